@@ -1,0 +1,18 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+
+const built = (file: string) => fileURLToPath(new URL(`./dist/${file}`, import.meta.url));
+
+// Tests run against the build, so they see what users install.
+export default defineConfig({
+  resolve: { alias: [{ find: /^skillmesh$/, replacement: built('index.js') }] },
+  test: {
+    include: ['test/**/*.test.ts'],
+    server: { deps: { external: [/\/dist\//] } },
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    expect: { poll: { timeout: 20_000, interval: 25 } },
+    // Tests mostly wait on other processes, so even a small machine runs several files at once.
+    maxWorkers: 3,
+  },
+});
