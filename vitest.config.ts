@@ -8,6 +8,7 @@ export default defineConfig({
   resolve: { alias: [{ find: /^skillmesh$/, replacement: built('index.js') }] },
   test: {
     include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/global-setup.ts',
     server: { deps: { external: [/\/dist\//] } },
     testTimeout: 60_000,
     hookTimeout: 60_000,

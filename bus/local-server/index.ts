@@ -1,0 +1,2 @@
+export { natsServerBinary } from './binary.js';
+export { type LocalServer, type LocalServerOptions, startLocalServer } from './server.js';
