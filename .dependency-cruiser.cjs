@@ -1,0 +1,78 @@
+/** Each folder, and the others that it may import. The entry points at the root may import any. */
+const core = ['contracts', 'bus', 'runners', 'workflows', 'selection', 'router', 'agents'];
+const mayImport = {
+  contracts: [],
+  bus: ['contracts'],
+  runners: ['contracts', 'bus'],
+  workflows: ['contracts'],
+  selection: ['contracts'],
+  router: ['contracts', 'bus', 'workflows', 'selection'],
+  agents: ['contracts', 'bus'],
+  authoring: core,
+  ops: ['contracts', 'bus', 'agents'],
+  cli: [...core, 'authoring', 'ops'],
+};
+
+// Not anchored: node_modules may be a link to somewhere else.
+const PACKAGE = '(^|/)node_modules/';
+
+/** A rule that lets files in `from` import Node, packages and what `allowed` matches. */
+const only = (name, from, allowed) => ({
+  name,
+  from: { path: from },
+  to: { pathNot: [PACKAGE, ...allowed], dependencyTypesNot: ['core'] },
+});
+
+const rules = [
+  ...Object.entries(mayImport).map(([folder, others]) =>
+    only(`${folder}-keeps-to-its-layer`, `^${folder}/`, [`^(${[folder, ...others].join('|')})/`]),
+  ),
+  only('skills-use-the-public-exports', '^skills/([^/]+)/', [
+    '^skills/($1|lib)/',
+    '^(index|testing)\\.ts$',
+  ]),
+  {
+    name: 'skills-import-skillmesh-by-name',
+    from: { path: '^skills/' },
+    to: { path: '^[^/]+\\.ts$', dependencyTypesNot: ['aliased'] },
+  },
+  {
+    name: 'only-bus-imports-nats',
+    from: { pathNot: '^bus/' },
+    to: { path: `${PACKAGE}(@nats-io|nats)/` },
+  },
+  {
+    name: 'contracts-do-no-io',
+    from: { path: '^contracts/' },
+    to: {
+      dependencyTypes: ['core'],
+      pathNot: '^(node:)?(assert|buffer|crypto|path|url|util)(/|$)',
+    },
+  },
+  {
+    name: 'every-folder-has-a-layer',
+    from: {
+      path: '/',
+      pathNot: `^(${[...Object.keys(mayImport), 'skills', 'scripts'].join('|')})/`,
+    },
+    to: {},
+  },
+  { name: 'no-cycles', from: {}, to: { circular: true } },
+  { name: 'imports-resolve', from: {}, to: { couldNotResolve: true } },
+];
+
+module.exports = {
+  forbidden: rules.map((rule) => ({ ...rule, severity: 'error' })),
+  options: {
+    exclude: '^(dist|test|bench)/',
+    doNotFollow: PACKAGE,
+    tsConfig: { fileName: 'tsconfig.json' },
+    // An import of types alone counts too.
+    tsPreCompilationDeps: true,
+    enhancedResolveOptions: {
+      exportsFields: ['exports'],
+      conditionNames: ['import', 'require', 'node', 'default', 'types'],
+      mainFields: ['main', 'types'],
+    },
+  },
+};
