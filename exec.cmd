@@ -1,0 +1,2 @@
+@rem Stands in on Windows for the `exec` of POSIX shells, which `npm start` uses.
+@%*

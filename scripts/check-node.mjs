@@ -1,0 +1,14 @@
+// Old syntax and no `node:` prefix, so that an old Node gets as far as the message.
+// biome-ignore lint/style/useNodejsImportProtocol: see above
+import { readFileSync } from 'fs';
+
+const { engines } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8'));
+const needed = engines.node.replace('>=', '');
+
+if (process.versions.node.localeCompare(needed, 'en', { numeric: true }) < 0) {
+  console.error(
+    `skillmesh needs Node ${needed} or newer, and this is ${process.versions.node}. ` +
+      'Get a current one from https://nodejs.org, then run this again.',
+  );
+  process.exit(1);
+}
