@@ -1,0 +1,41 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { Label, OneOf, RequestId, SkillName, Timeout } from './fields.js';
+
+export const Invocation = Type.Object({
+  skill: SkillName,
+  input: Type.Optional(Type.Unknown({ description: 'An object; {} if left out.' })),
+  id: Type.Optional(RequestId),
+  version: Type.Optional(Label),
+  trace_id: Type.Optional(Label),
+  traceparent: Type.Optional(Type.String({ maxLength: 512 })),
+  timeout_ms: Type.Optional(Timeout),
+  idempotency_key: Type.Optional(Label),
+  dry_run: Type.Optional(Type.Boolean()),
+});
+export type Invocation = Static<typeof Invocation>;
+
+export const ListRequest = Type.Object({
+  tags: Type.Optional(Type.Array(Label, { maxItems: 64 })),
+  cursor: Type.Optional(Label),
+});
+export type ListRequest = Static<typeof ListRequest>;
+
+export const SkillSummary = Type.Object({
+  name: SkillName,
+  version: Type.String(),
+  state: OneOf('active'),
+  runners: Type.Integer({ description: 'How many live runners host this version.' }),
+  owner: Type.String(),
+  description: Type.String(),
+  tags: Type.Array(Type.String()),
+});
+export type SkillSummary = Static<typeof SkillSummary>;
+
+export const SkillPage = Type.Object({
+  skills: Type.Array(SkillSummary),
+  cursor: Type.Optional(Label),
+});
+export type SkillPage = Static<typeof SkillPage>;
+
+export const DescribeRequest = Type.Object({ skill: SkillName, version: Type.Optional(Label) });
+export type DescribeRequest = Static<typeof DescribeRequest>;

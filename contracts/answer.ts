@@ -1,0 +1,42 @@
+import { type Static, type TSchema, Type } from '@sinclair/typebox';
+import { Code, Milliseconds, RequestId } from './fields.js';
+
+export const MeshError = Type.Object({
+  code: Code,
+  message: Type.String(),
+  retryable: Type.Boolean({ description: 'Whether the same call is safe and worth repeating.' }),
+  suggestion: Type.String({ description: 'What to do next, written for a model.' }),
+  retry_after_ms: Type.Optional(Milliseconds),
+  details: Type.Optional(Type.Record(Type.String(), Type.Unknown())),
+});
+export type MeshError = Static<typeof MeshError>;
+
+export const Warning = Type.Object({ code: Code, message: Type.String() });
+export type Warning = Static<typeof Warning>;
+
+export const Failure = Type.Object({ ok: Type.Literal(false), error: MeshError });
+export type Failure = Static<typeof Failure>;
+
+export const Outcome = <Data extends TSchema>(data: Data) =>
+  Type.Union([Type.Object({ ok: Type.Literal(true), data }), Failure]);
+export type Outcome<Data = unknown> = { ok: true; data: Data } | Failure;
+
+/** What an answer says about its call. A call that was refused early has only the first few. */
+export const CallFacts = Type.Object({
+  id: Type.Optional(RequestId),
+  call_id: Type.String(),
+  trace_id: Type.String(),
+  attempts: Type.Integer(),
+  duration_ms: Type.Number(),
+  warnings: Type.Array(Warning),
+  skill: Type.Optional(Type.String()),
+  version: Type.Optional(Type.String()),
+  runner_id: Type.Optional(Type.String()),
+});
+export type CallFacts = Static<typeof CallFacts>;
+
+export const Answer = Type.Intersect([Outcome(Type.Unknown()), Type.Partial(CallFacts)]);
+
+/** The answer to a call. A failure lacks the facts when no router saw the call. */
+export type Answer<Data = unknown> =
+  ({ ok: true; data: Data } & CallFacts) | (Failure & Partial<CallFacts>);

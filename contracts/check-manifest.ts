@@ -1,0 +1,104 @@
+import type { Outcome } from './answer.js';
+import { failure, messageOf } from './errors.js';
+import { jsonFlaw, jsonSize } from './json.js';
+import { DEFAULT_TIMEOUT_MS, MAX_MANIFEST_BYTES } from './limits.js';
+import { type Manifest, ManifestSource } from './manifest.js';
+import { DEFAULT_OWNER, didYouMean } from './names.js';
+import { compile, metaErrors } from './schema/compile.js';
+import { describeProblems, problemsFrom } from './schema/problems.js';
+import { reader } from './schema/reader.js';
+import { shapeOf } from './schema/shape.js';
+import type { Schema } from './schema/walk.js';
+
+const readSource = reader(ManifestSource, 'the manifest', 'MANIFEST_INVALID');
+
+function withDefaults(source: ManifestSource): Manifest {
+  const { category = 'atomic' } = source;
+  const read_only = source.read_only ?? (category === 'perception' || category === 'reasoning');
+
+  return {
+    ...source,
+    version: source.version ?? '0.1.0',
+    owner: source.owner ?? DEFAULT_OWNER,
+    tags: source.tags ?? [],
+    category,
+    input_schema: { type: 'object', ...source.input_schema },
+    timeout_ms: source.timeout_ms ?? DEFAULT_TIMEOUT_MS,
+    read_only,
+    idempotent: source.idempotent ?? read_only,
+  };
+}
+
+function schemaFaults(field: string, schema: Schema | undefined): string[] {
+  if (!schema) return [];
+
+  try {
+    const problems = problemsFrom(metaErrors(schema), {});
+    if (problems.length > 0) {
+      return [
+        describeProblems(
+          problems.map((it) => ({ ...it, field: `${field}.${it.field}` })),
+          field,
+        ),
+      ];
+    }
+
+    compile(schema);
+    shapeOf(schema);
+    return [];
+  } catch (error) {
+    return [`${field}: ${messageOf(error)}`];
+  }
+}
+
+/** A rule on a field that does not exist would guard nothing, and nobody would notice. */
+function ruleFaults({ input_rules = {}, input_schema }: Manifest): string[] {
+  return Object.keys(input_rules).flatMap((field) => {
+    let shape = shapeOf(input_schema);
+
+    for (const step of field.split('.')) {
+      if (shape.item(0).parts.length > 0) shape = shape.item(0);
+      if (!shape.allows(step)) {
+        return `input_rules.${field}: input_schema has no such field${didYouMean(step, shape.fields)}`;
+      }
+      shape = shape.field(step);
+    }
+    return [];
+  });
+}
+
+function faultsOf(manifest: Manifest): string[] {
+  const inSchemas = [
+    ...schemaFaults('input_schema', manifest.input_schema),
+    ...schemaFaults('output_schema', manifest.output_schema),
+  ];
+  if (inSchemas.length > 0) return inSchemas;
+
+  return [
+    manifest.input_schema.type !== 'object' &&
+      'input_schema.type: expected "object", since models pass named arguments',
+    manifest.read_only &&
+      !manifest.idempotent &&
+      'idempotent: a read_only skill is always idempotent',
+    ...ruleFaults(manifest),
+  ].filter((fault) => typeof fault === 'string');
+}
+
+/** The one place where a manifest is judged: files, code and announcements all pass here. */
+export function checkManifest(value: unknown): Outcome<Manifest> {
+  const flaw = jsonFlaw(value);
+  if (flaw) return failure('MANIFEST_INVALID', `the manifest holds ${flaw}`);
+
+  if (jsonSize(value) > MAX_MANIFEST_BYTES) {
+    return failure('MANIFEST_INVALID', `the manifest is larger than ${MAX_MANIFEST_BYTES} bytes`);
+  }
+
+  const source = readSource(value);
+  if (!source.ok) return source;
+
+  const manifest = withDefaults(source.data);
+  const faults = faultsOf(manifest);
+  return faults.length > 0
+    ? failure('MANIFEST_INVALID', faults.join('; '))
+    : { ok: true, data: manifest };
+}

@@ -1,0 +1,42 @@
+import { canonicalJson, type JsonObject } from './json.js';
+import type { Manifest } from './manifest.js';
+import { eachSchema, type Schema } from './schema/walk.js';
+
+/** What callers rely on. The rest of a manifest is text for the model, or how the skill is run. */
+const CONTRACT = [
+  'input_schema',
+  'input_rules',
+  'output_schema',
+  'errors',
+  'read_only',
+  'idempotent',
+] as const;
+
+const ANNOTATIONS = ['title', 'description', 'examples', '$comment', 'x-expected'];
+
+function withoutText(schema: Schema): Schema {
+  const bare: Schema = JSON.parse(JSON.stringify(schema));
+
+  eachSchema(bare, (part) => {
+    for (const keyword of ANNOTATIONS) delete part[keyword];
+    if (Array.isArray(part.required)) part.required.sort();
+  });
+  return bare;
+}
+
+function contractOf(manifest: Manifest): JsonObject {
+  const { input_schema, output_schema, errors = [] } = manifest;
+
+  return {
+    ...manifest,
+    input_schema: withoutText(input_schema),
+    output_schema: output_schema && withoutText(output_schema),
+    errors: errors.toSorted(),
+  };
+}
+
+/** The parts of the contract in which two manifests differ. */
+export function contractChanges(before: Manifest, after: Manifest): string[] {
+  const [old, now] = [contractOf(before), contractOf(after)];
+  return CONTRACT.filter((field) => canonicalJson(old[field]) !== canonicalJson(now[field]));
+}

@@ -1,0 +1,94 @@
+import type { Failure, MeshError } from './answer.js';
+
+const final = (suggestion: string) => ({ retryable: false, suggestion });
+const passing = (suggestion: string) => ({ retryable: true, suggestion });
+
+/** Every code of the mesh. Suggestions are written for a model that must decide what to do next. */
+export const ERROR_CATALOGUE = {
+  REQUEST_INVALID: final('Correct the request as the message says, then send it again.'),
+  PAYLOAD_TOO_LARGE: final('Send or ask for less data at a time.'),
+  SKILL_NOT_FOUND: final('Use the exact name of a listed skill.'),
+  SKILL_UNAVAILABLE: passing('Try again in a few seconds, or use another skill.'),
+  INPUT_MISSING_FIELD: final('Add the missing fields. Ask the user for values you do not have.'),
+  INPUT_INVALID_FORMAT: final('Correct the listed fields, then call again.'),
+  INPUT_OUT_OF_RANGE: final('Choose values within the stated limits, then call again.'),
+  OUTPUT_INVALID: final('The skill is faulty. Tell the user that it gave no usable result.'),
+  EXECUTION_ERROR: passing('The skill failed. Try once more, then tell the user.'),
+  EXECUTION_TIMEOUT: passing('Try once more, asking for less if you can.'),
+  OUTCOME_UNKNOWN: final('The call may have taken effect. Check before you repeat it.'),
+  RATE_LIMITED: passing('Wait, then try again.'),
+  OVERLOADED: passing('Wait a moment, then try again.'),
+  MANIFEST_INVALID: final('Correct the manifest as the message says.'),
+  VERSION_CONFLICT: final('Give the changed skill a new version number.'),
+  FORBIDDEN: final('Do not try again. Tell the user that this is not allowed.'),
+  RUNNER_UNKNOWN: passing('Announce the runner and its skills again.'),
+} as const;
+
+export type ErrorCode = keyof typeof ERROR_CATALOGUE;
+
+/** A code from the catalogue, or one that a skill declares in its manifest's `errors`. */
+export type AnyErrorCode = ErrorCode | (string & {});
+
+export type ErrorOptions = Partial<Omit<MeshError, 'code' | 'message'>>;
+
+const SKILLS_OWN = final('Tell the user what went wrong. The same call will fail again.');
+
+export function isCatalogued(code: string): code is ErrorCode {
+  return Object.hasOwn(ERROR_CATALOGUE, code);
+}
+
+export function failure(code: AnyErrorCode, message: string, options: ErrorOptions = {}): Failure {
+  const defaults = isCatalogued(code) ? ERROR_CATALOGUE[code] : SKILLS_OWN;
+  const { retryable = defaults.retryable, suggestion = defaults.suggestion } = options;
+  const error: MeshError = { code, message, retryable, suggestion };
+
+  if (options.retry_after_ms !== undefined) error.retry_after_ms = options.retry_after_ms;
+  if (options.details !== undefined) error.details = options.details;
+  return { ok: false, error };
+}
+
+/** The failure of a call that may have had its effect, and so must not be repeated blindly. */
+export function unsafeToRepeat(failed: Failure): Failure {
+  if (!failed.error.retryable) return failed;
+
+  const { suggestion } = ERROR_CATALOGUE.OUTCOME_UNKNOWN;
+  return { ok: false, error: { ...failed.error, retryable: false, suggestion } };
+}
+
+// A skill with its own node_modules throws another copy's class, which `instanceof` would miss.
+const SKILL_ERROR = Symbol.for('skillmesh.SkillError');
+
+/** A failure that is meant for the caller. Anything else that a skill throws is a crash. */
+export class SkillError extends Error {
+  override readonly name = 'SkillError';
+  readonly code: AnyErrorCode;
+  readonly options: ErrorOptions;
+
+  constructor(
+    code: AnyErrorCode,
+    message: string,
+    options: ErrorOptions & { cause?: unknown } = {},
+  ) {
+    super(message, 'cause' in options ? { cause: options.cause } : undefined);
+    this.code = code;
+    this.options = options;
+    Object.defineProperty(this, SKILL_ERROR, { value: true });
+  }
+}
+
+export function isSkillError(thrown: unknown): thrown is SkillError {
+  return thrown instanceof Error && SKILL_ERROR in thrown;
+}
+
+/** A fault in the surroundings that the user can mend. Its message says how; no stack is shown. */
+export class SetupError extends Error {
+  override readonly name = 'SetupError';
+}
+
+/** JavaScript can throw anything, even a value that cannot be turned into text. */
+export function messageOf(thrown: unknown): string {
+  if (typeof thrown === 'string') return thrown;
+
+  const message = (thrown as { message?: unknown } | null | undefined)?.message;
+  return typeof message === 'string' && message ? message : 'an error without a message';
+}

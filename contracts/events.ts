@@ -1,0 +1,62 @@
+import { type Static, type TProperties, Type } from '@sinclair/typebox';
+import { Code, OneOf } from './fields.js';
+
+const event = <Name extends string, Fields extends TProperties>(type: Name, fields: Fields) =>
+  Type.Object({
+    id: Type.String(),
+    type: Type.Literal(type),
+    time: Type.String({ format: 'date-time' }),
+    ...fields,
+  });
+
+const ofCall = {
+  trace_id: Type.String(),
+  call_id: Type.String(),
+  agent: Type.String(),
+  skill: Type.Optional(Type.String()),
+  version: Type.Optional(Type.String()),
+  runner_id: Type.Optional(Type.String()),
+};
+
+// Hashes, sizes and codes only: neither values nor messages, which may quote them.
+const ofEndedCall = {
+  ...ofCall,
+  attempts: Type.Integer(),
+  duration_ms: Type.Number(),
+  input_hash: Type.String(),
+  input_size: Type.Integer(),
+  output_size: Type.Integer(),
+  dry_run: Type.Optional(Type.Boolean()),
+  warnings: Type.Optional(Type.Array(Code)),
+};
+
+const ofRunner = { runner_id: Type.String(), owner: Type.String() };
+const ofSkill = { skill: Type.String(), version: Type.String(), ...ofRunner };
+
+export const EVENTS = [
+  event('call.completed', ofEndedCall),
+  event('call.failed', {
+    ...ofEndedCall,
+    error_code: Code,
+    bad_fields: Type.Optional(Type.Array(Type.String())),
+  }),
+  event('call.retried', { ...ofCall, attempt: Type.Integer(), error_code: Code }),
+  event('skill.registered', ofSkill),
+  event('skill.rejected', {
+    ...ofSkill,
+    skill: Type.Optional(Type.String()),
+    error_code: Code,
+    message: Type.String(),
+  }),
+  event('runner.joined', ofRunner),
+  event('runner.health', { ...ofRunner, state: OneOf('ready', 'draining') }),
+  event('runner.left', ofRunner),
+  event('runner.lost', ofRunner),
+] as const;
+
+export type MeshEvent = Static<(typeof EVENTS)[number]>;
+
+type Unstamped<Event> = Event extends unknown ? Omit<Event, 'id' | 'time'> : never;
+
+/** Records an event. It never throws and never waits. */
+export type Emit = (event: Unstamped<MeshEvent>) => void;

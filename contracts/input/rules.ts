@@ -1,0 +1,126 @@
+import { type Static, Type } from '@sinclair/typebox';
+import type { Warning } from '../answer.js';
+import { Closed, Label } from '../fields.js';
+import { isObject, type JsonObject, pathText } from '../json.js';
+import { choices } from '../schema/expectation.js';
+import type { Problem } from '../schema/problems.js';
+import { firstCharacters } from '../text.js';
+
+const Days = Type.Integer({ minimum: 0, maximum: 100_000 });
+
+export const InputRule = Type.Partial(
+  Closed({
+    truncate: Type.Integer({ minimum: 1 }),
+    cap: Type.Number(),
+    date_window: Type.Partial(Closed({ past_days: Days, future_days: Days })),
+    allow: Type.Array(Type.Union([Type.String(), Type.Number()]), { minItems: 1 }),
+    allow_domains: Type.Array(Label, { minItems: 1 }),
+  }),
+);
+export type InputRule = Static<typeof InputRule>;
+export type InputRules = Record<string, InputRule>;
+
+const DAY_MS = 24 * 60 * 60 * 1000;
+
+type Visit = (holder: JsonObject, key: string, path: (string | number)[]) => void;
+
+/** Visits the field at a dotted path, in every item of the lists on the way. */
+function eachField(value: unknown, steps: string[], visit: Visit, path: (string | number)[] = []) {
+  const [step = '', ...rest] = steps;
+
+  if (Array.isArray(value)) {
+    value.forEach((item, index) => {
+      eachField(item, steps, visit, [...path, index]);
+    });
+  } else if (isObject(value) && Object.hasOwn(value, step) && value[step] !== null) {
+    if (rest.length > 0) eachField(value[step], rest, visit, [...path, step]);
+    else visit(value, step, [...path, step]);
+  }
+}
+
+/** Cuts long texts and lists in place. It runs before the schema, which may set the same limit. */
+export function truncateFields(input: unknown, rules: InputRules): Warning[] {
+  const warnings: Warning[] = [];
+
+  for (const [field, { truncate }] of Object.entries(rules)) {
+    if (truncate === undefined) continue;
+
+    let unit: string | undefined;
+    eachField(input, field.split('.'), (holder, key) => {
+      const whole = holder[key];
+      if (typeof whole !== 'string' && !Array.isArray(whole)) return;
+
+      const isText = typeof whole === 'string';
+      const kept = isText ? firstCharacters(whole, truncate) : whole.slice(0, truncate);
+      if (kept.length < whole.length) unit = isText ? 'characters' : 'items';
+      holder[key] = kept;
+    });
+
+    const message = `${field} was cut to its first ${truncate} ${unit}.`;
+    if (unit) warnings.push({ code: 'INPUT_TRUNCATED', message });
+  }
+  return warnings;
+}
+
+/** Whole days in UTC, so that "today" is always inside the window. */
+function outsideWindow(value: unknown, window: NonNullable<InputRule['date_window']>, now: number) {
+  const day = (time: number) => new Date(time).toISOString().slice(0, 10);
+  const first = window.past_days === undefined ? undefined : day(now - window.past_days * DAY_MS);
+  const last =
+    window.future_days === undefined ? undefined : day(now + window.future_days * DAY_MS);
+
+  const isIso = typeof value === 'string' && /^\d{4}-\d\d-\d\d($|[T ])/i.test(value);
+  const time = isIso ? Date.parse(value.replace(/([T ][\d:.]+)$/i, '$1Z')) : Number.NaN;
+  if (!Number.isNaN(time) && day(time) >= (first ?? '') && day(time) <= (last ?? 'z')) return;
+
+  return ['a date', first && `from ${first}`, last && `up to ${last}`].filter(Boolean).join(' ');
+}
+
+/** One plain address or URL. Anything that could be read as two recipients has no domain. */
+function domainOf(value: unknown): string | undefined {
+  if (typeof value !== 'string') return undefined;
+  if (/^https?:\/\/[^\s\\]+$/i.test(value)) return URL.parse(value)?.hostname;
+
+  return /^[^\s@,;:<>()"\\/%!]+@([\p{L}\d.-]+)$/u.exec(value)?.[1]?.toLowerCase();
+}
+
+function outsideDomains(value: unknown, allowed: string[]) {
+  const domain = domainOf(value) ?? '';
+  const matches = (pattern: string) =>
+    pattern.startsWith('*.') ? domain.endsWith(pattern.slice(1)) : domain === pattern;
+
+  if (allowed.some((pattern) => matches(pattern.toLowerCase()))) return;
+  return `one address at ${allowed.join(' or ')}`;
+}
+
+function unmet(value: unknown, rule: InputRule, now: number): string | undefined {
+  if (rule.cap !== undefined && !(typeof value === 'number' && value <= rule.cap)) {
+    return `a number of at most ${rule.cap}`;
+  }
+  if (rule.allow && !rule.allow.some((allowed) => allowed === value)) return choices(rule.allow);
+
+  return (
+    (rule.date_window && outsideWindow(value, rule.date_window, now)) ||
+    (rule.allow_domains && outsideDomains(value, rule.allow_domains))
+  );
+}
+
+/** The fields that break a rule. On a list, a rule holds for each item. */
+export function brokenRules(input: unknown, rules: InputRules, now: number): Problem[] {
+  const problems: Problem[] = [];
+
+  for (const [field, rule] of Object.entries(rules)) {
+    eachField(input, field.split('.'), (holder, key, path) => {
+      const value = holder[key];
+
+      (Array.isArray(value) ? value : [value]).forEach((item, index) => {
+        const expected = unmet(item, rule, now);
+        if (!expected) return;
+
+        const at = Array.isArray(value) ? [...path, index] : path;
+        problems.push({ field: pathText(at), kind: 'out_of_range', expected });
+      });
+    });
+  }
+  return problems;
+}

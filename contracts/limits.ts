@@ -1,0 +1,14 @@
+/** The limits and rhythms that both ends of the wire rely on. */
+
+export const PROTOCOL = 1;
+
+export const MAX_DEPTH = 64;
+export const MAX_BATCH = 1000;
+export const MAX_MANIFEST_BYTES = 256 * 1024;
+
+export const DEFAULT_TIMEOUT_MS = 10_000;
+export const MAX_TIMEOUT_MS = 24 * 60 * 60 * 1000;
+
+export const HEARTBEAT_MS = 1000;
+/** A runner that has been silent this long gets no new calls. */
+export const SILENT_MS = 3000;

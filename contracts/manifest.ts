@@ -1,0 +1,77 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { Closed, Code, Label, OneOf, SkillName, Timeout, Token, Version } from './fields.js';
+import { InputRule } from './input/rules.js';
+
+const Text = Type.String({ pattern: '\\S', 'x-expected': 'some text' });
+const AnyObject = Type.Unsafe<Record<string, unknown>>({ type: 'object' });
+
+const Example = Closed({
+  name: Type.Optional(Label),
+  input: AnyObject,
+  output: Type.Optional(Type.Unknown()),
+  error: Type.Optional(Code),
+  dry_run: Type.Optional(Type.Boolean()),
+});
+export type Example = Static<typeof Example>;
+
+const Counters = Type.Unsafe<Record<string, string>>({
+  type: 'object',
+  maxProperties: 32,
+  propertyNames: {
+    pattern: '^[a-z][a-z0-9_]{0,63}$',
+    'x-expected': 'a lower-case name such as cache_hits',
+  },
+  additionalProperties: Text,
+});
+
+const optional = Type.Partial(
+  Type.Object({
+    $schema: Type.String(),
+
+    version: Version,
+    title: Label,
+    owner: Token,
+    tags: Type.Array(Label, { maxItems: 64 }),
+    layer: OneOf('foundation', 'domain', 'composite'),
+    category: OneOf('atomic', 'perception', 'operation', 'reasoning', 'composite'),
+
+    use_when: Type.Array(Text),
+    not_for: Type.Array(Text),
+
+    input_schema: AnyObject,
+    input_rules: Type.Record(Type.String(), InputRule),
+    examples: Type.Array(Example),
+
+    output_schema: AnyObject,
+    errors: Type.Array(Code, { maxItems: 128 }),
+
+    timeout_ms: Timeout,
+    read_only: Type.Boolean(),
+    idempotent: Type.Boolean(),
+
+    config: AnyObject,
+    metrics: Counters,
+  }),
+);
+
+/** A manifest as its author writes it. */
+export const ManifestSource = Type.Object(
+  { name: SkillName, description: Text, ...optional.properties },
+  { patternProperties: { '^x-': {} }, additionalProperties: false },
+);
+export type ManifestSource = Static<typeof ManifestSource> & {
+  [extension: `x-${string}`]: unknown;
+};
+
+type Defaulted =
+  | 'version'
+  | 'owner'
+  | 'tags'
+  | 'category'
+  | 'input_schema'
+  | 'timeout_ms'
+  | 'read_only'
+  | 'idempotent';
+
+/** A checked manifest, with its defaults filled in. */
+export type Manifest = ManifestSource & Required<Pick<ManifestSource, Defaulted>>;

@@ -1,0 +1,43 @@
+import type { Outcome, Warning } from './answer.js';
+import { failure } from './errors.js';
+import { isObject, jsonFlaw } from './json.js';
+import { RunResult } from './runner-messages.js';
+import { reader } from './schema/reader.js';
+import { clip } from './text.js';
+
+export interface Attempt {
+  outcome: Outcome;
+  /** Whether the skill's code may have run. */
+  started: boolean;
+  warnings?: Warning[];
+}
+
+const [Success, Failed] = RunResult.anyOf;
+const readSuccess = reader(Success, 'the result');
+const readFailed = reader(Failed, 'the result');
+
+const faulty = (message: string): Attempt => ({
+  outcome: failure('OUTPUT_INVALID', message),
+  started: true,
+});
+
+/** Runners may be anyone's, so only the known fields of a sound result go any further. */
+export function readRunResult(value: unknown): Attempt {
+  const read = isObject(value) && value.ok === false ? readFailed(value) : readSuccess(value);
+  if (!read.ok) return faulty(`The runner's result is malformed. ${read.error.message}`);
+
+  const result = read.data;
+  const flaw = jsonFlaw(result.ok ? result.data : result.error.details);
+  if (flaw) return faulty(`The skill's output holds ${flaw}.`);
+
+  const warnings = result.warnings?.map(({ code, message }) => ({
+    code,
+    message: clip(message, 500),
+  }));
+  if (result.ok)
+    return { outcome: { ok: true, data: result.data ?? null }, started: true, warnings };
+
+  const { code, message } = result.error;
+  const outcome = failure(code, clip(message, 4000), result.error);
+  return { outcome, started: result.started !== false, warnings };
+}

@@ -1,0 +1,76 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { MeshError, Warning } from './answer.js';
+import { Label, OneOf, SkillName, Timeout, Token, Version } from './fields.js';
+import { PROTOCOL } from './limits.js';
+
+const Count = Type.Integer({ minimum: 0 });
+
+export const SkillRef = Type.Object({ name: SkillName, version: Version });
+export type SkillRef = Static<typeof SkillRef>;
+
+export const Announcement = Type.Object({
+  protocol: Type.Literal(PROTOCOL),
+  runner_id: Token,
+  skills: Type.Array(Type.Unknown({ description: 'A manifest. Each is judged alone.' })),
+  withdraw: Type.Optional(Type.Array(SkillRef)),
+  capacity: Type.Optional(Type.Integer({ minimum: 1 })),
+  features: Type.Optional(Type.Array(Label, { maxItems: 32 })),
+  revise: Type.Optional(
+    Type.Boolean({ description: 'For development: these replace what is on record, and serve.' }),
+  ),
+});
+export type Announcement = Static<typeof Announcement>;
+
+export const AnnounceResult = Type.Object({
+  accepted: Type.Array(SkillRef),
+  rejected: Type.Array(
+    Type.Object({ name: Type.String(), version: Type.String(), error: MeshError }),
+  ),
+});
+export type AnnounceResult = Static<typeof AnnounceResult>;
+
+export const Heartbeat = Type.Object({
+  runner_id: Token,
+  state: OneOf('ready', 'draining', 'left'),
+  seq: Type.Optional(Count),
+  in_flight: Type.Optional(Count),
+  skills: Type.Optional(
+    Type.Integer({ description: 'How many were accepted. A router that knows fewer asks again.' }),
+  ),
+});
+export type Heartbeat = Static<typeof Heartbeat>;
+
+export const RunRequest = Type.Object({
+  id: Label,
+  op: Type.Optional(OneOf('dry_run')),
+  call_id: Label,
+  trace_id: Label,
+  skill: SkillName,
+  version: Type.String(),
+  input: Type.Unknown(),
+  timeout_ms: Timeout,
+  attempt: Type.Integer({ minimum: 1 }),
+  idempotency_key: Type.Optional(Label),
+});
+export type RunRequest = Static<typeof RunRequest>;
+
+const resultFields = {
+  id: Label,
+  warnings: Type.Optional(Type.Array(Warning, { maxItems: 32 })),
+};
+
+export const RunResult = Type.Union([
+  Type.Object({ ok: Type.Literal(true), data: Type.Optional(Type.Unknown()), ...resultFields }),
+  Type.Object({
+    ok: Type.Literal(false),
+    error: Type.Composite([
+      Type.Pick(MeshError, ['code', 'message']),
+      Type.Partial(Type.Omit(MeshError, ['code', 'message'])),
+    ]),
+    started: Type.Optional(
+      Type.Boolean({ description: 'False promises that the call had no effect at all.' }),
+    ),
+    ...resultFields,
+  }),
+]);
+export type RunResult = Static<typeof RunResult>;

@@ -1,0 +1,14 @@
+import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
+import { PUBLISHED_SCHEMAS } from '../contracts/published-schemas.js';
+
+const DRAFT = 'https://json-schema.org/draft/2020-12/schema';
+const folder = new URL('../schemas/', import.meta.url);
+
+mkdirSync(folder, { recursive: true });
+
+for (const [name, schema] of Object.entries(PUBLISHED_SCHEMAS)) {
+  const text = JSON.stringify({ $schema: DRAFT, title: `skillmesh ${name}`, ...schema }, null, 2);
+  writeFileSync(new URL(`${name}.json`, folder), `${text}\n`);
+}
+
+chmodSync(new URL('../cli/main.js', import.meta.url), 0o755);
