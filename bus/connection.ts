@@ -1,0 +1,105 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { AuthorizationError, connect, type NatsConnection } from '@nats-io/transport-node';
+import { messageOf, SetupError } from '../contracts/errors.js';
+import type { Logger } from './logger.js';
+
+export const DEFAULT_SERVER = 'nats://127.0.0.1:4222';
+
+const RETRY_MS = 250;
+
+export interface ConnectionOptions {
+  /** One NATS URL, or several with commas between. Default: `NATS_URL`, then the local port 4222. */
+  server?: string;
+}
+
+export interface Bus {
+  /** For `bus/` alone. */
+  readonly nats: NatsConnection;
+  /** While this is false, whatever is published is lost. */
+  readonly connected: boolean;
+  readonly maxPayload: number;
+  onConnectionChange(listener: (connected: boolean) => void): void;
+  /** Resolves once the server has all that was sent so far, or cannot be reached. */
+  flush(): Promise<void>;
+  close(): Promise<void>;
+}
+
+interface Role {
+  name: string;
+  /** A service logs here while it waits for its server. Without it, a missing server is an error. */
+  log?: Logger;
+}
+
+async function dial(options: ConnectionOptions, { name, log }: Role): Promise<NatsConnection> {
+  const server = options.server || process.env.NATS_URL || DEFAULT_SERVER;
+  const shown = server.replaceAll(/[^/,]*@/g, '');
+
+  for (let attempt = 0; ; attempt++) {
+    try {
+      return await connect({
+        servers: server.split(',').map((url) => url.trim()),
+        name,
+        timeout: 5000,
+        maxReconnectAttempts: -1,
+        reconnectTimeWait: RETRY_MS,
+        pingInterval: 10_000,
+        noAsyncTraces: true,
+      });
+    } catch (error) {
+      const cause = `Cannot connect to NATS at ${shown}: ${messageOf(error)}.`;
+
+      if (error instanceof AuthorizationError || error instanceof TypeError)
+        throw new SetupError(cause);
+      if (!log)
+        throw new SetupError(`${cause} Start a mesh with "skillmesh dev", or name its server.`);
+      if (attempt % 120 === 0)
+        log.warn({ server: shown, cause: messageOf(error) }, 'waiting_for_nats');
+      await delay(RETRY_MS);
+    }
+  }
+}
+
+export async function openBus(options: ConnectionOptions, role: Role): Promise<Bus> {
+  const nats = await dial(options, role);
+  const listeners: ((connected: boolean) => void)[] = [];
+  let connected = true;
+  let maxPayload = nats.info?.max_payload ?? 0;
+
+  async function followStatus() {
+    for await (const status of nats.status()) {
+      if (status.type === 'error')
+        role.log?.error({ cause: messageOf(status.error) }, 'nats_error');
+      if (status.type !== 'disconnect' && status.type !== 'reconnect') continue;
+
+      connected = status.type === 'reconnect';
+      maxPayload = nats.info?.max_payload ?? maxPayload;
+      if (connected) role.log?.info('nats_reconnected');
+      else role.log?.warn('nats_disconnected');
+      for (const listener of listeners) listener(connected);
+    }
+    connected = false;
+  }
+  void followStatus();
+
+  async function flush() {
+    if (!connected) return;
+    await Promise.race([nats.flush().catch(() => {}), delay(2000, undefined, { ref: false })]);
+  }
+
+  return {
+    nats,
+    get connected() {
+      return connected;
+    },
+    get maxPayload() {
+      return maxPayload;
+    },
+    onConnectionChange: (listener) => void listeners.push(listener),
+    flush,
+    async close() {
+      await flush();
+      connected = false;
+      await nats.close();
+    },
+  };
+}

@@ -1,0 +1,129 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { jetstream } from '@nats-io/jetstream';
+import { messageOf } from '../contracts/errors.js';
+import type { Emit } from '../contracts/events.js';
+import { newId } from '../contracts/ids.js';
+import type { Bus } from './connection.js';
+import { ensureEventStream } from './event-stream.js';
+import type { Logger } from './logger.js';
+import { counter, type Registry } from './metrics.js';
+import { subjects } from './subjects.js';
+
+const MOST_HELD_CHARACTERS = 32 * 1024 * 1024;
+const MOST_CHARACTERS_A_MESSAGE = 128 * 1024;
+const PAUSE_MS = 20;
+const RETRY_MS = 500;
+const CLOSE_MS = 3000;
+
+interface Parcel {
+  id: string;
+  subject: string;
+  events: string[];
+  size: number;
+}
+
+export interface EventLog {
+  emit: Emit;
+  close(): Promise<void>;
+}
+
+let clock = { ms: 0, text: '' };
+
+function timestamp(): string {
+  const ms = Date.now();
+  if (ms !== clock.ms) clock = { ms, text: new Date(ms).toISOString() };
+  return clock.text;
+}
+
+/**
+ * Stores events without ever holding up their source. They wait in a bounded buffer until
+ * JetStream has acknowledged them; past the bound they are dropped and counted.
+ */
+export async function openEventLog(bus: Bus, log: Logger, metrics: Registry): Promise<EventLog> {
+  const stream = jetstream(bus.nats);
+  const dropped = counter(metrics, 'skill_events_dropped_total', 'Events that were never stored.');
+
+  const filling = new Map<string, Parcel>();
+  let queue: Parcel[] = [];
+  let held = 0;
+  let sending: Promise<void> | undefined;
+  let failing = false;
+  let closed = false;
+
+  function report(error: unknown) {
+    if (!failing) log.warn({ cause: messageOf(error) }, 'events_not_stored');
+    failing = true;
+  }
+
+  async function store(parcel: Parcel): Promise<boolean> {
+    try {
+      // The id makes the stream drop a second copy when only the ack was lost.
+      const body = Buffer.from(`[${parcel.events.join(',')}]`);
+      await stream.publish(parcel.subject, body, { msgID: parcel.id });
+      held -= parcel.size;
+      return true;
+    } catch (error) {
+      report(error);
+      return false;
+    }
+  }
+
+  async function sendAll() {
+    await new Promise(setImmediate);
+
+    while (queue.length > 0 && !closed) {
+      // While the stream is down, one parcel is enough to find out when it is back.
+      const parcels = bus.connected ? queue.splice(0, failing ? 1 : queue.length) : [];
+      for (const it of parcels) if (filling.get(it.subject) === it) filling.delete(it.subject);
+
+      const stored = await Promise.all(parcels.map(store));
+      queue = [...parcels.filter((_, index) => !stored[index]), ...queue];
+
+      if (parcels.length > 0 && stored.every(Boolean)) {
+        failing = false;
+        await delay(PAUSE_MS);
+      } else {
+        await delay(RETRY_MS);
+        if (bus.connected) await ensureEventStream(bus).catch(report);
+      }
+    }
+    sending = undefined;
+  }
+
+  const emit: Emit = (event) => {
+    const id = newId();
+    const text = `{"id":"${id}","time":"${timestamp()}",${JSON.stringify(event).slice(1)}`;
+    if (held + text.length > MOST_HELD_CHARACTERS) return dropped.inc();
+
+    const subject = subjects.events(event.type, 'skill' in event ? event.skill : undefined);
+    // A character takes at most three bytes, and the message's header needs room too.
+    const room = Math.min(MOST_CHARACTERS_A_MESSAGE, bus.maxPayload / 4);
+
+    let parcel = filling.get(subject);
+    if (!parcel || parcel.size + text.length > room) {
+      if (text.length > room) return dropped.inc();
+
+      parcel = { id, subject, events: [], size: 0 };
+      filling.set(subject, parcel);
+      queue.push(parcel);
+    }
+
+    parcel.events.push(text);
+    parcel.size += text.length;
+    held += text.length;
+    sending ??= sendAll();
+  };
+
+  await ensureEventStream(bus).catch(report);
+
+  return {
+    emit,
+    async close() {
+      if (bus.connected) await Promise.race([sending, delay(CLOSE_MS, undefined, { ref: false })]);
+      closed = true;
+
+      const events = queue.reduce((sum, parcel) => sum + parcel.events.length, 0);
+      if (events > 0) log.warn({ events }, 'events_dropped_at_close');
+    },
+  };
+}

@@ -1,0 +1,105 @@
+import { createInbox, type Msg, RequestError } from '@nats-io/transport-node';
+import type { Failure, Outcome } from '../contracts/answer.js';
+import { failure } from '../contracts/errors.js';
+import type { Bus } from './connection.js';
+
+export interface Message {
+  subject: string;
+  reply: string | undefined;
+  /** The server's hint that nobody was subscribed to the request that this answers. */
+  noResponders: boolean;
+  body: Outcome;
+}
+
+export interface Subscription {
+  /** Stops listening, after handing over what the server has already sent. */
+  close(): Promise<void>;
+}
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+function parse(data: Uint8Array): Outcome {
+  try {
+    return { ok: true, data: data.length === 0 ? {} : JSON.parse(utf8.decode(data)) };
+  } catch (error) {
+    // The parser's own message quotes the body, which must stay out of logs.
+    const position = /at position \d+/.exec(`${error}`);
+    const where = position ? ` ${position[0]}` : '';
+    return failure('REQUEST_INVALID', `The body is not valid JSON in UTF-8${where}.`);
+  }
+}
+
+const toMessage = (message: Msg): Message => ({
+  subject: message.subject,
+  reply: message.reply || undefined,
+  noResponders: message.data.length === 0 && message.headers?.code === 503,
+  body: parse(message.data),
+});
+
+export const newInbox = (): string => createInbox();
+
+export function subscribe(
+  bus: Bus,
+  subject: string,
+  receive: (message: Message) => void,
+  queue?: string,
+): Subscription {
+  // A callback costs a fraction of what the async iterator does.
+  const subscription = bus.nats.subscribe(subject, {
+    queue,
+    callback: (error, message) => {
+      if (!error) receive(toMessage(message));
+    },
+  });
+
+  return {
+    async close() {
+      subscription.drain().catch(() => {});
+      await bus.flush();
+    },
+  };
+}
+
+/** False if the message was certainly not sent. */
+export function publish(bus: Bus, subject: string, text: string, reply?: string): boolean {
+  if (!bus.connected) return false;
+
+  try {
+    bus.nats.publish(subject, Buffer.from(text), reply ? { reply } : undefined);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export const tooLarge = (what: string, bytes: number, limit: number): Failure =>
+  failure('PAYLOAD_TOO_LARGE', `${what} takes ${bytes} bytes, and the server allows ${limit}.`);
+
+export const noRouter = (): Failure =>
+  failure(
+    'SKILL_UNAVAILABLE',
+    'No router is running. Start "skillmesh dev" or "skillmesh router".',
+  );
+
+export const notConnected = (): Failure =>
+  failure('SKILL_UNAVAILABLE', 'There is no connection to NATS, so nothing was sent.');
+
+/** Asks a router something that is safe to ask again. Calls take the faster way in `caller.ts`. */
+export async function ask<Data>(
+  bus: Bus,
+  subject: string,
+  body: object,
+  timeoutMs = 10_000,
+): Promise<Outcome<Data>> {
+  const payload = Buffer.from(JSON.stringify(body));
+  if (payload.length > bus.maxPayload)
+    return tooLarge('The request', payload.length, bus.maxPayload);
+  if (!bus.connected) return notConnected();
+
+  try {
+    return (await bus.nats.request(subject, payload, { timeout: timeoutMs })).json();
+  } catch (error) {
+    if (error instanceof RequestError && error.isNoResponders()) return noRouter();
+    return failure('SKILL_UNAVAILABLE', `No router answered within ${timeoutMs} ms.`);
+  }
+}

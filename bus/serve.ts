@@ -1,0 +1,94 @@
+import type { Outcome } from '../contracts/answer.js';
+import { failure } from '../contracts/errors.js';
+import { isObject } from '../contracts/json.js';
+import { MAX_BATCH } from '../contracts/limits.js';
+import { asArray, Batcher } from './batcher.js';
+import type { Bus } from './connection.js';
+import type { Logger } from './logger.js';
+import { type Message, publish, type Subscription, subscribe, tooLarge } from './messages.js';
+import { isInbox } from './subjects.js';
+
+export interface Responder {
+  subjects: string[];
+  queue?: string;
+  batches?: boolean;
+  /** Whether answers may go to this subject. By default, only to an inbox. */
+  repliesTo?(reply: string, subject: string): boolean;
+  /** Gives the answer to one request, or nothing to stay silent. */
+  handle(request: Outcome, subject: string): Promise<object | undefined>;
+}
+
+const idOf = (request: unknown) => (isObject(request) ? request.id : undefined);
+
+function batchFault(requests: unknown[]): string | undefined {
+  if (requests.length === 0 || requests.length > MAX_BATCH) {
+    return `A batch holds 1 to ${MAX_BATCH} requests.`;
+  }
+
+  const ids = new Set(requests.map(idOf));
+  if (ids.size < requests.length || ids.has(undefined)) {
+    return 'Each request in a batch needs an id of its own. None of them was run.';
+  }
+  return undefined;
+}
+
+/** Answers requests, alone or in batches. Closing it waits until all of them are answered. */
+export function serve(bus: Bus, log: Logger, responder: Responder): Subscription {
+  const { repliesTo = isInbox } = responder;
+  let open = 0;
+  let onIdle: (() => void) | undefined;
+
+  function encode(answer: object) {
+    const text = JSON.stringify(answer);
+    const bytes = Buffer.byteLength(text);
+    if (bytes + 2 <= bus.maxPayload) return { text, bytes };
+
+    const refusal = { id: idOf(answer), ...tooLarge('The answer', bytes, bus.maxPayload) };
+    const short = JSON.stringify(refusal);
+    return { text: short, bytes: Buffer.byteLength(short) };
+  }
+
+  async function answer(request: Outcome, subject: string, send: (answer: object) => void) {
+    open++;
+    try {
+      const answered = await responder.handle(request, subject);
+      if (answered) send(answered);
+    } catch (error) {
+      log.error({ err: error, subject }, 'request_crashed');
+      const crash = failure('OUTCOME_UNKNOWN', 'The mesh failed while handling this request.');
+      send({ id: idOf(request.ok && request.data), ...crash });
+    }
+    if (--open === 0) onIdle?.();
+  }
+
+  function receive({ subject, reply, body }: Message) {
+    if (reply && !repliesTo(reply, subject)) return log.warn({ subject }, 'reply_subject_refused');
+
+    const sendText = (text: string) => reply && publish(bus, reply, text);
+    const sendAlone = (answered: object) => sendText(encode(answered).text);
+
+    if (!responder.batches || !body.ok || !Array.isArray(body.data)) {
+      return void answer(body, subject, sendAlone);
+    }
+
+    const fault = batchFault(body.data);
+    if (fault) return void answer(failure('REQUEST_INVALID', fault), subject, sendAlone);
+
+    const answers = new Batcher(bus, (items) => sendText(asArray(items)));
+    const sendInBatch = (answered: object) => answers.add(encode(answered));
+    for (const data of body.data) void answer({ ok: true, data }, subject, sendInBatch);
+  }
+
+  const subscriptions = responder.subjects.map((it) =>
+    subscribe(bus, it, receive, responder.queue),
+  );
+
+  return {
+    // Draining the connection itself would lose the answers that are still being worked on.
+    async close() {
+      await Promise.all(subscriptions.map((subscription) => subscription.close()));
+      if (open > 0) await new Promise<void>((resolve) => (onIdle = resolve));
+      await new Promise(setImmediate);
+    },
+  };
+}

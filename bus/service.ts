@@ -1,0 +1,74 @@
+import { type Bus, type ConnectionOptions, openBus } from './connection.js';
+import { createLogger, type Logger } from './logger.js';
+import { Registry } from './metrics.js';
+import { serveMonitoring } from './monitoring.js';
+
+/** What routers and runners have in common. */
+export interface ServiceOptions extends ConnectionOptions {
+  /** A pino logger. Default: JSON Lines on stderr. */
+  log?: Logger;
+  /** The prom-client registry to count in. Default: a new one. */
+  metrics?: Registry;
+  /** Serves `/metrics`, `/healthz` and `/readyz`; 0 takes any free port. Without it none is opened. */
+  metricsPort?: number;
+  /** Default: 127.0.0.1. */
+  metricsHost?: string;
+}
+
+export interface Service {
+  readonly id: string;
+  /** Where `/metrics`, `/healthz` and `/readyz` are, if a port was asked for. */
+  readonly metricsUrl: string | undefined;
+  /** Takes no more calls, finishes those in flight and disconnects. */
+  close(): Promise<void>;
+}
+
+export interface Surroundings {
+  id: string;
+  bus: Bus;
+  log: Logger;
+  metrics: Registry;
+}
+
+export interface Work {
+  isReady?(): boolean;
+  stop(): Promise<void>;
+}
+
+/** The life of a router or runner: open the port, wait for NATS, work, and undo it all in turn. */
+export async function startService(
+  { role, id }: { role: 'router' | 'runner'; id: string },
+  options: ServiceOptions,
+  begin: (surroundings: Surroundings) => Promise<Work>,
+): Promise<Service> {
+  const {
+    log = createLogger(),
+    metrics = new Registry(),
+    metricsPort: port,
+    metricsHost: host,
+  } = options;
+  let bus: Bus | undefined;
+  let work: Work | undefined;
+  let closing: Promise<void> | undefined;
+
+  const isReady = () => Boolean(!closing && bus?.connected && work && (work.isReady?.() ?? true));
+  const monitoring =
+    port === undefined ? undefined : await serveMonitoring({ port, host, metrics, isReady });
+
+  async function stop() {
+    await work?.stop();
+    await bus?.close();
+    monitoring?.close();
+  }
+
+  try {
+    bus = await openBus(options, { name: `skillmesh ${role} ${id}`, log });
+    work = await begin({ id, bus, log, metrics });
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+
+  log.info({ [`${role}_id`]: id, metrics_url: monitoring?.url }, `${role}_started`);
+  return { id, metricsUrl: monitoring?.url, close: () => (closing ??= stop()) };
+}
