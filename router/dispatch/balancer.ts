@@ -1,0 +1,113 @@
+import type { Failure } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import { versionKey } from '../../contracts/names.js';
+import type { Fleet, Runner } from '../fleet/fleet.js';
+import { type Call, timeLeft } from '../pipeline/call.js';
+import type { Skill } from '../registry/skill.js';
+
+const MOST_WAITING = 10_000;
+
+type Seat = Runner | Failure;
+type Waiter = { call: Call; settle(seat: Seat): void };
+
+const loadOf = (runner: Runner) => runner.inFlight + runner.othersInFlight;
+
+/**
+ * Gives each call the least loaded live runner; a queue group would keep feeding a frozen one.
+ * While all are at capacity, calls wait in a line for each skill, and the lines take turns.
+ */
+export class Balancer {
+  readonly #lines = new Map<Skill, Set<Waiter>>();
+  #choices = 0;
+
+  constructor(private readonly fleet: Fleet) {}
+
+  /** The caller must `release` the runner that it gets. */
+  take(call: Call, skill: Skill): Seat | Promise<Seat> {
+    return (
+      (this.#lines.has(skill) ? undefined : this.#seat(call, skill)) ?? this.#wait(call, skill)
+    );
+  }
+
+  release(runner: Runner): void {
+    runner.inFlight--;
+    if (this.#lines.size > 0) this.advance();
+  }
+
+  /** Seats as many waiting calls as there is room for. */
+  advance(): void {
+    // A line that moves is put back at the end, where this same loop meets it again.
+    for (const [skill, line] of this.#lines) {
+      const [first] = line;
+      const seat = first && this.#seat(first.call, skill);
+      if (!seat) continue;
+
+      first.settle(seat);
+      if (this.#lines.delete(skill)) this.#lines.set(skill, line);
+    }
+  }
+
+  /** Undefined means that there are runners, but none has room. */
+  #seat(call: Call, skill: Skill): Seat | undefined {
+    let best: Runner | undefined;
+    let live = false;
+    let able = false;
+
+    for (const runner of this.fleet.hostsOf(skill)) {
+      if (runner.state !== 'ready') continue;
+      live = true;
+
+      if (call.request.dry_run && !runner.record.features.includes('dry_run')) continue;
+      able = true;
+
+      if (runner.inFlight >= (runner.record.capacity ?? Number.POSITIVE_INFINITY)) continue;
+      if (!best || this.#compare(runner, best, call) < 0) best = runner;
+    }
+
+    if (best) {
+      best.inFlight++;
+      best.lastChosen = ++this.#choices;
+      return best;
+    }
+    if (able) return undefined;
+
+    const name = versionKey(skill.manifest);
+    return live
+      ? failure('REQUEST_INVALID', `No runner of ${name} can make a dry run. Nothing was run.`)
+      : failure('SKILL_UNAVAILABLE', `No runner of ${name} is live.`);
+  }
+
+  #compare(a: Runner, b: Runner, { runners: tried }: Call): number {
+    return (
+      Number(tried.includes(a)) - Number(tried.includes(b)) ||
+      loadOf(a) - loadOf(b) ||
+      a.lastChosen - b.lastChosen
+    );
+  }
+
+  #wait(call: Call, skill: Skill): Seat | Promise<Seat> {
+    const line = this.#lines.get(skill) ?? new Set();
+    const busy = (why: string) =>
+      failure('OVERLOADED', `Every runner of ${skill.manifest.name} is busy, and ${why}.`, {
+        retry_after_ms: 1000,
+      });
+
+    if (line.size >= MOST_WAITING) return busy(`${MOST_WAITING} calls are waiting`);
+
+    return new Promise((resolve) => {
+      const settle = (seat: Seat) => {
+        clearTimeout(timer);
+        line.delete(waiter);
+        if (line.size === 0) this.#lines.delete(skill);
+        resolve(seat);
+      };
+
+      const waiter = { call, settle };
+      const timer = setTimeout(
+        () => settle(busy('the call never started')),
+        Math.max(timeLeft(call), 0),
+      );
+      this.#lines.set(skill, line.add(waiter));
+    });
+  }
+}

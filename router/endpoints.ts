@@ -1,0 +1,81 @@
+import type { Bus } from '../bus/connection.js';
+import type { Logger } from '../bus/logger.js';
+import type { Subscription } from '../bus/messages.js';
+import { serve } from '../bus/serve.js';
+import { type AgentVerb, ROUTER_QUEUE, senderOf, subjects } from '../bus/subjects.js';
+import type { Answer, Outcome } from '../contracts/answer.js';
+import { failure } from '../contracts/errors.js';
+import { ANONYMOUS, TOKEN } from '../contracts/names.js';
+import type { Call } from './pipeline/call.js';
+import { readCall } from './pipeline/read-call.js';
+
+const MOST_OPEN_REQUESTS = 1000;
+
+type Endpoint = (body: unknown, sender: string) => Promise<Outcome> | Outcome | undefined;
+
+const badSender = () =>
+  failure('REQUEST_INVALID', 'The name in the subject must be 1 to 64 letters, digits, _ or -.');
+
+const agentSubjects = (verb: AgentVerb) => [subjects.agent(verb), subjects.agent(verb, '*')];
+
+/** Puts the router's functions on their subjects. */
+export function endpoints(bus: Bus, log: Logger) {
+  const subscriptions: Subscription[] = [];
+
+  function answer(on: string[], endpoint: Endpoint, queue?: string) {
+    let open = 0;
+
+    async function handle(body: Outcome, subject: string) {
+      const sender = senderOf(subject);
+      if (!body.ok) return body;
+      if (!TOKEN.test(sender)) return badSender();
+      if (open >= MOST_OPEN_REQUESTS) return failure('OVERLOADED', 'This router is too busy.');
+
+      open++;
+      try {
+        return await endpoint(body.data, sender);
+      } finally {
+        open--;
+      }
+    }
+
+    return serve(bus, log, { subjects: on, queue, handle });
+  }
+
+  return {
+    forAgents(verb: AgentVerb, endpoint: Endpoint) {
+      subscriptions.push(answer(agentSubjects(verb), endpoint, ROUTER_QUEUE));
+    },
+
+    announcements(endpoint: Endpoint) {
+      subscriptions.push(answer([subjects.announce('*')], endpoint, ROUTER_QUEUE));
+    },
+
+    /** Every router hears these, and goes on hearing them while it finishes its last calls. */
+    heartbeats(endpoint: Endpoint) {
+      answer([subjects.heartbeat('*')], endpoint);
+    },
+
+    calls(pipeline: (call: Call) => Promise<Answer>) {
+      const handle = (body: Outcome, subject: string) => {
+        const agent = senderOf(subject);
+        return pipeline(
+          TOKEN.test(agent) ? readCall(body, agent) : readCall(badSender(), ANONYMOUS),
+        );
+      };
+
+      const service = {
+        subjects: agentSubjects('invoke'),
+        queue: ROUTER_QUEUE,
+        batches: true,
+        handle,
+      };
+      subscriptions.push(serve(bus, log, service));
+    },
+
+    /** Takes no more requests, and answers those that it has. */
+    async drain() {
+      await Promise.all(subscriptions.map((subscription) => subscription.close()));
+    },
+  };
+}

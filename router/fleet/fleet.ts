@@ -1,0 +1,89 @@
+import { hostingKey, type Skill } from '../registry/skill.js';
+
+/** A runner as stored. One that hosts skills of several owners has a record for each. */
+export interface RunnerRecord {
+  runner_id: string;
+  owner: string;
+  /** `name@version` of each skill. */
+  skills: string[];
+  features: string[];
+  capacity?: number;
+  /** Whichever router changes this emits the event, so there is one however many routers saw it. */
+  state: 'ready' | 'draining' | 'lost';
+  /** Counts announcements, which show a runner to be alive, unlike other writes. */
+  announcements: number;
+  written_at: number;
+}
+
+/** A runner as this router sees it. */
+export interface Runner {
+  record: RunnerRecord;
+  /** Only a ready runner gets new calls. An unheard one is on record and may well be alive. */
+  state: 'unheard' | 'ready' | 'draining' | 'lost';
+  heardAt: number;
+  /** This router's calls on it. */
+  inFlight: number;
+  /** Other routers' calls on it, as of its last heartbeat. */
+  othersInFlight: number;
+  lastChosen: number;
+}
+
+const NONE: ReadonlySet<Runner> = new Set();
+
+const hostingKeys = ({ owner, skills }: RunnerRecord) => skills.map((it) => hostingKey(owner, it));
+
+/** Which runners there are, and what each of them hosts. */
+export class Fleet {
+  readonly #runners = new Map<string, Runner>();
+  readonly #hosts = new Map<string, Set<Runner>>();
+
+  get all(): Iterable<Runner> {
+    return this.#runners.values();
+  }
+
+  get(owner: string, id: string): Runner | undefined {
+    return this.#runners.get(`${owner}.${id}`);
+  }
+
+  hostsOf(skill: Skill): ReadonlySet<Runner> {
+    return this.#hosts.get(skill.key) ?? NONE;
+  }
+
+  liveRunners(skill: Skill): Runner[] {
+    return [...this.hostsOf(skill)].filter((runner) => runner.state === 'ready');
+  }
+
+  isHosted(skill: Skill): boolean {
+    for (const runner of this.hostsOf(skill)) if (runner.state === 'ready') return true;
+    return false;
+  }
+
+  put(record: RunnerRecord): Runner {
+    const runner: Runner = this.get(record.owner, record.runner_id) ?? {
+      record,
+      state: 'unheard',
+      heardAt: performance.now(),
+      inFlight: 0,
+      othersInFlight: 0,
+      lastChosen: 0,
+    };
+
+    this.remove(runner);
+    runner.record = record;
+    this.#runners.set(`${record.owner}.${record.runner_id}`, runner);
+
+    for (const key of hostingKeys(record)) {
+      this.#hosts.set(key, (this.#hosts.get(key) ?? new Set<Runner>()).add(runner));
+    }
+    return runner;
+  }
+
+  remove(runner: Runner): void {
+    this.#runners.delete(`${runner.record.owner}.${runner.record.runner_id}`);
+
+    for (const key of hostingKeys(runner.record)) {
+      const hosts = this.#hosts.get(key);
+      if (hosts?.delete(runner) && hosts.size === 0) this.#hosts.delete(key);
+    }
+  }
+}

@@ -1,0 +1,86 @@
+import type { Bus } from '../../bus/connection.js';
+import type { Failure } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import { SILENT_MS } from '../../contracts/limits.js';
+import { Heartbeat } from '../../contracts/runner-messages.js';
+import { reader } from '../../contracts/schema/reader.js';
+import type { Fleet, Runner } from './fleet.js';
+import type { Roster } from './roster.js';
+
+const SWEEP_MS = 200;
+/** A silent runner may only be busy, so its calls in flight get this long before they are given up. */
+const GONE_MS = 10_000;
+
+const readHeartbeat = reader(Heartbeat, 'the heartbeat');
+
+interface Services {
+  fleet: Fleet;
+  roster: Roster;
+  onChange(): void;
+  onGone(runner: Runner): void;
+}
+
+/** Judges runners by their heartbeats. */
+export function watchLiveness(bus: Bus, { fleet, roster, onChange, onGone }: Services) {
+  function become(runner: Runner, state: 'ready' | 'draining' | 'lost') {
+    if (runner.state === state) return;
+
+    runner.state = state;
+    void roster.mark(runner, state);
+    onChange();
+  }
+
+  function dismiss(runner: Runner, why: 'left' | 'lost') {
+    runner.state = 'lost';
+    fleet.remove(runner);
+    void roster.strike(runner, why);
+    onGone(runner);
+    onChange();
+  }
+
+  let lastSweep = performance.now();
+
+  function sweep() {
+    const now = performance.now();
+    // Time in which this router could not listen is nobody else's silence.
+    const deaf = now - lastSweep - (bus.connected ? SWEEP_MS : 0);
+    lastSweep = now;
+
+    for (const runner of [...fleet.all]) {
+      runner.heardAt = Math.min(now, runner.heardAt + Math.max(deaf, 0));
+
+      if (now - runner.heardAt > GONE_MS) dismiss(runner, 'lost');
+      else if (now - runner.heardAt > SILENT_MS) become(runner, 'lost');
+    }
+  }
+
+  const timer = setInterval(sweep, SWEEP_MS).unref();
+
+  // After an outage, a runner may not be back yet, and a call sent to it would vanish.
+  bus.onConnectionChange(() => {
+    for (const runner of fleet.all) if (runner.state === 'ready') runner.state = 'unheard';
+  });
+
+  /** Says nothing to a runner that it knows. */
+  function hear(body: unknown, owner: string): Failure | undefined {
+    const heartbeat = readHeartbeat(body);
+    if (!heartbeat.ok) return heartbeat;
+
+    const { runner_id, state, in_flight = 0, skills = 0 } = heartbeat.data;
+    const runner = fleet.get(owner, runner_id);
+
+    if (state === 'left') return runner && void dismiss(runner, 'left');
+
+    if (runner) {
+      runner.heardAt = performance.now();
+      runner.othersInFlight = Math.max(in_flight - runner.inFlight, 0);
+      become(runner, state);
+      roster.keepFresh(runner);
+    }
+
+    if (runner && runner.record.skills.length >= skills) return undefined;
+    return failure('RUNNER_UNKNOWN', `This router does not know all that ${runner_id} hosts.`);
+  }
+
+  return { hear, close: () => clearInterval(timer) };
+}

@@ -1,0 +1,125 @@
+import { type Change, keyOf } from '../../bus/bucket.js';
+import type { Bus } from '../../bus/connection.js';
+import type { Logger } from '../../bus/logger.js';
+import { Mirror } from '../../bus/mirror.js';
+import { messageOf } from '../../contracts/errors.js';
+import type { Emit } from '../../contracts/events.js';
+import { versionKey } from '../../contracts/names.js';
+import type { Announcement, SkillRef } from '../../contracts/runner-messages.js';
+import type { Fleet, Runner, RunnerRecord } from './fleet.js';
+
+/** Expiry clears away the marks that deleted records leave. Living records are written in time. */
+const TTL_MS = 24 * 60 * 60 * 1000;
+
+interface Services {
+  fleet: Fleet;
+  emit: Emit;
+  log: Logger;
+  onChange(): void;
+}
+
+/** Keeps the fleet in KV, so that every router knows a runner that announced itself to one. */
+export class Roster {
+  readonly #records: Mirror<RunnerRecord>;
+  #loaded = false;
+
+  constructor(
+    bus: Bus,
+    private readonly services: Services,
+  ) {
+    const { fleet, log, onChange } = services;
+    const config = { name: 'skillmesh_runners', ttlMs: TTL_MS };
+
+    this.#records = new Mirror(bus, log, config, (record, previous) => {
+      if (record) {
+        const runner = fleet.put(record);
+        const announced = this.#loaded && record.announcements !== previous?.announcements;
+
+        if (announced && record.state === 'ready' && runner.state !== 'draining') {
+          runner.state = 'ready';
+          runner.heardAt = performance.now();
+        }
+      } else {
+        const runner = previous && fleet.get(previous.owner, previous.runner_id);
+        if (runner) fleet.remove(runner);
+      }
+      onChange();
+    });
+  }
+
+  async open(): Promise<void> {
+    await this.#records.open();
+    this.#loaded = true;
+  }
+
+  async enrol(owner: string, announcement: Announcement, accepted: SkillRef[]): Promise<void> {
+    const { runner_id, features, capacity, withdraw = [] } = announcement;
+    const withdrawn = new Set(withdraw.map(versionKey));
+    let joined = false;
+
+    await this.#records.update(keyOf(owner, runner_id), (record) => {
+      const kept = record?.skills.filter((skill) => !withdrawn.has(skill)) ?? [];
+      joined = !record || record.state === 'lost';
+
+      return {
+        runner_id,
+        owner,
+        skills: [...new Set([...kept, ...accepted.map(versionKey)])],
+        features: features ?? record?.features ?? [],
+        capacity: capacity ?? record?.capacity,
+        state: record?.state === 'draining' ? 'draining' : 'ready',
+        announcements: (record?.announcements ?? 0) + 1,
+        written_at: Date.now(),
+      };
+    });
+
+    if (joined) this.services.emit({ type: 'runner.joined', runner_id, owner });
+  }
+
+  async mark(runner: Runner, state: RunnerRecord['state']): Promise<void> {
+    const { runner_id, owner } = runner.record;
+
+    const changed = await this.#write(runner, (record) =>
+      record && record.state !== state ? { ...record, state, written_at: Date.now() } : undefined,
+    );
+    if (!changed) return;
+
+    if (state === 'lost') this.services.emit({ type: 'runner.lost', runner_id, owner });
+    else this.services.emit({ type: 'runner.health', runner_id, owner, state });
+  }
+
+  async strike(runner: Runner, why: 'left' | 'lost'): Promise<void> {
+    const { runner_id, owner } = runner.record;
+
+    const struck = await this.#write(runner, (record) => (record ? null : undefined));
+    if (struck && why === 'left') this.services.emit({ type: 'runner.left', runner_id, owner });
+  }
+
+  keepFresh(runner: Runner): void {
+    const isOld = (record: RunnerRecord) => Date.now() - record.written_at > TTL_MS / 2;
+    if (!isOld(runner.record)) return;
+
+    void this.#write(runner, (record) =>
+      record && isOld(record) ? { ...record, written_at: Date.now() } : undefined,
+    );
+  }
+
+  catchUp(): Promise<void> {
+    return this.#records.catchUp();
+  }
+
+  close(): void {
+    this.#records.close();
+  }
+
+  /** Routing goes by heartbeats, so it does not matter much if this fails. */
+  async #write({ record }: Runner, change: Change<RunnerRecord>): Promise<boolean> {
+    try {
+      return await this.#records.update(keyOf(record.owner, record.runner_id), change);
+    } catch (error) {
+      const fields = { runner_id: record.runner_id, cause: messageOf(error) };
+      this.services.log.warn(fields, 'runner_state_not_stored');
+      return false;
+    }
+  }
+}

@@ -1,0 +1,54 @@
+import { Invocation } from '../../contracts/agent-messages.js';
+import type { Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import { newId, randomHex } from '../../contracts/ids.js';
+import { isObject, jsonFlaw } from '../../contracts/json.js';
+import { MAX_TIMEOUT_MS } from '../../contracts/limits.js';
+import { reader } from '../../contracts/schema/reader.js';
+import { traceIdIn } from '../../contracts/trace.js';
+import type { Call } from './call.js';
+
+const readInvocation = reader(Invocation, 'the request');
+
+function read(body: Outcome): Outcome<Invocation> {
+  const request = body.ok ? readInvocation(body.data) : body;
+  if (!request.ok) return request;
+
+  if (Object.hasOwn(request.data, '__proto__')) {
+    return failure('REQUEST_INVALID', 'The request holds a "__proto__" key.');
+  }
+
+  const flaw = jsonFlaw(request.data.input);
+  return flaw ? failure('REQUEST_INVALID', `The input holds ${flaw}.`) : request;
+}
+
+/** Enough of a refused request for its sender to recognise the answer. */
+function salvage(body: Outcome): Invocation {
+  const { id, trace_id } = body.ok && isObject(body.data) ? body.data : {};
+  const label = (value: unknown) =>
+    typeof value === 'string' && value.length <= 256 ? value : undefined;
+
+  return { skill: '', id: typeof id === 'number' ? id : label(id), trace_id: label(trace_id) };
+}
+
+/** Even a request that cannot be read becomes a call, so that it is answered and observed. */
+export function readCall(body: Outcome, agent: string): Call {
+  const startedAt = performance.now();
+  const outcome = read(body);
+  const request = outcome.ok ? outcome.data : salvage(body);
+
+  return {
+    callId: newId(),
+    traceId: request.trace_id || traceIdIn(request.traceparent) || randomHex(),
+    agent,
+    request,
+    refusal: outcome.ok ? undefined : outcome,
+    input: request.input === undefined ? {} : request.input,
+    warnings: [],
+    startedAt,
+    deadline: startedAt + (request.timeout_ms ?? MAX_TIMEOUT_MS),
+    skill: undefined,
+    runners: [],
+    started: false,
+  };
+}

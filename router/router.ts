@@ -1,0 +1,96 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { openEventLog } from '../bus/event-log.js';
+import {
+  type Service,
+  type ServiceOptions,
+  type Surroundings,
+  startService,
+  type Work,
+} from '../bus/service.js';
+import { prepareStores } from '../bus/stores.js';
+import { newId } from '../contracts/ids.js';
+import { Balancer } from './dispatch/balancer.js';
+import { dispatcher } from './dispatch/dispatch.js';
+import { RunChannel } from './dispatch/run-channel.js';
+import { endpoints } from './endpoints.js';
+import { Fleet } from './fleet/fleet.js';
+import { watchLiveness } from './fleet/liveness.js';
+import { Roster } from './fleet/roster.js';
+import { warmUp } from './fleet/warm-up.js';
+import { createPipeline } from './pipeline/pipeline.js';
+import { announcements } from './registry/announcements.js';
+import { Catalogue } from './registry/catalogue.js';
+import { listing } from './registry/listing.js';
+import { Resolver } from './registry/resolver.js';
+
+/** A store that is slow to answer must not keep a caller waiting. */
+const CATCH_UP_MS = 500;
+
+async function assemble({ id, bus, log, metrics }: Surroundings): Promise<Work> {
+  await prepareStores(bus, log);
+
+  const events = await openEventLog(bus, log, metrics);
+  const { emit } = events;
+
+  const fleet = new Fleet();
+  const balancer = new Balancer(fleet);
+  const channel = new RunChannel(bus, log, id);
+  const onChange = () => balancer.advance();
+
+  const catalogue = new Catalogue(bus, log);
+  const roster = new Roster(bus, { fleet, emit, log, onChange });
+  const resolver = new Resolver(catalogue, fleet);
+  await Promise.all([catalogue.open(), roster.open()]);
+
+  const liveness = watchLiveness(bus, {
+    fleet,
+    roster,
+    onChange,
+    onGone: (it) => channel.abandon(it),
+  });
+  const warm = warmUp(bus);
+
+  // Another router may have taken an announcement a moment ago.
+  async function catchUp() {
+    const caughtUp = Promise.all([catalogue.catchUp(), roster.catchUp()]);
+    await Promise.race([caughtUp, delay(CATCH_UP_MS, undefined, { ref: false })]);
+  }
+
+  const pipeline = createPipeline({
+    resolver,
+    lookAgain: (found, deadline) => catchUp().then(() => warm.until(found, deadline)),
+    dispatch: dispatcher(balancer, channel),
+    emit,
+    log,
+    metrics,
+    limits: bus,
+  });
+  const { list, describe } = listing({ catalogue, resolver, fleet, limits: bus, catchUp });
+
+  const serving = endpoints(bus, log);
+  serving.heartbeats(liveness.hear);
+  serving.announcements(announcements({ catalogue, roster, emit, log }));
+
+  await warm.until(() =>
+    [...fleet.all].every((it) => it.state !== 'unheard' || it.record.state !== 'ready'),
+  );
+
+  serving.calls(pipeline);
+  serving.forAgents('list', list);
+  serving.forAgents('describe', describe);
+  await bus.flush();
+
+  return {
+    async stop() {
+      await serving.drain();
+      liveness.close();
+      await events.close();
+      catalogue.close();
+      roster.close();
+    },
+  };
+}
+
+/** Resolves once the router takes calls. Until NATS is there, it waits. */
+export const startRouter = (options: ServiceOptions = {}): Promise<Service> =>
+  startService({ role: 'router', id: newId() }, options, assemble);
