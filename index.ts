@@ -1,0 +1,32 @@
+import type { connect as connectClient } from './agents/client.js';
+import type { startRouter as router } from './router/router.js';
+import type { startRunner as runner } from './runners/runner.js';
+
+export type { Client, ConnectOptions, InvokeOptions, SkillTypes } from './agents/client.js';
+export type { Service, ServiceOptions } from './bus/service.js';
+export type { SkillPage, SkillSummary } from './contracts/agent-messages.js';
+export type { Answer, MeshError, Outcome, Warning } from './contracts/answer.js';
+export { type ErrorCode, SkillError } from './contracts/errors.js';
+export type { MeshEvent } from './contracts/events.js';
+export type { Manifest } from './contracts/manifest.js';
+export {
+  defineSkill,
+  type FieldProblem,
+  type SkillContext,
+  type SkillDefinition,
+} from './runners/code/skill-code.js';
+export type { RunnerOptions } from './runners/runner.js';
+
+// Each role loads on first use, so an agent or a skill does not pay for the rest of the mesh.
+
+/** Connects an agent to the mesh. */
+export const connect: typeof connectClient = async (options) =>
+  (await import('./agents/client.js')).connect(options);
+
+/** Starts a router, which enforces contracts and spreads calls over runners. */
+export const startRouter: typeof router = async (options) =>
+  (await import('./router/router.js')).startRouter(options);
+
+/** Starts a runner, which hosts skills. */
+export const startRunner: typeof runner = async (options) =>
+  (await import('./runners/runner.js')).startRunner(options);

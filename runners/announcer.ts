@@ -1,0 +1,123 @@
+import type { Bus } from '../bus/connection.js';
+import type { Logger } from '../bus/logger.js';
+import { ask } from '../bus/messages.js';
+import { subjects } from '../bus/subjects.js';
+import type { MeshError } from '../contracts/answer.js';
+import { jsonSize } from '../contracts/json.js';
+import { PROTOCOL } from '../contracts/limits.js';
+import type { Manifest } from '../contracts/manifest.js';
+import { versionKey } from '../contracts/names.js';
+import type { Announcement, AnnounceResult, SkillRef } from '../contracts/runner-messages.js';
+
+const MOST_SKILLS_A_MESSAGE = 100;
+const ANSWER_MS = 3000;
+
+export type Introduction = Omit<Announcement, 'protocol' | 'skills' | 'withdraw'>;
+
+/** Tells the routers what this runner hosts for one owner, and keeps at it until they know. */
+export class Announcer {
+  readonly #hosted = new Map<string, Manifest>();
+  readonly #untold = new Set<Manifest>();
+  readonly #withdrawn = new Map<string, SkillRef>();
+  readonly #accepted = new Set<string>();
+  #telling: Promise<void> | undefined;
+  #waiting = false;
+
+  constructor(
+    private readonly bus: Bus,
+    private readonly log: Logger,
+    private readonly owner: string,
+    private readonly introduction: Introduction,
+  ) {}
+
+  get accepted(): ReadonlySet<string> {
+    return this.#accepted;
+  }
+
+  add(manifest: Manifest): void {
+    const key = versionKey(manifest);
+    const replaced = this.#hosted.get(key);
+
+    if (replaced) this.#untold.delete(replaced);
+    this.#withdrawn.delete(key);
+    this.#hosted.set(key, manifest);
+    this.#untold.add(manifest);
+  }
+
+  withdraw(manifest: Manifest): void {
+    const key = versionKey(manifest);
+
+    this.#untold.delete(manifest);
+    this.#hosted.delete(key);
+    this.#accepted.delete(key);
+    this.#withdrawn.set(key, { name: manifest.name, version: manifest.version });
+  }
+
+  /** For a router that does not know this runner. While it is being told, that is to be expected. */
+  startOver(): void {
+    if (this.#telling) return;
+
+    for (const manifest of this.#hosted.values()) this.#untold.add(manifest);
+    void this.tell();
+  }
+
+  /** Sends what is untold. What no router takes stays untold, for the next time. */
+  tell(): Promise<void> {
+    this.#telling ??= this.#tellAll().finally(() => (this.#telling = undefined));
+    return this.#telling;
+  }
+
+  async #tellAll(): Promise<void> {
+    while (this.#untold.size > 0 || this.#withdrawn.size > 0) {
+      const skills = this.#nextPart();
+      const withdraw = [...this.#withdrawn.values()];
+      const announcement = { protocol: PROTOCOL, ...this.introduction, skills, withdraw };
+
+      const answer = await ask<AnnounceResult>(
+        this.bus,
+        subjects.announce(this.owner),
+        announcement,
+        ANSWER_MS,
+      );
+
+      if (!answer.ok && answer.error.retryable) {
+        if (!this.#waiting) this.log.warn({ cause: answer.error.message }, 'waiting_for_router');
+        this.#waiting = true;
+        return;
+      }
+      this.#waiting = false;
+
+      for (const manifest of skills) this.#untold.delete(manifest);
+      for (const ref of withdraw) {
+        if (this.#withdrawn.get(versionKey(ref)) === ref) this.#withdrawn.delete(versionKey(ref));
+      }
+
+      const rejectAll = (error: MeshError) =>
+        skills.map(({ name, version }) => ({ name, version, error }));
+      this.#note(answer.ok ? answer.data : { accepted: [], rejected: rejectAll(answer.error) });
+    }
+  }
+
+  #nextPart(): Manifest[] {
+    const part: Manifest[] = [];
+    let bytes = 0;
+
+    for (const manifest of this.#untold) {
+      bytes += jsonSize(manifest);
+      if (part.length > 0 && bytes > this.bus.maxPayload / 2) break;
+      if (part.push(manifest) === MOST_SKILLS_A_MESSAGE) break;
+    }
+    return part;
+  }
+
+  #note({ accepted, rejected }: AnnounceResult): void {
+    for (const key of accepted.map(versionKey)) if (this.#hosted.has(key)) this.#accepted.add(key);
+
+    for (const { name, version, error } of rejected) {
+      this.#accepted.delete(versionKey({ name, version }));
+
+      const why = { error_code: error.code, cause: error.message, remedy: error.suggestion };
+      this.log.error({ skill_name: name, version, ...why }, 'skill_rejected');
+    }
+  }
+}

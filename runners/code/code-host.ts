@@ -1,0 +1,87 @@
+import { failure } from '../../contracts/errors.js';
+import type { JsonObject } from '../../contracts/json.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import { resolveConfig } from '../config.js';
+import { timedOut } from '../deadline.js';
+import { type Host, type HostServices, type Run, unstarted, type Verdict } from '../host.js';
+import { CallContext } from './context.js';
+import type { SkillCode } from './skill-code.js';
+import { fromChecked, fromReturned, fromThrown } from './verdicts.js';
+
+interface Ready {
+  code: SkillCode;
+  deps: unknown;
+}
+
+/** Hosts a skill's functions in this process. */
+export function codeHost(
+  manifest: Manifest,
+  load: () => Promise<SkillCode>,
+  services: HostServices,
+): Host {
+  let ready: Ready | undefined;
+  let preparing: Promise<Ready> | undefined;
+
+  /** Calls that arrive together share one try; after a failure, the next call makes another. */
+  function prepare(): Promise<Ready> {
+    preparing ??= (async () => {
+      const config = resolveConfig(manifest.config);
+      const code = await load();
+      ready = { code, deps: await code.setup?.(config) };
+      return ready;
+    })().catch((error) => {
+      preparing = undefined;
+      throw error;
+    });
+    return preparing;
+  }
+
+  async function perform({ code, deps }: Ready, run: Run): Promise<Verdict> {
+    const input = run.request.input as JsonObject;
+    const ctx = new CallContext(run, services, deps);
+    let started = false;
+
+    try {
+      const refusal = code.check && fromChecked(await code.check(input, ctx));
+      if (refusal) return unstarted(refusal);
+      if (run.aborted) return unstarted(timedOut());
+
+      started = true;
+      if (run.request.op !== 'dry_run') return fromReturned(await code.execute(input, ctx));
+      if (code.dryRun) return fromReturned(await code.dryRun(input, ctx));
+      return { ok: true, data: { summary: `Would call ${manifest.name} with this input.`, input } };
+    } catch (thrown) {
+      if (run.aborted) return timedOut();
+
+      const failed = fromThrown(thrown, () => ctx.log);
+      return started ? failed : unstarted(failed);
+    }
+  }
+
+  function cannotStart(error: unknown): Verdict {
+    services.log.error({ err: error }, 'skill_start_failed');
+
+    const message = `${manifest.name} could not be started. Its runner's log has the cause.`;
+    const suggestion = 'Tell the user that this skill is out of order.';
+    return unstarted(failure('EXECUTION_ERROR', message, { retryable: false, suggestion }));
+  }
+
+  return {
+    manifest,
+
+    async start() {
+      await prepare();
+    },
+
+    run: (run) =>
+      ready ? perform(ready, run) : prepare().then((it) => perform(it, run), cannotStart),
+
+    async close() {
+      try {
+        await ready?.code.teardown?.(ready.deps);
+      } catch (error) {
+        services.log.error({ err: error }, 'skill_teardown_failed');
+      }
+    },
+  };
+}

@@ -1,0 +1,37 @@
+import type { Logger } from '../../bus/logger.js';
+import type { HostServices, Run } from '../host.js';
+import type { SkillContext } from './skill-code.js';
+
+/** A skill's view of its call. What is costly is made only for a skill that asks for it. */
+export class CallContext implements SkillContext<unknown> {
+  readonly traceId: string;
+  readonly idempotencyKey: string | undefined;
+  readonly #run: Run;
+  readonly #services: HostServices;
+  #log: Logger | undefined;
+
+  constructor(
+    run: Run,
+    services: HostServices,
+    readonly deps: unknown,
+  ) {
+    this.traceId = run.request.trace_id;
+    this.idempotencyKey = run.request.idempotency_key;
+    this.#run = run;
+    this.#services = services;
+  }
+
+  get signal(): AbortSignal {
+    return this.#run.signal;
+  }
+
+  get log(): Logger {
+    const { trace_id, call_id } = this.#run.request;
+    this.#log ??= this.#services.log.child({ trace_id, call_id });
+    return this.#log;
+  }
+
+  get metrics(): SkillContext['metrics'] {
+    return { increment: (name, by = 1) => this.#services.count(name, by) };
+  }
+}

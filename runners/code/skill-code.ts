@@ -1,0 +1,68 @@
+import type { FromSchema, JSONSchema } from 'json-schema-to-ts';
+import type { Logger } from '../../bus/logger.js';
+import type { JsonObject } from '../../contracts/json.js';
+import type { ManifestSource } from '../../contracts/manifest.js';
+
+export interface SkillContext<Deps = undefined> {
+  /** Aborts at the deadline. Pass it to whatever the skill waits for. */
+  readonly signal: AbortSignal;
+  /** Its lines carry the skill, trace and call, and never reach the model. */
+  readonly log: Logger;
+  /** What `setup` returned. */
+  readonly deps: Deps;
+  readonly traceId: string;
+  readonly idempotencyKey: string | undefined;
+  readonly metrics: {
+    /** Counts on one of the manifest's `metrics`. */
+    increment(name: string, by?: number): void;
+  };
+}
+
+export interface FieldProblem {
+  field: string;
+  /** What would be right, such as "a date after start". */
+  expected: string;
+}
+
+type Awaitable<Value> = Value | Promise<Value>;
+
+/** What a skill's `execute` file exports, with the default export as `execute`. */
+export interface SkillCode<Input = JsonObject, Output = unknown, Deps = unknown> {
+  /** Builds `ctx.deps`, once. */
+  setup?(config: JsonObject): Awaitable<Deps>;
+  teardown?(deps: Deps): unknown;
+  /** Quick checks that a schema cannot make. It must have no effects. */
+  // biome-ignore lint/suspicious/noConfusingVoidType: a check may simply return nothing
+  check?(input: Input, ctx: SkillContext<Deps>): Awaitable<FieldProblem[] | undefined | void>;
+  /** Says what `execute` would do. It must have no effects. */
+  dryRun?(input: Input, ctx: SkillContext<Deps>): unknown;
+  execute(input: Input, ctx: SkillContext<Deps>): Awaitable<Output>;
+}
+
+export interface SkillDefinition {
+  readonly manifest: JsonObject;
+  readonly code: SkillCode;
+}
+
+type InputOf<Schema> = Schema extends JSONSchema ? FromSchema<Schema> : JsonObject;
+type OutputOf<Schema> = Schema extends JSONSchema
+  ? FromSchema<Schema, { keepDefaultedPropertiesOptional: true }>
+  : unknown;
+
+/** A skill in code: its manifest and its functions in one object, typed by its schemas. */
+export function defineSkill<
+  const InputSchema extends JSONSchema | undefined = undefined,
+  const OutputSchema extends JSONSchema | undefined = undefined,
+  Deps = undefined,
+  // Inferring through these two, rather than defaulting them, sends the compiler into a spin.
+  Input = InputOf<InputSchema>,
+  Output = OutputOf<OutputSchema>,
+>(
+  skill: Omit<ManifestSource, 'input_schema' | 'output_schema'> & {
+    input_schema?: InputSchema;
+    output_schema?: OutputSchema;
+  } & SkillCode<NoInfer<Input>, NoInfer<Output>, Deps>,
+): SkillDefinition {
+  const { setup, teardown, check, dryRun, execute, ...manifest } = skill;
+  return { manifest, code: { setup, teardown, check, dryRun, execute } as SkillCode };
+}

@@ -1,0 +1,47 @@
+import type { Logger } from '../../bus/logger.js';
+import type { Failure, Outcome } from '../../contracts/answer.js';
+import { failure, isSkillError, messageOf } from '../../contracts/errors.js';
+import { inputFailure } from '../../contracts/input/failure.js';
+import { jsonFlaw } from '../../contracts/json.js';
+import { clip } from '../../contracts/text.js';
+import type { FieldProblem } from './skill-code.js';
+
+const notJson = (flaw: string) =>
+  failure('OUTPUT_INVALID', `The skill's output is not JSON: it holds ${flaw}.`);
+
+export function fromReturned(data: unknown): Outcome {
+  const flaw = jsonFlaw(data);
+  return flaw ? notJson(flaw) : { ok: true, data: data ?? null };
+}
+
+/** The caller gets a crash's first line. Its stack goes to the log and no further. */
+export function fromThrown(thrown: unknown, log: () => Logger): Failure {
+  if (!isSkillError(thrown)) {
+    log().error(
+      thrown instanceof Error ? { err: thrown } : { thrown: messageOf(thrown) },
+      'skill_crashed',
+    );
+
+    const [firstLine = ''] = messageOf(thrown).trim().split('\n', 1);
+    return failure('EXECUTION_ERROR', `The skill failed: ${clip(firstLine, 300)}`);
+  }
+
+  if (thrown.cause) log().warn({ err: thrown.cause, error_code: thrown.code }, 'skill_failed');
+
+  const flaw = jsonFlaw(thrown.options.details);
+  return flaw ? notJson(flaw) : failure(thrown.code, thrown.message, thrown.options);
+}
+
+export function fromChecked(problems: unknown): Failure | undefined {
+  if (problems === undefined || problems === null) return undefined;
+
+  // `return false` or a message must not be read as a pass.
+  if (!Array.isArray(problems)) {
+    throw new TypeError('check must return nothing, or a list of { field, expected }');
+  }
+  if (problems.length === 0) return undefined;
+
+  return inputFailure(
+    problems.map(({ field, expected }: FieldProblem) => ({ field, kind: 'invalid', expected })),
+  );
+}

@@ -1,0 +1,57 @@
+import { readFile, stat } from 'node:fs/promises';
+import { parse } from 'yaml';
+import type { Outcome } from '../../contracts/answer.js';
+import { checkManifest } from '../../contracts/check-manifest.js';
+import { failure, messageOf } from '../../contracts/errors.js';
+import { isObject, jsonFlaw } from '../../contracts/json.js';
+import { MAX_MANIFEST_BYTES } from '../../contracts/limits.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import { schemaTypos } from './schema-typos.js';
+import { toCanonical } from './spellings.js';
+
+/** Comments and indentation make a file larger than the manifest in it. */
+const MAX_FILE_BYTES = 4 * MAX_MANIFEST_BYTES;
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** YAML includes JSON, and its parser gives line and column and notices a repeated key. */
+export function parseManifest(text: string, format: 'yaml' | 'json'): Outcome<Manifest> {
+  try {
+    const schema = format === 'json' ? 'json' : 'core';
+    const written: unknown = parse(text, { schema, merge: true, logLevel: 'error' });
+    if (!isObject(written)) throw new Error('expected fields, such as name and description');
+
+    const flaw = jsonFlaw(written);
+    if (flaw) throw new Error(`the manifest holds ${flaw}`);
+
+    const canonical = toCanonical(written);
+    const checked = checkManifest(canonical);
+    const faults = [...(checked.ok ? [] : [checked.error.message]), ...schemaTypos(canonical)];
+    if (faults.length > 0) throw new Error(faults.join('; '));
+
+    return checked;
+  } catch (error) {
+    // The parser goes on to quote the file, which may hold secrets.
+    return failure('MANIFEST_INVALID', messageOf(error).replace(/:?\n.*/s, ''));
+  }
+}
+
+/** A failure names the file, the field and the cause. */
+export async function readManifest(file: string): Promise<Outcome<Manifest>> {
+  const refuse = (cause: string) => failure('MANIFEST_INVALID', `${file}: ${cause}`);
+
+  try {
+    if ((await stat(file)).size > MAX_FILE_BYTES)
+      return refuse(`it is larger than ${MAX_FILE_BYTES} bytes`);
+
+    const manifest = parseManifest(
+      utf8.decode(await readFile(file)),
+      file.endsWith('.json') ? 'json' : 'yaml',
+    );
+    return manifest.ok ? manifest : refuse(manifest.error.message);
+  } catch (error) {
+    return refuse(
+      error instanceof TypeError ? 'it is not UTF-8 text; save it as UTF-8' : messageOf(error),
+    );
+  }
+}

@@ -1,0 +1,77 @@
+import { readdir, realpath, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Outcome } from '../../contracts/answer.js';
+import { failure, SetupError } from '../../contracts/errors.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import { readManifest } from './read-manifest.js';
+
+const MANIFESTS = ['skill.yaml', 'skill.yml', 'skill.json', 'meta.json'];
+/** In order of preference, since a compiled `.js` may lie beside its source. */
+const CODE = ['execute.ts', 'execute.js', 'execute.mjs'];
+
+const MOST_LEVELS = 6;
+
+export interface SkillFolder {
+  dir: string;
+  manifestFile: string;
+  manifest: Manifest;
+  codeFile: string;
+}
+
+const isSkipped = (name: string) => name.startsWith('.') || name === 'node_modules';
+const isFolder = (path: string) =>
+  stat(path).then(
+    (it) => it.isDirectory(),
+    () => false,
+  );
+
+/** Every folder with a manifest or an `execute` file: the given ones, or those below them. */
+export async function findSkillFolders(roots: readonly string[]): Promise<string[]> {
+  const found: string[] = [];
+  const visited = new Set<string>();
+
+  async function search(dir: string, level: number) {
+    const real = await realpath(dir);
+    if (visited.has(real)) return;
+    visited.add(real);
+
+    const names = (await readdir(dir)).sort();
+    if (names.some((name) => MANIFESTS.includes(name) || CODE.includes(name))) {
+      found.push(dir);
+      return;
+    }
+
+    for (const name of level < MOST_LEVELS ? names : []) {
+      const path = join(dir, name);
+      // A folder that cannot be read, or is being removed, holds no skill.
+      if (!isSkipped(name) && (await isFolder(path))) await search(path, level + 1).catch(() => {});
+    }
+  }
+
+  for (const root of roots) {
+    if (!(await isFolder(root))) throw new SetupError(`${root} is not a folder.`);
+    await search(root, 0);
+  }
+  return found;
+}
+
+export async function readSkillFolder(dir: string): Promise<Outcome<SkillFolder>> {
+  const refuse = (cause: string) => failure('MANIFEST_INVALID', `${dir}: ${cause}`);
+  const names = await readdir(dir).catch((): string[] => []);
+
+  const [manifestName, rival] = MANIFESTS.filter((name) => names.includes(name));
+  if (!manifestName) return refuse('it has no manifest; add a skill.yaml');
+  if (rival) return refuse(`it has both ${manifestName} and ${rival}; keep one`);
+
+  const manifestFile = join(dir, manifestName);
+  const manifest = await readManifest(manifestFile);
+  if (!manifest.ok) return manifest;
+
+  const codeName = CODE.find((name) => names.includes(name));
+  if (!codeName) return refuse(`it has no code; add one of ${CODE.join(', ')}`);
+
+  return {
+    ok: true,
+    data: { dir, manifestFile, manifest: manifest.data, codeFile: join(dir, codeName) },
+  };
+}

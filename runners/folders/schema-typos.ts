@@ -1,0 +1,46 @@
+import { distance } from 'fastest-levenshtein';
+import { isObject, type JsonObject, pathText } from '../../contracts/json.js';
+import { eachSchema, pointerSteps } from '../../contracts/schema/walk.js';
+
+const GUARDS = `type properties required items enum const default format pattern minimum maximum
+  exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems uniqueItems
+  minProperties maxProperties additionalProperties patternProperties anyOf oneOf allOf`.split(
+  /\s+/,
+);
+
+const TYPES = ['string', 'number', 'integer', 'boolean', 'array', 'object'];
+
+function meantKeyword(key: string): string | undefined {
+  if (GUARDS.includes(key) || key.startsWith('x-')) return undefined;
+
+  const plain = key.toLowerCase().replace(/[_-]/g, '');
+  const letters = (word: string) => [...word].sort().join('');
+
+  return GUARDS.find((guard) => {
+    const word = guard.toLowerCase();
+    return letters(plain) === letters(word) || distance(plain, word) <= (word.length > 7 ? 2 : 1);
+  });
+}
+
+/** JSON Schema ignores a keyword that it does not know, so `max_length` would guard nothing. */
+export function schemaTypos(manifest: JsonObject): string[] {
+  const typos: string[] = [];
+
+  for (const field of ['input_schema', 'output_schema']) {
+    const root = manifest[field];
+    if (!isObject(root)) continue;
+
+    eachSchema(root, (schema, pointer) => {
+      for (const [key, value] of Object.entries(schema)) {
+        const where = pathText([field, ...pointerSteps(pointer), key]);
+        const meant = meantKeyword(key);
+
+        if (meant) typos.push(`${where}: no such keyword (did you mean "${meant}"?)`);
+        else if (!pointer && !('type' in schema) && TYPES.some((type) => type === value)) {
+          typos.push(`${where}: write a field as ${key}: {type: ${value}}`);
+        }
+      }
+    });
+  }
+  return typos;
+}

@@ -1,0 +1,34 @@
+import type { Logger } from '../bus/logger.js';
+import type { Failure, Outcome } from '../contracts/answer.js';
+import type { Manifest } from '../contracts/manifest.js';
+import type { RunRequest } from '../contracts/runner-messages.js';
+
+/** A failure with `started: false` promises that the call had no effect. */
+export type Verdict = Outcome | (Failure & { started: false });
+
+export const unstarted = (failed: Failure): Verdict => ({ ...failed, started: false });
+
+/** A call in progress. */
+export interface Run {
+  readonly request: RunRequest;
+  /** Whether the deadline has passed. Far cheaper than asking `signal`. */
+  readonly aborted: boolean;
+  readonly signal: AbortSignal;
+}
+
+/** Runs one version of one skill, wherever its code lives. */
+export interface Host {
+  readonly manifest: Manifest;
+  /** Loads and sets up the skill, or rejects with the cause. `run` does so itself if need be. */
+  start(): Promise<void>;
+  /** Never rejects. */
+  run(run: Run): Promise<Verdict>;
+  close(): Promise<void>;
+}
+
+export interface HostServices {
+  /** Already bound to the skill's name and version. */
+  log: Logger;
+  /** Counts on one of the skill's own metrics. */
+  count(name: string, by: number): void;
+}

@@ -1,0 +1,64 @@
+import type { Bus } from '../bus/connection.js';
+import type { Logger } from '../bus/logger.js';
+import { failure } from '../contracts/errors.js';
+import { versionKey } from '../contracts/names.js';
+import type { RunRequest } from '../contracts/runner-messages.js';
+import type { Introduction } from './announcer.js';
+import { runWithDeadline } from './deadline.js';
+import { type Host, unstarted, type Verdict } from './host.js';
+import { Station, type Workload } from './station.js';
+
+/** The skills that a runner offers to the mesh, and the calls that it has in flight. */
+export class Hosting implements Workload {
+  readonly #hosts = new Map<string, Host>();
+  readonly #stations = new Map<string, Station>();
+  inFlight = 0;
+
+  constructor(
+    private readonly bus: Bus,
+    private readonly log: Logger,
+    private readonly introduction: Introduction & { capacity: number },
+  ) {}
+
+  get stations(): Station[] {
+    return [...this.#stations.values()];
+  }
+
+  /** Routers learn of it at the next `announce` or heartbeat. */
+  add(host: Host): void {
+    const { owner } = host.manifest;
+    const station =
+      this.#stations.get(owner) ?? new Station(this.bus, this.log, owner, this.introduction, this);
+
+    this.#stations.set(owner, station);
+    this.#hosts.set(versionKey(host.manifest), host);
+    station.announcer.add(host.manifest);
+  }
+
+  async announce(): Promise<void> {
+    await Promise.all(this.stations.map((station) => station.announcer.tell()));
+  }
+
+  async run(request: RunRequest, owner: string): Promise<Verdict> {
+    const key = versionKey({ name: request.skill, version: request.version });
+    const host = this.#hosts.get(key);
+
+    if (host?.manifest.owner !== owner) {
+      return unstarted(failure('SKILL_UNAVAILABLE', `This runner does not host ${key}.`));
+    }
+    // Each router keeps to the capacity, but several together can exceed it.
+    if (this.inFlight >= this.introduction.capacity) {
+      return unstarted(failure('OVERLOADED', `The runner has ${this.inFlight} calls in flight.`));
+    }
+
+    this.inFlight++;
+    const verdict = await runWithDeadline(host, request);
+    this.inFlight--;
+    return verdict;
+  }
+
+  async drain(): Promise<void> {
+    await Promise.all(this.stations.map((station) => station.drain()));
+    await Promise.all([...this.#hosts.values()].map((host) => host.close()));
+  }
+}

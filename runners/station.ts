@@ -1,0 +1,115 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Bus } from '../bus/connection.js';
+import type { Endpoint } from '../bus/discovery.js';
+import type { Logger } from '../bus/logger.js';
+import { newInbox, publish, type Subscription, subscribe } from '../bus/messages.js';
+import { serve } from '../bus/serve.js';
+import { subjects } from '../bus/subjects.js';
+import type { Outcome } from '../contracts/answer.js';
+import { isObject } from '../contracts/json.js';
+import { HEARTBEAT_MS } from '../contracts/limits.js';
+import { type Heartbeat, RunRequest } from '../contracts/runner-messages.js';
+import { reader } from '../contracts/schema/reader.js';
+import { clip } from '../contracts/text.js';
+import { Announcer, type Introduction } from './announcer.js';
+import { unstarted, type Verdict } from './host.js';
+
+/** Time for calls that routers sent before they heard "draining" to arrive and be served. */
+const LAST_CALLS_MS = 250;
+
+const readRunRequest = reader(RunRequest, 'the request');
+
+export interface Workload {
+  readonly inFlight: number;
+  run(request: RunRequest, owner: string): Promise<Verdict>;
+}
+
+/** A runner's presence on the subjects of one owner: announcements, heartbeats and calls. */
+export class Station {
+  readonly announcer: Announcer;
+  readonly #inbox = newInbox();
+  readonly #calls: Subscription;
+  readonly #timer: NodeJS.Timeout;
+  readonly #totals = { requests: 0, errors: 0, lastError: '', busyMs: 0 };
+  #state: Heartbeat['state'] = 'ready';
+  #seq = 0;
+
+  constructor(
+    private readonly bus: Bus,
+    log: Logger,
+    private readonly owner: string,
+    private readonly introduction: Introduction,
+    private readonly workload: Workload,
+  ) {
+    const results = subjects.result(owner, '');
+    this.announcer = new Announcer(bus, log, owner, introduction);
+
+    this.#calls = serve(bus, log, {
+      subjects: [subjects.run(owner, introduction.runner_id)],
+      batches: true,
+      repliesTo: (reply) => reply.startsWith(results),
+      handle: (body) => this.#answer(body),
+    });
+
+    subscribe(bus, this.#inbox, ({ body }) => {
+      const error = body.ok && isObject(body.data) ? body.data.error : undefined;
+      const unknown = isObject(error) && error.code === 'RUNNER_UNKNOWN';
+      if (unknown && this.#state === 'ready') this.announcer.startOver();
+    });
+
+    this.#timer = setInterval(() => this.#beat(), HEARTBEAT_MS);
+    bus.onConnectionChange(() => this.#beat());
+  }
+
+  get endpoint(): Endpoint {
+    return {
+      name: this.owner,
+      subject: subjects.run(this.owner, this.introduction.runner_id),
+      metadata: { skills: clip([...this.announcer.accepted].join(' '), 10_000) },
+      ...this.#totals,
+    };
+  }
+
+  async drain(): Promise<void> {
+    this.#state = 'draining';
+    this.#beat();
+    await this.bus.flush();
+    if (this.bus.connected) await delay(LAST_CALLS_MS);
+
+    await this.#calls.close();
+
+    clearInterval(this.#timer);
+    this.#state = 'left';
+    this.#beat();
+  }
+
+  #beat(): void {
+    const heartbeat: Heartbeat = {
+      runner_id: this.introduction.runner_id,
+      state: this.#state,
+      seq: ++this.#seq,
+      in_flight: this.workload.inFlight,
+      skills: this.announcer.accepted.size,
+    };
+
+    publish(this.bus, subjects.heartbeat(this.owner), JSON.stringify(heartbeat), this.#inbox);
+    if (this.#state === 'ready') void this.announcer.tell();
+  }
+
+  async #answer(body: Outcome): Promise<object> {
+    const startedAt = performance.now();
+    const request = body.ok ? readRunRequest(body.data) : body;
+    const verdict = request.ok
+      ? await this.workload.run(request.data, this.owner)
+      : unstarted(request);
+
+    this.#totals.requests++;
+    this.#totals.busyMs += performance.now() - startedAt;
+    if (!verdict.ok) {
+      this.#totals.errors++;
+      this.#totals.lastError = verdict.error.code;
+    }
+
+    return { id: body.ok && isObject(body.data) ? body.data.id : undefined, ...verdict };
+  }
+}
