@@ -1,0 +1,39 @@
+import type { SkillContext } from 'skillmesh';
+import { clip } from '../lib/clip.js';
+import { WebClient, type WebConfig } from '../lib/web-client.js';
+
+interface Input {
+  url: string;
+  accept: string;
+  max_chars: number;
+}
+
+interface Deps {
+  web: WebClient;
+}
+
+export function setup(config: WebConfig): Deps {
+  return { web: new WebClient(config) };
+}
+
+export function teardown({ web }: Deps): Promise<void> {
+  return web.close();
+}
+
+export default async function execute(input: Input, ctx: SkillContext<Deps>) {
+  const response = await ctx.deps.web.get(input.url, input.accept, ctx.signal);
+  ctx.metrics.increment('http_get_bytes_total', response.bytes);
+
+  return {
+    url: response.url,
+    status: response.status,
+    content_type: response.type,
+    body: clip(response.text, input.max_chars),
+    truncated: response.text.length > input.max_chars,
+  };
+}
+
+export function dryRun(input: Input, ctx: SkillContext<Deps>) {
+  const { href } = ctx.deps.web.target(input.url);
+  return { summary: `Would send GET ${href}`, url: href };
+}
