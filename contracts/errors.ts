@@ -9,6 +9,7 @@ export const ERROR_CATALOGUE = {
   PAYLOAD_TOO_LARGE: final('Send or ask for less data at a time.'),
   SKILL_NOT_FOUND: final('Use the exact name of a listed skill.'),
   SKILL_UNAVAILABLE: passing('Try again in a few seconds, or use another skill.'),
+  SKILL_DISABLED: final('An operator has switched this skill off. Use another, or tell the user.'),
   INPUT_MISSING_FIELD: final('Add the missing fields. Ask the user for values you do not have.'),
   INPUT_INVALID_FORMAT: final('Correct the listed fields, then call again.'),
   INPUT_OUT_OF_RANGE: final('Choose values within the stated limits, then call again.'),

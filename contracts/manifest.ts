@@ -24,6 +24,21 @@ const Counters = Type.Unsafe<Record<string, string>>({
   additionalProperties: Text,
 });
 
+const Retry = Closed({
+  max_attempts: Type.Integer({ minimum: 1, maximum: 10 }),
+  backoff: Type.Optional(OneOf('exponential', 'linear')),
+});
+
+const Isolation = Type.Union([
+  Type.Boolean(),
+  Closed({ memory_mb: Type.Optional(Type.Integer({ minimum: 32, maximum: 65_536 })) }),
+]);
+
+const Endpoint = Type.Union([
+  Text,
+  Closed({ url: Text, headers: Type.Optional(Type.Record(Type.String(), Type.String())) }),
+]);
+
 const optional = Type.Partial(
   Type.Object({
     $schema: Type.String(),
@@ -48,9 +63,14 @@ const optional = Type.Partial(
     timeout_ms: Timeout,
     read_only: Type.Boolean(),
     idempotent: Type.Boolean(),
+    retry: Retry,
+    isolation: Isolation,
+    calls: Type.Array(SkillName, { maxItems: 64 }),
 
     config: AnyObject,
     metrics: Counters,
+
+    endpoint: Endpoint,
   }),
 );
 
