@@ -47,11 +47,9 @@ input_schema:
     limit:
       type: integer
       minimum: 1
+      maximum: 1000
       default: 10
-      description: The most commits to return, up to 1000.
-
-input_rules:
-  limit: { cap: 1000 }
+      description: The most commits to return.
 
 output_schema:
   type: object

@@ -1,5 +1,6 @@
 import { printParseErrorCode, visit } from 'jsonc-parser';
 import { SkillError } from 'skillmesh';
+import { clip } from '../lib/clip.js';
 
 // A message may nest 64 levels, and the answer wraps the value in a few.
 const MAX_DEPTH = 60;
@@ -89,8 +90,9 @@ function fits(value: number, source: string): boolean {
 function invalid(text: string, offset: number, problem: string): SkillError {
   const lines = text.slice(0, offset).split(/\r\n?|\n/);
   const line = lines.length;
-  const column = [...(lines.at(-1) ?? '')].length + 1;
-  const excerpt = text.slice(Math.max(offset - EXCERPT_CHARS, 0), offset + EXCERPT_CHARS);
+  const before = [...(lines.at(-1) ?? '')];
+  const column = before.length + 1;
+  const excerpt = before.slice(-EXCERPT_CHARS).join('') + clip(text.slice(offset), EXCERPT_CHARS);
 
   return new SkillError('JSON_INVALID', `Line ${line}, column ${column}: ${problem}.`, {
     suggestion:

@@ -54,7 +54,7 @@ async function readPage(url: string, input: Input, ctx: SkillContext<Deps>) {
   // Imported here to keep the HTML parser out of the runner's start.
   const { extract } = await import('./extract.js');
   const { title, text, links } = HTML_TYPES.has(response.type)
-    ? extract(response.text, response.url)
+    ? await extract(response.text, response.url, ctx.signal)
     : { title: '', text: response.text, links: [] };
 
   return {

@@ -1,9 +1,11 @@
+import { setImmediate } from 'node:timers/promises';
 import { type Handler, Parser } from 'htmlparser2';
 import { SkillError } from 'skillmesh';
 import { clip } from '../lib/clip.js';
 
 // The parser's work for each tag grows with the depth. Browsers stop nesting at 512.
 const MAX_DEPTH = 1024;
+const SLICE_CHARS = 32_768;
 const MAX_LABEL_CHARS = 300;
 // Each link repeats the base URL, so together these two bound the memory that a page can claim.
 const MAX_ANCHORS = 10_000;
@@ -31,9 +33,16 @@ interface Scope {
 }
 
 /** What a reader sees of a page: a line for each block, with tabs between table cells. */
-export function extract(html: string, url: string): { title: string; text: string; links: Link[] } {
+export async function extract(html: string, url: string, signal: AbortSignal) {
   const page = new PageReader();
-  new Parser(page).end(html);
+  const parser = new Parser(page);
+
+  // In slices, so that a large page holds up neither other calls nor the runner's heartbeat.
+  for (let start = 0; start < html.length; start += SLICE_CHARS) {
+    parser.write(html.slice(start, start + SLICE_CHARS));
+    await setImmediate(undefined, { signal });
+  }
+  parser.end();
 
   const declared = URL.parse(page.base ?? '', url)?.href;
   const base = declared && declared.length <= MAX_URL_CHARS ? declared : url;
@@ -93,7 +102,7 @@ class PageReader implements Partial<Handler> {
     if (scope?.unseen) return;
 
     if (scope?.preformatted) {
-      this.#write(text.replaceAll('\r\n', '\n'));
+      this.#write(text.replaceAll('\r', ''));
       return;
     }
     const spaced = text.replace(/\s+/g, ' ');

@@ -68,6 +68,11 @@ describe('json_parse', () => {
     expect(error.message).toContain(message);
   });
 
+  test('quotes whole characters around the fault', async () => {
+    const { error } = await parseText(`["${'😀'.repeat(40)}a" "${'😀'.repeat(40)}"]`);
+    expect(error.details.excerpt).toBe(`${'😀'.repeat(27)}a" "${'😀'.repeat(14)}`);
+  });
+
   test('returns 60 levels and refuses more', async () => {
     expect(JSON.stringify((await parseText(nested(60))).data.value)).toBe(nested(60));
     expect((await parseText(nested(50_000))).error.details).toMatchObject({ line: 1, column: 61 });

@@ -253,6 +253,11 @@ describe('web_pages_extract', () => {
     });
   });
 
+  test('reads a long page whole', async () => {
+    const { text } = await read(page('<p>a &amp; 😀b</p>'.repeat(2400)));
+    expect(text.split('\n')).toEqual(Array(2400).fill('a & 😀b'));
+  });
+
   test('leaves plain text as it is', async () => {
     expect((await read(serve('a <b>\n c'))).text).toBe('a <b>\n c');
   });
