@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import envPaths from 'env-paths';
+import { SetupError } from '../../contracts/errors.js';
 import { install } from './install.js';
 import { EXECUTABLE, type InstallOptions, VERSION } from './release.js';
 
@@ -35,7 +36,7 @@ async function checked(path: string): Promise<string> {
   if (version.startsWith('nats-server')) return path;
 
   const fault = existsSync(path) ? 'does not run as a nats-server' : 'does not exist';
-  throw new Error(
+  throw new SetupError(
     `NATS_SERVER_BIN names ${path}, which ${fault}. ` +
       'Set it to the nats-server program, or unset it to have one found or installed.',
   );

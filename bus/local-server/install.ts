@@ -1,5 +1,6 @@
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { SetupError } from '../../contracts/errors.js';
 import { downloadRelease } from './download.js';
 import { buildWithGo } from './go.js';
 import { type InstallOptions, VERSION } from './release.js';
@@ -26,7 +27,7 @@ export async function install(
     await rename(binary, target);
   } catch (error) {
     options.signal?.throwIfAborted();
-    throw new Error(
+    throw new SetupError(
       `Could not install nats-server ${VERSION}: ${(error as Error).message}\n` +
         'Try again, or install it yourself (https://nats.io/download) and put it on the PATH ' +
         'or in NATS_SERVER_BIN.',

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
+import { SetupError } from '../../contracts/errors.js';
 import { natsServerBinary } from './binary.js';
 import type { InstallOptions } from './release.js';
 import type { Launch, Report } from './supervisor.js';
@@ -55,7 +56,7 @@ export async function startLocalServer(options: LocalServerOptions): Promise<Loc
   let failure = 'The process that supervises nats-server was killed.';
   const ended = once(supervisor, 'close').then(([, signal]) => {
     if (signal && supervisor.pid) stopGroup(supervisor.pid);
-    return new Error(failure);
+    return new SetupError(failure);
   });
 
   const url = await new Promise<string>((ready, failed) => {
