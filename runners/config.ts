@@ -4,15 +4,20 @@ import { isObject, type JsonObject } from '../contracts/json.js';
 /** `${VAR}` or `${VAR:-default}`; `$${` stands for a literal `${`. */
 const PLACEHOLDER = /\$\$\{|\$\{(\w+)(?::-([^}]*))?\}/g;
 
-/** Fills in environment variables. What they hold is never expanded again, and stays on the runner. */
-export function resolveConfig(config: JsonObject = {}): JsonObject {
+/**
+ * Fills in the environment variables in a manifest's field, and lists the values that they gave.
+ * Those are never expanded again, and stay on the runner.
+ */
+export function resolveVariables<Value>(field: string, written: Value) {
   const missing = new Set<string>();
+  const values: string[] = [];
 
   function fill(_placeholder: string, name?: string, fallback?: string): string {
     if (name === undefined) return '${';
 
     const value = fallback === undefined ? process.env[name] : process.env[name] || fallback;
     if (value === undefined) missing.add(name);
+    else if (value !== fallback) values.push(value);
     return value ?? '';
   }
 
@@ -23,9 +28,12 @@ export function resolveConfig(config: JsonObject = {}): JsonObject {
     return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, resolve(inner)]));
   }
 
-  const resolved = resolve(config) as JsonObject;
+  const resolved = resolve(written) as Value;
   if (missing.size > 0) {
-    throw new SetupError(`config needs ${[...missing].join(', ')} in the runner's environment`);
+    throw new SetupError(`${field} needs ${[...missing].join(', ')} in the runner's environment`);
   }
-  return resolved;
+  return { resolved, values };
 }
+
+export const resolveConfig = (config: JsonObject = {}): JsonObject =>
+  resolveVariables('config', config).resolved;

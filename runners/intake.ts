@@ -38,7 +38,7 @@ export class Intake {
     const host = read.data.host({ log, count: skillMetrics(manifest, this.metrics, log) });
 
     // Code loads on first use, but a wrong password should show now.
-    if (manifest.config) await this.#setUp(host, log, FIRST_PAUSE_MS);
+    if (manifest.config || manifest.endpoint) await this.#setUp(host, log, FIRST_PAUSE_MS);
     else this.hosting.add(host);
   }
 

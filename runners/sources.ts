@@ -8,6 +8,7 @@ import { loadCode } from './code/load-code.js';
 import type { SkillDefinition } from './code/skill-code.js';
 import { readSkillFolder } from './folders/scan.js';
 import type { Host, HostServices } from './host.js';
+import { httpHost } from './http/http-host.js';
 
 /** A skill that has been read, and can be hosted. */
 export interface SkillSource {
@@ -22,8 +23,9 @@ export async function fromFolder(dir: string): Promise<Outcome<SkillSource>> {
   if (!folder.ok) return folder;
 
   const { manifest, codeFile } = folder.data;
-  const file = resolve(codeFile);
-  const host = (services: HostServices) => codeHost(manifest, () => loadCode(file), services);
+  const file = codeFile && resolve(codeFile);
+  const host = (services: HostServices) =>
+    file ? codeHost(manifest, () => loadCode(file), services) : httpHost(manifest, services);
   return { ok: true, data: { origin: dir, manifest, host } };
 }
 
@@ -32,6 +34,9 @@ export function fromDefinition(definition: SkillDefinition): Outcome<SkillSource
 
   const checked = checkManifest(definition.manifest);
   if (!checked.ok) return failure('MANIFEST_INVALID', `${origin}: ${checked.error.message}`);
+  if (checked.data.endpoint) {
+    return failure('MANIFEST_INVALID', `${origin}: endpoint: only a skill folder can have one`);
+  }
   if (typeof definition.code.execute !== 'function') {
     return failure('MANIFEST_INVALID', `${origin}: execute: missing, expected a function`);
   }

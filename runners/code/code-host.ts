@@ -1,4 +1,3 @@
-import { failure } from '../../contracts/errors.js';
 import type { JsonObject } from '../../contracts/json.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { resolveConfig } from '../config.js';
@@ -6,7 +5,7 @@ import { timedOut } from '../deadline.js';
 import { type Host, type HostServices, type Run, unstarted, type Verdict } from '../host.js';
 import { CallContext } from './context.js';
 import type { SkillCode } from './skill-code.js';
-import { fromChecked, fromReturned, fromThrown } from './verdicts.js';
+import { cannotStart, fromChecked, fromReturned, fromThrown, plainDryRun } from './verdicts.js';
 
 interface Ready {
   code: SkillCode;
@@ -49,7 +48,7 @@ export function codeHost(
       started = true;
       if (run.request.op !== 'dry_run') return fromReturned(await code.execute(input, ctx));
       if (code.dryRun) return fromReturned(await code.dryRun(input, ctx));
-      return { ok: true, data: { summary: `Would call ${manifest.name} with this input.`, input } };
+      return plainDryRun(manifest.name, input);
     } catch (thrown) {
       if (run.aborted) return timedOut();
 
@@ -58,13 +57,7 @@ export function codeHost(
     }
   }
 
-  function cannotStart(error: unknown): Verdict {
-    services.log.error({ err: error }, 'skill_start_failed');
-
-    const message = `${manifest.name} could not be started. Its runner's log has the cause.`;
-    const suggestion = 'Tell the user that this skill is out of order.';
-    return unstarted(failure('EXECUTION_ERROR', message, { retryable: false, suggestion }));
-  }
+  const failToStart = (error: unknown) => cannotStart(manifest.name, error, services.log);
 
   return {
     manifest,
@@ -74,7 +67,7 @@ export function codeHost(
     },
 
     run: (run) =>
-      ready ? perform(ready, run) : prepare().then((it) => perform(it, run), cannotStart),
+      ready ? perform(ready, run) : prepare().then((it) => perform(it, run), failToStart),
 
     async close() {
       try {

@@ -4,6 +4,7 @@ import { failure, isSkillError, messageOf } from '../../contracts/errors.js';
 import { inputFailure } from '../../contracts/input/failure.js';
 import { jsonFlaw } from '../../contracts/json.js';
 import { clip } from '../../contracts/text.js';
+import { unstarted, type Verdict } from '../host.js';
 import type { FieldProblem } from './skill-code.js';
 
 const notJson = (flaw: string) =>
@@ -44,4 +45,17 @@ export function fromChecked(problems: unknown): Failure | undefined {
   return inputFailure(
     problems.map(({ field, expected }: FieldProblem) => ({ field, kind: 'invalid', expected })),
   );
+}
+
+/** The dry run of a skill that gives no account of its own. */
+export function plainDryRun(name: string, input: unknown): Outcome {
+  return { ok: true, data: { summary: `Would call ${name} with this input.`, input } };
+}
+
+export function cannotStart(name: string, error: unknown, log: Logger): Verdict {
+  log.error({ err: error }, 'skill_start_failed');
+
+  const message = `${name} could not be started. Its runner's log has the cause.`;
+  const suggestion = 'Tell the user that this skill is out of order.';
+  return unstarted(failure('EXECUTION_ERROR', message, { retryable: false, suggestion }));
 }

@@ -15,7 +15,8 @@ export interface SkillFolder {
   dir: string;
   manifestFile: string;
   manifest: Manifest;
-  codeFile: string;
+  /** A skill with an `endpoint` has none. */
+  codeFile: string | undefined;
 }
 
 const isSkipped = (name: string) => name.startsWith('.') || name === 'node_modules';
@@ -68,10 +69,12 @@ export async function readSkillFolder(dir: string): Promise<Outcome<SkillFolder>
   if (!manifest.ok) return manifest;
 
   const codeName = CODE.find((name) => names.includes(name));
-  if (!codeName) return refuse(`it has no code; add one of ${CODE.join(', ')}`);
+  const { endpoint } = manifest.data;
+  if (codeName && endpoint) return refuse(`it has both ${codeName} and an endpoint; keep one`);
+  if (!codeName && !endpoint) return refuse(`it has no code; add one of ${CODE.join(', ')}`);
 
   return {
     ok: true,
-    data: { dir, manifestFile, manifest: manifest.data, codeFile: join(dir, codeName) },
+    data: { dir, manifestFile, manifest: manifest.data, codeFile: codeName && join(dir, codeName) },
   };
 }

@@ -1,0 +1,60 @@
+import type { Manifest } from '../../contracts/manifest.js';
+import { cannotStart, plainDryRun } from '../code/verdicts.js';
+import { timedOut } from '../deadline.js';
+import type { Host, HostServices, Run, Verdict } from '../host.js';
+import { callHeaders } from './call-headers.js';
+import { Poster } from './poster.js';
+import { resolveTarget, type Target } from './target.js';
+import { fromNoReply, fromReply } from './verdicts.js';
+
+type Ready = Target & { poster: Poster };
+
+/** Hosts a skill whose code is an HTTP service. */
+export function httpHost(manifest: Manifest, { log }: HostServices): Host {
+  let ready: Ready | undefined;
+
+  async function prepare(): Promise<Ready> {
+    if (!ready) {
+      const target = resolveTarget(manifest);
+      ready = { ...target, poster: new Poster(target.url) };
+    }
+    return ready;
+  }
+
+  async function perform({ poster, headers, mask }: Ready, run: Run): Promise<Verdict> {
+    const { op, input, trace_id, call_id } = run.request;
+    if (op === 'dry_run') return plainDryRun(manifest.name, input);
+
+    const allHeaders = { ...headers, ...callHeaders(run.request) };
+    const reply = await poster.post(allHeaders, JSON.stringify(input), run.signal);
+    if (run.aborted) return timedOut();
+
+    const verdict =
+      'status' in reply ? fromReply(reply, manifest.errors ?? [], mask) : fromNoReply(reply);
+
+    if (!verdict.ok) {
+      // Not the service's message, which may quote the input.
+      const why = 'status' in reply ? { status: reply.status } : { cause: reply.cause };
+      log.warn({ trace_id, call_id, error_code: verdict.error.code, ...why }, 'endpoint_failed');
+    }
+    return verdict;
+  }
+
+  return {
+    manifest,
+
+    async start() {
+      await prepare();
+    },
+
+    run: (run) =>
+      prepare().then(
+        (it) => perform(it, run),
+        (error) => cannotStart(manifest.name, error, log),
+      ),
+
+    async close() {
+      ready?.poster.close();
+    },
+  };
+}

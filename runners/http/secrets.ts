@@ -1,0 +1,44 @@
+import querystring from 'node:querystring';
+import { isObject } from '../../contracts/json.js';
+
+/** Anything shorter is a port or a flag, and hiding it would garble every message. */
+const SHORTEST_SECRET = 4;
+/** A variable may hold a whole URL or `Bearer <token>`, of which a service echoes one part. */
+const LONG_PARTS = /[\w~-]{8,}/g;
+
+export type Mask = (text: string) => string;
+
+const spellingsOf = (secret: string) => [
+  secret,
+  encodeURI(secret),
+  encodeURIComponent(secret),
+  querystring.unescape(secret),
+  JSON.stringify(secret).slice(1, -1),
+  ...(secret.match(LONG_PARTS) ?? []),
+];
+
+/** Hides these values in text that a service wrote. Mask first and clip after, or half remains. */
+export function maskOf(secrets: string[]): Mask {
+  const patterns = secrets
+    .map((secret) => secret.trim())
+    .filter((secret) => secret.length >= SHORTEST_SECRET)
+    .flatMap(spellingsOf)
+    .sort((a, b) => b.length - a.length)
+    .map((spelling) => spelling.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+  if (patterns.length === 0) return (text) => text;
+
+  const anySecret = new RegExp(patterns.join('|'), 'gi');
+  return (text) => text.replace(anySecret, '***');
+}
+
+export function maskJson(value: unknown, mask: Mask): unknown {
+  if (Array.isArray(value)) return value.map((item) => maskJson(item, mask));
+
+  if (isObject(value)) {
+    const entries = Object.entries(value).map(([key, it]) => [mask(key), maskJson(it, mask)]);
+    return Object.fromEntries(entries);
+  }
+
+  const masked = mask(`${value}`);
+  return masked === `${value}` ? value : masked;
+}

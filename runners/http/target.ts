@@ -1,0 +1,77 @@
+import { validateHeaderName, validateHeaderValue } from 'node:http';
+import querystring from 'node:querystring';
+import { SetupError } from '../../contracts/errors.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import { resolveVariables } from '../config.js';
+import { CALL_HEADERS } from './call-headers.js';
+import { type Mask, maskOf } from './secrets.js';
+
+const DEFAULT_HEADERS = {
+  'content-type': 'application/json',
+  accept: 'application/json',
+  'accept-encoding': 'identity',
+  'user-agent': 'skillmesh',
+};
+
+const RESERVED_HEADERS = [...CALL_HEADERS, 'content-length', 'transfer-encoding'];
+
+/** An endpoint with its variables filled in. It holds secrets, so it is never logged. */
+export interface Target {
+  url: URL;
+  headers: Record<string, string>;
+  mask: Mask;
+}
+
+function readUrl(text: string): URL {
+  const url = URL.parse(text);
+
+  if (!url || !['http:', 'https:'].includes(url.protocol)) {
+    throw new SetupError('endpoint: expected a URL that starts with http:// or https://');
+  }
+  if (url.hash) throw new SetupError('endpoint: what follows a # is never sent; write it as %23');
+  return url;
+}
+
+function readHeader([written, text]: [string, string]): [string, string] {
+  // A secret that was read from a file often ends in a line break.
+  const [name, value] = [written.toLowerCase(), text.trim()];
+  const refuse = (cause: string) => new SetupError(`endpoint.headers.${written}: ${cause}`);
+
+  if (RESERVED_HEADERS.includes(name)) throw refuse('the runner sets this header; remove it');
+
+  try {
+    validateHeaderName(name);
+    validateHeaderValue(name, value);
+  } catch {
+    throw refuse('expected a name such as X-Api-Key, and one line of ASCII as its value');
+  }
+  return [name, value];
+}
+
+/** Throws a `SetupError`, which quotes nothing that came from a variable. */
+export function resolveTarget({ endpoint = '' }: Manifest): Target {
+  const written = typeof endpoint === 'string' ? { url: endpoint } : endpoint;
+  const { resolved, values: secrets } = resolveVariables('endpoint', written);
+
+  const url = readUrl(resolved.url);
+  const headers: Record<string, string> = { ...DEFAULT_HEADERS };
+
+  if (url.username || url.password) {
+    const login = querystring.unescape(`${url.username}:${url.password}`);
+    const token = Buffer.from(login).toString('base64');
+
+    headers.authorization = `Basic ${token}`;
+    secrets.push(url.password || url.username, token);
+    url.username = url.password = '';
+  }
+
+  // Services like to quote the path and query that they did not understand.
+  const sent = [url.pathname, ...url.searchParams.values()];
+  secrets.push(...sent.filter((part) => secrets.some((secret) => secret.includes(part))));
+
+  Object.assign(
+    headers,
+    Object.fromEntries(Object.entries(resolved.headers ?? {}).map(readHeader)),
+  );
+  return { url, headers, mask: maskOf(secrets) };
+}

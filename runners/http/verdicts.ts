@@ -1,0 +1,110 @@
+import type { Outcome } from '../../contracts/answer.js';
+import { type ErrorCode, type ErrorOptions, failure } from '../../contracts/errors.js';
+import { fromReturned } from '../code/verdicts.js';
+import { unstarted, type Verdict } from '../host.js';
+import { readComplaint } from './complaint.js';
+import { MAX_RESPONSE_BYTES, type NoReply, type Reply } from './poster.js';
+import type { Mask } from './secrets.js';
+
+const CODES: Record<number, ErrorCode> = {
+  400: 'INPUT_INVALID_FORMAT',
+  401: 'FORBIDDEN',
+  403: 'FORBIDDEN',
+  408: 'SKILL_UNAVAILABLE',
+  413: 'PAYLOAD_TOO_LARGE',
+  422: 'INPUT_INVALID_FORMAT',
+  429: 'RATE_LIMITED',
+  502: 'OUTCOME_UNKNOWN',
+  503: 'SKILL_UNAVAILABLE',
+  504: 'EXECUTION_TIMEOUT',
+};
+
+/** These say that the request was not processed. 503 does not: proxies also send it afterwards. */
+const REFUSALS = [408, 429];
+
+/** Without a pause, the router would send a refused call again at once. */
+const REFUSAL_PAUSE_MS = 1000;
+
+const LASTING: ErrorOptions = {
+  retryable: false,
+  suggestion: 'The same call will fail again. Change it, or tell the user.',
+};
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** JSON whatever its label, since services often mislabel it. Other text only if it is plain. */
+function contentOf({ body, headers }: Reply): unknown {
+  if (typeof body === 'string') return undefined;
+  if (body.length === 0) return null;
+
+  let text: string | undefined;
+  try {
+    text = utf8.decode(body);
+    return JSON.parse(text);
+  } catch {
+    return /^text\/plain/i.test(headers['content-type'] ?? '') ? text : undefined;
+  }
+}
+
+/** `Retry-After` holds seconds, or a date on the service's clock. */
+function retryAfterMs({ 'retry-after': after = '', date = '' }: Reply['headers']) {
+  // `Date.parse` finds a date in almost anything, and HTTP's all start with the day's name.
+  const until = /^[A-Z][a-z]{2,8},/.test(after) ? Date.parse(after) : Number.NaN;
+  const wait = /^\d+(\.\d+)?$/.test(after)
+    ? Math.ceil(Number(after) * 1000)
+    : until - (Date.parse(date) || Date.now());
+
+  return Number.isSafeInteger(wait) ? Math.max(wait, 0) : undefined;
+}
+
+function fromSuccess(reply: Reply): Outcome {
+  if (reply.body === 'cut off') {
+    return failure('OUTCOME_UNKNOWN', "The connection broke during the service's answer.");
+  }
+  if (reply.body === 'too large') {
+    return failure(
+      'PAYLOAD_TOO_LARGE',
+      `The service's answer is over ${MAX_RESPONSE_BYTES} bytes.`,
+    );
+  }
+
+  const content = contentOf(reply);
+  return content === undefined
+    ? failure('OUTPUT_INVALID', "The service's answer is not JSON in UTF-8.")
+    : fromReturned(content);
+}
+
+export function fromReply(reply: Reply, ownCodes: readonly string[], mask: Mask): Verdict {
+  const { status } = reply;
+  const answered = `The service answered with HTTP ${status}`;
+
+  if (status >= 200 && status < 300) return fromSuccess(reply);
+  if (status < 400) {
+    return failure('EXECUTION_ERROR', `${answered}, and redirects are not followed.`, {
+      retryable: false,
+      suggestion: "Tell the user that this skill's endpoint needs correcting.",
+      details: { status },
+    });
+  }
+
+  const refused = REFUSALS.includes(status);
+  const retry_after_ms = retryAfterMs(reply.headers) ?? (refused ? REFUSAL_PAUSE_MS : undefined);
+  const { code, message, options } = readComplaint(contentOf(reply), mask);
+
+  const failed =
+    code && ownCodes.includes(code)
+      ? failure(code, message ?? `${answered}.`, { ...options, retry_after_ms })
+      : failure(CODES[status] ?? 'EXECUTION_ERROR', answered + (message ? `: ${message}` : '.'), {
+          ...(status < 500 && !CODES[status] && LASTING),
+          retry_after_ms,
+          details: { status },
+        });
+
+  return refused ? unstarted(failed) : failed;
+}
+
+export function fromNoReply({ connected, cause }: NoReply): Verdict {
+  return connected
+    ? failure('OUTCOME_UNKNOWN', `The connection broke before the service answered (${cause}).`)
+    : unstarted(failure('SKILL_UNAVAILABLE', `The service could not be reached (${cause}).`));
+}
