@@ -1,1 +1,36 @@
 #!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { CommanderError } from 'commander';
+import { SetupError } from '../contracts/errors.js';
+import { COMMANDS } from './commands/index.js';
+import { exit, FAILED, WRONG_USAGE, watchOutput } from './exit.js';
+import { note, printable } from './output.js';
+import { CommandWithSettings } from './settings.js';
+
+const { version } = createRequire(import.meta.url)('../../package.json');
+
+const program = new CommandWithSettings('skillmesh')
+  .description('Runs, calls and watches skills on a NATS mesh.')
+  .version(version)
+  .addHelpText('afterAll', '\nA flag can also be set in the environment, as SKILLMESH_<FLAG>.')
+  .enablePositionalOptions()
+  .configureOutput({ outputError: (text, write) => write(printable(text)) })
+  .exitOverride();
+
+for (const addTo of COMMANDS) addTo(program);
+
+watchOutput();
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    // Commander has printed the help or the complaint.
+    process.exitCode = error.exitCode === 0 ? 0 : WRONG_USAGE;
+  } else {
+    note(error instanceof SetupError ? error.message : `${(error as Error)?.stack ?? error}`);
+    process.exitCode = FAILED;
+  }
+}
+
+await exit();

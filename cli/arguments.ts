@@ -1,0 +1,48 @@
+import type { Command } from 'commander';
+import { messageOf } from '../contracts/errors.js';
+
+/** No NATS server takes a larger message. */
+const MOST_STDIN_MIB = 64;
+
+/** Reads `name` or `name@range`. The range beside the name wins over `--skill-version`. */
+export function skillAndVersion(text: string, flags: { skillVersion?: string }) {
+  const at = text.indexOf('@');
+
+  return at < 0
+    ? { skill: text, version: flags.skillVersion }
+    : { skill: text.slice(0, at), version: text.slice(at + 1) };
+}
+
+/** An argument that holds JSON, or is `-` for JSON on stdin. Anything else is wrong usage. */
+export async function jsonArgument(argument: string, command: Command): Promise<unknown> {
+  const text = argument === '-' ? await readStdin(command) : argument;
+
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const hint =
+      argument === '-'
+        ? ''
+        : `\nQuote it for the shell, as in '{"name": "Ada"}', or pass - to read stdin.`;
+    return command.error(`error: the input is not JSON: ${messageOf(error)}.${hint}`);
+  }
+}
+
+async function readStdin(command: Command): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+
+  for await (const chunk of process.stdin) {
+    bytes += chunk.length;
+    if (bytes > MOST_STDIN_MIB * 2 ** 20) {
+      command.error(`error: the input is larger than ${MOST_STDIN_MIB} MiB.`);
+    }
+    chunks.push(chunk);
+  }
+
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
+  } catch {
+    return command.error('error: the input is not in UTF-8. Save it in that encoding.');
+  }
+}

@@ -1,0 +1,50 @@
+import type { Command } from 'commander';
+import { jsonArgument, skillAndVersion } from '../arguments.js';
+import { type ConnectionFlags, withAgentFlags, withClient } from '../connection.js';
+import { fail, type JsonFlag, note, oneLine, print, printJson } from '../output.js';
+import { duration } from '../values.js';
+
+interface Flags extends ConnectionFlags, JsonFlag {
+  dryRun?: boolean;
+  timeout?: number;
+  skillVersion?: string;
+  traceId?: string;
+  idempotencyKey?: string;
+}
+
+export function call(program: Command): void {
+  withAgentFlags(program.command('call'))
+    .description('call a skill and print its output')
+    .argument('<skill>', 'a name, or name@range')
+    .argument('[json]', 'the input, or - to read it from stdin', '{}')
+    .option('--dry-run', 'check the input and say what the call would do')
+    .option('--timeout <duration>', 'give up after this long, such as 500ms or 30s', duration)
+    .option('--skill-version <range>', 'a version or a SemVer range')
+    .option('--trace-id <id>', 'the trace that the call belongs to')
+    .option('--idempotency-key <key>', 'names the effect, so that a repeat can be recognised')
+    .option('--json', 'print the whole answer as one line of JSON')
+    .action(run);
+}
+
+async function run(name: string, json: string, flags: Flags, command: Command): Promise<void> {
+  const { skill, version } = skillAndVersion(name, flags);
+  const input = await jsonArgument(json, command);
+
+  const answer = await withClient(flags, (client) =>
+    client.invoke(skill, input as object, {
+      version,
+      dry_run: flags.dryRun,
+      timeout_ms: flags.timeout,
+      trace_id: flags.traceId,
+      idempotency_key: flags.idempotencyKey,
+    }),
+  );
+
+  for (const { code, message } of flags.json ? [] : (answer.warnings ?? [])) {
+    note(`warning: ${oneLine(`${code}: ${message}`)}`);
+  }
+
+  if (!answer.ok) fail(answer, flags);
+  else if (flags.json) printJson(answer);
+  else print(JSON.stringify(answer.data ?? null, null, 2));
+}

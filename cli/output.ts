@@ -1,0 +1,48 @@
+import type { Failure, MeshError, Outcome } from '../contracts/answer.js';
+import { FAILED } from './exit.js';
+
+/** What could move the cursor, recolour the terminal or reverse the text that follows. */
+const CONTROLS = /(?![\n\t])[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
+
+/** Writes control characters as JSON escapes, so JSON text keeps its meaning. */
+export const printable = (text: string): string =>
+  text.replace(CONTROLS, (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+/** For a cell or a log line, where a line break in foreign text could pass for another row. */
+export const oneLine = (text: string): string => printable(text.replace(/\s+/g, ' ').trim());
+
+/** A result, on stdout. False when the reader is behind, and a long output should wait for it. */
+export const print = (text: string): boolean => process.stdout.write(`${printable(text)}\n`);
+
+export const printJson = (value: unknown): boolean => print(JSON.stringify(value));
+
+/** Anything that is not a result, on stderr. */
+export function note(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
+}
+
+export const errorText = ({ code, message, suggestion }: MeshError): string =>
+  `${code}: ${message}\n${suggestion}`;
+
+export interface JsonFlag {
+  json?: boolean;
+}
+
+/** Makes the command fail with a coded error: as JSON on stdout with `--json`, else on stderr. */
+export function fail(failed: Failure, { json }: JsonFlag): void {
+  process.exitCode = FAILED;
+
+  if (json) printJson(failed);
+  else note(errorText(failed.error));
+}
+
+/** Prints the data of an outcome, as JSON or through `asText`, or fails with its error. */
+export function report<Data>(
+  outcome: Outcome<Data>,
+  flags: JsonFlag,
+  asText: (data: Data) => string,
+): void {
+  if (!outcome.ok) fail(outcome, flags);
+  else if (flags.json) printJson(outcome.data);
+  else print(asText(outcome.data));
+}

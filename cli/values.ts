@@ -1,0 +1,49 @@
+// Parsers for the values of flags. What they refuse is wrong usage.
+import { InvalidArgumentError } from 'commander';
+
+export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER) {
+  const range = most < Number.MAX_SAFE_INTEGER ? `from ${least} to ${most}` : `of ${least} or more`;
+
+  return (text: string): number => {
+    const number = Number(text);
+    if (/^\d+$/.test(text.trim()) && number >= least && number <= most) return number;
+    throw new InvalidArgumentError(`Expected a whole number ${range}.`);
+  };
+}
+
+export const port = wholeNumber(0, 65_535);
+
+/** For a flag that can be repeated, or hold several values with commas between. */
+export function several(text: string, earlier: string[] = []): string[] {
+  const values = text.split(',').map((value) => value.trim());
+  return [...earlier, ...values.filter(Boolean)];
+}
+
+const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const DURATION = /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)$/;
+
+/** In milliseconds. A bare number is refused, since it could mean seconds as well. */
+export function duration(text: string): number {
+  const [, amount, unit] = DURATION.exec(text.trim()) ?? [];
+  if (unit) return Math.round(Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS]);
+
+  throw new InvalidArgumentError('Expected a number and a unit, as in 500ms, 30s, 5m, 2h or 1d.');
+}
+
+const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?))?$/;
+
+/** A duration ago, or an ISO 8601 date or time, which is local unless it has an offset. */
+export function moment(text: string): Date {
+  const [, day, time = '00:00'] = TIME.exec(text.trim().toUpperCase()) ?? [];
+
+  // Date would take 30 February for a day in March.
+  if (day && new Date(day).toJSON()?.startsWith(day)) {
+    const date = new Date(`${day}T${time}`);
+    if (!Number.isNaN(date.getTime())) return date;
+  }
+  if (DURATION.test(text.trim())) return new Date(Math.max(Date.now() - duration(text), 0));
+
+  throw new InvalidArgumentError(
+    'Expected a duration such as 30s, 15m, 2h or 1d, or a time such as 2025-03-01T09:00.',
+  );
+}
