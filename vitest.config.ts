@@ -5,7 +5,12 @@ const built = (file: string) => fileURLToPath(new URL(`./dist/${file}`, import.m
 
 // Tests run against the build, so they see what users install.
 export default defineConfig({
-  resolve: { alias: [{ find: /^skillmesh$/, replacement: built('index.js') }] },
+  resolve: {
+    alias: [
+      { find: /^skillmesh$/, replacement: built('index.js') },
+      { find: /^skillmesh\/testing$/, replacement: built('testing.js') },
+    ],
+  },
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',

@@ -10,6 +10,8 @@ import type { Launch, Report } from './supervisor.js';
 
 const SUPERVISOR = fileURLToPath(new URL('./supervisor.js', import.meta.url));
 
+export const MAX_PAYLOAD = 8 * 2 ** 20;
+
 export interface LocalServerOptions extends InstallOptions {
   /** 0 is any free port. */
   port: number;
@@ -31,7 +33,7 @@ export interface LocalServer {
 
 /** What the server is configured with, apart from its address and its store. */
 export function serverConfig({
-  maxPayload = 8 * 2 ** 20,
+  maxPayload = MAX_PAYLOAD,
   config = '',
 }: Pick<LocalServerOptions, 'maxPayload' | 'config'>): string {
   return `max_payload: ${maxPayload}\n${config}\n`;

@@ -8,7 +8,10 @@ import type { Balancer } from './balancer.js';
 import type { RunChannel } from './run-channel.js';
 
 /** Makes one attempt at a call, on one runner. */
-export function dispatcher(balancer: Balancer, channel: RunChannel): Services['dispatch'] {
+export function dispatcher(
+  balancer: Balancer,
+  channel: Pick<RunChannel, 'send'>,
+): Services['dispatch'] {
   function attemptOn(runner: Runner, call: Call, { manifest }: Skill): Attempt | Promise<Attempt> {
     const timeout_ms = timeLeft(call);
     if (timeout_ms < 1) {

@@ -1,0 +1,39 @@
+import { resolve } from 'node:path';
+import { SetupError } from '../../contracts/errors.js';
+import { codeHost } from '../../runners/code/code-host.js';
+import { loadCode } from '../../runners/code/load-code.js';
+import type { SkillCode, SkillDefinition } from '../../runners/code/skill-code.js';
+import { readSkillFolder } from '../../runners/folders/scan.js';
+import type { SkillSource } from '../../runners/sources.js';
+
+async function codeOf(skill: string | SkillDefinition): Promise<SkillCode> {
+  if (typeof skill !== 'string') return skill.code;
+
+  const folder = await readSkillFolder(skill);
+  if (!folder.ok) throw new SetupError(folder.error.message);
+
+  const { manifest, codeFile } = folder.data;
+  if (!codeFile || manifest.endpoint) {
+    throw new SetupError(
+      `${manifest.name} is an HTTP skill and has no deps to fake. Point its endpoint at a test server.`,
+    );
+  }
+  if (codeFile.endsWith('.py')) {
+    throw new SetupError(
+      `${manifest.name} is a Python skill, which JavaScript deps cannot reach. Let its config choose fakes in setup.`,
+    );
+  }
+  return loadCode(resolve(codeFile));
+}
+
+/** Objects cannot cross to another process, so the skill runs in this one, `isolation` or not. */
+export function withFakeDeps(
+  source: SkillSource,
+  skill: string | SkillDefinition,
+  deps: unknown,
+): SkillSource {
+  const manifest = { ...source.manifest, config: undefined };
+  const load = async () => ({ ...(await codeOf(skill)), setup: () => deps, teardown: undefined });
+
+  return { ...source, host: (services) => codeHost(manifest, load, services) };
+}

@@ -1,0 +1,76 @@
+import { pino } from 'pino';
+import { MAX_PAYLOAD } from '../../bus/local-server/server.js';
+import { tooLarge } from '../../bus/messages.js';
+import { Registry } from '../../bus/metrics.js';
+import type { Invocation } from '../../contracts/agent-messages.js';
+import type { Answer } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import { jsonFlaw, jsonSize } from '../../contracts/json.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import { ANONYMOUS, versionKey } from '../../contracts/names.js';
+import { type Attempt, readRunResult } from '../../contracts/run-result.js';
+import type { RunRequest } from '../../contracts/runner-messages.js';
+import { Balancer } from '../../router/dispatch/balancer.js';
+import { dispatcher } from '../../router/dispatch/dispatch.js';
+import { Fleet } from '../../router/fleet/fleet.js';
+import { createPipeline } from '../../router/pipeline/pipeline.js';
+import { readCall } from '../../router/pipeline/read-call.js';
+import { toSkill } from '../../router/registry/skill.js';
+import type { Verdict } from '../../runners/host.js';
+
+/** The copy that the other end of the wire would get. */
+export const overTheWire = <Value extends object>(value: Value): Value =>
+  JSON.parse(JSON.stringify(value));
+
+function fleetOfOne(manifest: Manifest): Fleet {
+  const fleet = new Fleet();
+  const runner = fleet.put({
+    runner_id: 'test',
+    owner: manifest.owner,
+    skills: [versionKey(manifest)],
+    features: ['dry_run'],
+    state: 'ready',
+    announcements: 1,
+    written_at: Date.now(),
+  });
+
+  runner.state = 'ready';
+  return fleet;
+}
+
+/** The router's own pipeline for one skill, with a function in place of NATS and the runner. */
+export function localPipeline(
+  manifest: Manifest,
+  run: (request: RunRequest) => Promise<Verdict>,
+): (request: Omit<Invocation, 'skill'>) => Promise<Answer> {
+  const skill = toSkill(manifest);
+
+  async function send(_runner: unknown, request: RunRequest): Promise<Attempt> {
+    const bytes = jsonSize(request);
+    if (bytes > MAX_PAYLOAD) {
+      return { outcome: tooLarge('The input', bytes, MAX_PAYLOAD), started: false };
+    }
+    return readRunResult(overTheWire({ id: request.id, ...(await run(overTheWire(request))) }));
+  }
+
+  const pipeline = createPipeline({
+    resolver: { findLive: () => skill, resolve: () => ({ ok: true, data: skill }) },
+    lookAgain: async () => {},
+    dispatch: dispatcher(new Balancer(fleetOfOne(manifest)), { send }),
+    emit: () => {},
+    log: pino({ enabled: false }),
+    metrics: new Registry(),
+    limits: { maxPayload: MAX_PAYLOAD },
+  });
+
+  return async (request) => {
+    const flaw = jsonFlaw(request.input);
+    if (flaw) return failure('REQUEST_INVALID', `The input holds ${flaw}.`);
+
+    const data = overTheWire({ ...request, skill: manifest.name });
+    const bytes = jsonSize(data);
+    if (bytes > MAX_PAYLOAD) return tooLarge('The request', bytes, MAX_PAYLOAD);
+
+    return overTheWire(await pipeline(readCall({ ok: true, data }, ANONYMOUS)));
+  };
+}

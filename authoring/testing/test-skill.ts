@@ -1,0 +1,74 @@
+import { fileURLToPath } from 'node:url';
+import { pino } from 'pino';
+import type { InvokeOptions } from '../../agents/client.js';
+import { Registry } from '../../bus/metrics.js';
+import type { Answer } from '../../contracts/answer.js';
+import { SetupError } from '../../contracts/errors.js';
+import type { JsonObject } from '../../contracts/json.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import type { SkillDefinition } from '../../runners/code/skill-code.js';
+import { runWithDeadline } from '../../runners/deadline.js';
+import { skillMetrics } from '../../runners/skill-metrics.js';
+import { fromDefinition, fromFolder } from '../../runners/sources.js';
+import { withFakeDeps } from './fake-deps.js';
+import { localPipeline } from './local-pipeline.js';
+import { type Trouble, withTrouble } from './trouble.js';
+
+const MOST_LOG_LINES = 1000;
+
+export interface TestOptions extends Trouble {
+  /** Becomes `ctx.deps`. The skill's `config`, `setup` and `teardown` are then skipped. */
+  deps?: unknown;
+}
+
+export interface TestSkill {
+  readonly manifest: Manifest;
+  /** The latest 1000 lines of the skill's log, with the stack of any crash. */
+  readonly logs: JsonObject[];
+  /** Answers as a mesh would, and does not reject for a coded failure. */
+  invoke(input?: object, options?: Omit<InvokeOptions, 'version'>): Promise<Answer>;
+  close(): Promise<void>;
+}
+
+/**
+ * Runs one skill, a folder or the result of `defineSkill`, through the mesh's contracts with no
+ * server. Rejects with the cause if the skill cannot be read or set up.
+ */
+export async function testSkill(
+  skill: string | URL | SkillDefinition,
+  options: TestOptions = {},
+): Promise<TestSkill> {
+  if (skill instanceof URL) return testSkill(fileURLToPath(skill), options);
+
+  const read = typeof skill === 'string' ? await fromFolder(skill) : fromDefinition(skill);
+  if (!read.ok) throw new SetupError(read.error.message);
+
+  const { deps } = options;
+  const source = deps === undefined ? read.data : withFakeDeps(read.data, skill, deps);
+  const { manifest } = source;
+
+  const logs: JsonObject[] = [];
+  function write(line: string) {
+    if (logs.push(JSON.parse(line)) > MOST_LOG_LINES) logs.shift();
+  }
+
+  const log = pino({ level: 'debug', base: null }, { write });
+  const count = skillMetrics(manifest, new Registry(), log);
+  const host = withTrouble(source.host({ log, count }), options, log);
+
+  try {
+    await host.start();
+  } catch (error) {
+    await host.close();
+    throw error;
+  }
+
+  const call = localPipeline(manifest, (request) => runWithDeadline(host, request));
+
+  return {
+    manifest,
+    logs,
+    invoke: (input, invokeOptions) => call({ ...invokeOptions, input }),
+    close: () => host.close(),
+  };
+}

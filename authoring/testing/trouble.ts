@@ -1,0 +1,35 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Logger } from '../../bus/logger.js';
+import { type AnyErrorCode, SkillError } from '../../contracts/errors.js';
+import { fromThrown } from '../../runners/code/verdicts.js';
+import { timedOut } from '../../runners/deadline.js';
+import type { Host } from '../../runners/host.js';
+
+export interface Trouble {
+  /** Holds back every attempt this long. It counts against the deadline. */
+  delayMs?: number;
+  /** Each attempt takes the next of these and fails as if `execute` threw it. Then the skill runs. */
+  faults?: readonly (AnyErrorCode | Error)[];
+}
+
+/** The same host, but slow or failing. */
+export function withTrouble(host: Host, { delayMs, faults = [] }: Trouble, log: Logger): Host {
+  const coming = faults.map((fault) =>
+    typeof fault === 'string' ? new SkillError(fault, 'The test injected this fault.') : fault,
+  );
+
+  return {
+    manifest: host.manifest,
+    start: () => host.start(),
+    close: () => host.close(),
+
+    async run(run) {
+      const fault = coming.shift();
+
+      if (delayMs) await delay(delayMs, undefined, { signal: run.signal }).catch(() => {});
+      if (run.aborted) return timedOut();
+
+      return fault ? fromThrown(fault, () => log) : host.run(run);
+    },
+  };
+}

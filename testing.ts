@@ -1,0 +1,1 @@
+export { type TestOptions, type TestSkill, testSkill } from './authoring/testing/test-skill.js';
