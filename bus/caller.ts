@@ -21,7 +21,7 @@ interface Queued {
 
 /** Sends calls in batches and matches up their answers, all on one inbox. Each settles once. */
 export class Caller {
-  readonly #inbox = newInbox();
+  readonly #inbox: string;
   readonly #waiting = new Map<number, (answer: Answer) => void>();
   readonly #batcher: Batcher<Queued>;
   #lastId = 0;
@@ -30,6 +30,7 @@ export class Caller {
     private readonly bus: Bus,
     subject: string,
   ) {
+    this.#inbox = newInbox(subject);
     subscribe(bus, `${this.#inbox}.*`, (message) => this.#receive(message));
 
     this.#batcher = new Batcher(bus, (calls) => {

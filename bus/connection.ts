@@ -18,6 +18,8 @@ export interface Bus {
   /** While this is false, whatever is published is lost. */
   readonly connected: boolean;
   readonly maxPayload: number;
+  /** Whether the server asks for credentials, so that a name in a subject can be trusted. */
+  readonly checksIdentity: boolean;
   onConnectionChange(listener: (connected: boolean) => void): void;
   /** Resolves once the server has all that was sent so far, or cannot be reached. */
   flush(): Promise<void>;
@@ -93,6 +95,9 @@ export async function openBus(options: ConnectionOptions, role: Role): Promise<B
     },
     get maxPayload() {
       return maxPayload;
+    },
+    get checksIdentity() {
+      return nats.info?.auth_required === true;
     },
     onConnectionChange: (listener) => void listeners.push(listener),
     flush,

@@ -2,6 +2,7 @@ import { createInbox, type Msg, RequestError } from '@nats-io/transport-node';
 import type { Failure, Outcome } from '../contracts/answer.js';
 import { failure } from '../contracts/errors.js';
 import type { Bus } from './connection.js';
+import { inboxOf } from './subjects.js';
 
 export interface Message {
   subject: string;
@@ -36,7 +37,8 @@ const toMessage = (message: Msg): Message => ({
   body: parse(message.data),
 });
 
-export const newInbox = (): string => createInbox();
+/** A reply subject for requests on this subject. */
+export const newInbox = (subject: string): string => createInbox(inboxOf(subject));
 
 export function subscribe(
   bus: Bus,
@@ -84,12 +86,18 @@ export const noRouter = (): Failure =>
 export const notConnected = (): Failure =>
   failure('SKILL_UNAVAILABLE', 'There is no connection to NATS, so nothing was sent.');
 
-/** Asks a router something that is safe to ask again. Calls take the faster way in `caller.ts`. */
+interface Patience {
+  timeoutMs?: number;
+  /** What no answer means, where it is not safe to ask again. */
+  silence?(): Failure;
+}
+
+/** Asks a router something. An agent's calls take the faster way in `caller.ts`. */
 export async function ask<Data>(
   bus: Bus,
   subject: string,
   body: object,
-  timeoutMs = 10_000,
+  { timeoutMs = 10_000, silence }: Patience = {},
 ): Promise<Outcome<Data>> {
   const payload = Buffer.from(JSON.stringify(body));
   if (payload.length > bus.maxPayload)
@@ -97,9 +105,12 @@ export async function ask<Data>(
   if (!bus.connected) return notConnected();
 
   try {
-    return (await bus.nats.request(subject, payload, { timeout: timeoutMs })).json();
+    const options = { timeout: timeoutMs, noMux: true, reply: newInbox(subject) };
+    return (await bus.nats.request(subject, payload, options)).json();
   } catch (error) {
     if (error instanceof RequestError && error.isNoResponders()) return noRouter();
-    return failure('SKILL_UNAVAILABLE', `No router answered within ${timeoutMs} ms.`);
+    return (
+      silence?.() ?? failure('SKILL_UNAVAILABLE', `No router answered within ${timeoutMs} ms.`)
+    );
   }
 }

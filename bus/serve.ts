@@ -6,16 +6,16 @@ import { asArray, Batcher } from './batcher.js';
 import type { Bus } from './connection.js';
 import type { Logger } from './logger.js';
 import { type Message, publish, type Subscription, subscribe, tooLarge } from './messages.js';
-import { isInbox } from './subjects.js';
+import { isInbox, isOwnInbox } from './subjects.js';
 
 export interface Responder {
   subjects: string[];
   queue?: string;
   batches?: boolean;
-  /** Whether answers may go to this subject. By default, only to an inbox. */
+  /** Whether answers may go to this subject. By default, only to an inbox of the sender's. */
   repliesTo?(reply: string, subject: string): boolean;
   /** Gives the answer to one request, or nothing to stay silent. */
-  handle(request: Outcome, subject: string): Promise<object | undefined>;
+  handle(request: Outcome, subject: string, reply?: string): Promise<object | undefined>;
 }
 
 const idOf = (request: unknown) => (isObject(request) ? request.id : undefined);
@@ -34,7 +34,7 @@ function batchFault(requests: unknown[]): string | undefined {
 
 /** Answers requests, alone or in batches. Closing it waits until all of them are answered. */
 export function serve(bus: Bus, log: Logger, responder: Responder): Subscription {
-  const { repliesTo = isInbox } = responder;
+  const { repliesTo = bus.checksIdentity ? isOwnInbox : isInbox } = responder;
   let open = 0;
   let onIdle: (() => void) | undefined;
 
@@ -48,10 +48,14 @@ export function serve(bus: Bus, log: Logger, responder: Responder): Subscription
     return { text: short, bytes: Buffer.byteLength(short) };
   }
 
-  async function answer(request: Outcome, subject: string, send: (answer: object) => void) {
+  async function answer(
+    request: Outcome,
+    { subject, reply }: Message,
+    send: (answer: object) => void,
+  ) {
     open++;
     try {
-      const answered = await responder.handle(request, subject);
+      const answered = await responder.handle(request, subject, reply);
       if (answered) send(answered);
     } catch (error) {
       log.error({ err: error, subject }, 'request_crashed');
@@ -61,22 +65,23 @@ export function serve(bus: Bus, log: Logger, responder: Responder): Subscription
     if (--open === 0) onIdle?.();
   }
 
-  function receive({ subject, reply, body }: Message) {
+  function receive(message: Message) {
+    const { subject, reply, body } = message;
     if (reply && !repliesTo(reply, subject)) return log.warn({ subject }, 'reply_subject_refused');
 
     const sendText = (text: string) => reply && publish(bus, reply, text);
     const sendAlone = (answered: object) => sendText(encode(answered).text);
 
     if (!responder.batches || !body.ok || !Array.isArray(body.data)) {
-      return void answer(body, subject, sendAlone);
+      return void answer(body, message, sendAlone);
     }
 
     const fault = batchFault(body.data);
-    if (fault) return void answer(failure('REQUEST_INVALID', fault), subject, sendAlone);
+    if (fault) return void answer(failure('REQUEST_INVALID', fault), message, sendAlone);
 
     const answers = new Batcher(bus, (items) => sendText(asArray(items)));
     const sendInBatch = (answered: object) => answers.add(encode(answered));
-    for (const data of body.data) void answer({ ok: true, data }, subject, sendInBatch);
+    for (const data of body.data) void answer({ ok: true, data }, message, sendInBatch);
   }
 
   const subscriptions = responder.subjects.map((it) =>

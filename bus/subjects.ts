@@ -7,10 +7,21 @@ export const subjects = {
   heartbeat: (owner: string) => `skill.heartbeat.${owner}`,
   run: (owner: string, runnerId: string) => `skill.run.${owner}.${runnerId}`,
   result: (owner: string, routerId: string) => `skill.result.${owner}.${routerId}`,
+  nested: (owner: string, routerId: string) => `skill.nested.${owner}.${routerId}`,
+  admin: (op: string) => `skill.admin.${op}`,
   events: (type: string, skill?: string) => `skill.events.${type}${skill ? `.${skill}` : ''}`,
 };
 
-export type AgentVerb = 'invoke' | 'list' | 'describe';
+export const AGENT_VERBS = ['invoke', 'list', 'describe'] as const;
+export type AgentVerb = (typeof AGENT_VERBS)[number];
+
+/** Where each role takes its answers. No name can hold a colon, so no two of these overlap. */
+export const inboxes = {
+  agent: (agent: string) => `_INBOX_${agent}`,
+  runner: (owner: string) => `_INBOX:runner.${owner}`,
+  router: '_INBOX:router',
+  operator: '_INBOX',
+};
 
 export const ROUTER_QUEUE = 'skillmesh-routers';
 
@@ -20,3 +31,14 @@ export const senderOf = (subject: string): string => subject.split('.', 3)[2] ??
 /** NATS does not check reply subjects, so a sender could aim an answer at a store or a runner. */
 export const isInbox = (reply: string): boolean =>
   reply.startsWith('_INBOX') && reply.length <= 512;
+
+/** The inbox of whoever may publish on this subject. */
+export function inboxOf(subject: string): string {
+  const [root, verb, sender] = subject.split('.', 3);
+  if (root !== 'skill' || verb === 'admin' || !sender) return inboxes.operator;
+
+  return AGENT_VERBS.some((it) => it === verb) ? inboxes.agent(sender) : inboxes.runner(sender);
+}
+
+export const isOwnInbox = (reply: string, subject: string): boolean =>
+  isInbox(reply) && reply.startsWith(`${inboxOf(subject)}.`);

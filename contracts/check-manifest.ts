@@ -80,6 +80,9 @@ function faultsOf(manifest: Manifest): string[] {
     manifest.read_only &&
       !manifest.idempotent &&
       'idempotent: a read_only skill is always idempotent',
+    manifest.allow?.some((team) => team !== manifest.owner) &&
+      !manifest.rate_limit &&
+      'rate_limit: missing; a skill that is open to other teams needs one, such as {per_second: 50}',
     ...ruleFaults(manifest),
   ].filter((fault) => typeof fault === 'string');
 }

@@ -1,6 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, Code, Label, OneOf, SkillName, Timeout, Token, Version } from './fields.js';
 import { InputRule } from './input/rules.js';
+import { TOKEN } from './names.js';
 
 const Text = Type.String({ pattern: '\\S', 'x-expected': 'some text' });
 const AnyObject = Type.Unsafe<Record<string, unknown>>({ type: 'object' });
@@ -27,6 +28,16 @@ const Counters = Type.Unsafe<Record<string, string>>({
 const Retry = Closed({
   max_attempts: Type.Integer({ minimum: 1, maximum: 10 }),
   backoff: Type.Optional(OneOf('exponential', 'linear')),
+});
+
+const RateLimit = Closed({
+  per_second: Type.Number({ minimum: 0.001, maximum: 1_000_000 }),
+  per_team: Type.Optional(Type.Boolean()),
+});
+
+const TeamOrAll = Type.String({
+  pattern: `^\\*$|${TOKEN.source}`,
+  'x-expected': 'the name of a team, or "*" for every team',
 });
 
 const Isolation = Type.Union([
@@ -64,8 +75,10 @@ const optional = Type.Partial(
     read_only: Type.Boolean(),
     idempotent: Type.Boolean(),
     retry: Retry,
+    rate_limit: RateLimit,
     isolation: Isolation,
     calls: Type.Array(SkillName, { maxItems: 64 }),
+    allow: Type.Array(TeamOrAll, { maxItems: 1024 }),
 
     config: AnyObject,
     metrics: Counters,

@@ -1,7 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { MeshError, Warning } from './answer.js';
 import { Label, OneOf, SkillName, Timeout, Token, Version } from './fields.js';
-import { PROTOCOL } from './limits.js';
+import { MAX_NESTING, PROTOCOL } from './limits.js';
 
 const Count = Type.Integer({ minimum: 0 });
 
@@ -51,6 +51,13 @@ export const RunRequest = Type.Object({
   timeout_ms: Timeout,
   attempt: Type.Integer({ minimum: 1 }),
   idempotency_key: Type.Optional(Label),
+  depth: Type.Optional(
+    Type.Integer({
+      minimum: 0,
+      maximum: MAX_NESTING,
+      description: 'How many calls wait on this one.',
+    }),
+  ),
 });
 export type RunRequest = Static<typeof RunRequest>;
 

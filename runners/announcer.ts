@@ -77,7 +77,7 @@ export class Announcer {
         this.bus,
         subjects.announce(this.owner),
         announcement,
-        ANSWER_MS,
+        { timeoutMs: ANSWER_MS },
       );
 
       if (!answer.ok && answer.error.retryable) {

@@ -1,5 +1,6 @@
 import type { Logger } from '../bus/logger.js';
-import type { Failure, Outcome } from '../contracts/answer.js';
+import type { Invocation } from '../contracts/agent-messages.js';
+import type { Answer, Failure, Outcome } from '../contracts/answer.js';
 import type { Manifest } from '../contracts/manifest.js';
 import type { RunRequest } from '../contracts/runner-messages.js';
 
@@ -14,6 +15,8 @@ export interface Run {
   /** Whether the deadline has passed. Far cheaper than asking `signal`. */
   readonly aborted: boolean;
   readonly signal: AbortSignal;
+  /** Makes a nested call. Never rejects. */
+  invoke(invocation: Invocation): Promise<Answer>;
 }
 
 /** Runs one version of one skill, wherever its code lives. */

@@ -1,17 +1,21 @@
 import type { Bus } from '../bus/connection.js';
 import type { Logger } from '../bus/logger.js';
 import { failure } from '../contracts/errors.js';
+import { MAX_NESTING } from '../contracts/limits.js';
 import { versionKey } from '../contracts/names.js';
 import type { RunRequest } from '../contracts/runner-messages.js';
 import type { Introduction } from './announcer.js';
 import { runWithDeadline } from './deadline.js';
 import { type Host, unstarted, type Verdict } from './host.js';
+import type { Nest } from './nested.js';
 import { Station, type Workload } from './station.js';
 
 /** The skills that a runner offers to the mesh, and the calls that it has in flight. */
 export class Hosting implements Workload {
   readonly #hosts = new Map<string, Host>();
   readonly #stations = new Map<string, Station>();
+  /** Calls in flight at each depth of nesting, so that a parent never takes its child's seat. */
+  readonly #seats = new Array<number>(MAX_NESTING + 1).fill(0);
   inFlight = 0;
 
   constructor(
@@ -39,22 +43,31 @@ export class Hosting implements Workload {
     await Promise.all(this.stations.map((station) => station.announcer.tell()));
   }
 
-  async run(request: RunRequest, owner: string): Promise<Verdict> {
+  async run(request: RunRequest, owner: string, nest: Nest): Promise<Verdict> {
     const key = versionKey({ name: request.skill, version: request.version });
     const host = this.#hosts.get(key);
 
     if (host?.manifest.owner !== owner) {
       return unstarted(failure('SKILL_UNAVAILABLE', `This runner does not host ${key}.`));
     }
+
+    const { depth = 0 } = request;
+    const taken = this.#seats[depth] ?? 0;
+
     // Each router keeps to the capacity, but several together can exceed it.
-    if (this.inFlight >= this.introduction.capacity) {
-      return unstarted(failure('OVERLOADED', `The runner has ${this.inFlight} calls in flight.`));
+    if (taken >= this.introduction.capacity) {
+      return unstarted(failure('OVERLOADED', `The runner has ${taken} calls in flight.`));
     }
 
-    this.inFlight++;
-    const verdict = await runWithDeadline(host, request);
-    this.inFlight--;
+    this.#count(depth, 1);
+    const verdict = await runWithDeadline(host, request, nest);
+    this.#count(depth, -1);
     return verdict;
+  }
+
+  #count(depth: number, calls: number): void {
+    this.#seats[depth] = (this.#seats[depth] ?? 0) + calls;
+    this.inFlight += calls;
   }
 
   async drain(): Promise<void> {

@@ -13,6 +13,7 @@ import { reader } from '../contracts/schema/reader.js';
 import { clip } from '../contracts/text.js';
 import { Announcer, type Introduction } from './announcer.js';
 import { unstarted, type Verdict } from './host.js';
+import { type Nest, nestThrough } from './nested.js';
 
 /** Time for calls that routers sent before they heard "draining" to arrive and be served. */
 const LAST_CALLS_MS = 250;
@@ -21,13 +22,13 @@ const readRunRequest = reader(RunRequest, 'the request');
 
 export interface Workload {
   readonly inFlight: number;
-  run(request: RunRequest, owner: string): Promise<Verdict>;
+  run(request: RunRequest, owner: string, nest: Nest): Promise<Verdict>;
 }
 
 /** A runner's presence on the subjects of one owner: announcements, heartbeats and calls. */
 export class Station {
   readonly announcer: Announcer;
-  readonly #inbox = newInbox();
+  readonly #inbox: string;
   readonly #calls: Subscription;
   readonly #timer: NodeJS.Timeout;
   readonly #totals = { requests: 0, errors: 0, lastError: '', busyMs: 0 };
@@ -42,13 +43,14 @@ export class Station {
     private readonly workload: Workload,
   ) {
     const results = subjects.result(owner, '');
+    this.#inbox = newInbox(subjects.heartbeat(owner));
     this.announcer = new Announcer(bus, log, owner, introduction);
 
     this.#calls = serve(bus, log, {
       subjects: [subjects.run(owner, introduction.runner_id)],
       batches: true,
       repliesTo: (reply) => reply.startsWith(results),
-      handle: (body) => this.#answer(body),
+      handle: (body, _subject, reply) => this.#answer(body, nestThrough(bus, owner, reply)),
     });
 
     subscribe(bus, this.#inbox, ({ body }) => {
@@ -96,11 +98,11 @@ export class Station {
     if (this.#state === 'ready') void this.announcer.tell();
   }
 
-  async #answer(body: Outcome): Promise<object> {
+  async #answer(body: Outcome, nest: Nest): Promise<object> {
     const startedAt = performance.now();
     const request = body.ok ? readRunRequest(body.data) : body;
     const verdict = request.ok
-      ? await this.workload.run(request.data, this.owner)
+      ? await this.workload.run(request.data, this.owner, nest)
       : unstarted(request);
 
     this.#totals.requests++;

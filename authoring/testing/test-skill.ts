@@ -10,6 +10,7 @@ import type { SkillDefinition } from '../../runners/code/skill-code.js';
 import { runWithDeadline } from '../../runners/deadline.js';
 import { skillMetrics } from '../../runners/skill-metrics.js';
 import { fromDefinition, fromFolder } from '../../runners/sources.js';
+import { type FakeCalls, fakeCalls } from './fake-calls.js';
 import { withFakeDeps } from './fake-deps.js';
 import { localPipeline } from './local-pipeline.js';
 import { type Trouble, withTrouble } from './trouble.js';
@@ -19,6 +20,8 @@ const MOST_LOG_LINES = 1000;
 export interface TestOptions extends Trouble {
   /** Becomes `ctx.deps`. The skill's `config`, `setup` and `teardown` are then skipped. */
   deps?: unknown;
+  /** What `ctx.invoke` reaches in place of each skill in the manifest's `calls`. */
+  calls?: FakeCalls;
 }
 
 export interface TestSkill {
@@ -63,7 +66,8 @@ export async function testSkill(
     throw error;
   }
 
-  const call = localPipeline(manifest, (request) => runWithDeadline(host, request));
+  const nest = fakeCalls(manifest, options.calls ?? {}, log);
+  const call = localPipeline(manifest, (request) => runWithDeadline(host, request, nest));
 
   return {
     manifest,

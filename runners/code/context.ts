@@ -1,4 +1,5 @@
 import type { Logger } from '../../bus/logger.js';
+import type { Answer } from '../../contracts/answer.js';
 import type { HostServices, Run } from '../host.js';
 import type { SkillContext } from './skill-code.js';
 
@@ -29,6 +30,11 @@ export class CallContext implements SkillContext<unknown> {
     const { trace_id, call_id } = this.#run.request;
     this.#log ??= this.#services.log.child({ trace_id, call_id });
     return this.#log;
+  }
+
+  get invoke(): SkillContext['invoke'] {
+    return (skill, input, options) =>
+      this.#run.invoke({ ...options, skill, input }) as Promise<Answer<never>>;
   }
 
   get metrics(): SkillContext['metrics'] {

@@ -1,5 +1,7 @@
 import type { FromSchema, JSONSchema } from 'json-schema-to-ts';
 import type { Logger } from '../../bus/logger.js';
+import type { Invocation } from '../../contracts/agent-messages.js';
+import type { Answer } from '../../contracts/answer.js';
 import type { JsonObject } from '../../contracts/json.js';
 import type { ManifestSource } from '../../contracts/manifest.js';
 
@@ -16,6 +18,12 @@ export interface SkillContext<Deps = undefined> {
     /** Counts on one of the manifest's `metrics`. */
     increment(name: string, by?: number): void;
   };
+  /** Calls one of the manifest's `calls`, within this call's trace and deadline. Look at `ok`. */
+  invoke<Output = unknown>(
+    skill: string,
+    input: object,
+    options?: Pick<Invocation, 'version' | 'timeout_ms' | 'idempotency_key' | 'dry_run'>,
+  ): Promise<Answer<Output>>;
 }
 
 export interface FieldProblem {

@@ -1,0 +1,39 @@
+import type { Logger } from '../../bus/logger.js';
+import type { Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import { newId } from '../../contracts/ids.js';
+import type { JsonObject } from '../../contracts/json.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import { undeclaredCall } from '../../contracts/nesting.js';
+import { fromReturned, fromThrown } from '../../runners/code/verdicts.js';
+import type { Nest } from '../../runners/nested.js';
+
+/** A stand-in for each skill, by name. It returns the output, or throws a `SkillError`. */
+export type FakeCalls = Record<string, (input: JsonObject) => unknown>;
+
+/** Answers `ctx.invoke` with no mesh, and holds the skill to its `calls` as a router would. */
+export function fakeCalls(manifest: Manifest, fakes: FakeCalls, log: Logger): Nest {
+  async function outcomeOf(skill: string, input: unknown): Promise<Outcome> {
+    const refusal = undeclaredCall(manifest, skill);
+    if (refusal) return refusal;
+
+    const fake = Object.hasOwn(fakes, skill) ? fakes[skill] : undefined;
+    if (!fake) return failure('SKILL_UNAVAILABLE', `The test has no stand-in for ${skill}.`);
+
+    try {
+      return fromReturned(await fake(input as JsonObject));
+    } catch (thrown) {
+      return fromThrown(thrown, () => log);
+    }
+  }
+
+  return async ({ skill, input = {} }, { trace_id }) => ({
+    ...(await outcomeOf(skill, input)),
+    call_id: newId(),
+    trace_id,
+    skill,
+    attempts: 1,
+    duration_ms: 0,
+    warnings: [],
+  });
+}
