@@ -1,0 +1,37 @@
+import { readdirSync } from 'node:fs';
+import type { Message } from './message.js';
+
+export interface Setting {
+  /** The URL of a nats-server that no other contender uses. */
+  server: string;
+  /** Holds the output of each process, as `<role>.log`. */
+  folder: string;
+  /** What the services started so far returned, by role. */
+  addresses: Record<string, string | undefined>;
+}
+
+/** Resolves to the echo of the message, or rejects. */
+export type Call = (message: Message) => Promise<unknown>;
+
+/** Resolves to how many calls have left a record of one kind so far. */
+export type Tally = () => Promise<number>;
+
+/** The default export of each file in `contenders/`. */
+export interface Contender {
+  /** Each starts in a process of its own, in order, and may return an address for the others. */
+  services: Record<string, (setting: Setting) => Promise<string | undefined>>;
+  /** Connects in the process that makes the calls. */
+  agent(setting: Setting): Promise<Call>;
+  /** The records that every call must leave. They are counted outside the measured processes. */
+  tallies?(setting: Setting): Record<string, Tally>;
+}
+
+const FOLDER = new URL('./contenders/', import.meta.url);
+
+export const contenderNames = (): string[] =>
+  readdirSync(FOLDER)
+    .map((file) => file.replace(/\.js$/, ''))
+    .sort();
+
+export const loadContender = async (name: string): Promise<Contender> =>
+  (await import(new URL(`${name}.js`, FOLDER).href)).default;

@@ -1,0 +1,50 @@
+import { resolve } from 'node:path';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { contenderNames } from './contender.js';
+
+const MOST_ROUNDS = 100;
+const MOST_SECONDS = 60;
+
+export interface Flags {
+  contenders: string[];
+  rounds: number;
+  seconds: number;
+  cpuProf?: string;
+  json?: boolean;
+}
+
+function rounds(text: string): number {
+  const value = Number(text);
+  if (Number.isInteger(value) && value >= 1 && value <= MOST_ROUNDS) return value;
+  throw new InvalidArgumentError(`Expected a whole number from 1 to ${MOST_ROUNDS}.`);
+}
+
+function seconds(text: string): number {
+  const value = Number(text);
+  if (value > 0 && value <= MOST_SECONDS) return value;
+  throw new InvalidArgumentError(`Expected a number above 0, up to ${MOST_SECONDS}.`);
+}
+
+function contenders(text: string): string[] {
+  const known = contenderNames();
+  const names = text.split(',').map((name) => name.trim());
+  if (names.every((name) => known.includes(name))) return [...new Set(names)];
+  throw new InvalidArgumentError(`Expected some of ${known.join(',')}.`);
+}
+
+export function readFlags(): Flags {
+  return new Command('npm run bench --')
+    .description('Measures skillmesh beside bare NATS and Moleculer, on loopback.')
+    .addOption(
+      new Option('--contenders <names>', 'which to run, with commas between')
+        .argParser(contenders)
+        .default(contenderNames(), contenderNames().join(',')),
+    )
+    .option('--rounds <count>', 'measured rounds, after one to warm up', rounds, 5)
+    .option('--seconds <seconds>', 'the length of each of the two loads in a round', seconds, 2)
+    .option('--cpu-prof <folder>', 'write a CPU profile of each Node process', (it) => resolve(it))
+    .option('--json', 'print JSON, with the figures of every round')
+    .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
+    .parse()
+    .opts<Flags>();
+}
