@@ -20,7 +20,8 @@ export interface Bus {
   readonly maxPayload: number;
   /** Whether the server asks for credentials, so that a name in a subject can be trusted. */
   readonly checksIdentity: boolean;
-  onConnectionChange(listener: (connected: boolean) => void): void;
+  /** Returns a function that removes the listener. */
+  onConnectionChange(listener: (connected: boolean) => void): () => void;
   /** Resolves once the server has all that was sent so far, or cannot be reached. */
   flush(): Promise<void>;
   close(): Promise<void>;
@@ -32,9 +33,11 @@ interface Role {
   log?: Logger;
 }
 
+export const withoutCredentials = (server: string) => server.replaceAll(/[^/,]*@/g, '');
+
 async function dial(options: ConnectionOptions, { name, log }: Role): Promise<NatsConnection> {
   const server = options.server || process.env.NATS_URL || DEFAULT_SERVER;
-  const shown = server.replaceAll(/[^/,]*@/g, '');
+  const shown = withoutCredentials(server);
 
   for (let attempt = 0; ; attempt++) {
     try {
@@ -63,7 +66,7 @@ async function dial(options: ConnectionOptions, { name, log }: Role): Promise<Na
 
 export async function openBus(options: ConnectionOptions, role: Role): Promise<Bus> {
   const nats = await dial(options, role);
-  const listeners: ((connected: boolean) => void)[] = [];
+  const listeners = new Set<(connected: boolean) => void>();
   let connected = true;
   let maxPayload = nats.info?.max_payload ?? 0;
 
@@ -99,7 +102,10 @@ export async function openBus(options: ConnectionOptions, role: Role): Promise<B
     get checksIdentity() {
       return nats.info?.auth_required === true;
     },
-    onConnectionChange: (listener) => void listeners.push(listener),
+    onConnectionChange(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
     flush,
     async close() {
       await flush();

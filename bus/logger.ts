@@ -1,19 +1,39 @@
-import { destination, type Logger, pino } from 'pino';
+import { type Logger, pino } from 'pino';
+import sonicBoom from 'sonic-boom';
 
 export type { Logger };
 
 const MOST_BUFFERED_BYTES = 16 * 1024 * 1024;
+const LAST_LINES_MS = 1000;
 
-let stderr: ReturnType<typeof destination> | undefined;
+/** pino's own destination would wait for ever at exit on a pipe that nobody reads. */
+function openStderr() {
+  let giveUpAt = Number.POSITIVE_INFINITY;
+
+  const stream = new sonicBoom.SonicBoom({
+    fd: process.stderr.fd,
+    maxLength: MOST_BUFFERED_BYTES,
+    retryEAGAIN: () => Date.now() < giveUpAt,
+  });
+
+  // A full disk or a closed terminal must not end the process, and there is nowhere to say so.
+  stream.on('error', () => {});
+
+  process.on('exit', () => {
+    giveUpAt = Date.now() + LAST_LINES_MS;
+    try {
+      stream.flushSync();
+    } catch {
+      // The last lines are lost.
+    }
+  });
+  return stream;
+}
+
+let stderr: ReturnType<typeof openStderr> | undefined;
 
 /** JSON Lines on stderr. If nobody reads them, lines are dropped and calls go on. */
 export function createLogger(level = 'info'): Logger {
-  stderr ??= destination({ dest: 2, sync: false, maxLength: MOST_BUFFERED_BYTES }).on(
-    'error',
-    () => {
-      // A full disk or a closed terminal must not end the process, and there is nowhere to say so.
-    },
-  );
-
+  stderr ??= openStderr();
   return pino({ level, base: null }, stderr);
 }

@@ -4,13 +4,10 @@ import { messageOf } from '../contracts/errors.js';
 /** No NATS server takes a larger message. */
 const MOST_STDIN_MIB = 64;
 
-/** Reads `name` or `name@range`. The range beside the name wins over `--skill-version`. */
-export function skillAndVersion(text: string, flags: { skillVersion?: string }) {
+/** Reads `name` or `name@range`. */
+export function skillAndVersion(text: string): { skill: string; version?: string } {
   const at = text.indexOf('@');
-
-  return at < 0
-    ? { skill: text, version: flags.skillVersion }
-    : { skill: text.slice(0, at), version: text.slice(at + 1) };
+  return at < 0 ? { skill: text } : { skill: text.slice(0, at), version: text.slice(at + 1) };
 }
 
 /** An argument that holds JSON, or is `-` for JSON on stdin. Anything else is wrong usage. */

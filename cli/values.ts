@@ -1,5 +1,6 @@
 // Parsers for the values of flags. What they refuse is wrong usage.
 import { InvalidArgumentError } from 'commander';
+import { isSkillName } from '../contracts/names.js';
 
 export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER) {
   const range = most < Number.MAX_SAFE_INTEGER ? `from ${least} to ${most}` : `of ${least} or more`;
@@ -12,6 +13,13 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER) {
 }
 
 export const port = wholeNumber(0, 65_535);
+
+export function skillName(text: string): string {
+  if (isSkillName(text)) return text;
+  throw new InvalidArgumentError(
+    'Expected a name such as get_order or orders.get: letters, digits, _ and -, each part starting with a letter.',
+  );
+}
 
 /** For a flag that can be repeated, or hold several values with commas between. */
 export function several(text: string, earlier: string[] = []): string[] {

@@ -54,6 +54,8 @@ export const EVENTS = [
   event('runner.lost', ofRunner),
 ] as const;
 
+export const EVENT_TYPES = EVENTS.map((it) => it.properties.type.const);
+
 export type MeshEvent = Static<(typeof EVENTS)[number]>;
 
 type Unstamped<Event> = Event extends unknown ? Omit<Event, 'id' | 'time'> : never;

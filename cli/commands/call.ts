@@ -7,7 +7,6 @@ import { duration } from '../values.js';
 interface Flags extends ConnectionFlags, JsonFlag {
   dryRun?: boolean;
   timeout?: number;
-  skillVersion?: string;
   traceId?: string;
   idempotencyKey?: string;
 }
@@ -19,7 +18,6 @@ export function call(program: Command): void {
     .argument('[json]', 'the input, or - to read it from stdin', '{}')
     .option('--dry-run', 'check the input and say what the call would do')
     .option('--timeout <duration>', 'give up after this long, such as 500ms or 30s', duration)
-    .option('--skill-version <range>', 'a version or a SemVer range')
     .option('--trace-id <id>', 'the trace that the call belongs to')
     .option('--idempotency-key <key>', 'names the effect, so that a repeat can be recognised')
     .option('--json', 'print the whole answer as one line of JSON')
@@ -27,7 +25,7 @@ export function call(program: Command): void {
 }
 
 async function run(name: string, json: string, flags: Flags, command: Command): Promise<void> {
-  const { skill, version } = skillAndVersion(name, flags);
+  const { skill, version } = skillAndVersion(name);
   const input = await jsonArgument(json, command);
 
   const answer = await withClient(flags, (client) =>

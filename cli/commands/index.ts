@@ -1,11 +1,28 @@
 import type { Command } from 'commander';
 import { call } from './call.js';
+import { describe } from './describe.js';
+import { dev } from './dev.js';
+import { list } from './list.js';
+import { create } from './new.js';
+import { router } from './router.js';
+import { runner } from './runner.js';
+import { tail } from './tail.js';
 
 /**
  * Every command, in the order of the help. All of these files load on each run, so whatever is
  * heavy they import inside their action. The process ends when the action does.
  */
 export const COMMANDS: readonly ((program: Command) => void)[] = [
+  // Run
+  dev,
+  router,
+  runner,
   // Use
   call,
+  list,
+  describe,
+  // Write
+  create,
+  // Operate
+  tail,
 ];

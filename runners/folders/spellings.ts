@@ -3,7 +3,7 @@ import { isObject, type JsonObject } from '../../contracts/json.js';
 /** Manifests come in the spellings that teams already use. Only this file knows them. */
 
 const SYNONYMS = { skill_id: 'name', skill_name: 'name', max_execution_time_ms: 'timeout_ms' };
-const LISTS = ['tags', 'use_when', 'not_for', 'errors'];
+const LISTS = ['tags', 'use_when', 'not_for', 'errors', 'calls', 'allow'];
 
 /** Keywords that, alone at the root, make a JSON Schema rather than a field of that name. */
 const STRUCTURE = [
@@ -60,6 +60,17 @@ function fromExample(example: unknown): unknown {
   return expectsError ? { error: output.error_code, ...rest } : example;
 }
 
+/** A bare `rate_limit` is calls a second. With it, `auth_required` opens a skill to every team. */
+function fromRegistryStyle(manifest: JsonObject): void {
+  const { rate_limit, auth_required } = manifest;
+
+  if (typeof rate_limit === 'number') manifest.rate_limit = { per_second: rate_limit };
+  if (typeof auth_required !== 'boolean') return;
+
+  if (auth_required && rate_limit) manifest.allow ??= ['*'];
+  delete manifest.auth_required;
+}
+
 /** Throws where two spellings of one field disagree. */
 export function toCanonical(written: JsonObject): JsonObject {
   // In YAML, a key with nothing after it is null.
@@ -88,6 +99,8 @@ export function toCanonical(written: JsonObject): JsonObject {
     const schema = manifest[field];
     if (isObject(schema) && isFieldMap(schema)) manifest[field] = fromFieldMap(schema);
   }
+
+  fromRegistryStyle(manifest);
 
   if (Array.isArray(manifest.examples)) manifest.examples = manifest.examples.map(fromExample);
   return manifest;

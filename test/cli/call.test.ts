@@ -71,14 +71,14 @@ describe.concurrent('call', () => {
         SKILLMESH_SERVER: mesh.server,
         NATS_URL: `nats://127.0.0.1:${unused.port}`,
         SKILLMESH_TRACE_ID: 'variable',
-        SKILLMESH_SKILL_VERSION: '1.2.0',
+        SKILLMESH_IDEMPOTENCY_KEY: 'k-2',
         SKILLMESH_JSON: 'true',
         SKILLMESH_DRY_RUN: 'false',
         SKILLMESH_TIMEOUT: '',
       },
     });
 
-    expect(JSON.parse(stdout)).toMatchObject({ trace_id: 'flag', data: { version: '1.2.0' } });
+    expect(JSON.parse(stdout)).toMatchObject({ trace_id: 'flag', data: { key: 'k-2' } });
   });
 
   test('makes a dry run', async () => {

@@ -1,0 +1,82 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { type JsMsg, jetstream, type StreamInfo } from '@nats-io/jetstream';
+import { messageOf, SetupError } from '../contracts/errors.js';
+import type { MeshEvent } from '../contracts/events.js';
+import { isObject } from '../contracts/json.js';
+import type { Bus } from './connection.js';
+import { EVENT_STREAM, eventStreamInfo } from './event-stream.js';
+import { subjects } from './subjects.js';
+
+const RETRY_MS = 250;
+
+export interface ReadOptions {
+  /** Replays from here. Without it, only what happens from now on is read. */
+  since?: Date;
+  follow: boolean;
+  skill?: string;
+  /** Called once no later event can be missed. */
+  onStart?(): void;
+}
+
+type Position = { opt_start_time: string } | { opt_start_seq: number };
+
+/** Whoever may publish events can publish anything, and that must not stop a reader. */
+function eventsIn(message: JsMsg): MeshEvent[] {
+  try {
+    return [message.json()].flat().filter(isObject) as MeshEvent[];
+  } catch {
+    return [];
+  }
+}
+
+/** The stream's messages from a position, until the connection changes or, unless following, its end. */
+async function* messagesFrom(bus: Bus, position: Position, { skill, follow }: ReadOptions) {
+  const filter_subjects = skill ? subjects.events('*.*', skill) : subjects.events('>');
+  const consumer = await jetstream(bus.nats).consumers.get(EVENT_STREAM, {
+    ...position,
+    filter_subjects,
+  });
+  if (!follow && (await consumer.info(true)).num_pending === 0) return;
+
+  const messages = await consumer.consume({ max_messages: 64 });
+  const forget = bus.onConnectionChange(() => messages.stop(new Error('the connection was lost')));
+
+  try {
+    for await (const message of messages) {
+      yield message;
+      if (!follow && message.info.pending === 0) return;
+    }
+  } finally {
+    forget();
+  }
+}
+
+/** Stored events, in order. A follower outlasts a restart of the server, and misses none. */
+export async function* readEvents(bus: Bus, options: ReadOptions): AsyncGenerator<MeshEvent> {
+  const refuse = (error: unknown): never => {
+    throw new SetupError(`Cannot read the events: ${messageOf(error)}.`);
+  };
+
+  let known: StreamInfo | undefined = await eventStreamInfo(bus).catch(refuse);
+  let position: Position = options.since
+    ? { opt_start_time: options.since.toISOString() }
+    : { opt_start_seq: (known?.state.last_seq ?? 0) + 1 };
+  options.onStart?.();
+
+  do {
+    try {
+      const stream = await eventStreamInfo(bus);
+
+      // Sequences start again in a stream that was made anew.
+      if (stream && known && stream.created !== known.created) position = { opt_start_seq: 1 };
+      known = stream ?? known;
+
+      for await (const message of stream ? messagesFrom(bus, position, options) : []) {
+        position = { opt_start_seq: message.seq + 1 };
+        yield* eventsIn(message);
+      }
+    } catch (error) {
+      if (!options.follow) refuse(error);
+    }
+  } while (options.follow && (await delay(RETRY_MS, true)));
+}

@@ -1,0 +1,32 @@
+import type { Command } from 'commander';
+import type { SkillSummary } from '../../contracts/agent-messages.js';
+import { type ConnectionFlags, withAgentFlags, withClient } from '../connection.js';
+import { allSkills } from '../listing.js';
+import { type JsonFlag, note, report } from '../output.js';
+import { table } from '../table.js';
+import { several } from '../values.js';
+
+interface Flags extends ConnectionFlags, JsonFlag {
+  tag?: string[];
+}
+
+export function list(program: Command): void {
+  withAgentFlags(program.command('list'))
+    .description('list the skills')
+    .option('--tag <tag>', 'only those with all of these tags', several)
+    .option('--json', 'print a JSON array')
+    .action(run);
+}
+
+const asTable = (skills: SkillSummary[]) =>
+  table([
+    ['NAME', 'VERSION', 'STATE', 'RUNNERS', 'DESCRIPTION'],
+    ...skills.map((it) => [it.name, it.version, it.state, it.runners, it.description]),
+  ]);
+
+async function run(flags: Flags): Promise<void> {
+  const skills = await withClient(flags, (client) => allSkills(client, flags.tag));
+
+  if (skills.ok && skills.data.length === 0 && !flags.json) note('No skills were found.');
+  else report(skills, flags, asTable);
+}

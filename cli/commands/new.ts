@@ -1,0 +1,30 @@
+import type { Command } from 'commander';
+import { type JsonFlag, note, print, printJson } from '../output.js';
+import { skillName } from '../values.js';
+
+interface Flags extends JsonFlag {
+  dir: string;
+  js?: boolean;
+}
+
+export function create(program: Command): void {
+  program
+    .command('new')
+    .description('write a skill that works, to start from')
+    .argument('<name>', 'a verb and a noun, such as get_order', skillName)
+    .option('--dir <dir>', 'where to put its folder', 'skills')
+    .option('--js', 'in JavaScript rather than TypeScript')
+    .option('--json', 'print the files as JSON')
+    .action(run);
+}
+
+async function run(name: string, flags: Flags): Promise<void> {
+  const { scaffold } = await import('../../authoring/new/scaffold.js');
+  const files = await scaffold(name, flags.dir, flags.js ? 'javascript' : 'typescript');
+
+  if (flags.json) return void printJson({ name, files });
+
+  print(files.join('\n'));
+  note(`\nWith "npx skillmesh dev${flags.dir === 'skills' ? '' : ` ${flags.dir}`}" running, try:`);
+  note(`  npx skillmesh call ${name} '{"name": "Ada"}'`);
+}

@@ -1,0 +1,61 @@
+import { existsSync } from 'node:fs';
+import { type LocalServer, startLocalServer } from '../../bus/local-server/index.js';
+import { createLogger } from '../../bus/logger.js';
+import { Registry } from '../../bus/metrics.js';
+import { startRouter } from '../../router/router.js';
+import { findSkillFolders } from '../../runners/folders/scan.js';
+import { startRunner } from '../../runners/runner.js';
+import { connectionOptions } from '../connection.js';
+import { stopSignal, surviveStrayErrors } from '../lifetime.js';
+import { readableLogger } from '../log-text.js';
+import { type JsonFlag, note } from '../output.js';
+import { type ServiceFlags, serviceOptions } from '../service-flags.js';
+import { bundledBeside } from './bundled.js';
+import { welcome } from './welcome.js';
+
+export interface DevFlags extends ServiceFlags, JsonFlag {
+  port: number;
+  bundled: boolean;
+  /** For `npm start`: makes one call, and suggests commands that work in a checkout. */
+  demo?: boolean;
+}
+
+const DATA_DIR = '.skillmesh';
+const USUAL_DIR = 'skills';
+
+export async function runDev(named: string[], flags: DevFlags): Promise<void> {
+  const dirs = named.length > 0 ? named : [USUAL_DIR].filter(existsSync);
+  const bundled = flags.bundled ? await bundledBeside(await findSkillFolders(dirs)) : [];
+
+  const log = (flags.json ? createLogger : readableLogger)(flags.logLevel);
+  surviveStrayErrors(log);
+
+  const parts: { close(): Promise<void> }[] = [];
+  let local: LocalServer | undefined;
+
+  try {
+    const connection = connectionOptions(flags);
+    if (!connection.server) {
+      local = await startLocalServer({ port: flags.port, dataDir: DATA_DIR, onProgress: note });
+      parts.push(local);
+      connection.server = local.url;
+    }
+
+    const shared = { ...connection, log, metrics: new Registry() };
+    const router = await startRouter({ ...serviceOptions(flags), ...shared });
+    parts.push(router);
+
+    for (const hosted of [bundled, dirs]) {
+      if (hosted.length > 0)
+        parts.push(await startRunner({ ...shared, dirs: hosted, watch: true }));
+    }
+
+    const stopped = stopSignal();
+    await welcome(connection, { demo: flags.demo, metricsUrl: router.metricsUrl });
+
+    const failure = await Promise.race([stopped, local?.exited ?? stopped]);
+    if (failure) throw failure;
+  } finally {
+    for (const part of parts.reverse()) await part.close();
+  }
+}

@@ -1,0 +1,49 @@
+import { type Client, type ConnectOptions, connect } from '../../agents/client.js';
+import { DEFAULT_SERVER, withoutCredentials } from '../../bus/connection.js';
+import { clip, count } from '../../contracts/text.js';
+import { allSkills } from '../listing.js';
+import { errorText, note, print } from '../output.js';
+
+interface Options {
+  demo?: boolean;
+  metricsUrl?: string;
+}
+
+async function firstCall(client: Client, command: string): Promise<void> {
+  const input = { limit: 2 };
+  note(`\n$ ${command} call git_commit_log '${JSON.stringify(input)}'`);
+
+  const answer = await client.invoke('git_commit_log', input);
+  if (answer.ok) print(JSON.stringify(answer.data, null, 2));
+  else note(errorText(answer.error));
+}
+
+/** Says what is running and what to try next. */
+export async function welcome(connection: ConnectOptions, { demo, metricsUrl }: Options) {
+  const server = withoutCredentials(connection.server ?? DEFAULT_SERVER);
+  const client = await connect(connection);
+
+  if (demo) await firstCall(client, 'npx skillmesh');
+
+  const listed = await allSkills(client);
+  const names = (listed.ok ? listed.data : []).filter((it) => it.runners > 0).map((it) => it.name);
+  await client.close();
+
+  const tries = [
+    server !== DEFAULT_SERVER && `export NATS_URL=${server}`,
+    'npx skillmesh list',
+    names.includes('echo') && `npx skillmesh call echo '{"hello": "mesh"}'`,
+    'npx skillmesh tail --since 5m',
+    'npx skillmesh new greet_user',
+  ];
+
+  const lines = [
+    `\nThe mesh is up at ${server} with ${count(names.length, 'skill')}.`,
+    names.length > 0 && `  ${clip(names.join(', '), 300)}`,
+    metricsUrl && `Metrics are at ${metricsUrl}/metrics.`,
+    '\nIn another terminal, try:',
+    ...tries.map((command) => command && `  ${command}`),
+    '\nCtrl-C stops it.',
+  ];
+  note(lines.filter(Boolean).join('\n'));
+}

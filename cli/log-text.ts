@@ -1,0 +1,21 @@
+import { type Logger, levels, pino } from 'pino';
+import { isObject, type JsonObject } from '../contracts/json.js';
+import { note } from './output.js';
+import { clockTime, pairs } from './record-text.js';
+
+/** `tail` and `--json` show these. In a terminal they would bury the rest. */
+const LEFT_OUT = ['trace_id', 'call_id', 'input_hash', 'router_id', 'runner_id'];
+
+function toText({ level, time, msg, err, ...fields }: JsonObject): string {
+  for (const field of LEFT_OUT) delete fields[field];
+
+  const label = (levels.labels[Number(level)] ?? '').padEnd(5);
+  const line = [clockTime(new Date(Number(time))), label, pairs({ '': msg, ...fields })].join(' ');
+  const stack = isObject(err) ? `${err.stack || err.message}` : err && JSON.stringify(err);
+
+  return stack ? `${line}\n${`${stack}`.replace(/^/gm, '    ')}` : line;
+}
+
+/** A log for people, on stderr. */
+export const readableLogger = (level: string): Logger =>
+  pino({ level, base: null }, { write: (line) => note(toText(JSON.parse(line))) });
