@@ -90,6 +90,11 @@ export class SetupError extends Error {
 export function messageOf(thrown: unknown): string {
   if (typeof thrown === 'string') return thrown;
 
-  const message = (thrown as { message?: unknown } | null | undefined)?.message;
-  return typeof message === 'string' && message ? message : 'an error without a message';
+  try {
+    const { message } = thrown as { message?: unknown };
+    if (typeof message === 'string' && message) return message;
+  } catch {
+    // It was null, or reading it threw again.
+  }
+  return 'an error without a message';
 }

@@ -16,10 +16,13 @@ function meantKeyword(key: string): string | undefined {
   const plain = key.toLowerCase().replace(/[_-]/g, '');
   const letters = (word: string) => [...word].sort().join('');
 
-  return GUARDS.find((guard) => {
+  const remoteness = (guard: string) => {
     const word = guard.toLowerCase();
-    return letters(plain) === letters(word) || distance(plain, word) <= (word.length > 7 ? 2 : 1);
-  });
+    return letters(plain) === letters(word) ? 0 : distance(plain, word);
+  };
+
+  const near = GUARDS.filter((guard) => remoteness(guard) <= (guard.length > 7 ? 2 : 1));
+  return near.sort((a, b) => remoteness(a) - remoteness(b))[0];
 }
 
 /** JSON Schema ignores a keyword that it does not know, so `max_length` would guard nothing. */

@@ -1,0 +1,109 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { skillFiles, tempFolder } from '../support/folders.js';
+import { codeOf, skill } from '../support/skills.js';
+import { stage } from '../support/stage.js';
+
+test('one broken skill stops no other, and the log names each', async () => {
+  const dir = tempFolder({
+    ...skillFiles(
+      'typed',
+      'enum N { One = 1 }\nexport default (): number => N.One',
+      {},
+      'execute.ts',
+    ),
+    ...skillFiles('common', 'module.exports = () => 1', {}, 'execute.js'),
+    ...skillFiles('modern', 'export default () => 1', {}, 'execute.js'),
+    ...skillFiles('syntax', 'export default ('),
+    ...skillFiles('empty', 'export const other = 1'),
+    ...skillFiles('typo', 'export default () => 1', { timout_ms: 1 }),
+    'codeless/skill.yaml': 'name: codeless\ndescription: None.',
+    'node_modules/hidden/skill.yaml': 'not read',
+  });
+  const mesh = await stage();
+  await mesh.router();
+  await mesh.runner({ dirs: [dir] });
+  const client = await mesh.client();
+
+  for (const name of ['syntax', 'empty']) {
+    expect(codeOf(await client.invoke(name, {}))).toBe('EXECUTION_ERROR');
+    expect(mesh.logged('skill_start_failed').at(-1)).toMatchObject({ skill_name: name });
+  }
+  for (const name of ['typed', 'common', 'modern'])
+    expect((await client.invoke(name, {})).data).toBe(1);
+
+  expect(mesh.logged('skill_rejected').map((it) => it.cause)).toEqual([
+    expect.stringContaining('codeless: it has no code'),
+    expect.stringMatching(/skill.json: timout_ms: .*did you mean "timeout_ms"/),
+  ]);
+});
+
+test('code loads on first use, unless the skill has config', async () => {
+  const marks = tempFolder();
+  const marking = (name: string) => `import { writeFileSync } from 'node:fs';
+    writeFileSync(${JSON.stringify(join(marks, name))}, '');
+    export const setup = (config) => config;
+    export default (input, ctx) => ctx.deps.password?.length ?? 0;`;
+
+  vi.stubEnv('TEST_PASSWORD', 'hunter2');
+  const dir = tempFolder({
+    ...skillFiles('lazy', marking('lazy')),
+    ...skillFiles('eager', marking('eager'), { config: { password: `\${TEST_PASSWORD}` } }),
+    ...skillFiles('unset', marking('unset'), { config: { password: `\${TEST_UNSET}` } }),
+  });
+  const mesh = await stage();
+  await mesh.router();
+  await mesh.runner({ dirs: [dir] });
+  const client = await mesh.client();
+
+  expect(['lazy', 'eager'].map((name) => existsSync(join(marks, name)))).toEqual([false, true]);
+  expect(mesh.logged('skill_start_failed')).toMatchObject([
+    { cause: expect.stringContaining('TEST_UNSET') },
+  ]);
+
+  expect((await client.invoke('lazy', {})).data).toBe(0);
+  expect((await client.invoke('eager', {})).data).toBe(7);
+  expect((await client.describe('eager')).data.config).toEqual({ password: `\${TEST_PASSWORD}` });
+});
+
+test('a skill whose setup fails is tried again, and offered only when it works', async () => {
+  let up = false;
+  const setup = () => (up ? 'pool' : Promise.reject(new Error('no database')));
+  const mesh = await stage();
+  await mesh.router();
+  await mesh.runner({
+    skills: [skill('query', { config: {}, setup, execute: (_input, ctx) => ctx.deps })],
+  });
+  const client = await mesh.client();
+
+  expect(mesh.logged('skill_start_failed')[0]).toMatchObject({ err: { message: 'no database' } });
+  expect((await client.list()).data.skills).toEqual([]);
+
+  up = true;
+  await expect.poll(async () => (await client.invoke('query', {})).data).toBe('pool');
+});
+
+test('replacing runners under load fails no call', async () => {
+  const mesh = await stage();
+  const skills = [skill('echo')];
+  await mesh.router();
+  let runner = await mesh.runner({ skills });
+  const client = await mesh.client();
+
+  const codes = new Set<string>();
+  let rolling = true;
+  const callers = Array.from({ length: 8 }, async () => {
+    while (rolling) codes.add(codeOf(await client.invoke('echo', {})));
+  });
+
+  for (let round = 0; round < 3; round++) {
+    const old = runner;
+    runner = await mesh.runner({ skills });
+    await old.close();
+  }
+  rolling = false;
+  await Promise.all(callers);
+
+  expect(codes).toEqual(new Set(['ok']));
+});
