@@ -56,7 +56,9 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
 
   return {
     invoke: (skill, input, options) =>
-      invoker.invoke({ ...options, skill, input }) as Promise<Answer<never>>,
+      invoker.invoke(options ? { ...options, skill, input } : { skill, input }) as Promise<
+        Answer<never>
+      >,
     list: (request = {}) => ask(bus, subjects.agent('list', agent), request),
     describe,
 

@@ -1,6 +1,6 @@
 import type { Invocation } from '../contracts/agent-messages.js';
 import type { Answer } from '../contracts/answer.js';
-import { isObject } from '../contracts/json.js';
+import { asList, isObject } from '../contracts/json.js';
 import { asRequest, Batcher } from './batcher.js';
 import type { Bus } from './connection.js';
 import {
@@ -70,7 +70,7 @@ export class Caller {
   #receive({ subject, noResponders, body }: Message): void {
     if (!body.ok) return;
 
-    for (const answer of noResponders ? [noRouter()] : [body.data].flat()) {
+    for (const answer of noResponders ? [noRouter()] : asList(body.data)) {
       if (!isObject(answer)) continue;
 
       if (typeof answer.id === 'number') this.settle(answer.id, answer as Answer);

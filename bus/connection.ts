@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { AuthorizationError, connect, type NatsConnection } from '@nats-io/transport-node';
 import { messageOf, SetupError } from '../contracts/errors.js';
 import type { Logger } from './logger.js';
+import { Turns } from './turns.js';
 
 export const DEFAULT_SERVER = 'nats://127.0.0.1:4222';
 
@@ -15,6 +16,8 @@ export interface ConnectionOptions {
 export interface Bus {
   /** For `bus/` alone. */
   readonly nats: NatsConnection;
+  /** One for all subscriptions, so that messages keep their order across subjects. */
+  readonly turns: Turns;
   /** While this is false, whatever is published is lost. */
   readonly connected: boolean;
   readonly maxPayload: number;
@@ -93,6 +96,7 @@ export async function openBus(options: ConnectionOptions, role: Role): Promise<B
 
   return {
     nats,
+    turns: new Turns(),
     get connected() {
       return connected;
     },

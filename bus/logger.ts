@@ -6,8 +6,12 @@ export type { Logger };
 const MOST_BUFFERED_BYTES = 16 * 1024 * 1024;
 const LAST_LINES_MS = 1000;
 
-/** pino's own destination would wait for ever at exit on a pipe that nobody reads. */
+/**
+ * Writes the lines of one turn together, off the main thread. pino's own destination pays for each
+ * line, and would wait for ever at exit on a pipe that nobody reads.
+ */
 function openStderr() {
+  let gathered = '';
   let giveUpAt = Number.POSITIVE_INFINITY;
 
   const stream = new sonicBoom.SonicBoom({
@@ -19,15 +23,27 @@ function openStderr() {
   // A full disk or a closed terminal must not end the process, and there is nowhere to say so.
   stream.on('error', () => {});
 
+  function handOver() {
+    if (gathered) stream.write(gathered);
+    gathered = '';
+  }
+
   process.on('exit', () => {
     giveUpAt = Date.now() + LAST_LINES_MS;
     try {
+      handOver();
       stream.flushSync();
     } catch {
       // The last lines are lost.
     }
   });
-  return stream;
+
+  return {
+    write(line: string) {
+      if (!gathered) setImmediate(handOver);
+      gathered += line;
+    },
+  };
 }
 
 let stderr: ReturnType<typeof openStderr> | undefined;

@@ -50,7 +50,7 @@ export function subscribe(
   const subscription = bus.nats.subscribe(subject, {
     queue,
     callback: (error, message) => {
-      if (!error) receive(toMessage(message));
+      if (!error) bus.turns.add(message.data.length, () => receive(toMessage(message)));
     },
   });
 
@@ -58,6 +58,7 @@ export function subscribe(
     async close() {
       subscription.drain().catch(() => {});
       await bus.flush();
+      bus.turns.finish();
     },
   };
 }

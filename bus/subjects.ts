@@ -25,8 +25,10 @@ export const inboxes = {
 
 export const ROUTER_QUEUE = 'skillmesh-routers';
 
+const THIRD_TOKEN = /^[^.]*\.[^.]*\.([^.]*)/;
+
 /** The agent or owner that a subject names. Unlike a body, NATS permissions can vouch for it. */
-export const senderOf = (subject: string): string => subject.split('.', 3)[2] ?? ANONYMOUS;
+export const senderOf = (subject: string): string => THIRD_TOKEN.exec(subject)?.[1] ?? ANONYMOUS;
 
 /** NATS does not check reply subjects, so a sender could aim an answer at a store or a runner. */
 export const isInbox = (reply: string): boolean =>

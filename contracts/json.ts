@@ -8,6 +8,8 @@ export type JsonObject = Record<string, unknown>;
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+export const asList = (value: unknown): unknown[] => (Array.isArray(value) ? value : [value]);
+
 /** The same text for the same value, whatever the order of its keys. */
 export const canonicalJson = (value: unknown): string => stringify(value) ?? 'null';
 

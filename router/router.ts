@@ -18,6 +18,7 @@ import { watchLiveness } from './fleet/liveness.js';
 import { Roster } from './fleet/roster.js';
 import { warmUp } from './fleet/warm-up.js';
 import { createPipeline } from './pipeline/pipeline.js';
+import { recorder } from './records/recorder.js';
 import { announcements } from './registry/announcements.js';
 import { Catalogue } from './registry/catalogue.js';
 import { listing } from './registry/listing.js';
@@ -31,6 +32,7 @@ async function assemble({ id, bus, log, metrics }: Surroundings): Promise<Work> 
 
   const events = await openEventLog(bus, log, metrics);
   const { emit } = events;
+  const records = recorder(emit, log, metrics);
 
   const fleet = new Fleet();
   const balancer = new Balancer(fleet);
@@ -60,9 +62,9 @@ async function assemble({ id, bus, log, metrics }: Surroundings): Promise<Work> 
     resolver,
     lookAgain: (found, deadline) => catchUp().then(() => warm.until(found, deadline)),
     dispatch: dispatcher(balancer, channel),
+    record: records.record,
     emit,
     log,
-    metrics,
     limits: bus,
   });
   const { list, describe } = listing({ catalogue, resolver, fleet, limits: bus, catchUp });
@@ -84,6 +86,7 @@ async function assemble({ id, bus, log, metrics }: Surroundings): Promise<Work> 
     async stop() {
       await serving.drain();
       liveness.close();
+      records.flush();
       await events.close();
       catalogue.close();
       roster.close();

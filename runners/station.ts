@@ -112,6 +112,7 @@ export class Station {
       this.#totals.lastError = verdict.error.code;
     }
 
-    return { id: body.ok && isObject(body.data) ? body.data.id : undefined, ...verdict };
+    const id = body.ok && isObject(body.data) ? body.data.id : undefined;
+    return verdict.ok ? { id, ok: true, data: verdict.data } : { id, ...verdict };
   }
 }

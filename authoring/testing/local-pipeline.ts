@@ -1,7 +1,6 @@
 import { pino } from 'pino';
 import { MAX_PAYLOAD } from '../../bus/local-server/server.js';
 import { tooLarge } from '../../bus/messages.js';
-import { Registry } from '../../bus/metrics.js';
 import type { Invocation } from '../../contracts/agent-messages.js';
 import type { Answer } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
@@ -59,7 +58,7 @@ export function localPipeline(
     dispatch: dispatcher(new Balancer(fleetOfOne(manifest)), { send }),
     emit: () => {},
     log: pino({ enabled: false }),
-    metrics: new Registry(),
+    record: () => {},
     limits: { maxPayload: MAX_PAYLOAD },
   });
 

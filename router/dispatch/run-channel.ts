@@ -4,7 +4,7 @@ import type { Logger } from '../../bus/logger.js';
 import { type Message, notConnected, publish, subscribe, tooLarge } from '../../bus/messages.js';
 import { senderOf, subjects } from '../../bus/subjects.js';
 import { failure } from '../../contracts/errors.js';
-import { isObject } from '../../contracts/json.js';
+import { asList, isObject } from '../../contracts/json.js';
 import { type Attempt, readRunResult } from '../../contracts/run-result.js';
 import type { RunRequest } from '../../contracts/runner-messages.js';
 import type { Runner } from '../fleet/fleet.js';
@@ -84,7 +84,7 @@ export class RunChannel {
     if (noResponders) return;
 
     const owner = senderOf(subject);
-    const results = body.ok ? [body.data].flat() : [undefined];
+    const results = body.ok ? asList(body.data) : [undefined];
 
     for (const result of results) {
       if (!isObject(result) || typeof result.id !== 'string') {

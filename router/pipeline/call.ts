@@ -1,7 +1,6 @@
 import type { Logger } from '../../bus/logger.js';
-import type { Registry } from '../../bus/metrics.js';
 import type { Invocation } from '../../contracts/agent-messages.js';
-import type { Failure, Outcome, Warning } from '../../contracts/answer.js';
+import type { Answer, Failure, Outcome, Warning } from '../../contracts/answer.js';
 import type { Emit } from '../../contracts/events.js';
 import type { Runner } from '../fleet/fleet.js';
 import type { Resolver } from '../registry/resolver.js';
@@ -27,6 +26,14 @@ export interface Call {
   started: boolean;
 }
 
+export interface EndedCall {
+  call: Call;
+  answer: Answer;
+  /** As the caller sent it, in canonical JSON. */
+  input: string;
+  outputSize: number;
+}
+
 export type Handler = (call: Call) => Promise<Outcome>;
 
 /** All that a stage may use. None of it is a connection. */
@@ -35,9 +42,9 @@ export interface Services {
   /** Gives the registry a last chance to learn of a skill before a call is refused. */
   lookAgain(found: () => boolean, deadline: number): Promise<void>;
   dispatch(call: Call, skill: Skill): Promise<Outcome>;
+  record(ended: EndedCall): void;
   emit: Emit;
   log: Logger;
-  metrics: Registry;
   limits: { readonly maxPayload: number };
 }
 

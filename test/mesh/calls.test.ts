@@ -85,12 +85,10 @@ describe('a call', () => {
 
   test('hashes the same input alike, whatever the order of its keys', async () => {
     for (const input of [{ a: 1, b: { c: 1, d: 2 } }, { b: { d: 2, c: 1 }, a: 1 }, { a: 2 }]) {
-      await mesh.invoke('echo', input);
+      await mesh.invoke('echo', input, { trace_id: 'hashes' });
     }
-    const [first, same, other] = mesh
-      .logged('skill_executed')
-      .slice(-3)
-      .map((it) => it.input_hash);
+    const stored = await events.waitFor({ trace_id: 'hashes' }, 3);
+    const [first, same, other] = stored.map((it) => it.input_hash);
 
     expect(same).toBe(first);
     expect(other).not.toBe(first);
@@ -113,9 +111,10 @@ describe('a call', () => {
       });
     }
 
-    const metrics = await metricsOf(mesh.router);
-    expect(metrics).toContain('skill_execution_total{skill_name="_unknown",status="failure"} 3\n');
-    expect(metrics).not.toContain('get_ordr');
+    await expect
+      .poll(() => metricsOf(mesh.router))
+      .toContain('{skill_name="_unknown",status="failure"} 3\n');
+    expect(await metricsOf(mesh.router)).not.toContain('get_ordr');
   });
 
   test('past its deadline is aborted, and is not retryable if it may have had effects', async () => {
@@ -125,7 +124,9 @@ describe('a call', () => {
     });
 
     await expect.poll(() => effects).toContain('aborted');
-    expect(await metricsOf(mesh.router)).toContain('{skill_name="stall",status="timeout"} 1\n');
+    await expect
+      .poll(() => metricsOf(mesh.router))
+      .toContain('{skill_name="stall",status="timeout"} 1\n');
   });
 
   test('as a dry run is checked, and does not execute', async () => {

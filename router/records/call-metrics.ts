@@ -1,5 +1,5 @@
 import { counter, durations, type Registry } from '../../bus/metrics.js';
-import type { Call } from './call.js';
+import type { Call } from '../pipeline/call.js';
 
 /** No skill can have this name. Labels come from the registry alone, never from a caller. */
 const UNKNOWN = '_unknown';
