@@ -1,5 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Client, ConnectOptions } from '../agents/client.js';
+import { subjects } from '../bus/subjects.js';
+import type { Outcome } from '../contracts/answer.js';
 import { TOKEN } from '../contracts/names.js';
 
 export interface ConnectionFlags {
@@ -37,5 +39,22 @@ export async function withClient<Result>(
     return await use(client);
   } finally {
     await client.close();
+  }
+}
+
+/** Asks a router for one operation that only operators may use. */
+export async function administer<Data>(
+  flags: ConnectionFlags,
+  op: string,
+  body: object,
+): Promise<Outcome<Data>> {
+  const { openBus } = await import('../bus/connection.js');
+  const { ask } = await import('../bus/messages.js');
+  const bus = await openBus(connectionOptions(flags), { name: 'skillmesh operator' });
+
+  try {
+    return await ask(bus, subjects.admin(op), body);
+  } finally {
+    await bus.close();
   }
 }

@@ -23,11 +23,17 @@ export type ListRequest = Static<typeof ListRequest>;
 export const SkillSummary = Type.Object({
   name: SkillName,
   version: Type.String(),
-  state: OneOf('active'),
+  state: OneOf('active', 'deprecated', 'disabled', 'staged'),
   runners: Type.Integer({ description: 'How many live runners host this version.' }),
   owner: Type.String(),
   description: Type.String(),
   tags: Type.Array(Type.String()),
+  staged: Type.Optional(
+    Type.Array(
+      Type.Object({ version: Type.String(), reason: Type.String(), runners: Type.Integer() }),
+      { description: 'Versions that have a runner and get no traffic.' },
+    ),
+  ),
 });
 export type SkillSummary = Static<typeof SkillSummary>;
 

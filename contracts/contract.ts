@@ -14,7 +14,7 @@ const CONTRACT = [
 
 const ANNOTATIONS = ['title', 'description', 'examples', '$comment', 'x-expected'];
 
-function withoutText(schema: Schema): Schema {
+export function withoutText(schema: Schema): Schema {
   const bare: Schema = JSON.parse(JSON.stringify(schema));
 
   eachSchema(bare, (part) => {

@@ -1,4 +1,5 @@
 import { type Static, type TProperties, Type } from '@sinclair/typebox';
+import { Promotion, SkillState } from './admin-messages.js';
 import { Code, OneOf } from './fields.js';
 
 const event = <Name extends string, Fields extends TProperties>(type: Name, fields: Fields) =>
@@ -48,6 +49,12 @@ export const EVENTS = [
     error_code: Code,
     message: Type.String(),
   }),
+  event('skill.state_changed', {
+    skill: Type.String(),
+    state: SkillState,
+    reason: Type.Optional(Type.String()),
+  }),
+  event('rollout.promoted', Promotion.properties),
   event('runner.joined', ofRunner),
   event('runner.health', { ...ofRunner, state: OneOf('ready', 'draining') }),
   event('runner.left', ofRunner),

@@ -42,7 +42,10 @@ const TeamOrAll = Type.String({
 
 const Isolation = Type.Union([
   Type.Boolean(),
-  Closed({ memory_mb: Type.Optional(Type.Integer({ minimum: 32, maximum: 65_536 })) }),
+  Closed({
+    memory_mb: Type.Optional(Type.Integer({ minimum: 32, maximum: 65_536 })),
+    processes: Type.Optional(Type.Integer({ minimum: 1, maximum: 256 })),
+  }),
 ]);
 
 const Endpoint = Type.Union([

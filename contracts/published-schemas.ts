@@ -1,4 +1,5 @@
 import { type TSchema, Type } from '@sinclair/typebox';
+import { PromoteRequest, Promotion, StateChange } from './admin-messages.js';
 import { DescribeRequest, Invocation, ListRequest, SkillPage } from './agent-messages.js';
 import { Answer, Failure, Outcome } from './answer.js';
 import { EVENTS } from './events.js';
@@ -20,6 +21,10 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'list-answer': Outcome(SkillPage),
   describe: DescribeRequest,
   'describe-answer': Outcome(ManifestSource),
+  'admin.promote': PromoteRequest,
+  'admin.promote-answer': Outcome(Promotion),
+  'admin.state': StateChange,
+  'admin.state-answer': Outcome(StateChange),
   announce: Announcement,
   'announce-answer': Outcome(AnnounceResult),
   heartbeat: Heartbeat,

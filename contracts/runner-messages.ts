@@ -15,6 +15,7 @@ export const Announcement = Type.Object({
   withdraw: Type.Optional(Type.Array(SkillRef)),
   capacity: Type.Optional(Type.Integer({ minimum: 1 })),
   features: Type.Optional(Type.Array(Label, { maxItems: 32 })),
+  staged: Type.Optional(Type.Boolean({ description: 'New versions among these get no traffic.' })),
   revise: Type.Optional(
     Type.Boolean({ description: 'For development: these replace what is on record, and serve.' }),
   ),
@@ -22,7 +23,12 @@ export const Announcement = Type.Object({
 export type Announcement = Static<typeof Announcement>;
 
 export const AnnounceResult = Type.Object({
-  accepted: Type.Array(SkillRef),
+  accepted: Type.Array(
+    Type.Object({
+      ...SkillRef.properties,
+      staged: Type.Optional(Type.String({ description: 'Why it gets no traffic.' })),
+    }),
+  ),
   rejected: Type.Array(
     Type.Object({ name: Type.String(), version: Type.String(), error: MeshError }),
   ),

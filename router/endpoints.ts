@@ -47,6 +47,12 @@ export function endpoints(bus: Bus, log: Logger) {
       subscriptions.push(answer(agentSubjects(verb), endpoint, ROUTER_QUEUE));
     },
 
+    forOperators(ops: Record<string, Endpoint>) {
+      for (const [op, endpoint] of Object.entries(ops)) {
+        subscriptions.push(answer([subjects.admin(op)], endpoint, ROUTER_QUEUE));
+      }
+    },
+
     announcements(endpoint: Endpoint) {
       subscriptions.push(answer([subjects.announce('*')], endpoint, ROUTER_QUEUE));
     },

@@ -22,6 +22,7 @@ import { recorder } from './records/recorder.js';
 import { announcements } from './registry/announcements.js';
 import { Catalogue } from './registry/catalogue.js';
 import { listing } from './registry/listing.js';
+import { operations } from './registry/operations.js';
 import { Resolver } from './registry/resolver.js';
 
 /** A store that is slow to answer must not keep a caller waiting. */
@@ -71,7 +72,7 @@ async function assemble({ id, bus, log, metrics }: Surroundings): Promise<Work> 
 
   const serving = endpoints(bus, log);
   serving.heartbeats(liveness.hear);
-  serving.announcements(announcements({ catalogue, roster, emit, log }));
+  serving.announcements(announcements({ catalogue, fleet, roster, emit, log, identity: bus }));
 
   await warm.until(() =>
     [...fleet.all].every((it) => it.state !== 'unheard' || it.record.state !== 'ready'),
@@ -80,6 +81,7 @@ async function assemble({ id, bus, log, metrics }: Surroundings): Promise<Work> 
   serving.calls(pipeline);
   serving.forAgents('list', list);
   serving.forAgents('describe', describe);
+  serving.forOperators(operations({ catalogue, resolver, fleet, emit, catchUp }));
   await bus.flush();
 
   return {

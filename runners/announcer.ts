@@ -44,13 +44,16 @@ export class Announcer {
     this.#untold.add(manifest);
   }
 
-  withdraw(manifest: Manifest): void {
+  /** False if a later manifest of the same version has replaced this one, and so stays. */
+  withdraw(manifest: Manifest): boolean {
     const key = versionKey(manifest);
+    if (this.#hosted.get(key) !== manifest) return false;
 
     this.#untold.delete(manifest);
     this.#hosted.delete(key);
     this.#accepted.delete(key);
     this.#withdrawn.set(key, { name: manifest.name, version: manifest.version });
+    return true;
   }
 
   /** For a router that does not know this runner. While it is being told, that is to be expected. */
@@ -111,7 +114,14 @@ export class Announcer {
   }
 
   #note({ accepted, rejected }: AnnounceResult): void {
-    for (const key of accepted.map(versionKey)) if (this.#hosted.has(key)) this.#accepted.add(key);
+    for (const { name, version, staged } of accepted) {
+      const key = versionKey({ name, version });
+      if (this.#hosted.has(key)) this.#accepted.add(key);
+
+      const remedy = `skillmesh rollout promote ${name} ${version}`;
+      if (staged)
+        this.log.warn({ skill_name: name, version, cause: staged, remedy }, 'skill_staged');
+    }
 
     for (const { name, version, error } of rejected) {
       this.#accepted.delete(versionKey({ name, version }));

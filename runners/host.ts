@@ -34,4 +34,6 @@ export interface HostServices {
   log: Logger;
   /** Counts on one of the skill's own metrics. */
   count(name: string, by: number): void;
+  /** Learns which of the user's files the code imports, where edits are watched for. */
+  onFiles?(files: string[]): void;
 }

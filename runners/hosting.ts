@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Bus } from '../bus/connection.js';
 import type { Logger } from '../bus/logger.js';
 import { failure } from '../contracts/errors.js';
@@ -10,12 +11,17 @@ import { type Host, unstarted, type Verdict } from './host.js';
 import type { Nest } from './nested.js';
 import { Station, type Workload } from './station.js';
 
+/** Time for calls that routers sent before they heard of a withdrawal to arrive and be served. */
+const LAST_CALLS_MS = 1000;
+
 /** The skills that a runner offers to the mesh, and the calls that it has in flight. */
 export class Hosting implements Workload {
   readonly #hosts = new Map<string, Host>();
   readonly #stations = new Map<string, Station>();
   /** Calls in flight at each depth of nesting, so that a parent never takes its child's seat. */
   readonly #seats = new Array<number>(MAX_NESTING + 1).fill(0);
+  readonly #running = new WeakMap<Host, Set<Promise<Verdict>>>();
+  readonly #retiring = new Set<Promise<void>>();
   inFlight = 0;
 
   constructor(
@@ -36,7 +42,14 @@ export class Hosting implements Workload {
 
     this.#stations.set(owner, station);
     this.#hosts.set(versionKey(host.manifest), host);
+    this.#running.set(host, new Set());
     station.announcer.add(host.manifest);
+  }
+
+  /** Withdraws a host, unless another has taken its place, and closes it after its last call. */
+  retire(host: Host): void {
+    const retired = this.#retire(host).finally(() => this.#retiring.delete(retired));
+    this.#retiring.add(retired);
   }
 
   async announce(): Promise<void> {
@@ -59,10 +72,28 @@ export class Hosting implements Workload {
       return unstarted(failure('OVERLOADED', `The runner has ${taken} calls in flight.`));
     }
 
+    const running = runWithDeadline(host, request, { nest, log: this.log });
+    const calls = this.#running.get(host)?.add(running);
     this.#count(depth, 1);
-    const verdict = await runWithDeadline(host, request, nest);
+
+    const verdict = await running;
+    calls?.delete(running);
     this.#count(depth, -1);
     return verdict;
+  }
+
+  async #retire(host: Host): Promise<void> {
+    const { manifest } = host;
+    const key = versionKey(manifest);
+
+    if (this.#stations.get(manifest.owner)?.announcer.withdraw(manifest)) {
+      await this.announce();
+      await delay(LAST_CALLS_MS);
+    }
+    if (this.#hosts.get(key) === host) this.#hosts.delete(key);
+
+    await Promise.all(this.#running.get(host) ?? []);
+    await host.close();
   }
 
   #count(depth: number, calls: number): void {
@@ -72,6 +103,7 @@ export class Hosting implements Workload {
 
   async drain(): Promise<void> {
     await Promise.all(this.stations.map((station) => station.drain()));
+    await Promise.all(this.#retiring);
     await Promise.all([...this.#hosts.values()].map((host) => host.close()));
   }
 }

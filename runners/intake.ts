@@ -4,7 +4,7 @@ import type { Registry } from '../bus/metrics.js';
 import type { Outcome } from '../contracts/answer.js';
 import { SetupError } from '../contracts/errors.js';
 import { versionKey } from '../contracts/names.js';
-import type { Host } from './host.js';
+import type { Host, HostServices } from './host.js';
 import type { Hosting } from './hosting.js';
 import { skillMetrics } from './skill-metrics.js';
 import type { SkillSource } from './sources.js';
@@ -12,10 +12,18 @@ import type { SkillSource } from './sources.js';
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 60_000;
 
+interface Taking extends Pick<HostServices, 'onFiles'> {
+  /** Load the code now, and host it only if that works. */
+  eager?: boolean;
+}
+
 /** Takes skills into a runner. One that is broken is named in the log, and stops no other. */
 export class Intake {
+  /** By origin: the last good revision, and the latest that was offered. */
+  readonly #hosted = new Map<string, Host>();
+  readonly #latest = new Map<string, SkillSource>();
+  /** Where each name and version was last seen. */
   readonly #origins = new Map<string, string>();
-  readonly #closed = new AbortController();
 
   constructor(
     private readonly hosting: Hosting,
@@ -23,49 +31,77 @@ export class Intake {
     private readonly metrics: Registry,
   ) {}
 
-  /** Resolves when the skill is hosted, or has failed its first try. */
-  async take(read: Outcome<SkillSource>): Promise<void> {
+  /** Resolves to whether the skill is hosted after its first try. If not, what served still does. */
+  async take(read: Outcome<SkillSource>, { eager, onFiles }: Taking = {}): Promise<boolean> {
     if (!read.ok) return this.#refuse(read.error.message);
 
-    const { origin, manifest } = read.data;
+    const source = read.data;
+    const { origin, manifest } = source;
     const key = versionKey(manifest);
 
-    const twin = this.#origins.get(key);
-    if (twin) return this.#refuse(`${origin}: ${key} is already in ${twin}`);
+    const other = this.#latest.get(this.#origins.get(key) ?? origin);
+    if (other && other.origin !== origin && versionKey(other.manifest) === key) {
+      return this.#refuse(`${origin}: ${key} is already in ${other.origin}`);
+    }
     this.#origins.set(key, origin);
+    this.#latest.set(origin, source);
 
     const log = this.log.child({ skill_name: manifest.name, version: manifest.version });
-    const host = read.data.host({ log, count: skillMetrics(manifest, this.metrics, log) });
+    const host = source.host({ log, onFiles, count: skillMetrics(manifest, this.metrics, log) });
 
     // Code loads on first use, but a wrong password should show now.
-    if (manifest.config || manifest.endpoint) await this.#setUp(host, log, FIRST_PAUSE_MS);
-    else this.hosting.add(host);
+    if (eager || manifest.config || manifest.endpoint) return this.#setUp(source, host, log);
+
+    this.#host(origin, host);
+    return true;
+  }
+
+  drop(origin: string): void {
+    this.#latest.delete(origin);
+    this.#host(origin, undefined);
   }
 
   close(): void {
-    this.#closed.abort();
+    this.#latest.clear();
   }
 
-  #refuse(cause: string): void {
+  #refuse(cause: string): false {
     this.log.error({ error_code: 'MANIFEST_INVALID', cause }, 'skill_rejected');
+    return false;
   }
 
-  async #setUp(host: Host, log: Logger, pause: number): Promise<void> {
-    const { signal } = this.#closed;
+  #host(origin: string, host: Host | undefined): void {
+    const previous = this.#hosted.get(origin);
+
+    if (host) {
+      this.#hosted.set(origin, host);
+      this.hosting.add(host);
+    } else {
+      this.#hosted.delete(origin);
+    }
+    if (previous) this.hosting.retire(previous);
+  }
+
+  async #setUp(source: SkillSource, host: Host, log: Logger, pause = FIRST_PAUSE_MS) {
+    const isWanted = () => this.#latest.get(source.origin) === source;
 
     try {
       await host.start();
-      if (signal.aborted) await host.close();
-      else this.hosting.add(host);
+      if (isWanted()) this.#host(source.origin, host);
+      else await host.close();
+      return true;
     } catch (error) {
-      if (error instanceof SetupError)
-        return log.error({ cause: error.message }, 'skill_start_failed');
-
       // Its database may simply be starting more slowly than this runner.
-      log.error({ err: error, retry_in_ms: pause }, 'skill_start_failed');
-      void delay(pause, undefined, { ref: false }).then(async () => {
-        if (!signal.aborted) await this.#setUp(host, log, Math.min(pause * 2, LONGEST_PAUSE_MS));
-      });
+      const mayPass = source.manifest.config && !(error instanceof SetupError);
+      const why = error instanceof SetupError ? { cause: error.message } : { err: error };
+      log.error({ ...why, retry_in_ms: mayPass ? pause : undefined }, 'skill_start_failed');
+
+      if (mayPass) {
+        void delay(pause, undefined, { ref: false }).then(
+          () => isWanted() && this.#setUp(source, host, log, Math.min(pause * 2, LONGEST_PAUSE_MS)),
+        );
+      }
+      return false;
     }
   }
 }

@@ -1,12 +1,19 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { serveDiscovery } from '../bus/discovery.js';
-import { type Service, type ServiceOptions, startService } from '../bus/service.js';
+import {
+  type Service,
+  type ServiceOptions,
+  type Surroundings,
+  startService,
+  type Work,
+} from '../bus/service.js';
 import { SetupError } from '../contracts/errors.js';
 import { newId } from '../contracts/ids.js';
 import type { SkillDefinition } from './code/skill-code.js';
 import { findSkillFolders } from './folders/scan.js';
 import { Hosting } from './hosting.js';
 import { Intake } from './intake.js';
+import { Watcher } from './reload/watcher.js';
 import { fromDefinition, fromFolder } from './sources.js';
 
 const DEFAULT_CAPACITY = 1000;
@@ -20,50 +27,60 @@ export interface RunnerOptions extends ServiceOptions {
   skills?: readonly SkillDefinition[];
   /** The most calls in flight. Default: 1000. */
   capacity?: number;
-  /** For development: a changed contract needs no new version. */
+  /** Registers new versions without giving them traffic. */
+  staged?: boolean;
+  /** For development: reloads `dirs` as they are edited, and any edit is a new revision. */
   watch?: boolean;
 }
 
 /** Resolves once its skills are announced, or no router is there yet. Until NATS is, it waits. */
-export async function startRunner(options: RunnerOptions = {}): Promise<Service> {
-  const { dirs = [], skills = [], capacity = DEFAULT_CAPACITY, watch } = options;
+export const startRunner = (options: RunnerOptions = {}): Promise<Service> =>
+  openRunner(options, { revise: options.watch });
+
+/** `dev` revises skills that it does not watch, and watches a folder that is yet to be made. */
+export async function openRunner(
+  options: RunnerOptions,
+  { revise, mayBeMissing }: { revise?: boolean; mayBeMissing?: boolean },
+): Promise<Service> {
+  const { dirs = [], skills = [], capacity = DEFAULT_CAPACITY, staged, watch } = options;
   if (!Number.isInteger(capacity) || capacity < 1) {
     throw new SetupError('The capacity must be a whole number of 1 or more.');
   }
 
-  const folders = await findSkillFolders(dirs);
+  const folders = await findSkillFolders(dirs, { mayBeMissing });
 
-  return startService(
-    { role: 'runner', id: newId() },
-    options,
-    async ({ id, bus, log, metrics }) => {
-      const features = ['batch', 'dry_run'];
-      const hosting = new Hosting(bus, log, { runner_id: id, capacity, features, revise: watch });
-      const intake = new Intake(hosting, log, metrics);
+  async function begin({ id, bus, log, metrics }: Surroundings): Promise<Work> {
+    const features = ['batch', 'dry_run'];
+    const hosting = new Hosting(bus, log, { runner_id: id, capacity, features, staged, revise });
+    const intake = new Intake(hosting, log, metrics);
+    const watcher = new Watcher(dirs, { intake, log, announce: () => hosting.announce() });
 
-      const takings = skills.map((skill) => intake.take(fromDefinition(skill)));
-      for (const folder of folders) takings.push(intake.take(await fromFolder(folder)));
-      if (takings.length === 0) log.warn({ dirs }, 'no_skills_found');
+    const takings: Promise<unknown>[] = skills.map((skill) => intake.take(fromDefinition(skill)));
+    if (watch) takings.push(watcher.start(folders));
+    else for (const folder of folders) takings.push(intake.take(await fromFolder(folder)));
+    if (takings.length === 0) log.warn({ dirs }, 'no_skills_found');
 
-      await Promise.race([Promise.all(takings), delay(SETUP_WAIT_MS, undefined, { ref: false })]);
-      await hosting.announce();
+    await Promise.race([Promise.all(takings), delay(SETUP_WAIT_MS, undefined, { ref: false })]);
+    await hosting.announce();
 
-      serveDiscovery(bus, log, {
-        name: 'skillmesh-runner',
-        id,
-        description: 'Hosts skills. Call them through skill.invoke.',
-        endpoints: () => hosting.stations.map((station) => station.endpoint),
-      });
-      await bus.flush();
+    serveDiscovery(bus, log, {
+      name: 'skillmesh-runner',
+      id,
+      description: 'Hosts skills. Call them through skill.invoke.',
+      endpoints: () => hosting.stations.map((station) => station.endpoint),
+    });
+    await bus.flush();
 
-      return {
-        isReady: () => hosting.stations.some((station) => station.announcer.accepted.size > 0),
+    return {
+      isReady: () => hosting.stations.some((station) => station.announcer.accepted.size > 0),
 
-        async stop() {
-          intake.close();
-          await hosting.drain();
-        },
-      };
-    },
-  );
+      async stop() {
+        watcher.close();
+        intake.close();
+        await hosting.drain();
+      },
+    };
+  }
+
+  return startService({ role: 'runner', id: newId() }, options, begin);
 }

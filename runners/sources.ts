@@ -9,6 +9,7 @@ import type { SkillDefinition } from './code/skill-code.js';
 import { readSkillFolder } from './folders/scan.js';
 import type { Host, HostServices } from './host.js';
 import { httpHost } from './http/http-host.js';
+import { needsOwnProcess, processHost } from './processes/process-host.js';
 
 /** A skill that has been read, and can be hosted. */
 export interface SkillSource {
@@ -18,31 +19,40 @@ export interface SkillSource {
   host(services: HostServices): Host;
 }
 
-export async function fromFolder(dir: string): Promise<Outcome<SkillSource>> {
+/** Node cannot unload a module, so `reloadable` code lives in a process that can be ended. */
+export async function fromFolder(
+  dir: string,
+  { reloadable = false } = {},
+): Promise<Outcome<SkillSource>> {
   const folder = await readSkillFolder(dir);
   if (!folder.ok) return folder;
 
   const { manifest, codeFile } = folder.data;
   const file = codeFile && resolve(codeFile);
-  const host = (services: HostServices) =>
-    file ? codeHost(manifest, () => loadCode(file), services) : httpHost(manifest, services);
+
+  function host(services: HostServices): Host {
+    if (!file) return httpHost(manifest, services);
+    if (reloadable || needsOwnProcess(manifest, file)) return processHost(manifest, file, services);
+    return codeHost(manifest, () => loadCode(file), services);
+  }
+
   return { ok: true, data: { origin: dir, manifest, host } };
 }
 
-export function fromDefinition(definition: SkillDefinition): Outcome<SkillSource> {
-  const origin = `defineSkill(${JSON.stringify(definition.manifest.name)})`;
+let definitions = 0;
 
-  const checked = checkManifest(definition.manifest);
-  if (!checked.ok) return failure('MANIFEST_INVALID', `${origin}: ${checked.error.message}`);
-  if (checked.data.endpoint) {
-    return failure('MANIFEST_INVALID', `${origin}: endpoint: only a skill folder can have one`);
-  }
-  if (typeof definition.code.execute !== 'function') {
-    return failure('MANIFEST_INVALID', `${origin}: execute: missing, expected a function`);
-  }
+export function fromDefinition({ manifest: written, code }: SkillDefinition): Outcome<SkillSource> {
+  const refuse = (cause: string) =>
+    failure('MANIFEST_INVALID', `defineSkill(${JSON.stringify(written.name)}): ${cause}`);
+
+  const checked = checkManifest(written);
+  if (!checked.ok) return refuse(checked.error.message);
 
   const manifest = checked.data;
-  const host = (services: HostServices) =>
-    codeHost(manifest, async () => definition.code, services);
-  return { ok: true, data: { origin, manifest, host } };
+  if (manifest.endpoint) return refuse('endpoint: only a skill folder can have one');
+  if (manifest.isolation) return refuse('isolation: only a skill folder can be isolated');
+  if (typeof code.execute !== 'function') return refuse('execute: missing, expected a function');
+
+  const host = (services: HostServices) => codeHost(manifest, async () => code, services);
+  return { ok: true, data: { origin: `defineSkill number ${++definitions}`, manifest, host } };
 }

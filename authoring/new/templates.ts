@@ -50,9 +50,14 @@ const javascript = `export default async function execute(input, ctx) {
 }
 `;
 
+const python = `def execute(inputs: dict[str, str], deps: None) -> dict[str, str]:
+    return {"greeting": f"Hello, {inputs['name']}!"}
+`;
+
 export const CODE = {
   typescript: { 'execute.ts': typescript },
   javascript: { 'execute.mjs': javascript },
+  python: { 'execute.py': python },
 };
 
 export type Language = keyof typeof CODE;

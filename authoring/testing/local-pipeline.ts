@@ -53,7 +53,11 @@ export function localPipeline(
   }
 
   const pipeline = createPipeline({
-    resolver: { findLive: () => skill, resolve: () => ({ ok: true, data: skill }) },
+    resolver: {
+      record: () => undefined,
+      findLive: () => skill,
+      resolve: () => ({ ok: true, data: skill }),
+    },
     lookAgain: async () => {},
     dispatch: dispatcher(new Balancer(fleetOfOne(manifest)), { send }),
     emit: () => {},

@@ -67,7 +67,7 @@ export async function testSkill(
   }
 
   const nest = fakeCalls(manifest, options.calls ?? {}, log);
-  const call = localPipeline(manifest, (request) => runWithDeadline(host, request, nest));
+  const call = localPipeline(manifest, (request) => runWithDeadline(host, request, { nest, log }));
 
   return {
     manifest,

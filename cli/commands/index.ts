@@ -4,8 +4,10 @@ import { describe } from './describe.js';
 import { dev } from './dev.js';
 import { list } from './list.js';
 import { create } from './new.js';
+import { rollout } from './rollout.js';
 import { router } from './router.js';
 import { runner } from './runner.js';
+import { state } from './state.js';
 import { tail } from './tail.js';
 
 /**
@@ -25,4 +27,6 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   create,
   // Operate
   tail,
+  rollout,
+  state,
 ];

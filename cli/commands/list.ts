@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { SkillSummary } from '../../contracts/agent-messages.js';
 import { type ConnectionFlags, withAgentFlags, withClient } from '../connection.js';
 import { allSkills } from '../listing.js';
-import { type JsonFlag, note, report } from '../output.js';
+import { type JsonFlag, note, oneLine, report } from '../output.js';
 import { table } from '../table.js';
 import { several } from '../values.js';
 
@@ -18,15 +18,19 @@ export function list(program: Command): void {
     .action(run);
 }
 
-const asTable = (skills: SkillSummary[]) =>
-  table([
-    ['NAME', 'VERSION', 'STATE', 'RUNNERS', 'DESCRIPTION'],
-    ...skills.map((it) => [it.name, it.version, it.state, it.runners, it.description]),
-  ]);
+function asText(skills: SkillSummary[]): string {
+  const rows = skills.map((it) => [it.name, it.version, it.state, it.runners, it.description]);
+  const notes = skills.flatMap(({ name, staged = [] }) =>
+    staged.map(({ version, reason }) => oneLine(`${name} ${version} is staged: ${reason}.`)),
+  );
+
+  const listed = table([['NAME', 'VERSION', 'STATE', 'RUNNERS', 'DESCRIPTION'], ...rows]);
+  return notes.length > 0 ? [listed, '', ...notes].join('\n') : listed;
+}
 
 async function run(flags: Flags): Promise<void> {
   const skills = await withClient(flags, (client) => allSkills(client, flags.tag));
 
   if (skills.ok && skills.data.length === 0 && !flags.json) note('No skills were found.');
-  else report(skills, flags, asTable);
+  else report(skills, flags, asText);
 }

@@ -1,10 +1,11 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { type JsonFlag, note, print, printJson } from '../output.js';
 import { skillName } from '../values.js';
 
 interface Flags extends JsonFlag {
   dir: string;
   js?: boolean;
+  python?: boolean;
 }
 
 export function create(program: Command): void {
@@ -14,13 +15,15 @@ export function create(program: Command): void {
     .argument('<name>', 'a verb and a noun, such as get_order', skillName)
     .option('--dir <dir>', 'where to put its folder', 'skills')
     .option('--js', 'in JavaScript rather than TypeScript')
+    .addOption(new Option('--python', 'in Python').conflicts('js'))
     .option('--json', 'print the files as JSON')
     .action(run);
 }
 
 async function run(name: string, flags: Flags): Promise<void> {
   const { scaffold } = await import('../../authoring/new/scaffold.js');
-  const files = await scaffold(name, flags.dir, flags.js ? 'javascript' : 'typescript');
+  const language = (flags.python && 'python') || (flags.js && 'javascript') || 'typescript';
+  const files = await scaffold(name, flags.dir, language);
 
   if (flags.json) return void printJson({ name, files });
 

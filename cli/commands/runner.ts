@@ -5,6 +5,8 @@ import { wholeNumber } from '../values.js';
 
 interface Flags extends ServiceFlags {
   capacity?: number;
+  staged?: boolean;
+  watch?: boolean;
 }
 
 export function runner(program: Command): void {
@@ -12,6 +14,8 @@ export function runner(program: Command): void {
     .description('host skills')
     .argument('<dir...>', 'skill folders, or folders that hold them')
     .option('--capacity <calls>', 'the most calls in flight (default: 1000)', wholeNumber(1))
+    .option('--staged', 'register new versions without giving them traffic')
+    .option('--watch', 'for development: reload skills as they are edited')
     .action(run);
 }
 
@@ -22,8 +26,15 @@ async function run(dirs: string[], flags: Flags): Promise<void> {
   const log = createLogger(flags.logLevel);
   surviveStrayErrors(log);
 
-  const { capacity } = flags;
-  const service = await startRunner({ ...serviceOptions(flags), log, dirs, capacity });
+  const { capacity, staged, watch } = flags;
+  const service = await startRunner({
+    ...serviceOptions(flags),
+    log,
+    dirs,
+    capacity,
+    staged,
+    watch,
+  });
 
   await stopSignal();
   await service.close();

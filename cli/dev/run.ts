@@ -1,10 +1,9 @@
-import { existsSync } from 'node:fs';
 import { type LocalServer, startLocalServer } from '../../bus/local-server/index.js';
 import { createLogger } from '../../bus/logger.js';
 import { Registry } from '../../bus/metrics.js';
 import { startRouter } from '../../router/router.js';
 import { findSkillFolders } from '../../runners/folders/scan.js';
-import { startRunner } from '../../runners/runner.js';
+import { openRunner } from '../../runners/runner.js';
 import { connectionOptions } from '../connection.js';
 import { stopSignal, surviveStrayErrors } from '../lifetime.js';
 import { readableLogger } from '../log-text.js';
@@ -24,8 +23,10 @@ const DATA_DIR = '.skillmesh';
 const USUAL_DIR = 'skills';
 
 export async function runDev(named: string[], flags: DevFlags): Promise<void> {
-  const dirs = named.length > 0 ? named : [USUAL_DIR].filter(existsSync);
-  const bundled = flags.bundled ? await bundledBeside(await findSkillFolders(dirs)) : [];
+  const mayBeMissing = named.length === 0;
+  const dirs = mayBeMissing ? [USUAL_DIR] : named;
+  const folders = await findSkillFolders(dirs, { mayBeMissing });
+  const bundled = flags.bundled ? await bundledBeside(folders) : [];
 
   const log = (flags.json ? createLogger : readableLogger)(flags.logLevel);
   surviveStrayErrors(log);
@@ -45,10 +46,9 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
     const router = await startRouter({ ...serviceOptions(flags), ...shared });
     parts.push(router);
 
-    for (const hosted of [bundled, dirs]) {
-      if (hosted.length > 0)
-        parts.push(await startRunner({ ...shared, dirs: hosted, watch: true }));
-    }
+    if (bundled.length > 0)
+      parts.push(await openRunner({ ...shared, dirs: bundled }, { revise: true }));
+    parts.push(await openRunner({ ...shared, dirs, watch: true }, { revise: true, mayBeMissing }));
 
     const stopped = stopSignal();
     await welcome(connection, { demo: flags.demo, metricsUrl: router.metricsUrl });

@@ -53,18 +53,16 @@ export class Roster {
   }
 
   async enrol(owner: string, announcement: Announcement, accepted: SkillRef[]): Promise<void> {
-    const { runner_id, features, capacity, withdraw = [] } = announcement;
-    const withdrawn = new Set(withdraw.map(versionKey));
+    const { runner_id, features, capacity } = announcement;
     let joined = false;
 
     await this.#records.update(keyOf(owner, runner_id), (record) => {
-      const kept = record?.skills.filter((skill) => !withdrawn.has(skill)) ?? [];
       joined = !record || record.state === 'lost';
 
       return {
         runner_id,
         owner,
-        skills: [...new Set([...kept, ...accepted.map(versionKey)])],
+        skills: [...new Set([...(record?.skills ?? []), ...accepted.map(versionKey)])],
         features: features ?? record?.features ?? [],
         capacity: capacity ?? record?.capacity,
         state: record?.state === 'draining' ? 'draining' : 'ready',
@@ -74,6 +72,15 @@ export class Roster {
     });
 
     if (joined) this.services.emit({ type: 'runner.joined', runner_id, owner });
+  }
+
+  async withdraw(owner: string, runnerId: string, refs: SkillRef[]): Promise<void> {
+    const withdrawn = new Set(refs.map(versionKey));
+
+    await this.#records.update(
+      keyOf(owner, runnerId),
+      (record) => record && { ...record, skills: record.skills.filter((it) => !withdrawn.has(it)) },
+    );
   }
 
   async mark(runner: Runner, state: RunnerRecord['state']): Promise<void> {

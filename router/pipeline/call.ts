@@ -38,7 +38,7 @@ export type Handler = (call: Call) => Promise<Outcome>;
 
 /** All that a stage may use. None of it is a connection. */
 export interface Services {
-  resolver: Pick<Resolver, 'findLive' | 'resolve'>;
+  resolver: Pick<Resolver, 'findLive' | 'resolve' | 'record'>;
   /** Gives the registry a last chance to learn of a skill before a call is refused. */
   lookAgain(found: () => boolean, deadline: number): Promise<void>;
   dispatch(call: Call, skill: Skill): Promise<Outcome>;

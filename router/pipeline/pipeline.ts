@@ -3,6 +3,7 @@ import type { Skill } from '../registry/skill.js';
 import { admit } from './admit.js';
 import type { Call, Handler, Services, Stage } from './call.js';
 import { guardEffects } from './guard-effects.js';
+import { honourState } from './honour-state.js';
 import { observe } from './observe.js';
 import { resolveVersion } from './resolve-version.js';
 import { retry } from './retry.js';
@@ -10,7 +11,7 @@ import { validateInput } from './validate-input.js';
 import { validateOutput } from './validate-output.js';
 
 /** What happens to a call once its skill is known, from the outside in. Dispatch comes last. */
-const STAGES: Stage[] = [validateInput, guardEffects, retry, validateOutput];
+const STAGES: Stage[] = [honourState, validateInput, guardEffects, retry, validateOutput];
 
 /** Every call takes this way: observe, admit, resolve the version, then that version's stages. */
 export function createPipeline(services: Services): (call: Call) => Promise<Answer> {

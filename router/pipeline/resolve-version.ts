@@ -1,13 +1,20 @@
+import type { Outcome } from '../../contracts/answer.js';
 import type { Skill } from '../registry/skill.js';
 import type { Call, Handler, Services } from './call.js';
 
 export function resolveVersion(stagesOf: (skill: Skill) => Handler, services: Services): Handler {
   const { resolver, lookAgain } = services;
 
-  function proceed(call: Call, skill: Skill) {
+  async function proceed(call: Call, skill: Skill): Promise<Outcome> {
     call.skill = skill;
     call.deadline = Math.min(call.deadline, call.startedAt + skill.manifest.timeout_ms);
-    return stagesOf(skill)(call);
+
+    const outcome = await stagesOf(skill)(call);
+    if (outcome.ok || call.started || outcome.error.code !== 'SKILL_UNAVAILABLE') return outcome;
+
+    // In a rolling deploy, the last runner of its version may leave while a call waits.
+    const successor = resolver.findLive(call.request);
+    return successor && successor.key !== skill.key ? proceed(call, successor) : outcome;
   }
 
   async function proceedAfterAnotherLook(call: Call) {

@@ -1,15 +1,20 @@
+import { compareBuild } from 'semver';
 import type { Logger } from '../../bus/logger.js';
 import type { MeshError, Outcome } from '../../contracts/answer.js';
 import { failure, messageOf } from '../../contracts/errors.js';
 import type { Emit } from '../../contracts/events.js';
 import { isObject } from '../../contracts/json.js';
+import type { Manifest } from '../../contracts/manifest.js';
 import { isSkillName } from '../../contracts/names.js';
 import { Announcement, type AnnounceResult } from '../../contracts/runner-messages.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { clip } from '../../contracts/text.js';
+import type { Fleet } from '../fleet/fleet.js';
 import type { Roster } from '../fleet/roster.js';
 import type { Catalogue } from './catalogue.js';
-import { register } from './register.js';
+import { readManifest, register } from './register.js';
+import { whyStaged } from './releases.js';
+import { serveRevisions } from './revisions.js';
 
 const readAnnouncement = reader(Announcement, 'the announcement');
 
@@ -18,55 +23,99 @@ const AT_ONCE = 16;
 
 interface Services {
   catalogue: Catalogue;
+  fleet: Fleet;
   roster: Roster;
   emit: Emit;
   log: Logger;
+  identity: { readonly checksIdentity: boolean };
 }
 
-function rejection(announced: unknown, error: MeshError): AnnounceResult['rejected'][number] {
-  const { name, version } = isObject(announced) ? announced : {};
-  const text = (value: unknown) => (typeof value === 'string' ? clip(value, 128) : '');
-
-  return { name: text(name), version: text(version), error };
+async function inParts<Item>(items: Item[], work: (item: Item) => unknown): Promise<void> {
+  for (let start = 0; start < items.length; start += AT_ONCE) {
+    await Promise.all(items.slice(start, start + AT_ONCE).map(work));
+    await new Promise(setImmediate);
+  }
 }
 
-export function announcements({ catalogue, roster, emit, log }: Services) {
-  async function take(announcement: Announcement, owner: string): Promise<AnnounceResult> {
-    const { runner_id, skills, revise } = announcement;
+export function announcements({ catalogue, fleet, roster, emit, log, identity }: Services) {
+  async function judge(announcement: Announcement, owner: string): Promise<AnnounceResult> {
+    const { runner_id, skills, staged, revise } = announcement;
     const result: AnnounceResult = { accepted: [], rejected: [] };
 
-    async function judge(announced: unknown) {
-      const outcome = await register(catalogue, announced, { owner, revise });
+    // A developer may change a skill's owner, where owners are only names and nobody else hosts it.
+    const mayTakeOver = (name: string) =>
+      Boolean(revise && !identity.checksIdentity) &&
+      catalogue
+        .versions(name)
+        .every((it) => fleet.liveRunners(it).every(({ record }) => record.runner_id === runner_id));
 
-      if (outcome.ok) {
-        const { name, version } = outcome.data.manifest;
-        result.accepted.push({ name, version });
-        if (outcome.data.isNews)
-          emit({ type: 'skill.registered', skill: name, version, runner_id, owner });
-        return;
-      }
+    function reject(announced: unknown, error: MeshError) {
+      const text = (field: string) => {
+        const value = isObject(announced) && announced[field];
+        return typeof value === 'string' ? clip(value, 128) : '';
+      };
+      const [name, version] = [text('name'), text('version')];
+      const why = { error_code: error.code, message: clip(error.message, 1000) };
 
-      const rejected = rejection(announced, outcome.error);
-      result.rejected.push(rejected);
+      result.rejected.push({ name, version, error });
       emit({
         type: 'skill.rejected',
-        skill: isSkillName(rejected.name) ? rejected.name : undefined,
-        version: rejected.version,
+        skill: isSkillName(name) ? name : undefined,
+        version,
         runner_id,
         owner,
-        error_code: outcome.error.code,
-        message: clip(outcome.error.message, 1000),
+        ...why,
       });
     }
 
-    await catalogue.catchUp();
-    for (let start = 0; start < skills.length; start += AT_ONCE) {
-      await Promise.all(skills.slice(start, start + AT_ONCE).map(judge));
-      await new Promise(setImmediate);
+    async function accept(manifest: Manifest) {
+      const { name, version } = manifest;
+      const isNews = await register(catalogue, manifest, { owner, staged, revise, mayTakeOver });
+      if (!isNews.ok) return reject(manifest, isNews.error);
+
+      result.accepted.push({ name, version });
+      if (isNews.data) emit({ type: 'skill.registered', skill: name, version, runner_id, owner });
     }
 
-    await roster.enrol(owner, announcement, result.accepted);
+    const byName = new Map<string, Manifest[]>();
+    await inParts(skills, (announced) => {
+      const read = readManifest(catalogue, announced, owner);
+      if (!read.ok) return reject(announced, read.error);
+
+      const versions = byName.get(read.data.name) ?? [];
+      versions.push(read.data);
+      byName.set(read.data.name, versions);
+    });
+
+    // Each version is judged against the one before it, so the oldest goes first.
+    await inParts([...byName.values()], async (versions) => {
+      for (const it of versions.sort((a, b) => compareBuild(a.version, b.version)))
+        await accept(it);
+    });
     return result;
+  }
+
+  async function take(announcement: Announcement, owner: string): Promise<AnnounceResult> {
+    const { runner_id, withdraw: withdrawn = [], revise, staged } = announcement;
+
+    await catalogue.catchUp();
+    const { accepted, rejected } = await judge(announcement, owner);
+
+    // In this order, the version that serves has a runner all the way through.
+    await roster.enrol(owner, announcement, accepted);
+    const runner = fleet.get(owner, runner_id);
+    if (runner && revise && !staged)
+      await serveRevisions(catalogue, runner, { accepted, withdrawn });
+    if (withdrawn.length > 0) await roster.withdraw(owner, runner_id, withdrawn);
+
+    for (const ref of accepted) {
+      const [record, skill] = [
+        catalogue.record(ref.name),
+        catalogue.version(ref.name, ref.version),
+      ];
+      ref.staged = record && skill && whyStaged(catalogue, record, skill);
+    }
+    return { accepted, rejected };
   }
 
   return async (body: unknown, owner: string): Promise<Outcome<AnnounceResult>> => {

@@ -1,4 +1,4 @@
-import { rcompare } from 'semver';
+import { compareBuild } from 'semver';
 import { type Change, keyOf } from '../../bus/bucket.js';
 import type { Bus } from '../../bus/connection.js';
 import type { Logger } from '../../bus/logger.js';
@@ -12,6 +12,7 @@ export class Catalogue {
   readonly #manifests: Mirror<ManifestRecord>;
   readonly #records = new Map<string, SkillRecord>();
   readonly #versions = new Map<string, Map<string, Skill>>();
+  readonly #sorted = new Map<string, Skill[]>();
   #names: string[] | undefined;
 
   constructor(bus: Bus, log: Logger) {
@@ -19,10 +20,13 @@ export class Catalogue {
       if (record) this.#records.set(record.name, record);
       else if (previous) this.#records.delete(previous.name);
 
+      if (record?.owner !== previous?.owner) this.#sorted.delete((record ?? previous)?.name ?? '');
       if (!record || !previous) this.#names = undefined;
     });
 
     this.#manifests = new Mirror(bus, log, { name: 'skillmesh_manifests' }, (record, previous) => {
+      this.#sorted.delete((record ?? previous)?.manifest.name ?? '');
+
       if (record) {
         const { name, version } = record.manifest;
         const versions = this.#versions.get(name) ?? new Map();
@@ -47,14 +51,25 @@ export class Catalogue {
     return this.#records.get(name);
   }
 
+  /** Manifests that a name had under an earlier owner do not count. */
   version(name: string, version: string): Skill | undefined {
-    return this.#versions.get(name)?.get(version);
+    const skill = this.#versions.get(name)?.get(version);
+    return skill?.manifest.owner === this.record(name)?.owner ? skill : undefined;
   }
 
   /** Newest first. */
-  versions(name: string): Skill[] {
-    const skills = [...(this.#versions.get(name)?.values() ?? [])];
-    return skills.sort((a, b) => rcompare(a.manifest.version, b.manifest.version));
+  versions(name: string): readonly Skill[] {
+    const owner = this.record(name)?.owner;
+    const all = this.#versions.get(name);
+    if (!all) return [];
+
+    const sorted =
+      this.#sorted.get(name) ??
+      [...all.values()]
+        .filter((it) => it.manifest.owner === owner)
+        .sort((a, b) => compareBuild(b.manifest.version, a.manifest.version));
+    this.#sorted.set(name, sorted);
+    return sorted;
   }
 
   updateRecord(name: string, change: Change<SkillRecord>): Promise<boolean> {

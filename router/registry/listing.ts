@@ -11,10 +11,12 @@ import { reader } from '../../contracts/schema/reader.js';
 import { clip } from '../../contracts/text.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Catalogue } from './catalogue.js';
+import { whyStaged } from './releases.js';
 import type { Resolver } from './resolver.js';
-import type { Skill } from './skill.js';
+import type { Skill, SkillRecord } from './skill.js';
 
 const PAGE_SIZE = 500;
+const MOST_STAGED_SHOWN = 5;
 
 const readList = reader(ListRequest, 'the request');
 const readDescribe = reader(DescribeRequest, 'the request');
@@ -28,18 +30,29 @@ interface Services {
 }
 
 export function listing({ catalogue, resolver, fleet, limits, catchUp }: Services) {
-  function summarise(skill: Skill): SkillSummary {
+  function stagedVersions(record: SkillRecord): SkillSummary['staged'] {
+    const hosted = catalogue.versions(record.name).filter((it) => fleet.isHosted(it));
+
+    const staged = hosted.flatMap((skill) => {
+      const reason = whyStaged(catalogue, record, skill);
+      const runners = fleet.liveRunners(skill).length;
+      return reason ? { version: skill.manifest.version, reason, runners } : [];
+    });
+    return staged.length > 0 ? staged.slice(0, MOST_STAGED_SHOWN) : undefined;
+  }
+
+  function summarise(record: SkillRecord, skill: Skill): SkillSummary {
     const { name, version, owner, tags, description } = skill.manifest;
-    const runners = fleet.liveRunners(skill).length;
 
     return {
       name,
       version,
-      state: 'active',
-      runners,
+      state: record.serving ? (record.state ?? 'active') : 'staged',
+      runners: fleet.liveRunners(skill).length,
       owner,
       tags,
       description: clip(description, 300),
+      staged: stagedVersions(record),
     };
   }
 
@@ -54,14 +67,15 @@ export function listing({ catalogue, resolver, fleet, limits, catchUp }: Service
     let bytes = 0;
 
     for (const name of catalogue.names) {
-      const skill = name > cursor ? resolver.find({ skill: name }) : undefined;
+      const record = name > cursor ? catalogue.record(name) : undefined;
+      const skill = record && (resolver.find({ skill: name }) ?? catalogue.versions(name)[0]);
       if (!skill || !tags.every((tag) => skill.manifest.tags.includes(tag))) continue;
 
       if (skills.length === PAGE_SIZE || bytes > limits.maxPayload / 2) {
         return { ok: true, data: { skills, cursor: skills.at(-1)?.name } };
       }
 
-      const summary = summarise(skill);
+      const summary = summarise(record, skill);
       skills.push(summary);
       bytes += jsonSize(summary);
     }

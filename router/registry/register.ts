@@ -1,25 +1,36 @@
-import { gt } from 'semver';
 import type { Failure, Outcome } from '../../contracts/answer.js';
 import { checkManifest } from '../../contracts/check-manifest.js';
 import { contractChanges } from '../../contracts/contract.js';
 import { failure } from '../../contracts/errors.js';
-import { canonicalJson, isObject } from '../../contracts/json.js';
+import { canonicalJson, isObject, jsonFlaw } from '../../contracts/json.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { versionKey } from '../../contracts/names.js';
 import type { Catalogue } from './catalogue.js';
+import { placed } from './releases.js';
 
+const MOST_VERSIONS = 10_000;
+
+/** Who announces a manifest, and how. */
 export interface Source {
   owner: string;
+  staged?: boolean;
   revise?: boolean;
+  /** Whether it may have a name that is on record for another owner. */
+  mayTakeOver(name: string): boolean;
 }
 
-function readManifest(catalogue: Catalogue, announced: unknown, owner: string): Outcome<Manifest> {
+export function readManifest(
+  catalogue: Catalogue,
+  announced: unknown,
+  owner: string,
+): Outcome<Manifest> {
   const value = isObject(announced) ? { ...announced, owner: announced.owner ?? owner } : announced;
 
   // Most announcements repeat what is on record, and need not be compiled again.
   const { name, version } = isObject(announced) ? announced : {};
-  const known = catalogue.version(`${name}`, `${version}`)?.manifest;
-  const same = known && JSON.stringify(known) === JSON.stringify(value);
+  const isNamed = typeof name === 'string' && typeof version === 'string';
+  const known = isNamed ? catalogue.version(name, version)?.manifest : undefined;
+  const same = known && !jsonFlaw(value) && JSON.stringify(known) === JSON.stringify(value);
 
   const checked = same ? ({ ok: true, data: known } as const) : checkManifest(value);
   if (!checked.ok || checked.data.owner === owner) return checked;
@@ -28,13 +39,10 @@ function readManifest(catalogue: Catalogue, announced: unknown, owner: string): 
   return failure('MANIFEST_INVALID', message);
 }
 
-async function claimName(catalogue: Catalogue, manifest: Manifest, { revise }: Source) {
-  const { name, owner, version } = manifest;
-
-  await catalogue.updateRecord(name, (record) => {
-    if (!record) return { name, owner, serving: version };
-    return revise && record.owner !== owner ? { ...record, owner } : undefined;
-  });
+async function claimName(catalogue: Catalogue, { name, owner }: Manifest, source: Source) {
+  await catalogue.updateRecord(name, (record) =>
+    !record || (record.owner !== owner && source.mayTakeOver(name)) ? { name, owner } : undefined,
+  );
 
   const holder = catalogue.record(name)?.owner;
   if (holder === owner) return undefined;
@@ -44,10 +52,20 @@ async function claimName(catalogue: Catalogue, manifest: Manifest, { revise }: S
 }
 
 async function storeManifest(catalogue: Catalogue, manifest: Manifest, { revise }: Source) {
-  let conflict: Failure | undefined;
+  let refusal: Failure | undefined;
+  let isNew = false;
 
   const written = await catalogue.updateManifest(manifest, (stored) => {
-    conflict = undefined;
+    refusal = undefined;
+    isNew = !stored;
+
+    if (!stored && catalogue.versions(manifest.name).length >= MOST_VERSIONS) {
+      refusal = failure(
+        'MANIFEST_INVALID',
+        `${manifest.name} already has ${MOST_VERSIONS} versions.`,
+      );
+      return undefined;
+    }
     if (!stored) return { manifest, registered_at: new Date().toISOString() };
     if (stored.manifest === manifest) return undefined;
     if (canonicalJson(stored.manifest) === canonicalJson(manifest)) return undefined;
@@ -56,34 +74,35 @@ async function storeManifest(catalogue: Catalogue, manifest: Manifest, { revise 
     if (changes.length === 0) return { ...stored, manifest };
 
     const message = `${versionKey(manifest)} is on record with a different ${changes.join(', ')}.`;
-    conflict = failure('VERSION_CONFLICT', message);
+    refusal = failure('VERSION_CONFLICT', message);
     return undefined;
   });
 
-  return conflict ?? ({ ok: true, data: written } as const);
+  return refusal ?? ({ ok: true, data: { written, isNew } } as const);
 }
 
-/** Puts one announced manifest on record. Routers may do this at the same time; one of them writes. */
+/**
+ * Puts one manifest on record, and tells whether that was news. Routers may do this at the same
+ * time; one of them writes.
+ */
 export async function register(
   catalogue: Catalogue,
-  announced: unknown,
+  manifest: Manifest,
   source: Source,
-): Promise<Outcome<{ manifest: Manifest; isNews: boolean }>> {
-  const read = readManifest(catalogue, announced, source.owner);
-  if (!read.ok) return read;
-
-  const manifest = read.data;
+): Promise<Outcome<boolean>> {
   const taken = await claimName(catalogue, manifest, source);
   if (taken) return taken;
 
   const stored = await storeManifest(catalogue, manifest, source);
   if (!stored.ok) return stored;
 
-  await catalogue.updateRecord(manifest.name, (record) => {
-    if (!record || record.serving === manifest.version) return undefined;
-    const serves = source.revise || gt(manifest.version, record.serving);
-    return serves ? { ...record, serving: manifest.version } : undefined;
-  });
+  const { written, isNew } = stored.data;
+  const skill = catalogue.version(manifest.name, manifest.version);
 
-  return { ok: true, data: { manifest, isNews: stored.data } };
+  await catalogue.updateRecord(manifest.name, (record) =>
+    record && skill
+      ? placed(catalogue, record, skill, { isNew, staged: source.staged })
+      : undefined,
+  );
+  return { ok: true, data: written };
 }

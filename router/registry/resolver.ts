@@ -4,7 +4,7 @@ import { failure } from '../../contracts/errors.js';
 import { nearestNames } from '../../contracts/names.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Catalogue } from './catalogue.js';
-import type { Skill } from './skill.js';
+import { breaks, isReleased, type Skill, type SkillRecord } from './skill.js';
 
 export interface Wanted {
   skill: string;
@@ -18,20 +18,17 @@ export class Resolver {
     private readonly fleet: Fleet,
   ) {}
 
+  record(name: string): SkillRecord | undefined {
+    return this.catalogue.record(name);
+  }
+
   /** The best version with a live runner or, if none has one, the best on record. */
   find({ skill: name, version }: Wanted): Skill | undefined {
     const record = this.catalogue.record(name);
     if (!record) return undefined;
+    if (!version) return this.#serving(record);
 
-    const named = this.catalogue.version(name, version ?? record.serving);
-    if (named && (version || this.fleet.isHosted(named))) return named;
-    if (version && !validRange(version)) return undefined;
-
-    const range = version ? new Range(version) : undefined;
-    const fitting = this.catalogue
-      .versions(name)
-      .filter((it) => range?.test(it.manifest.version) ?? true);
-    return fitting.find((it) => this.fleet.isHosted(it)) ?? named ?? fitting[0];
+    return this.catalogue.version(name, version) ?? this.#inRange(record, version);
   }
 
   findLive(wanted: Wanted): Skill | undefined {
@@ -42,6 +39,34 @@ export class Resolver {
   resolve(wanted: Wanted): Outcome<Skill> {
     const skill = this.find(wanted);
     return skill ? { ok: true, data: skill } : this.#notFound(wanted);
+  }
+
+  /** An older release stands in for one that has no runner, but never across a breaking change. */
+  #serving(record: SkillRecord): Skill | undefined {
+    const serving = record.serving && this.catalogue.version(record.name, record.serving);
+    if (!serving || this.fleet.isHosted(serving)) return serving || undefined;
+
+    const standsIn = (older: Skill) =>
+      this.fleet.isHosted(older) &&
+      isReleased(record, older.manifest.version) &&
+      breaks(older, serving).length === 0;
+
+    return this.catalogue.versions(record.name).find(standsIn) ?? serving;
+  }
+
+  /** A range reaches a staged version only if it holds no released one. */
+  #inRange(record: SkillRecord, text: string): Skill | undefined {
+    if (!validRange(text)) return undefined;
+
+    const range = new Range(text);
+    const fitting = this.catalogue
+      .versions(record.name)
+      .filter((it) => range.test(it.manifest.version));
+    const released = fitting.filter((it) => isReleased(record, it.manifest.version));
+    const [best, ...older] = released.length > 0 ? released : fitting;
+    if (!best || this.fleet.isHosted(best)) return best;
+
+    return older.find((it) => this.fleet.isHosted(it) && breaks(it, best).length === 0) ?? best;
   }
 
   #notFound({ skill, version }: Wanted): Failure {
@@ -56,21 +81,30 @@ export class Resolver {
       .versions(skill)
       .slice(0, 20)
       .map((it) => it.manifest.version);
-    if (version && versions.length > 0) {
-      return failure(
-        'SKILL_NOT_FOUND',
-        `${skill} has no version ${version}. It has ${versions.join(', ')}.`,
-        {
-          suggestion: 'Ask for one of these versions, or for none.',
-          details: { versions },
-        },
-      );
+    if (versions.length === 0) return unknownSkill(skill, this.catalogue.names);
+
+    const details = { versions };
+    if (!version) {
+      const message = `${skill} has no released version yet. Staged: ${versions.join(', ')}.`;
+      return failure('SKILL_UNAVAILABLE', message, { details });
     }
 
-    const nearest = nearestNames(skill, this.catalogue.names);
-    return failure('SKILL_NOT_FOUND', `There is no skill named ${skill}.`, {
-      suggestion: nearest.length > 0 ? `Did you mean ${nearest.join(' or ')}?` : undefined,
-      details: { nearest },
-    });
+    return failure(
+      'SKILL_NOT_FOUND',
+      `${skill} has no version ${version}. It has ${versions.join(', ')}.`,
+      {
+        suggestion: 'Ask for one of these versions, or for none.',
+        details,
+      },
+    );
   }
+}
+
+export function unknownSkill(name: string, known: Iterable<string>): Failure {
+  const nearest = nearestNames(name, known);
+
+  return failure('SKILL_NOT_FOUND', `There is no skill named ${name}.`, {
+    suggestion: nearest.length > 0 ? `Did you mean ${nearest.join(' or ')}?` : undefined,
+    details: { nearest },
+  });
 }

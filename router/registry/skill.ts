@@ -1,3 +1,6 @@
+import { compareBuild } from 'semver';
+import type { SkillState } from '../../contracts/admin-messages.js';
+import { breakingChanges } from '../../contracts/compatibility.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { versionKey } from '../../contracts/names.js';
 
@@ -15,15 +18,35 @@ export const toSkill = (manifest: Manifest): Skill => ({
   key: hostingKey(manifest.owner, versionKey(manifest)),
 });
 
+export type Staging = 'requested' | 'breaking' | 'prerelease' | 'rolled_back';
+
 /** What holds for a name across its versions. */
 export interface SkillRecord {
   name: string;
   owner: string;
-  /** The version that a call gets unless it asks for another. */
-  serving: string;
+  /** The version that a call gets unless it asks for another. None while all are staged. */
+  serving?: string;
+  /** Versions that are held back, and why. */
+  staged?: Record<string, Staging>;
+  state?: SkillState;
+  reason?: string;
 }
 
 export interface ManifestRecord {
   manifest: Manifest;
   registered_at: string;
+}
+
+export const isReleased = ({ serving, staged }: SkillRecord, version: string): boolean =>
+  serving !== undefined && !staged?.[version] && compareBuild(version, serving) <= 0;
+
+const comparisons = new WeakMap<Skill, WeakMap<Skill, string[]>>();
+
+/** What breaks for callers of one version under another. Calls may ask, so it is remembered. */
+export function breaks(before: Skill, after: Skill): string[] {
+  const known = comparisons.get(before) ?? new WeakMap();
+  const changes = known.get(after) ?? breakingChanges(before.manifest, after.manifest);
+
+  comparisons.set(before, known.set(after, changes));
+  return changes;
 }

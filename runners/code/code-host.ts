@@ -12,20 +12,28 @@ interface Ready {
   deps: unknown;
 }
 
+interface Loadable {
+  name: string;
+  config(): JsonObject;
+  load(): Promise<SkillCode>;
+}
+
 /** Hosts a skill's functions in this process. */
-export function codeHost(
-  manifest: Manifest,
-  load: () => Promise<SkillCode>,
-  services: HostServices,
-): Host {
+export function codeHost(manifest: Manifest, load: Loadable['load'], services: HostServices): Host {
+  const config = () => resolveConfig(manifest.config);
+  return { manifest, ...codeRunner({ name: manifest.name, config, load }, services) };
+}
+
+/** All of a host but its manifest, which a child process has no use for. */
+export function codeRunner(skill: Loadable, services: HostServices): Omit<Host, 'manifest'> {
   let ready: Ready | undefined;
   let preparing: Promise<Ready> | undefined;
 
   /** Calls that arrive together share one try; after a failure, the next call makes another. */
   function prepare(): Promise<Ready> {
     preparing ??= (async () => {
-      const config = resolveConfig(manifest.config);
-      const code = await load();
+      const config = skill.config();
+      const code = await skill.load();
       ready = { code, deps: await code.setup?.(config) };
       return ready;
     })().catch((error) => {
@@ -48,7 +56,7 @@ export function codeHost(
       started = true;
       if (run.request.op !== 'dry_run') return fromReturned(await code.execute(input, ctx));
       if (code.dryRun) return fromReturned(await code.dryRun(input, ctx));
-      return plainDryRun(manifest.name, input);
+      return plainDryRun(skill.name, input);
     } catch (thrown) {
       if (run.aborted) return timedOut();
 
@@ -57,11 +65,9 @@ export function codeHost(
     }
   }
 
-  const failToStart = (error: unknown) => cannotStart(manifest.name, error, services.log);
+  const failToStart = (error: unknown) => cannotStart(skill.name, error, services.log);
 
   return {
-    manifest,
-
     async start() {
       await prepare();
     },

@@ -7,7 +7,9 @@ import { readManifest } from './read-manifest.js';
 
 const MANIFESTS = ['skill.yaml', 'skill.yml', 'skill.json', 'meta.json'];
 /** In order of preference, since a compiled `.js` may lie beside its source. */
-const CODE = ['execute.ts', 'execute.js', 'execute.mjs'];
+const CODE = ['execute.ts', 'execute.js', 'execute.mjs', 'execute.py'];
+
+export const SKILL_FILES = [...MANIFESTS, ...CODE];
 
 const MOST_LEVELS = 6;
 
@@ -19,7 +21,8 @@ export interface SkillFolder {
   codeFile: string | undefined;
 }
 
-const isSkipped = (name: string) => name.startsWith('.') || name === 'node_modules';
+const isSkipped = (name: string) =>
+  name.startsWith('.') || ['node_modules', 'venv', '__pycache__'].includes(name);
 const isFolder = (path: string) =>
   stat(path).then(
     (it) => it.isDirectory(),
@@ -27,7 +30,10 @@ const isFolder = (path: string) =>
   );
 
 /** Every folder with a manifest or an `execute` file: the given ones, or those below them. */
-export async function findSkillFolders(roots: readonly string[]): Promise<string[]> {
+export async function findSkillFolders(
+  roots: readonly string[],
+  { mayBeMissing = false } = {},
+): Promise<string[]> {
   const found: string[] = [];
   const visited = new Set<string>();
 
@@ -37,7 +43,7 @@ export async function findSkillFolders(roots: readonly string[]): Promise<string
     visited.add(real);
 
     const names = (await readdir(dir)).sort();
-    if (names.some((name) => MANIFESTS.includes(name) || CODE.includes(name))) {
+    if (names.some((name) => SKILL_FILES.includes(name))) {
       found.push(dir);
       return;
     }
@@ -50,8 +56,8 @@ export async function findSkillFolders(roots: readonly string[]): Promise<string
   }
 
   for (const root of roots) {
-    if (!(await isFolder(root))) throw new SetupError(`${root} is not a folder.`);
-    await search(root, 0);
+    if (await isFolder(root)) await search(root, 0);
+    else if (!mayBeMissing) throw new SetupError(`${root} is not a folder.`);
   }
   return found;
 }
@@ -70,6 +76,9 @@ export async function readSkillFolder(dir: string): Promise<Outcome<SkillFolder>
 
   const codeName = CODE.find((name) => names.includes(name));
   const { endpoint } = manifest.data;
+  if (codeName !== 'execute.py' && names.includes('execute.py')) {
+    return refuse(`it has both ${codeName} and execute.py; keep one`);
+  }
   if (codeName && endpoint) return refuse(`it has both ${codeName} and an endpoint; keep one`);
   if (!codeName && !endpoint) return refuse(`it has no code; add one of ${CODE.join(', ')}`);
 

@@ -1,7 +1,7 @@
 import type { ErrorOptions } from '../../contracts/errors.js';
 import { isObject, type JsonObject, jsonFlaw } from '../../contracts/json.js';
 import { clip } from '../../contracts/text.js';
-import { type Mask, maskJson } from './secrets.js';
+import { type Mask, maskJson } from '../secrets.js';
 
 /** What the body of an error response says, with no secret left in it. */
 export interface Complaint {

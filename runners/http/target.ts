@@ -3,8 +3,8 @@ import querystring from 'node:querystring';
 import { SetupError } from '../../contracts/errors.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { resolveVariables } from '../config.js';
+import { type Mask, maskOf } from '../secrets.js';
 import { CALL_HEADERS } from './call-headers.js';
-import { type Mask, maskOf } from './secrets.js';
 
 const DEFAULT_HEADERS = {
   'content-type': 'application/json',

@@ -2,9 +2,9 @@ import type { Outcome } from '../../contracts/answer.js';
 import { type ErrorCode, type ErrorOptions, failure } from '../../contracts/errors.js';
 import { fromReturned } from '../code/verdicts.js';
 import { unstarted, type Verdict } from '../host.js';
+import type { Mask } from '../secrets.js';
 import { readComplaint } from './complaint.js';
 import { MAX_RESPONSE_BYTES, type NoReply, type Reply } from './poster.js';
-import type { Mask } from './secrets.js';
 
 const CODES: Record<number, ErrorCode> = {
   400: 'INPUT_INVALID_FORMAT',

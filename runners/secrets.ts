@@ -1,5 +1,5 @@
 import querystring from 'node:querystring';
-import { isObject } from '../../contracts/json.js';
+import { isObject } from '../contracts/json.js';
 
 /** Anything shorter is a port or a flag, and hiding it would garble every message. */
 const SHORTEST_SECRET = 4;

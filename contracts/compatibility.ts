@@ -1,0 +1,68 @@
+import { withoutText } from './contract.js';
+import type { InputRule } from './input/rules.js';
+import type { Manifest } from './manifest.js';
+import { misfits } from './schema/fit.js';
+import type { Misfit } from './schema/fit-value.js';
+
+type Wording = Record<Misfit['kind'], (keyword?: string) => string>;
+
+const opaque = (keyword?: string) => `changed its ${keyword} in a way that cannot be checked`;
+
+const OF_INPUT: Wording = {
+  type: () => 'takes fewer types',
+  values: () => 'takes fewer values',
+  limit: (keyword) => `has a new or tighter ${keyword}`,
+  required: () => 'is now required',
+  unwanted: () => 'is no longer allowed',
+  undeclared: () => 'was removed',
+  opaque,
+};
+
+const OF_OUTPUT: Wording = {
+  type: () => 'may be of another type',
+  values: () => 'may have new values',
+  limit: (keyword) => `no longer keeps to its ${keyword}`,
+  required: () => 'may now be missing',
+  unwanted: () => 'may now be present',
+  undeclared: () => 'was removed',
+  opaque,
+};
+
+const inWords = (side: string, wording: Wording) => (misfit: Misfit) =>
+  [side, misfit.field, wording[misfit.kind](misfit.keyword)].filter(Boolean).join(' ');
+
+function isTighter(before: InputRule = {}, after: InputRule): boolean {
+  const lower = (old: number | undefined, now: number | undefined) =>
+    (now ?? Infinity) < (old ?? Infinity);
+  const fewer = (old: unknown[] | undefined, now: unknown[] | undefined) =>
+    now !== undefined && !old?.every((value) => now.includes(value));
+
+  return (
+    lower(before.cap, after.cap) ||
+    lower(before.truncate, after.truncate) ||
+    lower(before.date_window?.past_days, after.date_window?.past_days) ||
+    lower(before.date_window?.future_days, after.date_window?.future_days) ||
+    fewer(before.allow, after.allow) ||
+    fewer(before.allow_domains, after.allow_domains)
+  );
+}
+
+/** What would break a caller of one version if it got the other. Version numbers play no part. */
+export function breakingChanges(before: Manifest, after: Manifest): string[] {
+  const input = ({ input_schema }: Manifest) => withoutText(input_schema);
+  const output = ({ output_schema = {} }: Manifest) => withoutText(output_schema);
+
+  const changes = [
+    ...misfits(input(before), input(after), { keeps: 'given' }).map(inWords('input', OF_INPUT)),
+    ...Object.entries(after.input_rules ?? {})
+      .filter(([field, rule]) => isTighter(before.input_rules?.[field], rule))
+      .map(([field]) => `input ${field} has a new or tighter rule`),
+    ...misfits(output(after), output(before), { keeps: 'wanted' }).map(
+      inWords('output', OF_OUTPUT),
+    ),
+    ...(['read_only', 'idempotent'] as const)
+      .filter((flag) => before[flag] && !after[flag])
+      .map((flag) => `it is no longer ${flag}`),
+  ];
+  return [...new Set(changes)];
+}

@@ -1,0 +1,110 @@
+import { canonicalJson, isObject, pathText } from '../json.js';
+import { branchesOf } from './branches.js';
+import { type Misfit, shallowMisfits } from './fit-value.js';
+import { listIn, propertiesOf, type Schema, schemasIn } from './walk.js';
+
+/** Reasoning about these is hard, so any change to them counts as a misfit. */
+const OPAQUE = `allOf not if then else contains minContains maxContains prefixItems additionalItems
+  patternProperties propertyNames dependencies dependentRequired dependentSchemas unevaluatedItems
+  unevaluatedProperties $dynamicRef formatMinimum formatMaximum`.split(/\s+/);
+
+/** Unions within unions multiply. Past this, the answer is that nobody can tell. */
+const MOST_STEPS = 20_000;
+
+interface Options {
+  /** Which side's declared fields must all be on the other. */
+  keeps: 'given' | 'wanted';
+}
+
+/** Errs on the side of finding a misfit. Both schemas must be without annotations. */
+export function misfits(givenRoot: Schema, wantedRoot: Schema, { keeps }: Options): Misfit[] {
+  const definitions = (root: Schema) => canonicalJson([root.$defs, root.definitions]);
+  const sameDefinitions = definitions(givenRoot) === definitions(wantedRoot);
+  const comparing = new Set<string>();
+  let steps = 0;
+
+  function same(given: unknown, wanted: unknown): boolean {
+    const text = canonicalJson(wanted);
+    return text === canonicalJson(given) && (sameDefinitions || !text.includes('"$ref"'));
+  }
+
+  function compare(given: unknown, wanted: unknown, path: string[]): Misfit[] {
+    const field = pathText(path).replaceAll('[0]', '[]');
+
+    if (given === false || same(given, wanted)) return [];
+    if (wanted === false) return [{ field, kind: 'unwanted' }];
+    if (!isObject(wanted)) return keeps === 'given' ? compare(given ?? true, {}, path) : [];
+    if (++steps > MOST_STEPS) return [{ field, kind: 'opaque', keyword: 'structure' }];
+
+    // A recursive schema fits if it does so wherever it does not recur.
+    const pair = canonicalJson([given, wanted]);
+    if (comparing.has(pair)) return [];
+    comparing.add(pair);
+
+    const offers = branchesOf(wanted, wantedRoot);
+    const found = branchesOf(isObject(given) ? given : {}, givenRoot).flatMap((branch) => {
+      const tries = offers.map((offer) => compareBranches(branch, offer, path, field));
+      const cost = (it: Misfit[]) =>
+        it[0]?.kind === 'type' && it[0].field === field ? 1e6 : it.length;
+      return tries.sort((a, b) => cost(a) - cost(b))[0] ?? [];
+    });
+
+    comparing.delete(pair);
+    return found;
+  }
+
+  function compareBranches(given: Schema, wanted: Schema, path: string[], field: string): Misfit[] {
+    const found: Misfit[] = shallowMisfits(given, wanted).map((it) => ({ ...it, field }));
+    if (found[0]?.kind === 'type') return found;
+
+    for (const keyword of [...OPAQUE, 'anyOf', 'oneOf', '$ref']) {
+      const changed = keyword in wanted && !same(given[keyword], wanted[keyword]);
+      if (changed) found.push({ field, kind: 'opaque', keyword });
+    }
+
+    if (given.type === 'array' || !given.type) {
+      const isTuple = Array.isArray(wanted.items) && !same(given.items, wanted.items);
+      if (isTuple) found.push({ field, kind: 'opaque', keyword: 'items' });
+      else if (given.items || wanted.items)
+        found.push(...compare(given.items, wanted.items, [...path, '0']));
+    }
+
+    return given.type === 'object' || !given.type
+      ? [...found, ...compareFields(given, wanted, path)]
+      : found;
+  }
+
+  function compareFields(given: Schema, wanted: Schema, path: string[]): Misfit[] {
+    const [has, wants] = [propertiesOf(given), propertiesOf(wanted)];
+    const at = (name: string) => pathText([...path, name]).replaceAll('[0]', '[]');
+    const filledIn = (name: string) =>
+      keeps === 'given' && schemasIn(wants[name]).some((it) => 'default' in it);
+
+    const found = [...new Set([has, wants].flatMap(Object.keys))].flatMap((name): Misfit[] => {
+      if (Object.hasOwn(has, name) && Object.hasOwn(wants, name)) {
+        return compare(has[name], wants[name], [...path, name]);
+      }
+      return Object.hasOwn(keeps === 'given' ? has : wants, name)
+        ? [{ field: at(name), kind: 'undeclared' }]
+        : [];
+    });
+
+    for (const name of listIn(wanted.required).map(String)) {
+      const missing = !listIn(given.required).includes(name) && !filledIn(name);
+      if (missing && !found.some((it) => it.field === at(name)))
+        found.push({ field: at(name), kind: 'required' });
+    }
+
+    // The router drops an output's undeclared fields, so only an input can bring unwanted ones.
+    if (
+      keeps === 'given' ? 'additionalProperties' in wanted : isObject(wanted.additionalProperties)
+    ) {
+      found.push(
+        ...compare(given.additionalProperties, wanted.additionalProperties, [...path, '*']),
+      );
+    }
+    return found;
+  }
+
+  return compare(givenRoot, wantedRoot, []);
+}

@@ -1,0 +1,99 @@
+import { compareBuild } from 'semver';
+import { PromoteRequest, type Promotion, StateChange } from '../../contracts/admin-messages.js';
+import type { Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import type { Emit } from '../../contracts/events.js';
+import { versionKey } from '../../contracts/names.js';
+import { reader } from '../../contracts/schema/reader.js';
+import type { Fleet } from '../fleet/fleet.js';
+import type { Catalogue } from './catalogue.js';
+import { restaged } from './releases.js';
+import { type Resolver, unknownSkill } from './resolver.js';
+import { isReleased, type Skill, type SkillRecord } from './skill.js';
+
+const readPromote = reader(PromoteRequest, 'the request');
+const readState = reader(StateChange, 'the request');
+
+interface Services {
+  catalogue: Catalogue;
+  resolver: Resolver;
+  fleet: Fleet;
+  emit: Emit;
+  catchUp(): Promise<void>;
+}
+
+/** What operators do to a skill. Each is one write, which every router sees. */
+export function operations({ catalogue, resolver, fleet, emit, catchUp }: Services) {
+  function newestStaged(record: SkillRecord): Outcome<Skill> {
+    const isWaiting = ({ manifest: { version } }: Skill) =>
+      !record.serving || compareBuild(version, record.serving) > 0;
+
+    const skill = catalogue.versions(record.name).find((it) => isWaiting(it) && fleet.isHosted(it));
+    if (skill) return { ok: true, data: skill };
+
+    return failure('SKILL_NOT_FOUND', `No runner hosts a newer version of ${record.name}.`, {
+      suggestion: 'Start a runner with the new version, or name the version to go back to.',
+    });
+  }
+
+  /** Releases that an older version is promoted over must not come back when announced again. */
+  function promoted(record: SkillRecord, version: string): SkillRecord {
+    const overtaken = catalogue
+      .versions(record.name)
+      .map((it) => it.manifest.version)
+      .filter((it) => isReleased(record, it) && compareBuild(it, version) > 0)
+      .map((it) => [it, 'rolled_back'] as const);
+
+    const staged = { ...record.staged, ...Object.fromEntries(overtaken) };
+    return { ...restaged({ ...record, staged }, version), serving: version };
+  }
+
+  async function promote(body: unknown): Promise<Outcome<Promotion>> {
+    const request = readPromote(body);
+    if (!request.ok) return request;
+    await catchUp();
+
+    const { skill } = request.data;
+    const record = catalogue.record(skill);
+    if (!record) return unknownSkill(skill, catalogue.names);
+
+    const target = request.data.version ? resolver.resolve(request.data) : newestStaged(record);
+    if (!target.ok) return target;
+
+    if (!fleet.isHosted(target.data)) {
+      return failure(
+        'SKILL_UNAVAILABLE',
+        `No runner of ${versionKey(target.data.manifest)} is live.`,
+        {
+          suggestion: 'Start one, then promote it. Nothing was changed.',
+        },
+      );
+    }
+
+    const { version } = target.data.manifest;
+    let previous: string | undefined;
+
+    const written = await catalogue.updateRecord(skill, (current) => {
+      previous = current?.serving;
+      return current && previous !== version ? promoted(current, version) : undefined;
+    });
+
+    if (written) emit({ type: 'rollout.promoted', skill, version, previous });
+    return { ok: true, data: { skill, version, previous } };
+  }
+
+  async function state(body: unknown): Promise<Outcome<StateChange>> {
+    const request = readState(body);
+    if (!request.ok) return request;
+    await catchUp();
+
+    const { skill, state, reason } = request.data;
+    const written = await catalogue.updateRecord(skill, (it) => it && { ...it, state, reason });
+    if (!written) return unknownSkill(skill, catalogue.names);
+
+    emit({ type: 'skill.state_changed', skill, state, reason });
+    return { ok: true, data: { skill, state, reason } };
+  }
+
+  return { promote, state };
+}

@@ -1,0 +1,26 @@
+import { versionKey } from '../../contracts/names.js';
+import type { SkillRef } from '../../contracts/runner-messages.js';
+import type { Runner } from '../fleet/fleet.js';
+import type { Catalogue } from './catalogue.js';
+import { restaged } from './releases.js';
+
+/** In development, the newest version that a runner has on disk serves, whatever it breaks. */
+export async function serveRevisions(
+  catalogue: Catalogue,
+  { record: runner }: Runner,
+  { accepted, withdrawn }: Record<'accepted' | 'withdrawn', SkillRef[]>,
+): Promise<void> {
+  const hosted = new Set(runner.skills);
+  for (const ref of withdrawn) hosted.delete(versionKey(ref));
+
+  for (const name of new Set([...accepted, ...withdrawn].map((ref) => ref.name))) {
+    const newest = catalogue.versions(name).find((it) => hosted.has(versionKey(it.manifest)));
+    const version = newest?.manifest.version;
+
+    await catalogue.updateRecord(name, (record) =>
+      version && record?.owner === runner.owner && record.serving !== version
+        ? { ...restaged(record, version), serving: version }
+        : undefined,
+    );
+  }
+}

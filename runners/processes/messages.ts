@@ -1,0 +1,34 @@
+import type { Invocation } from '../../contracts/agent-messages.js';
+import type { Answer } from '../../contracts/answer.js';
+import type { JsonObject } from '../../contracts/json.js';
+import type { RunRequest, RunResult } from '../../contracts/runner-messages.js';
+
+/**
+ * A runner and its child speak JSON Lines on this descriptor, which leaves stdout to the skill.
+ * Calls and results are those of `skill.run`. When the runner closes it, the child tears down.
+ */
+export const CHANNEL_FD = 3;
+
+/** No NATS server takes a larger message. */
+export const MOST_LINE_CHARACTERS = 64 * 2 ** 20;
+
+export interface Start {
+  op: 'start';
+  file: string;
+  name: string;
+  /** Resolved. It travels here, since a command line is public. */
+  config: JsonObject;
+  log_level: string;
+  report_files: boolean;
+}
+
+export type ToChild = Start | RunRequest | { op: 'answer'; id: number; answer: Answer };
+
+export type FromChild =
+  | (RunResult & { op?: undefined })
+  | { op: 'ready' }
+  | { op: 'failed'; message: string; stack: string }
+  | { op: 'log'; line: JsonObject }
+  | { op: 'count'; name: string; by: number }
+  | { op: 'files'; files: string[] }
+  | { op: 'invoke'; id: number; parent: string; invocation: Invocation };

@@ -1,0 +1,89 @@
+// The program of a child process that hosts one JavaScript or TypeScript skill.
+import { Socket } from 'node:net';
+import { Worker } from 'node:worker_threads';
+import type { Answer } from '../../contracts/answer.js';
+import { failure, messageOf } from '../../contracts/errors.js';
+import { jsonFlaw } from '../../contracts/json.js';
+import type { RunRequest } from '../../contracts/runner-messages.js';
+import { codeRunner } from '../code/code-host.js';
+import { loadCode } from '../code/load-code.js';
+import { runWithDeadline } from '../deadline.js';
+import { relayLogger } from '../log-relay.js';
+import type { Nest } from '../nested.js';
+import { eachLine } from './lines.js';
+import { trackLoadedFiles } from './loaded-files.js';
+import { CHANNEL_FD, type FromChild, type Start, type ToChild } from './messages.js';
+
+// A skill in an endless loop would never notice that its runner was killed, but a thread does.
+const WATCHDOG = `setInterval(() => process.ppid === ${process.ppid} || process.kill(0, 'SIGKILL'), 500)`;
+new Worker(WATCHDOG, { eval: true }).unref();
+
+const channel = new Socket({ fd: CHANNEL_FD, allowHalfOpen: true }).on('error', () =>
+  process.exit(1),
+);
+const send = (message: FromChild) => void channel.write(`${JSON.stringify(message)}\n`);
+
+const nested = new Map<number, (answer: Answer) => void>();
+let lastId = 0;
+
+const nest: Nest = async (invocation, parent) => {
+  const flaw = jsonFlaw(invocation.input);
+  if (flaw) return failure('REQUEST_INVALID', `The input holds ${flaw}.`);
+
+  return new Promise((resolve) => {
+    nested.set(++lastId, resolve);
+    send({ op: 'invoke', id: lastId, parent: parent.id, invocation });
+  });
+};
+
+function host({ file, name, config, log_level, report_files }: Start) {
+  const log = relayLogger(log_level, (line) => send({ op: 'log', line }));
+  const count = (metric: string, by: number) => send({ op: 'count', name: metric, by });
+  const report = report_files
+    ? trackLoadedFiles((files) => send({ op: 'files', files }))
+    : undefined;
+
+  const code = codeRunner(
+    { name, config: () => config, load: () => loadCode(file) },
+    { log, count },
+  );
+
+  code.start().then(
+    () => {
+      report?.();
+      send({ op: 'ready' });
+    },
+    (error) => {
+      const stack = `${error?.stack ?? messageOf(error)}`;
+      report?.(stack);
+      send({ op: 'failed', message: messageOf(error), stack });
+    },
+  );
+
+  return {
+    async run(request: RunRequest) {
+      const verdict = await runWithDeadline(code, request, { nest, log });
+      report?.();
+      send({ id: request.id, ...verdict });
+    },
+    close: code.close,
+  };
+}
+
+let skill: ReturnType<typeof host> | undefined;
+
+eachLine(channel, Infinity, (line) => {
+  const message: ToChild = JSON.parse(line);
+
+  if (message.op === 'start') skill = host(message);
+  else if (message.op !== 'answer') void skill?.run(message);
+  else {
+    nested.get(message.id)?.(message.answer);
+    nested.delete(message.id);
+  }
+});
+
+channel.on('end', async () => {
+  await skill?.close();
+  channel.end(() => process.exit());
+});

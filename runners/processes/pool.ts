@@ -1,0 +1,122 @@
+import type { Worker } from './worker.js';
+
+const IDLE_MS = 60_000;
+/** While some workers serve, one that fails to start is not tried again for this long. */
+const START_PAUSE_MS = 1000;
+
+export interface PoolSize {
+  processes: number;
+  callsEach: number;
+}
+
+interface Waiter {
+  depth: number;
+  resolve(worker: Worker): void;
+  reject(cause: unknown): void;
+}
+
+/** Starts workers as calls need them, and lets all but one go when they have been idle. */
+export class Pool {
+  /** The calls on each worker that is ready. */
+  readonly #calls = new Map<Worker, number>();
+  readonly #starting = new Set<Worker>();
+  readonly #waiters = new Set<Waiter>();
+  readonly #idleTimers = new WeakMap<Worker, NodeJS.Timeout>();
+  #pausedUntil = 0;
+  #closed = false;
+
+  constructor(
+    private readonly size: PoolSize,
+    private readonly startWorker: () => Worker,
+  ) {}
+
+  /** Rejects if no worker can be started, or on abort. The caller must `release` what it gets. */
+  acquire(depth = 0, signal?: AbortSignal): Promise<Worker> {
+    return new Promise((resolve, reject) => {
+      if (this.#closed) throw new Error('The skill is no longer hosted here.');
+
+      const waiter = { depth, resolve, reject };
+      signal?.addEventListener(
+        'abort',
+        () => this.#waiters.delete(waiter) && reject(signal.reason),
+      );
+      this.#waiters.add(waiter);
+      this.#advance();
+    });
+  }
+
+  release(worker: Worker): void {
+    const calls = this.#calls.get(worker);
+    if (calls) this.#calls.set(worker, calls - 1);
+
+    this.#idleTimers.get(worker)?.refresh();
+    this.#advance();
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#failWaiters(new Error('The skill is no longer hosted here.'));
+    await Promise.all([...this.#calls.keys(), ...this.#starting].map((worker) => worker.close()));
+  }
+
+  #advance(): void {
+    const { processes, callsEach } = this.size;
+    let taken = [...this.#calls.values()].reduce((sum, calls) => sum + calls, 0);
+    let unseated = 0;
+
+    for (const waiter of this.#waiters) {
+      // Each level of nesting has one seat more, so parents can never hold all that a child needs.
+      if (taken >= processes * callsEach + waiter.depth) continue;
+      taken++;
+
+      const free = [...this.#calls].find(([worker, calls]) => worker.usable && calls < callsEach);
+      if (free) {
+        this.#calls.set(free[0], free[1] + 1);
+        this.#waiters.delete(waiter);
+        waiter.resolve(free[0]);
+      } else if (++unseated > (this.#starting.size && this.#starting.size * callsEach)) {
+        if (this.#calls.size === 0 || performance.now() >= this.#pausedUntil) void this.#grow();
+      }
+    }
+  }
+
+  async #grow(): Promise<void> {
+    let worker: Worker | undefined;
+
+    try {
+      worker = this.startWorker();
+      this.#starting.add(worker);
+      await worker.ready;
+      this.#enlist(worker);
+    } catch (error) {
+      void worker?.close();
+      this.#pausedUntil = performance.now() + START_PAUSE_MS;
+      if (this.#calls.size === 0) this.#failWaiters(error);
+    }
+
+    if (worker) this.#starting.delete(worker);
+    this.#advance();
+  }
+
+  #enlist(worker: Worker): void {
+    const timer = setTimeout(() => {
+      const others = [...this.#calls.keys()].some((it) => it !== worker && it.usable);
+      if (others && this.#calls.get(worker) === 0) void worker.close();
+    }, IDLE_MS).unref();
+
+    this.#calls.set(worker, 0);
+    this.#idleTimers.set(worker, timer);
+
+    void worker.ended.then(() => {
+      clearTimeout(timer);
+      this.#idleTimers.delete(worker);
+      this.#calls.delete(worker);
+      this.#advance();
+    });
+  }
+
+  #failWaiters(cause: unknown): void {
+    for (const waiter of this.#waiters) waiter.reject(cause);
+    this.#waiters.clear();
+  }
+}

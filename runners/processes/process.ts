@@ -1,0 +1,99 @@
+import { spawn } from 'node:child_process';
+import type { Duplex, Readable } from 'node:stream';
+import { setTimeout as delay } from 'node:timers/promises';
+import pidusage from 'pidusage';
+import { messageOf } from '../../contracts/errors.js';
+import { eachLine } from './lines.js';
+import { CHANNEL_FD, type FromChild, MOST_LINE_CHARACTERS, type ToChild } from './messages.js';
+import { programFor } from './program.js';
+
+const MEMORY_CHECK_MS = 100;
+const MOST_OUTPUT_CHARACTERS = 16 * 1024;
+/** Time for the last words of a process that has ended, if something else holds its pipes open. */
+const LAST_WORDS_MS = 200;
+
+interface Options {
+  file: string;
+  memoryMb?: number;
+  onMessage(message: FromChild): void;
+  onOutput(line: string): void;
+}
+
+export interface SkillProcess {
+  /** Resolves to why it ended. */
+  ended: Promise<string>;
+  send(message: ToChild): void;
+  /** Asks it to tear down and exit. */
+  dismiss(): void;
+  kill(why: string): void;
+}
+
+/** A child process and the channel to it. Whatever it starts ends with it. */
+export function spawnSkillProcess({ file, memoryMb, onMessage, onOutput }: Options): SkillProcess {
+  const [command, ...args] = programFor(file, memoryMb);
+
+  // In a group of its own it can be killed whole, and it misses the Ctrl-C that starts a drain.
+  const child = spawn(command, args, { detached: true, stdio: ['ignore', 'pipe', 'pipe', 'pipe'] });
+  const channel = child.stdio[CHANNEL_FD] as Duplex;
+  let group = child.pid;
+  let cause: string | undefined;
+
+  function killGroup() {
+    try {
+      if (group) process.kill(-group, 'SIGKILL');
+    } catch {
+      // Nothing was left of it.
+    }
+  }
+
+  function kill(why: string) {
+    cause ??= why;
+    killGroup();
+  }
+
+  const overCap = `used more than its ${memoryMb} MB of memory (isolation.memory_mb)`;
+  async function checkMemory() {
+    const usage = group ? await pidusage(group).catch(() => undefined) : undefined;
+    if (usage && memoryMb && usage.memory > memoryMb * 2 ** 20) kill(overCap);
+  }
+  const memoryTimer = memoryMb ? setInterval(checkMemory, MEMORY_CHECK_MS) : undefined;
+
+  channel.on('error', () => {});
+  eachLine(channel, MOST_LINE_CHARACTERS, (line) => {
+    try {
+      onMessage(JSON.parse(line));
+    } catch {
+      kill('sent a message that is too large or malformed');
+    }
+  });
+
+  for (const stream of [child.stdout, child.stderr]) {
+    eachLine(stream as Readable, MOST_OUTPUT_CHARACTERS, (line) => {
+      if (memoryMb && line.includes('JavaScript heap out of memory')) cause ??= overCap;
+      if (line.trim()) onOutput(line);
+    });
+  }
+
+  const closed = new Promise((resolve) => child.once('close', resolve));
+  const exited = new Promise<string>((resolve) => {
+    child.once('error', (error) => resolve(`could not be started: ${messageOf(error)}`));
+    child.once('exit', (code, signal) => resolve(`ended with ${signal ?? `exit code ${code}`}`));
+  });
+
+  const ended = exited.then(async (how) => {
+    clearInterval(memoryTimer);
+    killGroup();
+    group = undefined;
+
+    await Promise.race([closed, delay(LAST_WORDS_MS, undefined, { ref: false })]);
+    for (const stream of child.stdio) stream?.destroy();
+    return cause ?? how;
+  });
+
+  return {
+    ended,
+    kill,
+    send: (message) => void channel.write(`${JSON.stringify(message)}\n`),
+    dismiss: () => void channel.end(),
+  };
+}

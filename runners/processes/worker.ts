@@ -1,0 +1,116 @@
+import { failure } from '../../contracts/errors.js';
+import { readRunResult } from '../../contracts/run-result.js';
+import type { RunResult } from '../../contracts/runner-messages.js';
+import { type HostServices, type Run, unstarted, type Verdict } from '../host.js';
+import { forwardLine } from '../log-relay.js';
+import type { FromChild, Start } from './messages.js';
+import { type SkillProcess, spawnSkillProcess } from './process.js';
+
+const START_MS = 120_000;
+const TEARDOWN_MS = 5000;
+
+const errorOf = ({ message, stack }: { message: string; stack: string }) =>
+  Object.assign(new Error(message), { stack });
+
+/** One child process that hosts a skill, and the calls that it owes. */
+export class Worker {
+  /** Rejects with the cause if the skill cannot be loaded or set up. */
+  readonly ready: Promise<void>;
+  readonly ended: Promise<void>;
+  readonly #process: SkillProcess;
+  readonly #open = new Map<string, { run: Run; settle(verdict: Verdict): void }>();
+  #started?: (error?: Error) => void;
+  #usable = true;
+
+  constructor(
+    start: Start,
+    memoryMb: number | undefined,
+    private readonly services: HostServices,
+  ) {
+    this.#process = spawnSkillProcess({
+      file: start.file,
+      memoryMb,
+      onMessage: (message) => this.#receive(message),
+      onOutput: (text) => services.log.info({ ...this.#onlyCall(), text }, 'skill_printed'),
+    });
+    this.#process.send(start);
+
+    const timer = setTimeout(() => this.kill(`was not ready after ${START_MS} ms`), START_MS);
+    this.ready = new Promise<void>((resolve, reject) => {
+      this.#started = (error) => (error ? reject(error) : resolve());
+    }).finally(() => clearTimeout(timer));
+
+    this.ended = this.#process.ended.then((cause) => this.#end(cause));
+  }
+
+  /** Whether it can take another call. */
+  get usable(): boolean {
+    return this.#usable;
+  }
+
+  run(run: Run, timeout_ms: number): Promise<Verdict> {
+    return new Promise((settle) => {
+      this.#open.set(run.request.id, { run, settle });
+      this.#process.send({ ...run.request, timeout_ms });
+    });
+  }
+
+  kill(why: string): void {
+    this.#usable = false;
+    this.#process.kill(why);
+  }
+
+  async close(): Promise<void> {
+    this.#usable = false;
+    this.#process.dismiss();
+
+    const timer = setTimeout(() => this.kill('did not tear down in time'), TEARDOWN_MS);
+    await this.ended;
+    clearTimeout(timer);
+  }
+
+  #receive(message: FromChild): void {
+    const { log, count, onFiles } = this.services;
+
+    if (message.op === 'ready') this.#started?.();
+    else if (message.op === 'failed') this.#started?.(errorOf(message));
+    else if (message.op === 'log') forwardLine(log, message.line);
+    else if (message.op === 'count') count(message.name, message.by);
+    else if (message.op === 'files') onFiles?.(message.files);
+    else if (message.op === 'invoke') void this.#invoke(message);
+    else this.#settle(message);
+  }
+
+  #settle(result: RunResult): void {
+    const { outcome, started } = readRunResult(result);
+
+    this.#open.get(result.id)?.settle(outcome.ok || started ? outcome : unstarted(outcome));
+    this.#open.delete(result.id);
+  }
+
+  async #invoke({ id, parent, invocation }: Extract<FromChild, { op: 'invoke' }>): Promise<void> {
+    const answer =
+      (await this.#open.get(parent)?.run.invoke(invocation)) ??
+      failure('FORBIDDEN', 'The call that makes this one has ended.');
+
+    this.#process.send({ op: 'answer', id, answer });
+  }
+
+  /** Output can be put down to a call only while there is just one. */
+  #onlyCall() {
+    const [only] = this.#open.size === 1 ? this.#open.values() : [];
+    return { trace_id: only?.run.request.trace_id, call_id: only?.run.request.call_id };
+  }
+
+  #end(cause: string): void {
+    const message = `The skill's process ${cause}.`;
+    this.#started?.(errorOf({ message, stack: message }));
+
+    if (this.#open.size > 0) {
+      this.services.log.error({ ...this.#onlyCall(), cause }, 'skill_process_ended');
+    }
+    this.#usable = false;
+    for (const { settle } of this.#open.values()) settle(failure('EXECUTION_ERROR', message));
+    this.#open.clear();
+  }
+}

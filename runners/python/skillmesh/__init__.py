@@ -1,0 +1,64 @@
+"""What a Python skill can import. It needs only the standard library."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from typing import Protocol
+
+__all__ = ["Context", "SkillError", "SkillResult"]
+
+
+class SkillError(Exception):
+    """A failure that is meant for the caller. Anything else that a skill raises is a crash."""
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        suggestion: str | None = None,
+        retryable: bool | None = None,
+        retry_after_ms: int | None = None,
+        details: dict[str, object] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.suggestion = suggestion
+        self.retryable = retryable
+        self.retry_after_ms = retry_after_ms
+        self.details = details
+
+
+@dataclass
+class SkillResult:
+    """An outcome as a value, for a skill that would rather return a failure than raise it."""
+
+    success: bool = True
+    data: object = None
+    error_code: str | None = None
+    error_message: str | None = None
+    suggestion: str | None = None
+
+
+class Metrics(Protocol):
+    def increment(self, name: str, by: float = 1) -> None:
+        """Counts on one of the manifest's `metrics`."""
+
+
+class Context(Protocol):
+    """A skill's view of its call: the third parameter of a function that has one."""
+
+    trace_id: str
+    idempotency_key: str | None
+    log: logging.Logger
+
+    @property
+    def metrics(self) -> Metrics: ...
+
+    def invoke(self, skill: str, inputs: object, **options: object) -> dict[str, object]:
+        """Calls one of the manifest's `calls`, and returns its answer. Look at "ok"."""
+
+    async def ainvoke(self, skill: str, inputs: object, **options: object) -> dict[str, object]:
+        """The same, for a skill that is async."""

@@ -1,0 +1,89 @@
+"""JSON Lines to and from the runner. `runners/processes/messages.ts` describes them."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime
+import itertools
+import json
+import os
+import signal
+import socket
+import threading
+from concurrent.futures import Future
+from queue import SimpleQueue
+from typing import cast
+
+Json = dict[str, object]
+
+CHANNEL_FD = 3
+TEARDOWN_SECONDS = 5
+LARGEST_EXACT_INTEGER = 2**53 - 1
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, (datetime.date, datetime.time)):
+        return value.isoformat()
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    raise TypeError(f"it holds a value of type {type(value).__name__}")
+
+
+def _refuse_inexact(digits: str) -> None:
+    if abs(int(digits)) > LARGEST_EXACT_INTEGER:
+        raise ValueError("it holds an integer past 2^53, which would lose digits; use a string")
+
+
+class Channel:
+    def __init__(self) -> None:
+        self._socket = socket.socket(fileno=CHANNEL_FD)
+        self._socket.set_inheritable(False)
+        self._socket.setblocking(True)
+        self._writing = threading.Lock()
+        self._requests: SimpleQueue[Json | None] = SimpleQueue()
+        self._nested: dict[object, Future[Json]] = {}
+        self._ids = itertools.count(1)
+
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def receive(self) -> Json | None:
+        """The next request, or None once the runner has closed the channel."""
+        return self._requests.get()
+
+    def send(self, message: Json) -> None:
+        """Raises TypeError, ValueError or RecursionError if JSON would change the message."""
+        text = json.dumps(message, allow_nan=False, default=_plain)
+        json.loads(text, parse_int=_refuse_inexact)
+
+        with self._writing:
+            self._socket.sendall(f"{text}\n".encode())
+
+    def invoke(self, parent: object, invocation: Json) -> Future[Json]:
+        answer: Future[Json] = Future()
+        # A cancelled future would refuse the answer when it comes.
+        answer.set_running_or_notify_cancel()
+
+        nested_id = next(self._ids)
+        self._nested[nested_id] = answer
+        try:
+            self.send({"op": "invoke", "id": nested_id, "parent": parent, "invocation": invocation})
+        except Exception:
+            del self._nested[nested_id]
+            raise
+        return answer
+
+    def _read(self) -> None:
+        try:
+            for line in self._socket.makefile("rb"):
+                message: Json = json.loads(line)
+
+                if message.get("op") == "answer":
+                    self._nested.pop(message["id"]).set_result(cast(Json, message["answer"]))
+                else:
+                    self._requests.put(message)
+        finally:
+            self._requests.put(None)
+
+            # The runner may be dead, and then nobody else would end a skill that is stuck.
+            threading.Event().wait(TEARDOWN_SECONDS)
+            os.killpg(0, signal.SIGKILL)

@@ -1,0 +1,59 @@
+from __future__ import annotations
+
+import asyncio
+import logging
+import traceback
+from typing import cast
+
+from ._channel import Channel, Json
+
+LEVELS = {"trace": 10, "debug": 10, "info": 20, "warn": 30, "error": 40}
+
+
+class RunnerLog(logging.Handler):
+    """Sends whatever is logged to the runner's log, under the call that is running."""
+
+    def __init__(self, channel: Channel, level: object) -> None:
+        super().__init__()
+        self.call: Json = {}
+        self._channel = channel
+
+        logging.getLogger().addHandler(self)
+        logging.getLogger().setLevel(LEVELS.get(str(level), logging.CRITICAL))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            # pino's levels lie ten above Python's.
+            line: Json = {**self.call, "level": record.levelno + 10, "msg": record.getMessage()}
+
+            if record.exc_info and record.exc_info[1]:
+                stack = "".join(traceback.format_exception(*record.exc_info))
+                line["err"] = {"message": str(record.exc_info[1]), "stack": stack.rstrip()}
+            self._channel.send({"op": "log", "line": line})
+        except Exception:
+            self.handleError(record)
+
+
+class Counters:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    def increment(self, name: str, by: float = 1) -> None:
+        self._channel.send({"op": "count", "name": name, "by": by})
+
+
+class CallContext:
+    def __init__(self, channel: Channel, request: Json) -> None:
+        self.trace_id = str(request["trace_id"])
+        self.idempotency_key = cast("str | None", request.get("idempotency_key"))
+        self.log = logging.getLogger("skill")
+        self.metrics = Counters(channel)
+        self._channel = channel
+        self._id = request["id"]
+
+    def invoke(self, skill: str, inputs: object, **options: object) -> Json:
+        return self._channel.invoke(self._id, {**options, "skill": skill, "input": inputs}).result()
+
+    async def ainvoke(self, skill: str, inputs: object, **options: object) -> Json:
+        answer = self._channel.invoke(self._id, {**options, "skill": skill, "input": inputs})
+        return await asyncio.wrap_future(answer)

@@ -1,0 +1,104 @@
+"""Calls a skill's functions, and turns what they give into results."""
+
+from __future__ import annotations
+
+import asyncio
+import importlib
+import inspect
+import logging
+import sys
+from pathlib import Path
+
+from . import Context, SkillError, SkillResult
+from ._channel import Json
+
+ERROR_FIELDS = ("code", "message", "suggestion", "retryable", "retry_after_ms", "details")
+
+
+def failure(error: SkillError) -> Json:
+    fields = {name: getattr(error, name) for name in ERROR_FIELDS}
+    return {"ok": False, "error": {name: it for name, it in fields.items() if it is not None}}
+
+
+def _from_returned(value: object) -> Json:
+    if not isinstance(value, SkillResult):
+        return {"ok": True, "data": value}
+    if value.success and not value.error_code:
+        return {"ok": True, "data": value.data}
+
+    code = value.error_code or "EXECUTION_ERROR"
+    message = value.error_message or "The skill failed."
+    return failure(SkillError(code, message, suggestion=value.suggestion))
+
+
+def _from_raised(error: Exception) -> Json:
+    """The caller gets a crash's first line. Its traceback goes to the log and no further."""
+    if isinstance(error, SkillError):
+        return failure(error)
+
+    logging.getLogger("skill").error("skill_crashed", exc_info=error)
+    first_line = f"{type(error).__name__}: {error}".strip().splitlines()[0]
+    return failure(SkillError("EXECUTION_ERROR", f"The skill failed: {first_line[:300]}"))
+
+
+def _raise_problems(problems: object) -> None:
+    # `return False` or a message must not be read as a pass.
+    if problems is not None and not isinstance(problems, list):
+        raise TypeError("check must return None, or a list of {field, expected}")
+
+    if problems:
+        fields = [{**problem, "kind": "invalid"} for problem in problems]
+        message = "; ".join(f"{it['field']}: expected {it['expected']}" for it in fields)
+        raise SkillError("INPUT_INVALID_FORMAT", message, details={"fields": fields})
+
+
+class Skill:
+    def __init__(self, name: str, file: Path, config: object) -> None:
+        # One loop for all calls, since clients that `setup` makes are bound to theirs.
+        self._loop = asyncio.new_event_loop()
+        asyncio.set_event_loop(self._loop)
+
+        sys.path.insert(0, str(file.parent))
+        self._name = name
+        self._module = importlib.import_module(file.stem)
+
+        if not callable(getattr(self._module, "execute", None)):
+            raise TypeError(f"{file} must define execute(inputs, deps)")
+        self._deps = self._call("setup", config)
+
+    def run(self, request: Json, ctx: Context) -> Json:
+        inputs = request["input"]
+
+        try:
+            _raise_problems(self._call("check", inputs, self._deps, ctx))
+        except Exception as error:
+            return {**_from_raised(error), "started": False}
+
+        function = "dry_run" if request.get("op") == "dry_run" else "execute"
+        if not hasattr(self._module, function):
+            summary = f"Would call {self._name} with this input."
+            return _from_returned({"summary": summary, "input": inputs})
+
+        try:
+            return _from_returned(self._call(function, inputs, self._deps, ctx))
+        except Exception as error:
+            return _from_raised(error)
+
+    def close(self) -> None:
+        try:
+            self._call("teardown", self._deps)
+        except Exception:
+            logging.getLogger("skill").exception("skill_teardown_failed")
+
+    def _call(self, name: str, *arguments: object) -> object:
+        """Gives the function as many arguments as it takes. It may be missing, sync or async."""
+        function = getattr(self._module, name, None)
+        if not callable(function):
+            return None
+
+        parameters = inspect.signature(function).parameters.values()
+        takes_all = any(it.kind is it.VAR_POSITIONAL for it in parameters)
+        named = [it for it in parameters if it.kind < it.VAR_POSITIONAL]
+
+        result: object = function(*(arguments if takes_all else arguments[: len(named)]))
+        return self._loop.run_until_complete(result) if inspect.isawaitable(result) else result
