@@ -51,9 +51,16 @@ function schemaFaults(field: string, schema: Schema | undefined): string[] {
   }
 }
 
+const RULE_TYPES = {
+  truncate: ['string'],
+  cap: ['number', 'integer'],
+  date_window: ['string'],
+  allow_domains: ['string'],
+};
+
 /** A rule on a field that does not exist would guard nothing, and nobody would notice. */
 function ruleFaults({ input_rules = {}, input_schema }: Manifest): string[] {
-  return Object.keys(input_rules).flatMap((field) => {
+  return Object.entries(input_rules).flatMap(([field, rule]) => {
     let shape = shapeOf(input_schema);
 
     for (const step of field.split('.')) {
@@ -63,7 +70,19 @@ function ruleFaults({ input_rules = {}, input_schema }: Manifest): string[] {
       }
       shape = shape.field(step);
     }
-    return [];
+
+    const types = shape.parts.flatMap((part) => part.type ?? []);
+    return Object.entries(RULE_TYPES)
+      .filter(
+        ([name, fitting]) =>
+          name in rule &&
+          types.length > 0 &&
+          !types.some((type) => type === 'array' || fitting.includes(`${type}`)),
+      )
+      .map(
+        ([name]) =>
+          `input_rules.${field}.${name}: it cannot apply to the type ${types.join(' or ')}`,
+      );
   });
 }
 
@@ -89,7 +108,7 @@ function faultsOf(manifest: Manifest): string[] {
 
 /** The one place where a manifest is judged: files, code and announcements all pass here. */
 export function checkManifest(value: unknown): Outcome<Manifest> {
-  const flaw = jsonFlaw(value);
+  const flaw = jsonFlaw(value, { exact: false });
   if (flaw) return failure('MANIFEST_INVALID', `the manifest holds ${flaw}`);
 
   if (jsonSize(value) > MAX_MANIFEST_BYTES) {

@@ -25,6 +25,14 @@ export function pathText(path: readonly (string | number)[]): string {
   return clip(steps.join('').replace(/^\./, ''), 200);
 }
 
+const INEXACT = 'an integer past 2^53, which loses digits unless it is sent as a string,';
+
+/** Round numbers, and those so large that they are written with an exponent, are nobody's id. */
+function hasLostDigits(number: number): boolean {
+  const size = Math.abs(number);
+  return size > Number.MAX_SAFE_INTEGER && size < 1e21 && Number(size.toPrecision(12)) !== size;
+}
+
 interface Flaw {
   what: string;
   path: (string | number)[];
@@ -33,20 +41,22 @@ interface Flaw {
 /**
  * Says why a value cannot travel as JSON, unchanged and safely; undefined if it can.
  * A `toJSON` method is honoured and an undefined property is absent, as `JSON.stringify` has it.
+ * Numbers need not be `exact` in a schema, whose bounds often are those of 64-bit integers.
  */
-export function jsonFlaw(value: unknown): string | undefined {
-  const flaw = findFlaw(value, 0);
+export function jsonFlaw(value: unknown, { exact = true } = {}): string | undefined {
+  const flaw = findFlaw(value, 0, exact);
   if (!flaw) return undefined;
 
   return flaw.path.length > 0 ? `${flaw.what} at ${pathText(flaw.path.slice(0, 8))}` : flaw.what;
 }
 
-function findFlaw(value: unknown, depth: number): Flaw | undefined {
+function findFlaw(value: unknown, depth: number, exact: boolean): Flaw | undefined {
   switch (typeof value) {
     case 'object':
-      return value === null ? undefined : findFlawInside(value, depth + 1);
+      return value === null ? undefined : findFlawInside(value, depth + 1, exact);
     case 'number':
-      return Number.isFinite(value) ? undefined : { what: `the number ${value}`, path: [] };
+      if (!Number.isFinite(value)) return { what: `the number ${value}`, path: [] };
+      return exact && hasLostDigits(value) ? { what: INEXACT, path: [] } : undefined;
     case 'bigint':
     case 'function':
     case 'symbol':
@@ -56,19 +66,19 @@ function findFlaw(value: unknown, depth: number): Flaw | undefined {
   }
 }
 
-function findFlawInside(value: object, depth: number): Flaw | undefined {
+function findFlawInside(value: object, depth: number, exact: boolean): Flaw | undefined {
   if (depth > MAX_DEPTH) return { what: `a cycle, or nesting past ${MAX_DEPTH} levels,`, path: [] };
 
   if (Array.isArray(value)) {
     for (let index = 0; index < value.length; index++) {
-      const flaw = findFlaw(value[index], depth);
+      const flaw = findFlaw(value[index], depth, exact);
       if (flaw) return { what: flaw.what, path: [index, ...flaw.path] };
     }
     return undefined;
   }
 
   if ('toJSON' in value && typeof value.toJSON === 'function')
-    return findFlaw(value.toJSON(), depth);
+    return findFlaw(value.toJSON(), depth, exact);
 
   if (Object.getPrototypeOf(value) !== Object.prototype) {
     // A Map, Set, Promise or Error would silently become {}.
@@ -79,7 +89,7 @@ function findFlawInside(value: object, depth: number): Flaw | undefined {
   for (const key of Object.keys(value)) {
     if (key === '__proto__') return { what: 'a "__proto__" key', path: [] };
 
-    const flaw = findFlaw((value as JsonObject)[key], depth);
+    const flaw = findFlaw((value as JsonObject)[key], depth, exact);
     if (flaw) return { what: flaw.what, path: [key, ...flaw.path] };
   }
   return undefined;

@@ -4,6 +4,10 @@ import type { Answer, Failure, Outcome } from '../contracts/answer.js';
 import type { Manifest } from '../contracts/manifest.js';
 import type { RunRequest } from '../contracts/runner-messages.js';
 
+/** How long a skill may take to load and set up, and to tear down. */
+export const START_MS = 120_000;
+export const TEARDOWN_MS = 5000;
+
 /** A failure with `started: false` promises that the call had no effect. */
 export type Verdict = Outcome | (Failure & { started: false });
 

@@ -9,6 +9,7 @@ import type { Hosting } from './hosting.js';
 import { skillMetrics } from './skill-metrics.js';
 import type { SkillSource } from './sources.js';
 
+const SLOW_START_MS = 5000;
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 60_000;
 
@@ -84,9 +85,10 @@ export class Intake {
 
   async #setUp(source: SkillSource, host: Host, log: Logger, pause = FIRST_PAUSE_MS) {
     const isWanted = () => this.#latest.get(source.origin) === source;
+    const slow = setTimeout(() => log.warn('skill_still_starting'), SLOW_START_MS).unref();
 
     try {
-      await host.start();
+      await host.start().finally(() => clearTimeout(slow));
       if (isWanted()) this.#host(source.origin, host);
       else await host.close();
       return true;

@@ -1,6 +1,7 @@
-import type { ErrorObject, ValidateFunction } from 'ajv';
+import type { ErrorObject } from 'ajv';
 import type { Warning } from '../answer.js';
 import { type JsonObject, pathText } from '../json.js';
+import type { Validator } from '../schema/compile.js';
 import { pointerSteps, valueAt } from '../schema/walk.js';
 import { clip } from '../text.js';
 
@@ -13,8 +14,14 @@ function exactNumber(text: string): number | undefined {
   return `${number}` === plain && Math.abs(number) <= Number.MAX_SAFE_INTEGER ? number : undefined;
 }
 
-const wantedTypes = (error: ErrorObject): unknown[] =>
-  error.keyword === 'type' ? [error.params.type].flat() : [];
+function wantedTypes({ keyword, params }: ErrorObject): unknown[] {
+  if (keyword === 'type') return [params.type].flat();
+  if (keyword !== 'enum' && keyword !== 'const') return [];
+
+  const choices: unknown[] = params.allowedValues ?? [params.allowedValue];
+  const types = choices.map((choice) => typeof choice);
+  return types.includes('string') ? [] : types;
+}
 
 function mended(text: string, types: unknown[]): number | boolean | undefined {
   if (types.includes('boolean') && (text === 'true' || text === 'false')) return text === 'true';
@@ -33,7 +40,7 @@ function put(input: unknown, pointer: string, value: unknown): void {
  * Models often quote numbers and booleans. After `validate` has failed, this unquotes them in
  * place where nothing is lost, and leaves `validate.errors` with what is still wrong.
  */
-export function mendQuotedValues(input: unknown, validate: ValidateFunction): Warning[] {
+export function mendQuotedValues(input: unknown, validate: Validator): Warning[] {
   const originals = new Map<string, string>();
 
   for (const error of validate.errors ?? []) {

@@ -20,6 +20,7 @@ export const InputRule = Type.Partial(
 export type InputRule = Static<typeof InputRule>;
 export type InputRules = Record<string, InputRule>;
 
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?$/i;
 const DAY_MS = 24 * 60 * 60 * 1000;
 
 type Visit = (holder: JsonObject, key: string, path: (string | number)[]) => void;
@@ -69,7 +70,9 @@ function outsideWindow(value: unknown, window: NonNullable<InputRule['date_windo
   const last =
     window.future_days === undefined ? undefined : day(now + window.future_days * DAY_MS);
 
-  const isIso = typeof value === 'string' && /^\d{4}-\d\d-\d\d($|[T ])/i.test(value);
+  // Date would take 30 February for a day in March.
+  const date = typeof value === 'string' && ISO_TIME.exec(value)?.[1];
+  const isIso = date && new Date(date).toJSON()?.startsWith(date);
   const time = isIso ? Date.parse(value.replace(/([T ][\d:.]+)$/i, '$1Z')) : Number.NaN;
   if (!Number.isNaN(time) && day(time) >= (first ?? '') && day(time) <= (last ?? 'z')) return;
 

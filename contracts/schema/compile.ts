@@ -1,8 +1,9 @@
-import { Ajv, type Options, type ValidateFunction } from 'ajv';
+import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
 import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
-import { eachSchema, type Schema } from './walk.js';
+import { regExp, replaceKeywords } from './keywords.js';
+import { eachSchema, referenced, type Schema } from './walk.js';
 
 type Draft = typeof Ajv | typeof Ajv2019 | typeof Ajv2020;
 
@@ -13,26 +14,22 @@ const DRAFTS: Record<string, Draft> = {
   '2020-12': Ajv2020,
 };
 
-/** Real patterns such as `[\w\-\_]` are errors under the Unicode flag, and fine without it. */
-function regExp(pattern: string, flags: string): RegExp {
-  try {
-    return new RegExp(pattern, flags);
-  } catch {
-    return new RegExp(pattern);
-  }
-}
-regExp.code = 'regExp';
-
 // Not strict: real tool schemas carry keywords and formats of their own.
 const OPTIONS: Options = {
   strict: false,
   logger: false,
-  allErrors: true,
   verbose: true,
   ownProperties: true,
-  multipleOfPrecision: 8,
   code: { regExp },
 };
+
+/** Collecting every error can take quadratic time, so a larger value gets only its first. */
+const MOST_PARTS_EXPLAINED = 5000;
+
+export interface Validator {
+  (value: unknown): boolean;
+  errors?: ErrorObject[] | null;
+}
 
 function draftOf({ $schema = '2020-12' }: Schema): Draft {
   const draft = Object.entries(DRAFTS).find(([name]) => `${$schema}`.includes(name));
@@ -45,6 +42,7 @@ function draftOf({ $schema = '2020-12' }: Schema): Draft {
 function load(schema: Schema, options?: Options): Ajv {
   const ajv = new (draftOf(schema))({ ...OPTIONS, meta: false, validateSchema: false, ...options });
   formats.default(ajv, { keywords: true });
+  replaceKeywords(ajv);
 
   // `$async` would make validation return a promise, which always reads as valid.
   return ajv.addSchema({ ...schema, $async: false }, 'root');
@@ -55,32 +53,76 @@ function validatorAt(ajv: Ajv, pointer: string): ValidateFunction {
   return ajv.getSchema(pointer ? `root#${fragment}` : 'root') as ValidateFunction;
 }
 
-export const compile = (schema: Schema): ValidateFunction => validatorAt(load(schema), '');
+function isSmall(value: unknown): boolean {
+  const parts = [value];
 
-/**
- * A validator that also fills in defaults. A default that breaks its own schema, such as the
- * common `default: null` on a string, is left out: it would fail every call that omits the field.
- */
-export function compileWithDefaults(schema: Schema): ValidateFunction {
-  const usable: Schema = JSON.parse(JSON.stringify(schema));
-  let parts: Ajv | undefined;
+  for (const part of parts) {
+    const inner = typeof part === 'object' && part ? Object.values(part) : [];
+    if (parts.length + inner.length > MOST_PARTS_EXPLAINED) return false;
+    parts.push(...inner);
+  }
+  return true;
+}
 
-  eachSchema(usable, (part, pointer) => {
+export function compile(schema: Schema, options?: Options): Validator {
+  const quick = validatorAt(load(schema, options), '');
+  let thorough: ValidateFunction | undefined;
+
+  const validate: Validator = (value) => {
+    const valid = quick(value);
+    validate.errors = quick.errors;
+    if (valid) return true;
+
+    if (isSmall(value)) {
+      thorough ??= validatorAt(load(schema, { ...options, allErrors: true }), '');
+      if (!thorough(value)) validate.errors = thorough.errors;
+    }
+    return false;
+  };
+  return validate;
+}
+
+/** Where a default breaks its own schema, such as the common `default: null` on a string. */
+export function unusableDefaults(schema: Schema): string[] {
+  const pointers: string[] = [];
+  let parts: Ajv[] | undefined;
+
+  eachSchema(schema, (part, pointer) => {
     if (!('default' in part)) return;
 
-    parts ??= load(schema);
-    if (!validatorAt(parts, pointer)(part.default)) delete part.default;
+    // An object may become valid only with the defaults of its fields, or be spoilt by one of them.
+    parts ??= [load(schema), load(schema, { useDefaults: true })];
+    const fits = (ajv: Ajv) => validatorAt(ajv, pointer)(structuredClone(part.default));
+    if (!parts.some(fits)) pointers.push(pointer);
+  });
+  return pointers;
+}
+
+/** Also fills in defaults, but for unusable ones: they would fail every call that omits the field. */
+export function compileWithDefaults(schema: Schema): Validator {
+  const usable: Schema = JSON.parse(JSON.stringify(schema));
+
+  // ajv looks for a field's default in the field alone, and not behind its `$ref`.
+  eachSchema(usable, (part) => {
+    const inherited = referenced(part, usable)?.default;
+    if (inherited !== undefined && !('default' in part)) part.default = inherited;
   });
 
-  return validatorAt(load(usable, { useDefaults: true }), '');
+  const unusable = new Set(unusableDefaults(usable));
+
+  eachSchema(usable, (part, pointer) => {
+    if (unusable.has(pointer)) delete part.default;
+  });
+
+  return compile(usable, { useDefaults: true });
 }
 
 const metaSchemas = new Map<Draft, Ajv>();
 
 /** What is wrong with a schema itself, by the rules of its draft. */
-export function metaErrors(schema: Schema): NonNullable<ValidateFunction['errors']> {
+export function metaErrors(schema: Schema): ErrorObject[] {
   const draft = draftOf(schema);
-  const ajv = metaSchemas.get(draft) ?? new draft(OPTIONS);
+  const ajv = metaSchemas.get(draft) ?? new draft({ ...OPTIONS, allErrors: true });
   metaSchemas.set(draft, ajv);
 
   const { $schema: _declared, ...rest } = schema;

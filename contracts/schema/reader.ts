@@ -1,8 +1,7 @@
 import type { Static, TSchema } from '@sinclair/typebox';
-import type { ValidateFunction } from 'ajv';
 import type { Outcome } from '../answer.js';
 import { type ErrorCode, failure } from '../errors.js';
-import { compile } from './compile.js';
+import { compile, type Validator } from './compile.js';
 import { describeProblems, problemsFrom } from './problems.js';
 
 export type Reader<Value> = (value: unknown) => Outcome<Value>;
@@ -13,7 +12,7 @@ export function reader<Shape extends TSchema>(
   whole: string,
   code: ErrorCode = 'REQUEST_INVALID',
 ): Reader<Static<Shape>> {
-  let validate: ValidateFunction | undefined;
+  let validate: Validator | undefined;
 
   return (value) => {
     validate ??= compile(schema);

@@ -1,4 +1,5 @@
 import { isObject } from '../json.js';
+import { regExp } from './keywords.js';
 import { listIn, propertiesOf, referenced, type Schema, schemasIn } from './walk.js';
 
 /** Which fields a schema declares at one place in a value, through references and unions. */
@@ -59,12 +60,13 @@ export function shapeOf(root: Schema): Shape {
     const fields = new Set(parts.flatMap(namesIn));
     const patterns = parts
       .flatMap((part) => entriesOf(part.patternProperties))
-      .map(([pattern, schema]) => ({ pattern: new RegExp(pattern), schema }));
+      .map(([pattern, schema]) => ({ pattern: regExp(pattern), schema }));
     const matching = (key: string) => patterns.filter(({ pattern }) => pattern.test(key));
 
     const closed = parts.some((part) => part.additionalProperties === false);
     const open =
-      (fields.size === 0 && !closed) || parts.some((it) => welcomesMore(it) || offersAnyObject(it));
+      (fields.size + patterns.length === 0 && !closed) ||
+      parts.some((it) => welcomesMore(it) || offersAnyObject(it));
     const tupleLength = Math.max(0, ...parts.map((part) => tupleOf(part).length));
 
     const children = new Map<string | number | undefined, Shape>();

@@ -1,3 +1,5 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { randomHex } from '../../contracts/ids.js';
 import type { Attempt } from '../../contracts/run-result.js';
@@ -6,6 +8,8 @@ import { type Call, type Services, timeLeft } from '../pipeline/call.js';
 import type { Skill } from '../registry/skill.js';
 import type { Balancer } from './balancer.js';
 import type { RunChannel } from './run-channel.js';
+
+const FULL_PAUSE_MS = 40;
 
 /** Makes one attempt at a call, on one runner. */
 export function dispatcher(
@@ -38,7 +42,7 @@ export function dispatcher(
     });
   }
 
-  return async (call, skill) => {
+  return async function dispatch(call, skill): Promise<Outcome> {
     const seat = balancer.take(call, skill);
     const runner = seat instanceof Promise ? await seat : seat;
     if ('error' in runner) return runner;
@@ -52,9 +56,20 @@ export function dispatcher(
       if (!outcome.ok && outcome.error.code === 'OUTCOME_UNKNOWN' && skill.manifest.idempotent) {
         return failure('SKILL_UNAVAILABLE', outcome.error.message);
       }
-      return outcome;
+
+      const isFull =
+        !started &&
+        !outcome.ok &&
+        outcome.error.code === 'OVERLOADED' &&
+        !outcome.error.retry_after_ms;
+      if (!isFull || timeLeft(call) < 2 * FULL_PAUSE_MS) return outcome;
+
+      // Other routers hold the runner's seats. That was no attempt, and the call waits on.
+      call.runners.pop();
+      await delay(FULL_PAUSE_MS * (0.5 + Math.random()));
     } finally {
       balancer.release(runner);
     }
+    return dispatch(call, skill);
   };
 }

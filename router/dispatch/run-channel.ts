@@ -13,6 +13,8 @@ type Outgoing = { id: string; text: string; bytes: number };
 
 interface Pending {
   runner: Runner;
+  /** The reply subject of the message that carried it. */
+  reply?: string;
   timer: NodeJS.Timeout;
   resolve(attempt: Attempt): void;
 }
@@ -26,13 +28,14 @@ const vanished = ({ record }: Runner): Attempt => ({
 export class RunChannel {
   readonly #pending = new Map<string, Pending>();
   readonly #batchers = new WeakMap<Runner, Batcher<Outgoing>>();
+  #messages = 0;
 
   constructor(
     private readonly bus: Bus,
     private readonly log: Logger,
     private readonly routerId: string,
   ) {
-    subscribe(bus, subjects.result('*', routerId), (message) => this.#receive(message));
+    subscribe(bus, `${subjects.result('*', routerId)}.*`, (message) => this.#receive(message));
   }
 
   send(runner: Runner, request: RunRequest): Promise<Attempt> {
@@ -47,7 +50,7 @@ export class RunChannel {
 
     return new Promise((resolve) => {
       const timer = setTimeout(this.#expire, timeout_ms, id);
-      this.#pending.set(id, { runner, timer, resolve });
+      this.#pending.set(id, { runner, reply: undefined, timer, resolve });
 
       const batcher = this.#batcherOf(runner);
       batcher.add({ id, text, bytes });
@@ -70,9 +73,15 @@ export class RunChannel {
       const [to, replyTo] = [subjects.run(owner, runner_id), subjects.result(owner, this.routerId)];
 
       batcher = new Batcher(this.bus, (requests) => {
-        if (publish(this.bus, to, asRequest(requests), replyTo)) return;
-        for (const { id } of requests)
-          this.#settle(id, { outcome: notConnected(), started: false });
+        // "No responders" comes back without a body, so the reply subject must name the message.
+        const reply = `${replyTo}.${++this.#messages}`;
+        const sent = publish(this.bus, to, asRequest(requests), reply);
+
+        for (const { id } of requests) {
+          const pending = this.#pending.get(id);
+          if (pending) pending.reply = reply;
+          if (!sent) this.#settle(id, { outcome: notConnected(), started: false });
+        }
       });
       this.#batchers.set(runner, batcher);
     }
@@ -80,8 +89,10 @@ export class RunChannel {
   }
 
   #receive({ subject, noResponders, body }: Message): void {
-    // It does not say which request went unheard. Heartbeats and deadlines settle that.
-    if (noResponders) return;
+    if (noResponders) {
+      this.#undelivered(subject);
+      return;
+    }
 
     const owner = senderOf(subject);
     const results = body.ok ? asList(body.data) : [undefined];
@@ -92,6 +103,20 @@ export class RunChannel {
       } else if (this.#pending.get(result.id)?.runner.record.owner === owner) {
         this.#settle(result.id, readRunResult(result));
       }
+    }
+  }
+
+  /** The runner is gone from the server, so it gets no calls until it is heard from again. */
+  #undelivered(reply: string): void {
+    for (const [id, { runner, reply: sentWith }] of this.#pending) {
+      if (sentWith !== reply) continue;
+      if (runner.state === 'ready') runner.state = 'unheard';
+
+      const outcome = failure(
+        'SKILL_UNAVAILABLE',
+        `The runner ${runner.record.runner_id} is gone.`,
+      );
+      this.#settle(id, { outcome, started: false });
     }
   }
 

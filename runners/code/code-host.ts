@@ -2,7 +2,15 @@ import type { JsonObject } from '../../contracts/json.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { resolveConfig } from '../config.js';
 import { timedOut } from '../deadline.js';
-import { type Host, type HostServices, type Run, unstarted, type Verdict } from '../host.js';
+import {
+  type Host,
+  type HostServices,
+  type Run,
+  START_MS,
+  TEARDOWN_MS,
+  unstarted,
+  type Verdict,
+} from '../host.js';
 import { CallContext } from './context.js';
 import type { SkillCode } from './skill-code.js';
 import { cannotStart, fromChecked, fromReturned, fromThrown, plainDryRun } from './verdicts.js';
@@ -16,6 +24,18 @@ interface Loadable {
   name: string;
   config(): JsonObject;
   load(): Promise<SkillCode>;
+}
+
+function within<Value>(ms: number, what: string, work: Value): Promise<Awaited<Value>> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(
+      () => reject(new Error(`${what} took more than ${ms} ms.`)),
+      ms,
+    ).unref();
+    Promise.resolve(work)
+      .then(resolve, reject)
+      .finally(() => clearTimeout(timer));
+  });
 }
 
 /** Hosts a skill's functions in this process. */
@@ -33,8 +53,8 @@ export function codeRunner(skill: Loadable, services: HostServices): Omit<Host, 
   function prepare(): Promise<Ready> {
     preparing ??= (async () => {
       const config = skill.config();
-      const code = await skill.load();
-      ready = { code, deps: await code.setup?.(config) };
+      const code = await within(START_MS, 'Loading', skill.load());
+      ready = { code, deps: await within(START_MS, 'setup', code.setup?.(config)) };
       return ready;
     })().catch((error) => {
       preparing = undefined;
@@ -77,7 +97,7 @@ export function codeRunner(skill: Loadable, services: HostServices): Omit<Host, 
 
     async close() {
       try {
-        await ready?.code.teardown?.(ready.deps);
+        await within(TEARDOWN_MS, 'teardown', ready?.code.teardown?.(ready.deps));
       } catch (error) {
         services.log.error({ err: error }, 'skill_teardown_failed');
       }

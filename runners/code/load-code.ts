@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { SetupError } from '../../contracts/errors.js';
 import type { SkillCode } from './skill-code.js';
@@ -5,12 +6,24 @@ import type { SkillCode } from './skill-code.js';
 /** A skill can import 'skillmesh' even from a folder where it is not installed. */
 const alias = { skillmesh: fileURLToPath(new URL('../../index.js', import.meta.url)) };
 
+/** One skill that hangs while it loads holds up the next for no longer than this. */
+const TURN_MS = 2000;
+
+let lastTurn: Promise<unknown> = Promise.resolve();
+
+/** jiti hands a module that is still loading to whoever asks, so skills that share one take turns. */
+function importInTurn(file: string): Promise<Partial<SkillCode> & { default?: unknown }> {
+  const turn = lastTurn.then(() => import('jiti'));
+  const exported = turn.then(({ createJiti }) => createJiti(file, { alias }).import<object>(file));
+
+  const patience = () => delay(TURN_MS, undefined, { ref: false });
+  lastTurn = turn.then(() => Promise.race([exported, patience()])).catch(() => {});
+  return exported;
+}
+
 /** Imports a skill's `execute` file: TypeScript or JavaScript, ES module or CommonJS. */
 export async function loadCode(file: string): Promise<SkillCode> {
-  const { createJiti } = await import('jiti');
-  const exported = await createJiti(file, { alias }).import<
-    Partial<SkillCode> & { default?: unknown }
-  >(file);
+  const exported = await importInTurn(file);
 
   const execute = [exported.default, exported.execute, exported].find(
     (it) => typeof it === 'function',

@@ -37,7 +37,7 @@ export function fromChecked(problems: unknown): Failure | undefined {
   if (problems === undefined || problems === null) return undefined;
 
   // `return false` or a message must not be read as a pass.
-  if (!Array.isArray(problems)) {
+  if (!Array.isArray(problems) || !problems.every((it) => typeof it?.expected === 'string')) {
     throw new TypeError('check must return nothing, or a list of { field, expected }');
   }
   if (problems.length === 0) return undefined;

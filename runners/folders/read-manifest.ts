@@ -1,5 +1,5 @@
 import { readFile, stat } from 'node:fs/promises';
-import { parse } from 'yaml';
+import { parse, YAMLParseError } from 'yaml';
 import type { Outcome } from '../../contracts/answer.js';
 import { checkManifest } from '../../contracts/check-manifest.js';
 import { failure, messageOf } from '../../contracts/errors.js';
@@ -21,7 +21,7 @@ export function parseManifest(text: string, format: 'yaml' | 'json'): Outcome<Ma
     const written: unknown = parse(text, { schema, merge: true, logLevel: 'error' });
     if (!isObject(written)) throw new Error('expected fields, such as name and description');
 
-    const flaw = jsonFlaw(written);
+    const flaw = jsonFlaw(written, { exact: false });
     if (flaw) throw new Error(`the manifest holds ${flaw}`);
 
     const canonical = toCanonical(written);
@@ -32,7 +32,16 @@ export function parseManifest(text: string, format: 'yaml' | 'json'): Outcome<Ma
     return checked;
   } catch (error) {
     // The parser goes on to quote the file, which may hold secrets.
-    return failure('MANIFEST_INVALID', messageOf(error).replace(/:?\n.*/s, ''));
+    const cause = messageOf(error).replace(/:?\n.*/s, '');
+    const isSyntax =
+      format === 'json' && error instanceof YAMLParseError && error.code !== 'DUPLICATE_KEY';
+    if (!isSyntax) return failure('MANIFEST_INVALID', cause);
+
+    const line = error.linePos?.[0].line;
+    return failure(
+      'MANIFEST_INVALID',
+      `it is not plain JSON at line ${line}; look for a comment, or a missing quote or comma`,
+    );
   }
 }
 

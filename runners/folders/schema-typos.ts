@@ -25,6 +25,15 @@ function meantKeyword(key: string): string | undefined {
   return near.sort((a, b) => remoteness(a) - remoteness(b))[0];
 }
 
+const FORMATS = ['date', 'time', 'date-time', 'duration', 'email', 'hostname', 'uri', 'uuid'];
+
+function meantFormat(format: unknown): string | undefined {
+  const bare = (text: unknown) => `${text}`.toLowerCase().replace(/[ _-]/g, '');
+  return typeof format === 'string'
+    ? FORMATS.find((it) => it !== format && bare(it) === bare(format))
+    : undefined;
+}
+
 /** JSON Schema ignores a keyword that it does not know, so `max_length` would guard nothing. */
 export function schemaTypos(manifest: JsonObject): string[] {
   const typos: string[] = [];
@@ -39,7 +48,9 @@ export function schemaTypos(manifest: JsonObject): string[] {
         const meant = meantKeyword(key);
 
         if (meant) typos.push(`${where}: no such keyword (did you mean "${meant}"?)`);
-        else if (!pointer && !('type' in schema) && TYPES.some((type) => type === value)) {
+        else if (key === 'format' && meantFormat(value)) {
+          typos.push(`${where}: no such format (did you mean "${meantFormat(value)}"?)`);
+        } else if (!pointer && !('type' in schema) && TYPES.some((type) => type === value)) {
           typos.push(`${where}: write a field as ${key}: {type: ${value}}`);
         }
       }

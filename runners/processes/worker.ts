@@ -1,13 +1,17 @@
 import { failure } from '../../contracts/errors.js';
 import { readRunResult } from '../../contracts/run-result.js';
 import type { RunResult } from '../../contracts/runner-messages.js';
-import { type HostServices, type Run, unstarted, type Verdict } from '../host.js';
+import {
+  type HostServices,
+  type Run,
+  START_MS,
+  TEARDOWN_MS,
+  unstarted,
+  type Verdict,
+} from '../host.js';
 import { forwardLine } from '../log-relay.js';
 import type { FromChild, Start } from './messages.js';
 import { type SkillProcess, spawnSkillProcess } from './process.js';
-
-const START_MS = 120_000;
-const TEARDOWN_MS = 5000;
 
 const errorOf = ({ message, stack }: { message: string; stack: string }) =>
   Object.assign(new Error(message), { stack });

@@ -1,6 +1,7 @@
 import { type SkillContext, SkillError } from 'skillmesh';
 import { clip } from '../lib/clip.js';
 import { WebClient, type WebConfig } from '../lib/web-client.js';
+import { extract } from './extract.js';
 
 const ACCEPT = 'text/html, application/xhtml+xml, text/*;q=0.8';
 const HTML_TYPES = new Set(['text/html', 'application/xhtml+xml']);
@@ -51,8 +52,6 @@ export function dryRun(input: Input, ctx: SkillContext<Deps>) {
 async function readPage(url: string, input: Input, ctx: SkillContext<Deps>) {
   const response = await ctx.deps.web.get(url, ACCEPT, ctx.signal);
 
-  // Imported here to keep the HTML parser out of the runner's start.
-  const { extract } = await import('./extract.js');
   const { title, text, links } = HTML_TYPES.has(response.type)
     ? await extract(response.text, response.url, ctx.signal)
     : { title: '', text: response.text, links: [] };

@@ -20,6 +20,47 @@ describe('the schema', () => {
     expect((await take.invoke({})).data).toEqual({ limit: 5 });
   });
 
+  test('fills in a default behind a reference, and within a default', async () => {
+    const options = {
+      default: {},
+      required: ['size'],
+      properties: { size: { $ref: '#/$defs/size' } },
+    };
+    const take = await withFields({ options }, {}, { $defs: { size: { default: 3 } } });
+
+    expect((await take.invoke({})).data).toEqual({ options: { size: 3 } });
+  });
+
+  test('takes any sum of cents as a multiple of 0.01, and no half cent', async () => {
+    const take = await withFields({ sum: { multipleOf: 0.01 } });
+
+    const property = fc.asyncProperty(fc.integer({ min: 0, max: 1e12 }), async (cents) => {
+      expect(codeOf(await take.invoke({ sum: cents / 100 }))).toBe('ok');
+      expect(codeOf(await take.invoke({ sum: (cents + 0.5) / 100 }))).toBe('INPUT_INVALID_FORMAT');
+    });
+    await fc.assert(property, { seed: 5, numRuns: 300 });
+  });
+
+  test('finds a repeat in a long list, and gives a huge input only its first error', async () => {
+    const take = await withFields({
+      unique: { uniqueItems: true },
+      texts: { items: { type: 'string' } },
+    });
+    const many = Array.from({ length: 50_000 }, (_, id) => ({ id, same: true }));
+
+    expect(codeOf(await take.invoke({ unique: many }))).toBe('ok');
+    expect(
+      (await take.invoke({ unique: [...many, { same: true, id: 7 }] })).error.message,
+    ).toContain('without repeats');
+    expect((await take.invoke({ texts: many })).error.details.fields).toHaveLength(1);
+  });
+
+  test('mends a quoted choice among numbers', async () => {
+    const take = await withFields({ level: { enum: [1, 2] }, on: { const: true } });
+
+    expect((await take.invoke({ level: '2', on: 'true' })).data).toEqual({ level: 2, on: true });
+  });
+
   test('mends quoted numbers and booleans at any depth, with a warning', async () => {
     const take = await withFields({
       on: { type: 'boolean' },
@@ -138,7 +179,7 @@ describe('input_rules', () => {
     [
       { date_window: { past_days: 5, future_days: 2 } },
       [day(-4), `${day(1)}T10:00:00Z`],
-      [day(-7), day(4), 'soon'],
+      [day(-7), day(4), 'soon', `${day(0)} junk`],
     ],
     [
       { allow_domains: ['example.com', '*.example.org'] },

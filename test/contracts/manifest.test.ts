@@ -128,6 +128,11 @@ test.each([
     `${BASE}input_schema: {properties: {text: {}}}\ninput_rules: {txt: {truncate: 1}}`,
     'did you mean "text"?',
   ],
+  [`${BASE}input_schema: {properties: {a: {format: e-mail}}}`, 'did you mean "email"?'],
+  [
+    `${BASE}input_schema: {properties: {a: {type: string}}}\ninput_rules: {a: {cap: 1}}`,
+    'cannot apply',
+  ],
   [`${BASE}allow: [sales]`, 'rate_limit: missing'],
   [`${BASE}config: {__proto__: 1}`, '"__proto__" key'],
   ['name: a.*\ndescription: b', 'name: expected a name such as'],

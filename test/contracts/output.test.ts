@@ -21,6 +21,7 @@ test.each([
     { a: { id: 1 } },
   ],
   ['a tree', { properties: { id: {}, kid: { $ref: '#' } } }, { kid: noisy }, { kid: { id: 1 } }],
+  ['patterns', { patternProperties: { '^\\p{L}{2}$': {} } }, noisy, { id: 1 }],
   ['allOf', { allOf: [id, { properties: { a: {} } }] }, { ...noisy, a: 2 }, { id: 1, a: 2 }],
   ['anyOf', { anyOf: [id, { type: 'null' }] }, noisy, { id: 1 }],
   ['no declared properties', { type: 'object' }, noisy, noisy],

@@ -70,6 +70,7 @@ test.each([
   ['__proto__ in the input', '{"skill":"echo","input":{"a":[{"__proto__":{"x":1}}]}}'],
   ['__proto__ in the request', '{"skill":"echo","__proto__":{}}'],
   ['a number past the largest', '{"skill":"echo","input":{"a":1e999}}'],
+  ['an id that loses digits', '{"skill":"echo","input":{"id":12345678901234567890}}'],
   ['65 levels', `{"skill":"echo","input":${nested(65)}}`],
   ['10,000 levels', `{"skill":"echo","input":${nested(10_000)}}`],
   ['an empty batch', []],
@@ -151,7 +152,7 @@ test('any body on any subject gets an answer with a code', async () => {
 
 test('any JSON comes back as it was sent', async () => {
   const property = fc.asyncProperty(fc.json({ stringUnit: 'binary' }), async (text) => {
-    fc.pre(!text.includes('__proto__'));
+    fc.pre(!/__proto__|\d{16}/.test(text));
     expect(
       JSON.stringify((await mesh.invoke('echo', { value: JSON.parse(text) })).data.value),
     ).toBe(text);

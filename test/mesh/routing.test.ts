@@ -139,6 +139,31 @@ test('a call whose runner goes away is OUTCOME_UNKNOWN, unless it is safe to rep
   ]);
 });
 
+test('a call to a runner that has just died goes to another', async () => {
+  const mesh = await stage();
+  await mesh.router();
+  const dead = await mesh.wireRunner({ skills: ['refund'] });
+  const alive = await mesh.wireRunner({ skills: ['refund'] });
+  const client = await mesh.client();
+
+  await dead.crash();
+  const answers = await Promise.all([1, 2, 3, 4].map(() => client.invoke('refund', {})));
+
+  expect(answers.map((it) => [it.ok, it.runner_id])).toEqual(Array(4).fill([true, alive.id]));
+  expect(alive.messages).toHaveLength(4);
+});
+
+test("calls wait for a runner whose seats another router's calls hold", async () => {
+  const mesh = await stage();
+  await Promise.all([mesh.router(), mesh.router()]);
+  const execute = () => new Promise((done) => setTimeout(done, 150));
+  await mesh.runner({ skills: [skill('slow', { execute, timeout_ms: 50_000 })], capacity: 1 });
+
+  const wire = await mesh.wire();
+  const calls = Array.from({ length: 12 }, () => wire.request('skill.invoke', { skill: 'slow' }));
+  expect(await Promise.all(calls)).toMatchObject(Array(12).fill({ ok: true, attempts: 1 }));
+});
+
 test('the least runner gets neither batches nor dry runs', async () => {
   const mesh = await stage();
   await mesh.router();

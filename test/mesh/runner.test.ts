@@ -107,3 +107,31 @@ test('replacing runners under load fails no call', async () => {
 
   expect(codes).toEqual(new Set(['ok']));
 });
+
+test('skills that share a module can load at the same time', async () => {
+  const code =
+    "import { value } from '../lib/shared.js';\nconst seen = value;\nexport default () => seen;";
+  const dir = tempFolder({
+    ...skillFiles('one', code, {}, 'execute.ts'),
+    ...skillFiles('two', code, {}, 'execute.ts'),
+    'lib/shared.ts':
+      'await new Promise((done) => setTimeout(done, 50));\nexport const value: number = 7;',
+  });
+  const mesh = await stage();
+  await mesh.router();
+  await mesh.runner({ dirs: [dir] });
+  const client = await mesh.client();
+
+  const answers = await Promise.all([client.invoke('one', {}), client.invoke('two', {})]);
+  expect(answers.map((it) => it.data)).toEqual([7, 7]);
+});
+
+test('a teardown that never returns is named, and the runner ends', async () => {
+  const mesh = await stage();
+  const runner = await mesh.runner({
+    skills: [skill('stuck', { config: {}, teardown: () => new Promise(() => {}) })],
+  });
+
+  await runner.close();
+  expect(mesh.logged('skill_teardown_failed')).toMatchObject([{ skill_name: 'stuck' }]);
+});

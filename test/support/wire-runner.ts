@@ -54,7 +54,14 @@ export async function startWireRunner(server: string, options: Options) {
     beat,
     fallSilent: () => clearInterval(timer),
 
+    async crash() {
+      clearInterval(timer);
+      await wire.nats.drain();
+    },
+
     async close() {
+      if (wire.nats.isClosed()) return;
+
       clearInterval(timer);
       beat({ state: 'left' });
       await wire.nats.drain();
