@@ -4,25 +4,38 @@ import { isObject, type JsonObject } from '../contracts/json.js';
 /** `${VAR}` or `${VAR:-default}`; `$${` stands for a literal `${`. */
 const PLACEHOLDER = /\$\$\{|\$\{(\w+)(?::-([^}]*))?\}/g;
 
+/** Fits a value to its place. It gets the text on either side, with other placeholders left out. */
+type Encode = (value: string, before: string, after: string) => string;
+
 /**
  * Fills in the environment variables in a manifest's field, and lists the values that they gave.
  * Those are never expanded again, and stay on the runner.
  */
-export function resolveVariables<Value>(field: string, written: Value) {
+export function resolveVariables<Value>(field: string, written: Value, encode?: Encode) {
   const missing = new Set<string>();
   const values: string[] = [];
 
-  function fill(_placeholder: string, name?: string, fallback?: string): string {
-    if (name === undefined) return '${';
-
+  function lookUp(name: string, fallback?: string): string {
     const value = fallback === undefined ? process.env[name] : process.env[name] || fallback;
     if (value === undefined) missing.add(name);
     else if (value !== fallback) values.push(value);
     return value ?? '';
   }
 
+  function fill(text: string): string {
+    const literal = (start: number, end?: number) =>
+      text.slice(start, end).replace(PLACEHOLDER, '');
+
+    return text.replace(PLACEHOLDER, (_all, name?: string, fallback?: string, at = 0) => {
+      if (name === undefined) return '${';
+
+      const value = lookUp(name, fallback);
+      return encode ? encode(value, literal(0, at), literal(at)) : value;
+    });
+  }
+
   function resolve(value: unknown): unknown {
-    if (typeof value === 'string') return value.replace(PLACEHOLDER, fill);
+    if (typeof value === 'string') return fill(value);
     if (Array.isArray(value)) return value.map(resolve);
     if (!isObject(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, resolve(inner)]));

@@ -61,6 +61,11 @@ export class Poster {
         if (!answered) resolve({ connected, cause: code });
       });
 
+      // After an upgrade that nobody asked for, Node hangs up with neither an error nor a response.
+      request.on('close', () => {
+        if (!answered) resolve({ connected, cause: 'ECONNRESET' });
+      });
+
       request.on('response', async (response) => {
         answered = true;
         const { statusCode: status = 0, headers } = response;

@@ -1,4 +1,3 @@
-import { validateHeaderName, validateHeaderValue } from 'node:http';
 import querystring from 'node:querystring';
 import { SetupError } from '../../contracts/errors.js';
 import type { Manifest } from '../../contracts/manifest.js';
@@ -13,6 +12,8 @@ const DEFAULT_HEADERS = {
   'user-agent': 'skillmesh',
 };
 
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const HEADER_VALUE = /^[\t -~]*$/;
 const RESERVED_HEADERS = [...CALL_HEADERS, 'content-length', 'transfer-encoding'];
 
 /** An endpoint with its variables filled in. It holds secrets, so it is never logged. */
@@ -20,6 +21,14 @@ export interface Target {
   url: URL;
   headers: Record<string, string>;
   mask: Mask;
+}
+
+/** A key or a password is text: an `&` or `@` in it must not change what is sent, or where to. */
+function encodeInUrl(value: string, before: string, after: string): string {
+  const inQuery = /[?&]/.test(before);
+  const inLogin = /:\/\/[^/]*$/.test(before) && /^[^/?]*@/.test(after);
+
+  return inQuery || inLogin ? encodeURIComponent(value.trim()) : value;
 }
 
 function readUrl(text: string): URL {
@@ -38,11 +47,7 @@ function readHeader([written, text]: [string, string]): [string, string] {
   const refuse = (cause: string) => new SetupError(`endpoint.headers.${written}: ${cause}`);
 
   if (RESERVED_HEADERS.includes(name)) throw refuse('the runner sets this header; remove it');
-
-  try {
-    validateHeaderName(name);
-    validateHeaderValue(name, value);
-  } catch {
+  if (!HEADER_NAME.test(name) || !HEADER_VALUE.test(value)) {
     throw refuse('expected a name such as X-Api-Key, and one line of ASCII as its value');
   }
   return [name, value];
@@ -53,7 +58,7 @@ export function resolveTarget({ endpoint = '' }: Manifest): Target {
   const written = typeof endpoint === 'string' ? { url: endpoint } : endpoint;
   const { resolved, values: secrets } = resolveVariables('endpoint', written);
 
-  const url = readUrl(resolved.url);
+  const url = readUrl(resolveVariables('endpoint', written.url, encodeInUrl).resolved);
   const headers: Record<string, string> = { ...DEFAULT_HEADERS };
 
   if (url.username || url.password) {
