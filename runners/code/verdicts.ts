@@ -40,12 +40,11 @@ export function fromChecked(problems: unknown): Failure | undefined {
   if (!Array.isArray(problems) || !problems.every((it) => typeof it?.expected === 'string')) {
     throw new TypeError('check must return nothing, or a list of { field, expected }');
   }
-  if (problems.length === 0) return undefined;
-
-  return inputFailure(
-    problems.map(({ field, expected }: FieldProblem) => ({ field, kind: 'invalid', expected })),
-  );
+  return problems.length > 0 ? fromProblems(problems) : undefined;
 }
+
+export const fromProblems = (problems: FieldProblem[]): Failure =>
+  inputFailure(problems.map(({ field, expected }) => ({ field, kind: 'invalid', expected })));
 
 /** The dry run of a skill that gives no account of its own. */
 export function plainDryRun(name: string, input: unknown): Outcome {

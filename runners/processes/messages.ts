@@ -2,6 +2,7 @@ import type { Invocation } from '../../contracts/agent-messages.js';
 import type { Answer } from '../../contracts/answer.js';
 import type { JsonObject } from '../../contracts/json.js';
 import type { RunRequest, RunResult } from '../../contracts/runner-messages.js';
+import type { FieldProblem } from '../code/skill-code.js';
 
 /**
  * A runner and its child speak JSON Lines on this descriptor, which leaves stdout to the skill.
@@ -28,6 +29,8 @@ export type FromChild =
   | (RunResult & { op?: undefined })
   | { op: 'ready' }
   | { op: 'failed'; message: string; stack: string }
+  /** What a Python skill's `check` found. The runner words it, as it does for any other. */
+  | { op: 'refused'; id: string; problems: FieldProblem[] }
   | { op: 'log'; line: JsonObject }
   | { op: 'count'; name: string; by: number }
   | { op: 'files'; files: string[] }

@@ -1,6 +1,7 @@
 import { failure } from '../../contracts/errors.js';
 import { readRunResult } from '../../contracts/run-result.js';
 import type { RunResult } from '../../contracts/runner-messages.js';
+import { fromProblems } from '../code/verdicts.js';
 import {
   type HostServices,
   type Run,
@@ -82,7 +83,8 @@ export class Worker {
     else if (message.op === 'count') count(message.name, message.by);
     else if (message.op === 'files') onFiles?.(message.files);
     else if (message.op === 'invoke') void this.#invoke(message);
-    else this.#settle(message);
+    else if (message.op !== 'refused') this.#settle(message);
+    else this.#settle({ id: message.id, ...unstarted(fromProblems(message.problems)) });
   }
 
   #settle(result: RunResult): void {

@@ -19,6 +19,7 @@ Json = dict[str, object]
 CHANNEL_FD = 3
 TEARDOWN_SECONDS = 5
 LARGEST_EXACT_INTEGER = 2**53 - 1
+NOT_JSON = (TypeError, ValueError, RecursionError)
 
 
 def _plain(value: object) -> object:
@@ -32,6 +33,23 @@ def _plain(value: object) -> object:
 def _refuse_inexact(digits: str) -> None:
     if abs(int(digits)) > LARGEST_EXACT_INTEGER:
         raise ValueError("it holds an integer past 2^53, which would lose digits; use a string")
+
+
+def _unsendable(flaw: Exception) -> Json:
+    error = {
+        "code": "REQUEST_INVALID",
+        "message": f"The input is not JSON: {flaw}.",
+        "retryable": False,
+        "suggestion": "Correct the request as the message says, then send it again.",
+    }
+    return {"ok": False, "error": error}
+
+
+def encode(value: object) -> str:
+    """Raises one of NOT_JSON if JSON would change the value."""
+    text = json.dumps(value, allow_nan=False, default=_plain)
+    json.loads(text, parse_int=_refuse_inexact)
+    return text
 
 
 class Channel:
@@ -51,9 +69,7 @@ class Channel:
         return self._requests.get()
 
     def send(self, message: Json) -> None:
-        """Raises TypeError, ValueError or RecursionError if JSON would change the message."""
-        text = json.dumps(message, allow_nan=False, default=_plain)
-        json.loads(text, parse_int=_refuse_inexact)
+        text = encode(message)
 
         with self._writing:
             self._socket.sendall(f"{text}\n".encode())
@@ -67,9 +83,8 @@ class Channel:
         self._nested[nested_id] = answer
         try:
             self.send({"op": "invoke", "id": nested_id, "parent": parent, "invocation": invocation})
-        except Exception:
-            del self._nested[nested_id]
-            raise
+        except NOT_JSON as flaw:
+            self._nested.pop(nested_id).set_result(_unsendable(flaw))
         return answer
 
     def _read(self) -> None:

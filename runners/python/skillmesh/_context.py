@@ -5,9 +5,21 @@ import logging
 import traceback
 from typing import cast
 
-from ._channel import Channel, Json
+from ._channel import NOT_JSON, Channel, Json, encode
 
 LEVELS = {"trace": 10, "debug": 10, "info": 20, "warn": 30, "error": 40}
+
+# Any other attribute of a record came from `extra`.
+RECORD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+
+
+def _loggable(value: object) -> object:
+    """A field that is not JSON is logged as text, rather than lose its line."""
+    try:
+        encode(value)
+    except NOT_JSON:
+        return repr(value)
+    return value
 
 
 class RunnerLog(logging.Handler):
@@ -23,8 +35,11 @@ class RunnerLog(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
+            extra = vars(record).keys() - RECORD_FIELDS
+            line = {name: _loggable(getattr(record, name)) for name in extra}
+
             # pino's levels lie ten above Python's.
-            line: Json = {**self.call, "level": record.levelno + 10, "msg": record.getMessage()}
+            line.update(self.call, level=record.levelno + 10, msg=record.getMessage())
 
             if record.exc_info and record.exc_info[1]:
                 stack = "".join(traceback.format_exception(*record.exc_info))
@@ -39,7 +54,8 @@ class Counters:
         self._channel = channel
 
     def increment(self, name: str, by: float = 1) -> None:
-        self._channel.send({"op": "count", "name": name, "by": by})
+        # The runner ignores an amount that is no number, and says so in its log.
+        self._channel.send({"op": "count", "name": name, "by": _loggable(by)})
 
 
 class CallContext:

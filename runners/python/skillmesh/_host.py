@@ -9,11 +9,15 @@ import traceback
 from pathlib import Path
 
 from . import SkillError
-from ._channel import Channel, Json
+from ._channel import NOT_JSON, Channel, Json
 from ._context import CallContext, RunnerLog
 from ._skill import Skill, failure
 
-INSTALLED = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), str(Path(__file__).parent))
+INSTALLED = (
+    sysconfig.get_path("stdlib"),
+    sysconfig.get_path("purelib"),
+    str(Path(__file__).parent),
+)
 
 
 class LoadedFiles:
@@ -30,7 +34,9 @@ class LoadedFiles:
 
         loaded = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
         # A module that failed to load is named only in the traceback.
-        files = {it for it in loaded if isinstance(it, str)} | set(re.findall('File "(.+?)"', stack))
+        files = {it for it in loaded if isinstance(it, str)} | set(
+            re.findall('File "(.+?)"', stack)
+        )
 
         fresh = [it for it in files - self._reported if not it.startswith(INSTALLED)]
         self._reported |= files
@@ -41,7 +47,7 @@ class LoadedFiles:
 def _answer(channel: Channel, request: Json, result: Json) -> None:
     try:
         channel.send({"id": request["id"], **result})
-    except (TypeError, ValueError, RecursionError) as error:
+    except NOT_JSON as error:
         refusal = SkillError("OUTPUT_INVALID", f"The skill's output is not JSON: {error}.")
         channel.send({"id": request["id"], **failure(refusal)})
 
@@ -60,7 +66,9 @@ def main() -> None:
     except Exception as error:
         stack = traceback.format_exc().rstrip()
         files.report(stack)
-        channel.send({"op": "failed", "message": f"{type(error).__name__}: {error}", "stack": stack})
+        channel.send(
+            {"op": "failed", "message": f"{type(error).__name__}: {error}", "stack": stack}
+        )
         return
 
     files.report()

@@ -14,6 +14,8 @@ from ._channel import Json
 
 ERROR_FIELDS = ("code", "message", "suggestion", "retryable", "retry_after_ms", "details")
 
+log = logging.getLogger("skill")
+
 
 def failure(error: SkillError) -> Json:
     fields = {name: getattr(error, name) for name in ERROR_FIELDS}
@@ -34,22 +36,27 @@ def _from_returned(value: object) -> Json:
 def _from_raised(error: Exception) -> Json:
     """The caller gets a crash's first line. Its traceback goes to the log and no further."""
     if isinstance(error, SkillError):
+        if error.__cause__:
+            log.warning("skill_failed", exc_info=error.__cause__, extra={"error_code": error.code})
         return failure(error)
 
-    logging.getLogger("skill").error("skill_crashed", exc_info=error)
+    log.error("skill_crashed", exc_info=error)
     first_line = f"{type(error).__name__}: {error}".strip().splitlines()[0]
     return failure(SkillError("EXECUTION_ERROR", f"The skill failed: {first_line[:300]}"))
 
 
-def _raise_problems(problems: object) -> None:
-    # `return False` or a message must not be read as a pass.
-    if problems is not None and not isinstance(problems, list):
-        raise TypeError("check must return None, or a list of {field, expected}")
+def _is_problem(value: object) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("expected"), str)
 
-    if problems:
-        fields = [{**problem, "kind": "invalid"} for problem in problems]
-        message = "; ".join(f"{it['field']}: expected {it['expected']}" for it in fields)
-        raise SkillError("INPUT_INVALID_FORMAT", message, details={"fields": fields})
+
+def _from_checked(problems: object) -> Json | None:
+    if problems is None:
+        return None
+
+    # `return False` or a message must not be read as a pass.
+    if not isinstance(problems, list) or not all(map(_is_problem, problems)):
+        raise TypeError("check must return None, or a list of {field, expected}")
+    return {"op": "refused", "problems": problems} if problems else None
 
 
 class Skill:
@@ -70,7 +77,8 @@ class Skill:
         inputs = request["input"]
 
         try:
-            _raise_problems(self._call("check", inputs, self._deps, ctx))
+            if refusal := _from_checked(self._call("check", inputs, self._deps, ctx)):
+                return refusal
         except Exception as error:
             return {**_from_raised(error), "started": False}
 
@@ -88,7 +96,7 @@ class Skill:
         try:
             self._call("teardown", self._deps)
         except Exception:
-            logging.getLogger("skill").exception("skill_teardown_failed")
+            log.exception("skill_teardown_failed")
 
     def _call(self, name: str, *arguments: object) -> object:
         """Gives the function as many arguments as it takes. It may be missing, sync or async."""
