@@ -13,7 +13,7 @@ export const DEFAULT_OWNER = 'default';
 export const versionKey = (skill: { name: string; version: string }) =>
   `${skill.name}@${skill.version}`;
 
-const wordsOf = (name: string) =>
+export const wordsOf = (name: string) =>
   name
     .replace(/([a-z\d])([A-Z])/g, '$1_$2')
     .toLowerCase()

@@ -7,6 +7,7 @@ import type { Manifest } from '../../contracts/manifest.js';
 import { undeclaredCall } from '../../contracts/nesting.js';
 import { fromReturned, fromThrown } from '../../runners/code/verdicts.js';
 import type { Nest } from '../../runners/nested.js';
+import { overTheWire } from './local-pipeline.js';
 
 /** A stand-in for each skill, by name. It returns the output, or throws a `SkillError`. */
 export type FakeCalls = Record<string, (input: JsonObject) => unknown>;
@@ -21,7 +22,7 @@ export function fakeCalls(manifest: Manifest, fakes: FakeCalls, log: Logger): Ne
     if (!fake) return failure('SKILL_UNAVAILABLE', `The test has no stand-in for ${skill}.`);
 
     try {
-      return fromReturned(await fake(input as JsonObject));
+      return overTheWire(fromReturned(await fake(overTheWire(input as JsonObject))));
     } catch (thrown) {
       return fromThrown(thrown, () => log);
     }

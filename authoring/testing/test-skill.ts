@@ -9,7 +9,7 @@ import type { Manifest } from '../../contracts/manifest.js';
 import type { SkillDefinition } from '../../runners/code/skill-code.js';
 import { runWithDeadline } from '../../runners/deadline.js';
 import { skillMetrics } from '../../runners/skill-metrics.js';
-import { fromDefinition, fromFolder } from '../../runners/sources.js';
+import { fromDefinition, fromFolder, type SkillSource } from '../../runners/sources.js';
 import { type FakeCalls, fakeCalls } from './fake-calls.js';
 import { withFakeDeps } from './fake-deps.js';
 import { localPipeline } from './local-pipeline.js';
@@ -47,7 +47,13 @@ export async function testSkill(
   if (!read.ok) throw new SetupError(read.error.message);
 
   const { deps } = options;
-  const source = deps === undefined ? read.data : withFakeDeps(read.data, skill, deps);
+  return testSource(deps === undefined ? read.data : withFakeDeps(read.data, skill, deps), options);
+}
+
+export async function testSource(
+  source: SkillSource,
+  options: Omit<TestOptions, 'deps'>,
+): Promise<TestSkill> {
   const { manifest } = source;
 
   const logs: JsonObject[] = [];

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { call } from './call.js';
 import { describe } from './describe.js';
 import { dev } from './dev.js';
+import { lint } from './lint.js';
 import { list } from './list.js';
 import { create } from './new.js';
 import { rollout } from './rollout.js';
@@ -9,6 +10,8 @@ import { router } from './router.js';
 import { runner } from './runner.js';
 import { state } from './state.js';
 import { tail } from './tail.js';
+import { test } from './test.js';
+import { types } from './types.js';
 
 /**
  * Every command, in the order of the help. All of these files load on each run, so whatever is
@@ -25,6 +28,9 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   describe,
   // Write
   create,
+  lint,
+  test,
+  types,
   // Operate
   tail,
   rollout,

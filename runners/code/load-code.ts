@@ -12,9 +12,9 @@ const TURN_MS = 2000;
 let lastTurn: Promise<unknown> = Promise.resolve();
 
 /** jiti hands a module that is still loading to whoever asks, so skills that share one take turns. */
-function importInTurn(file: string): Promise<Partial<SkillCode> & { default?: unknown }> {
+export function importInTurn<Exports>(file: string): Promise<Exports> {
   const turn = lastTurn.then(() => import('jiti'));
-  const exported = turn.then(({ createJiti }) => createJiti(file, { alias }).import<object>(file));
+  const exported = turn.then(({ createJiti }) => createJiti(file, { alias }).import<Exports>(file));
 
   const patience = () => delay(TURN_MS, undefined, { ref: false });
   lastTurn = turn.then(() => Promise.race([exported, patience()])).catch(() => {});
@@ -23,7 +23,7 @@ function importInTurn(file: string): Promise<Partial<SkillCode> & { default?: un
 
 /** Imports a skill's `execute` file: TypeScript or JavaScript, ES module or CommonJS. */
 export async function loadCode(file: string): Promise<SkillCode> {
-  const exported = await importInTurn(file);
+  const exported = await importInTurn<Partial<SkillCode> & { default?: unknown }>(file);
 
   const execute = [exported.default, exported.execute, exported].find(
     (it) => typeof it === 'function',

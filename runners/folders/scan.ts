@@ -5,7 +5,7 @@ import { failure, SetupError } from '../../contracts/errors.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { readManifest } from './read-manifest.js';
 
-const MANIFESTS = ['skill.yaml', 'skill.yml', 'skill.json', 'meta.json'];
+export const MANIFESTS = ['skill.yaml', 'skill.yml', 'skill.json', 'meta.json'];
 /** In order of preference, since a compiled `.js` may lie beside its source. */
 const CODE = ['execute.ts', 'execute.js', 'execute.mjs', 'execute.py'];
 

@@ -155,3 +155,45 @@ describe('injected trouble', () => {
     expect((await invoke()).error).toMatchObject({ code: 'RATE_LIMITED', retryable: false });
   });
 });
+
+describe('fake calls', () => {
+  const calls = {
+    get_user: ({ id }) => ({ id, at: new Date(0) }),
+    get_stock: () => Promise.reject(new SkillError('SOLD_OUT', 'None.')),
+    get_secret: () => 'never reached',
+  };
+
+  async function nested(name) {
+    const execute = (_input, ctx) => ctx.invoke(name, { id: 7 });
+    const declared = ['get_user', 'get_stock', 'get_price'];
+    const { invoke } = await testSkill(skill({ calls: declared, execute }), { calls });
+
+    return (await invoke({}, { trace_id: 'outer' })).data;
+  }
+
+  it('answer ctx.invoke within the trace', async () => {
+    expect(await nested('get_user')).toMatchObject({
+      ok: true,
+      data: { id: 7 },
+      trace_id: 'outer',
+    });
+  });
+
+  it('fail with a thrown code, with no stand-in, and outside the manifest', async () => {
+    expect(codeOf(await nested('get_stock'))).toBe('SOLD_OUT');
+    expect(codeOf(await nested('get_price'))).toBe('SKILL_UNAVAILABLE');
+    expect(codeOf(await nested('get_secret'))).toBe('FORBIDDEN');
+  });
+
+  it('pass values as JSON, as a mesh does', async () => {
+    const get_user = vi.fn(calls.get_user);
+    const execute = async (_input, ctx) =>
+      typeof (await ctx.invoke('get_user', { id: new Date(0) })).data.at;
+    const { invoke } = await testSkill(skill({ calls: ['get_user'], execute }), {
+      calls: { get_user },
+    });
+
+    expect((await invoke()).data).toBe('string');
+    expect(get_user).toHaveBeenCalledWith({ id: '1970-01-01T00:00:00.000Z' });
+  });
+});

@@ -1,0 +1,32 @@
+import { isObject, pathText } from '../contracts/json.js';
+import type { Example } from '../contracts/manifest.js';
+import { valueAt } from '../contracts/schema/walk.js';
+import { clip, count } from '../contracts/text.js';
+
+export const exampleLabel = ({ name }: Example, index: number) =>
+  `example ${index + 1}${name ? ` (${name})` : ''}`;
+
+export interface Difference {
+  field: string;
+  expected: string;
+  got: string;
+}
+
+const shown = (value: unknown) => clip(JSON.stringify(value) ?? 'nothing', 200);
+
+/** Where a value lacks what is expected. An object may have more fields; a list, no more items. */
+export function differences(expected: unknown, got: unknown, path: string[] = []): Difference[] {
+  const field = pathText(['output', ...path]);
+  const inside = (whole: object) =>
+    Object.entries(whole).flatMap(([key, part]) =>
+      differences(part, valueAt(got, [key]), [...path, key]),
+    );
+
+  if (isObject(expected) && isObject(got)) return inside(expected);
+
+  if (Array.isArray(expected) && Array.isArray(got)) {
+    if (expected.length === got.length) return inside(expected);
+    return [{ field, expected: count(expected.length, 'item'), got: `${got.length}` }];
+  }
+  return expected === got ? [] : [{ field, expected: shown(expected), got: shown(got) }];
+}

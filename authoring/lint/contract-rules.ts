@@ -1,0 +1,63 @@
+import type { Manifest } from '../../contracts/manifest.js';
+import { unusableDefaults } from '../../contracts/schema/compile.js';
+import { pointerSteps, valueAt } from '../../contracts/schema/walk.js';
+import { error, type Surroundings, warning } from './rule.js';
+
+export function* noOutputSchema({ output_schema }: Manifest) {
+  if (output_schema) return;
+  yield warning(
+    'It has no output_schema.',
+    'Declare the output, so that nothing else reaches the model.',
+  );
+}
+
+/** `default: null` is how many generators say "optional", and is left alone. */
+export function* badDefault({ input_schema }: Manifest) {
+  for (const pointer of unusableDefaults(input_schema)) {
+    const steps = [...pointerSteps(pointer), 'default'];
+    if (valueAt(input_schema, steps) === null) continue;
+
+    yield warning(
+      `input_schema.${steps.join('.')} breaks its own schema, and is never filled in.`,
+      'Correct the default, or remove it.',
+    );
+  }
+}
+
+export function* unsafeRetry({ retry, idempotent }: Manifest) {
+  if (idempotent || (retry?.max_attempts ?? 1) === 1) return;
+
+  yield warning(
+    'It has retry but is not idempotent, so a call that has started is never retried.',
+    'Set idempotent: true if running it twice does no harm. Otherwise remove retry.',
+  );
+}
+
+export function* beyondTurnBudget({ timeout_ms }: Manifest, { turnBudgetMs }: Surroundings) {
+  if (turnBudgetMs === undefined || timeout_ms <= turnBudgetMs) return;
+
+  yield error(
+    `Its timeout of ${timeout_ms} ms is beyond the turn budget of ${turnBudgetMs} ms.`,
+    'Lower timeout_ms, or the agent gives up while the skill still runs.',
+  );
+}
+
+export function* callsUpward({ layer, calls }: Manifest, { neighbours, registered }: Surroundings) {
+  if (layer !== 'foundation') return;
+
+  for (const name of new Set(calls)) {
+    const called = neighbours.get(name) ?? registered.get(name);
+
+    if (!called) {
+      yield warning(
+        `It is a foundation skill, and the layer of ${name}, which it calls, is unknown.`,
+        `Lint the folder of ${name} along with it, or name a --server that has it.`,
+      );
+    } else if (called.layer && called.layer !== 'foundation') {
+      yield error(
+        `It is a foundation skill, and calls the ${called.layer} skill ${name}.`,
+        `Move it to the ${called.layer} layer, or take what it needs from ${name} as input.`,
+      );
+    }
+  }
+}

@@ -1,0 +1,83 @@
+import { isCatalogued } from '../../contracts/errors.js';
+import { inputCheck } from '../../contracts/input/check.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import { outputCheck } from '../../contracts/output.js';
+import { compile } from '../../contracts/schema/compile.js';
+import { describeProblems, problemsFrom } from '../../contracts/schema/problems.js';
+import { eachSchema, type Schema } from '../../contracts/schema/walk.js';
+import { differences, exampleLabel } from '../examples.js';
+import { overTheWire } from '../testing/local-pipeline.js';
+import { error } from './rule.js';
+
+const labelled = ({ examples = [] }: Manifest) =>
+  examples.map((example, index) => ({ ...example, label: exampleLabel(example, index) }));
+
+export function* exampleInput(manifest: Manifest) {
+  const check = inputCheck(manifest);
+
+  for (const { label, input, error: expected } of labelled(manifest)) {
+    const refusal = check(overTheWire(input), [])?.error;
+    if (!refusal || refusal.code === expected) continue;
+
+    yield error(
+      `The input of ${label} is refused: ${refusal.message}`,
+      `Correct it, or add "error: ${refusal.code}" if it is meant to be.`,
+    );
+  }
+}
+
+const ABOUT_THE_WHOLE = ['required', 'dependentRequired', 'minProperties', 'not', 'then', 'else'];
+
+/** An example may show a part of the output, which then can fit several branches of a union. */
+function forParts(whole: Schema): Schema {
+  const schema = overTheWire(whole);
+
+  eachSchema(schema, (part) => {
+    for (const keyword of ABOUT_THE_WHOLE) delete part[keyword];
+    if (typeof part.$ref === 'string') part.$ref = part.$ref.replaceAll('/oneOf/', '/anyOf/');
+
+    part.anyOf ??= part.oneOf;
+    delete part.oneOf;
+  });
+  return overTheWire(schema);
+}
+
+export function* exampleOutput(manifest: Manifest) {
+  if (!manifest.output_schema) return;
+
+  const schema = forParts(manifest.output_schema);
+  const validate = compile(schema);
+  const dropUndeclared = outputCheck(manifest);
+
+  for (const { label, output, dry_run } of labelled(manifest)) {
+    // A dry run's account is free in form.
+    if (output === undefined || dry_run) continue;
+
+    const kept = overTheWire({ ok: true, data: output } as const);
+    dropUndeclared(kept);
+
+    const faults = differences(output, kept.data).map(({ field }) => `${field}: not declared`);
+    if (!validate(kept.data)) {
+      faults.push(describeProblems(problemsFrom(validate.errors, schema), 'the output'));
+    }
+    if (faults.length === 0) continue;
+
+    yield error(
+      `The output of ${label} breaks output_schema: ${faults.join('; ')}`,
+      'Correct the example or the schema.',
+    );
+  }
+}
+
+export function* exampleError(manifest: Manifest) {
+  for (const { label, output, error: code } of labelled(manifest)) {
+    if (!code) continue;
+
+    if (output !== undefined) {
+      yield error(`Both an output and an error are expected by ${label}.`, 'Keep one of them.');
+    }
+    if (!isCatalogued(code) && !manifest.errors?.includes(code)) {
+      yield error(`${code}, which ${label} expects, is not declared.`, 'Add it to errors.');
+    }
+  }
+}

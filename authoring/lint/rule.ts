@@ -1,0 +1,36 @@
+import type { Manifest } from '../../contracts/manifest.js';
+
+/** Style is a warning, and a fault is an error. */
+export interface Complaint {
+  severity: 'warning' | 'error';
+  cause: string;
+  remedy: string;
+}
+
+export interface Finding extends Complaint {
+  file: string;
+  rule: string;
+}
+
+/** What a rule may know beyond the manifest. */
+export interface Surroundings {
+  turnBudgetMs: number | undefined;
+  /** The skills that are being linted, by name. */
+  neighbours: ReadonlyMap<string, Manifest>;
+  /** What serves on the mesh, by name, and what is on record, by `name@version`. */
+  registered: ReadonlyMap<string, Manifest>;
+}
+
+export type Rule = (manifest: Manifest, surroundings: Surroundings) => Iterable<Complaint>;
+
+export const warning = (cause: string, remedy: string): Complaint => ({
+  severity: 'warning',
+  cause,
+  remedy,
+});
+
+export const error = (cause: string, remedy: string): Complaint => ({
+  severity: 'error',
+  cause,
+  remedy,
+});

@@ -1,0 +1,32 @@
+import {
+  badDefault,
+  beyondTurnBudget,
+  callsUpward,
+  noOutputSchema,
+  unsafeRetry,
+} from './contract-rules.js';
+import { exampleError, exampleInput, exampleOutput } from './example-rules.js';
+import type { Rule } from './rule.js';
+import { manyBranches, manyCalls, manyParameters } from './size-rules.js';
+import { noNotFor, thinDescription, verbAndNoun } from './text-rules.js';
+import { breakingChange, versionConflict } from './version-rules.js';
+
+/** Every rule, under the name that findings carry. Each has a row in docs/testing.md. */
+export const RULES: Record<string, Rule> = {
+  name: verbAndNoun,
+  description: thinDescription,
+  'not-for': noNotFor,
+  'output-schema': noOutputSchema,
+  parameters: manyParameters,
+  calls: manyCalls,
+  branches: manyBranches,
+  default: badDefault,
+  retry: unsafeRetry,
+  'example-input': exampleInput,
+  'example-output': exampleOutput,
+  'example-error': exampleError,
+  layer: callsUpward,
+  'turn-budget': beyondTurnBudget,
+  'version-conflict': versionConflict,
+  'breaking-change': breakingChange,
+};

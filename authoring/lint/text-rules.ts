@@ -1,0 +1,39 @@
+import type { Manifest } from '../../contracts/manifest.js';
+import { wordsOf } from '../../contracts/names.js';
+import { count } from '../../contracts/text.js';
+import { warning } from './rule.js';
+import { isTelling, isVerb, WHOLE_NAMES } from './words.js';
+
+const FEWEST_WORDS = 6;
+
+/** It finds words in text that has no spaces too, such as Chinese. */
+const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
+
+/** The verb may stand anywhere, as in `json_parse` and `coupon.balance.query`. */
+export function* verbAndNoun({ name }: Manifest) {
+  const words = wordsOf(name).filter(isTelling);
+  if (WHOLE_NAMES.has(name) || (words.length > 1 && words.some(isVerb))) return;
+
+  yield warning(
+    `The name ${name} has ${words.some(isVerb) ? 'no noun' : 'no common verb'}.`,
+    'Say what it does, and to what, as in get_order or order.get.',
+  );
+}
+
+export function* thinDescription({ description }: Manifest) {
+  const words = [...segmenter.segment(description.slice(0, 1000))].filter((it) => it.isWordLike);
+  if (words.length >= FEWEST_WORDS) return;
+
+  yield warning(
+    `The description has only ${count(words.length, 'word')}.`,
+    `A model chooses by this text. Say in ${FEWEST_WORDS} words or more what it does and returns.`,
+  );
+}
+
+export function* noNotFor({ not_for = [] }: Manifest) {
+  if (not_for.length > 0) return;
+  yield warning(
+    'It has no not_for.',
+    'List the requests for which a model might pick it by mistake.',
+  );
+}

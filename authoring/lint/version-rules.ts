@@ -1,0 +1,33 @@
+import { gte, major } from 'semver';
+import { breakingChanges } from '../../contracts/compatibility.js';
+import { contractChanges } from '../../contracts/contract.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import { versionKey } from '../../contracts/names.js';
+import { error, type Surroundings, warning } from './rule.js';
+
+export function* versionConflict(manifest: Manifest, { registered }: Surroundings) {
+  const stored = registered.get(versionKey(manifest));
+  const changes = stored ? contractChanges(stored, manifest) : [];
+  if (changes.length === 0) return;
+
+  yield error(
+    `Version ${manifest.version} is on record with a different ${changes.join(', ')}.`,
+    'Give it a new version number, or runners are refused with VERSION_CONFLICT.',
+  );
+}
+
+/** A new major version says that the break is meant, and so must not fail a build for ever. */
+export function* breakingChange(manifest: Manifest, { registered }: Surroundings) {
+  const serving = registered.get(manifest.name);
+  if (!serving || !gte(manifest.version, serving.version)) return;
+
+  const changes = breakingChanges(serving, manifest);
+  if (changes.length === 0) return;
+
+  const cause = `It would break callers of ${serving.version}: ${changes.join('; ')}.`;
+  const next = major(serving.version) + 1;
+
+  yield major(manifest.version) >= next
+    ? warning(cause, `It gets no traffic until "skillmesh rollout promote ${manifest.name}".`)
+    : error(cause, `Keep it compatible, or make it version ${next}.0.0.`);
+}

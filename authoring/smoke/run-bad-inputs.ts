@@ -1,0 +1,73 @@
+import type { Answer } from '../../contracts/answer.js';
+import { inputCheck } from '../../contracts/input/check.js';
+import { truncateFields } from '../../contracts/input/rules.js';
+import { pathText } from '../../contracts/json.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import { compileWithDefaults } from '../../contracts/schema/compile.js';
+import { shapeOf } from '../../contracts/schema/shape.js';
+import { localPipeline, overTheWire } from '../testing/local-pipeline.js';
+import { spoil } from './bad-inputs.js';
+import type { CheckResult, Judgement } from './result.js';
+import { sampleOf } from './sample.js';
+
+const MOST_BAD_INPUTS = 200;
+
+/** An input that the contract takes, as the skill would get it. */
+function goodInput(manifest: Manifest): unknown {
+  const { examples = [], input_schema } = manifest;
+  const check = inputCheck(manifest);
+
+  return [...examples.map(({ input }) => input), sampleOf(input_schema, input_schema)]
+    .map((input) => overTheWire(input as object))
+    .find((input) => !check(input, []));
+}
+
+/** An input that breaks several keywords at once may get the code of any of them. */
+function dueCode(broken: string[]): string | undefined {
+  const [keyword = ''] = broken;
+
+  if (broken.length > 1) return undefined;
+  if (keyword === 'required') return 'INPUT_MISSING_FIELD';
+  return /^(min|max)/.test(keyword) ? 'INPUT_OUT_OF_RANGE' : 'INPUT_INVALID_FORMAT';
+}
+
+function judge(answer: Answer, due: string | undefined): Judgement {
+  const got = answer.ok ? 'success' : answer.error.code;
+
+  return (due ? got === due : got.startsWith('INPUT_'))
+    ? { status: 'passed', detail: got }
+    : { status: 'failed', detail: `expected ${due ?? 'a refusal'}, got ${got}` };
+}
+
+/** Tries inputs that the schema forbids. The pipeline has no code behind it, so none can run. */
+export async function runBadInputs(manifest: Manifest): Promise<CheckResult[]> {
+  const { input_schema: schema, input_rules = {} } = manifest;
+  const call = localPipeline(manifest, async () => ({ ok: true, data: null }));
+  const validate = compileWithDefaults(schema);
+  const good = goodInput(manifest);
+  const results: CheckResult[] = [];
+
+  for (const { path, how, keywords, value } of spoil(good ?? {}, shapeOf(schema), schema)) {
+    if (results.length === MOST_BAD_INPUTS) break;
+    if (!good && how !== 'missing') continue;
+
+    // What a default fills in, or a rule cuts to size, is no bad input.
+    const input = overTheWire(value as object);
+    truncateFields(input, input_rules);
+    const broken = validate(input) ? [] : (validate.errors ?? []).map((it) => it.keyword);
+    if (!broken.some((keyword) => keywords.includes(keyword))) continue;
+
+    const answer = await call({ input: value, dry_run: true });
+    results.push({
+      kind: 'bad_input',
+      name: `${pathText(path)} ${how}`,
+      ...judge(answer, dueCode(broken)),
+    });
+  }
+
+  if (!good) {
+    const detail = 'they are made from a valid input; add an example that has one';
+    results.push({ kind: 'bad_input', name: 'other bad inputs', status: 'unproven', detail });
+  }
+  return results;
+}

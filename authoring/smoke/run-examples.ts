@@ -1,0 +1,99 @@
+import type { Answer } from '../../contracts/answer.js';
+import type { JsonObject } from '../../contracts/json.js';
+import type { Example } from '../../contracts/manifest.js';
+import { valueAt } from '../../contracts/schema/walk.js';
+import type { SkillSource } from '../../runners/sources.js';
+import { differences, exampleLabel } from '../examples.js';
+import { withFakeDeps } from '../testing/fake-deps.js';
+import { testSource } from '../testing/test-skill.js';
+import { readFakes } from './fakes.js';
+import type { CheckResult, Judgement } from './result.js';
+
+const MOST_DIFFERENCES = 10;
+
+function judge({ output, error }: Example, answer: Answer): Judgement {
+  if (!answer.ok) {
+    const { code, message } = answer.error;
+    if (code === error) return { status: 'passed', detail: code };
+    return { status: 'failed', detail: `expected ${error ?? 'success'}, got ${code}: ${message}` };
+  }
+  if (error) return { status: 'failed', detail: `expected ${error}, but the call succeeded` };
+
+  const wrong = output === undefined ? [] : differences(output, answer.data);
+  if (wrong.length === 0) return { status: 'passed' };
+
+  const lines = wrong.map((it) => `${it.field}: expected ${it.expected}, got ${it.got}`);
+  return { status: 'failed', detail: lines.slice(0, MOST_DIFFERENCES).join('; ') };
+}
+
+/** A dry run that gets past the contract and `check` says nothing of what `execute` would do. */
+function judgeInPlaceOfExecute(example: Example, answer: Answer): Judgement {
+  if (!answer.ok && answer.error.code !== example.error) return judge(example, answer);
+  return {
+    status: 'unproven',
+    detail: 'only a dry run: the skill is not read_only, and has no fake deps',
+  };
+}
+
+function crashIn(logs: JsonObject[]): string | undefined {
+  const stack = valueAt(
+    logs.findLast(({ msg }) => msg === 'skill_crashed'),
+    ['err', 'stack'],
+  );
+  return typeof stack === 'string' ? stack : undefined;
+}
+
+/** Runs the examples in order. Rejects if the skill cannot be set up. */
+export async function runExamples(dir: string, real: SkillSource): Promise<CheckResult[]> {
+  const { examples = [], read_only } = real.manifest;
+  const { deps, calls } = await readFakes(dir);
+  const source = deps === undefined ? real : withFakeDeps(real, dir, deps);
+  const mayExecute = read_only || deps !== undefined;
+
+  let started = false;
+  const skill = await testSource(
+    noticingStarts(source, () => (started = true)),
+    { calls },
+  );
+  const results: CheckResult[] = [];
+
+  for (const [index, example] of examples.entries()) {
+    const heldBack = !mayExecute && !example.dry_run;
+    started = false;
+    skill.logs.length = 0;
+
+    const answer = await skill.invoke(example.input, { dry_run: heldBack || example.dry_run });
+    const judgement = (heldBack && started ? judgeInPlaceOfExecute : judge)(example, answer);
+
+    results.push({
+      kind: 'example',
+      name: exampleLabel(example, index) + (example.dry_run ? ', a dry run' : ''),
+      ...judgement,
+      stack: judgement.status === 'failed' ? crashIn(skill.logs) : undefined,
+    });
+  }
+  await skill.close();
+
+  if (results.length > 0) return results;
+  return [
+    { kind: 'example', name: 'examples', status: 'unproven', detail: 'the manifest has none' },
+  ];
+}
+
+function noticingStarts(source: SkillSource, onStarted: () => void): SkillSource {
+  return {
+    ...source,
+    host(services) {
+      const host = source.host(services);
+
+      return {
+        ...host,
+        async run(run) {
+          const verdict = await host.run(run);
+          if (!('started' in verdict)) onStarted();
+          return verdict;
+        },
+      };
+    },
+  };
+}

@@ -1,0 +1,26 @@
+import { messageOf } from '../../contracts/errors.js';
+import { versionKey } from '../../contracts/names.js';
+import { fromFolder } from '../../runners/sources.js';
+import type { CheckResult, SkillReport } from './result.js';
+import { runBadInputs } from './run-bad-inputs.js';
+import { runExamples } from './run-examples.js';
+
+const unusable = (name: string, cause: unknown): CheckResult[] => [
+  { kind: 'setup', name, status: 'failed', detail: messageOf(cause) },
+];
+
+/** Tests one skill with no server. Whatever is wrong with it is in the report. */
+export async function testFolder(dir: string): Promise<SkillReport> {
+  // In a process of its own, a skill that loops, exits or prints cannot spoil the report.
+  const source = await fromFolder(dir, { reloadable: true });
+  if (!source.ok) return { dir, checks: unusable('manifest', source.error) };
+
+  const { manifest } = source.data;
+  const examples = await runExamples(dir, source.data).catch((error) => unusable('set-up', error));
+
+  return {
+    dir,
+    skill: versionKey(manifest),
+    checks: [...examples, ...(await runBadInputs(manifest))],
+  };
+}

@@ -1,0 +1,37 @@
+// The pieces of TypeScript that types are made of. Text from a manifest enters only through these.
+
+export const UNKNOWN = 'unknown';
+
+export const literal = (value: unknown) => JSON.stringify(value);
+
+const key = (name: string) => (/^[A-Za-z_$][\w$]*$/.test(name) ? name : literal(name));
+
+/** `@` is escaped too, since a tag such as `@ts-expect-error` or `@internal` would take effect. */
+function comment(text: unknown): string {
+  if (typeof text !== 'string' || !text.trim()) return '';
+  return `/** ${text
+    .replace(/\s+/g, ' ')
+    .trim()
+    .replaceAll('*/', '*\\/')
+    .replace(/(?<!\w)@/g, '\\@')} */\n`;
+}
+
+export const member = (
+  name: string,
+  type: string,
+  { optional = false, about }: { optional?: boolean; about?: unknown } = {},
+) => `${comment(about)}${key(name)}${optional ? '?' : ''}: ${type};`;
+
+export const block = (members: string[]) =>
+  members.length > 0
+    ? `{\n${members.map((it) => `  ${it.replaceAll('\n', '\n  ')}\n`).join('')}}`
+    : '{}';
+
+export function union(types: string[]): string {
+  return types.includes(UNKNOWN) ? UNKNOWN : [...new Set(types)].join(' | ') || 'never';
+}
+
+export function intersection(types: string[]): string {
+  const known = [...new Set(types)].filter((it) => it !== UNKNOWN);
+  return known.length > 1 ? known.map((it) => `(${it})`).join(' & ') : (known[0] ?? UNKNOWN);
+}

@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+import type { Finding } from '../../authoring/lint/rule.js';
+import { count } from '../../contracts/text.js';
+import { type ConnectionFlags, connectionOptions, withClient } from '../connection.js';
+import { FAILED } from '../exit.js';
+import { fail, type JsonFlag, note, oneLine, print, printJson } from '../output.js';
+import { duration } from '../values.js';
+
+interface Flags extends ConnectionFlags, JsonFlag {
+  turnBudget?: number;
+}
+
+export function lint(program: Command): void {
+  program
+    .command('lint')
+    .description('find faults and poor style in manifests')
+    .argument('<dir...>', 'skill folders, or folders that hold them')
+    .option('--turn-budget <duration>', 'the longest that an agent waits, such as 30s', duration)
+    .option('--server <url>', 'compare with the versions on this mesh (default: NATS_URL, or none)')
+    .option('--json', 'print the report as JSON')
+    .action(run);
+}
+
+const asText = ({ file, severity, rule, cause, remedy }: Finding) =>
+  `${oneLine(`${file}: ${severity} [${rule}] ${cause}`)}\n  ${oneLine(remedy)}\n`;
+
+async function run(roots: string[], flags: Flags): Promise<void> {
+  const { findingsIn } = await import('../../authoring/lint/lint.js');
+  const { readFolders } = await import('../../authoring/lint/read-folders.js');
+  const { readRegistered } = await import('../../authoring/lint/registered.js');
+
+  const reading = await readFolders(roots);
+  const manifests = reading.files.map(({ manifest }) => manifest);
+
+  const compared = connectionOptions(flags).server !== undefined;
+  const registered = compared
+    ? await withClient(flags, (client) => readRegistered(client, manifests))
+    : undefined;
+  if (registered && !registered.ok) return fail(registered, flags);
+
+  const findings = findingsIn(reading, {
+    turnBudgetMs: flags.turnBudget,
+    registered: registered?.data ?? new Map(),
+  });
+  const { skills } = reading;
+  const errors = findings.filter(({ severity }) => severity === 'error').length;
+  const warnings = findings.length - errors;
+
+  if (errors > 0) process.exitCode = FAILED;
+  if (flags.json)
+    return void printJson({ ok: errors === 0, skills, errors, warnings, compared, findings });
+
+  for (const finding of findings) print(asText(finding));
+  print(`${count(skills, 'skill')}: ${count(errors, 'error')}, ${count(warnings, 'warning')}.`);
+  if (!compared)
+    note('Not compared with registered versions. For that, name a mesh with --server.');
+}
