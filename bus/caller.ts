@@ -4,6 +4,7 @@ import { asList, isObject } from '../contracts/json.js';
 import { asRequest, Batcher } from './batcher.js';
 import type { Bus } from './connection.js';
 import {
+  denied,
   type Message,
   newInbox,
   noRouter,
@@ -32,6 +33,11 @@ export class Caller {
   ) {
     this.#inbox = newInbox(subject);
     subscribe(bus, `${this.#inbox}.*`, (message) => this.#receive(message));
+
+    bus.onDenied((refused) => {
+      if (refused === subject)
+        for (const id of this.#waiting.keys()) this.settle(id, denied(subject));
+    });
 
     this.#batcher = new Batcher(bus, (calls) => {
       // The reply subject names the calls, since "no responders" comes back without a body.

@@ -1,6 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { AuthorizationError, connect, type NatsConnection } from '@nats-io/transport-node';
+import {
+  AuthorizationError,
+  connect,
+  type NatsConnection,
+  PermissionViolationError,
+} from '@nats-io/transport-node';
 import { messageOf, SetupError } from '../contracts/errors.js';
+import { type Credentials, secure } from './credentials.js';
 import type { Logger } from './logger.js';
 import { Turns } from './turns.js';
 
@@ -8,7 +14,7 @@ export const DEFAULT_SERVER = 'nats://127.0.0.1:4222';
 
 const RETRY_MS = 250;
 
-export interface ConnectionOptions {
+export interface ConnectionOptions extends Credentials {
   /** One NATS URL, or several with commas between. Default: `NATS_URL`, then the local port 4222. */
   server?: string;
 }
@@ -25,6 +31,8 @@ export interface Bus {
   readonly checksIdentity: boolean;
   /** Returns a function that removes the listener. */
   onConnectionChange(listener: (connected: boolean) => void): () => void;
+  /** Tells of each subject on which the server refuses a message from this connection. */
+  onDenied(listener: (subject: string) => void): void;
   /** Resolves once the server has all that was sent so far, or cannot be reached. */
   flush(): Promise<void>;
   close(): Promise<void>;
@@ -32,21 +40,32 @@ export interface Bus {
 
 interface Role {
   name: string;
+  /** Where JetStream answers it. */
+  inbox?: string;
   /** A service logs here while it waits for its server. Without it, a missing server is an error. */
   log?: Logger;
 }
 
-export const withoutCredentials = (server: string) => server.replaceAll(/[^/,]*@/g, '');
+export const withoutCredentials = (server: string) =>
+  server.replaceAll(/(^|,)(\s*\w+:\/\/)?[^,]*@/g, '$1$2');
 
-async function dial(options: ConnectionOptions, { name, log }: Role): Promise<NatsConnection> {
+async function dial(
+  options: ConnectionOptions,
+  { name, inbox, log }: Role,
+): Promise<NatsConnection> {
   const server = options.server || process.env.NATS_URL || DEFAULT_SERVER;
   const shown = withoutCredentials(server);
+  const security = await secure(options, server);
 
   for (let attempt = 0; ; attempt++) {
     try {
       return await connect({
-        servers: server.split(',').map((url) => url.trim()),
+        ...security,
+        servers: shown.split(',').map((url) => url.trim()),
         name,
+        inboxPrefix: inbox,
+        // A server that is being configured anew may refuse a good key for a moment.
+        ignoreAuthErrorAbort: true,
         timeout: 5000,
         maxReconnectAttempts: -1,
         reconnectTimeWait: RETRY_MS,
@@ -56,7 +75,10 @@ async function dial(options: ConnectionOptions, { name, log }: Role): Promise<Na
     } catch (error) {
       const cause = `Cannot connect to NATS at ${shown}: ${messageOf(error)}.`;
 
-      if (error instanceof AuthorizationError || error instanceof TypeError)
+      if (error instanceof AuthorizationError) {
+        throw new SetupError(`${cause} Give credentials that it knows, such as --nkey FILE.`);
+      }
+      if (error instanceof TypeError || /tls|cert/i.test(messageOf(error)))
         throw new SetupError(cause);
       if (!log)
         throw new SetupError(`${cause} Start a mesh with "skillmesh dev", or name its server.`);
@@ -70,13 +92,23 @@ async function dial(options: ConnectionOptions, { name, log }: Role): Promise<Na
 export async function openBus(options: ConnectionOptions, role: Role): Promise<Bus> {
   const nats = await dial(options, role);
   const listeners = new Set<(connected: boolean) => void>();
+  const deniedListeners: ((subject: string) => void)[] = [];
+  let lastError = '';
   let connected = true;
   let maxPayload = nats.info?.max_payload ?? 0;
 
+  function report(error: Error) {
+    if (error.message !== lastError) role.log?.error({ cause: error.message }, 'nats_error');
+    lastError = error.message;
+
+    if (error instanceof PermissionViolationError && error.operation === 'publish') {
+      for (const listener of deniedListeners) listener(error.subject);
+    }
+  }
+
   async function followStatus() {
     for await (const status of nats.status()) {
-      if (status.type === 'error')
-        role.log?.error({ cause: messageOf(status.error) }, 'nats_error');
+      if (status.type === 'error') report(status.error);
       if (status.type !== 'disconnect' && status.type !== 'reconnect') continue;
 
       connected = status.type === 'reconnect';
@@ -110,6 +142,7 @@ export async function openBus(options: ConnectionOptions, role: Role): Promise<B
       listeners.add(listener);
       return () => listeners.delete(listener);
     },
+    onDenied: (listener) => void deniedListeners.push(listener),
     flush,
     async close() {
       await flush();

@@ -1,4 +1,9 @@
-import { createInbox, type Msg, RequestError } from '@nats-io/transport-node';
+import {
+  createInbox,
+  type Msg,
+  PermissionViolationError,
+  RequestError,
+} from '@nats-io/transport-node';
 import type { Failure, Outcome } from '../contracts/answer.js';
 import { failure } from '../contracts/errors.js';
 import type { Bus } from './connection.js';
@@ -87,6 +92,14 @@ export const noRouter = (): Failure =>
 export const notConnected = (): Failure =>
   failure('SKILL_UNAVAILABLE', 'There is no connection to NATS, so nothing was sent.');
 
+export const denied = (subject: string): Failure =>
+  failure('FORBIDDEN', `These credentials have no right to ${subject}.`, {
+    suggestion: 'Use the credentials of that role and name. An agent gives its own name as well.',
+  });
+
+export const isDenial = (error: unknown): boolean =>
+  error instanceof PermissionViolationError || (error instanceof Error && isDenial(error.cause));
+
 interface Patience {
   timeoutMs?: number;
   /** What no answer means, where it is not safe to ask again. */
@@ -110,6 +123,7 @@ export async function ask<Data>(
     return (await bus.nats.request(subject, payload, options)).json();
   } catch (error) {
     if (error instanceof RequestError && error.isNoResponders()) return noRouter();
+    if (isDenial(error)) return denied(subject);
     return (
       silence?.() ?? failure('SKILL_UNAVAILABLE', `No router answered within ${timeoutMs} ms.`)
     );

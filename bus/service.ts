@@ -2,6 +2,7 @@ import { type Bus, type ConnectionOptions, openBus } from './connection.js';
 import { createLogger, type Logger } from './logger.js';
 import { Registry } from './metrics.js';
 import { serveMonitoring } from './monitoring.js';
+import { inboxes } from './subjects.js';
 
 /** What routers and runners have in common. */
 export interface ServiceOptions extends ConnectionOptions {
@@ -62,7 +63,11 @@ export async function startService(
   }
 
   try {
-    bus = await openBus(options, { name: `skillmesh ${role} ${id}`, log });
+    bus = await openBus(options, {
+      name: `skillmesh ${role} ${id}`,
+      inbox: role === 'router' ? inboxes.router : undefined,
+      log,
+    });
     work = await begin({ id, bus, log, metrics });
   } catch (error) {
     await stop();

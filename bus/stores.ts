@@ -3,6 +3,7 @@ import { messageOf, SetupError } from '../contracts/errors.js';
 import { Bucket } from './bucket.js';
 import type { Bus } from './connection.js';
 import type { Logger } from './logger.js';
+import { isDenial } from './messages.js';
 
 /** The version of all that the mesh keeps in JetStream. Changing it takes a migration. */
 const FORMAT = 1;
@@ -24,6 +25,7 @@ export async function prepareStores(bus: Bus, log: Logger): Promise<void> {
     try {
       format = await storedFormat(bus);
     } catch (error) {
+      if (isDenial(error)) throw new SetupError("These are not a router's credentials.");
       if (attempt % 30 === 0) log.warn({ cause: messageOf(error) }, 'waiting_for_jetstream');
       await delay(1000);
     }

@@ -8,6 +8,7 @@ export const subjects = {
   run: (owner: string, runnerId: string) => `skill.run.${owner}.${runnerId}`,
   result: (owner: string, routerId: string) => `skill.result.${owner}.${routerId}`,
   nested: (owner: string, routerId: string) => `skill.nested.${owner}.${routerId}`,
+  approval: (approver: string) => `skill.approval.${approver}`,
   admin: (op: string) => `skill.admin.${op}`,
   events: (type: string, skill?: string) => `skill.events.${type}${skill ? `.${skill}` : ''}`,
 };
@@ -19,6 +20,7 @@ export type AgentVerb = (typeof AGENT_VERBS)[number];
 export const inboxes = {
   agent: (agent: string) => `_INBOX_${agent}`,
   runner: (owner: string) => `_INBOX:runner.${owner}`,
+  approver: (name: string) => `_INBOX:approver.${name}`,
   router: '_INBOX:router',
   operator: '_INBOX',
 };

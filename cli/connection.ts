@@ -1,30 +1,41 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import type { Client, ConnectOptions } from '../agents/client.js';
 import { subjects } from '../bus/subjects.js';
 import type { Outcome } from '../contracts/answer.js';
-import { TOKEN } from '../contracts/names.js';
+import { token } from './values.js';
 
 export interface ConnectionFlags {
   server?: string;
   agent?: string;
+  nkey?: string;
+  creds?: string;
+  tlsCa?: string;
+  tlsCert?: string;
+  tlsKey?: string;
 }
 
-/** For every command that connects to a mesh. */
+/** For every command that connects to a mesh. Passwords and tokens are never flags. */
 export const withServerFlags = (command: Command): Command =>
-  command.option('--server <url>', 'the NATS server (default: NATS_URL, or the local port 4222)');
+  command
+    .optionsGroup('Connection:')
+    .option('--server <url>', 'the NATS server (default: NATS_URL, or the local port 4222)')
+    .option('--nkey <file>', 'a key from "skillmesh auth add"')
+    .option('--creds <file>', 'NATS credentials with a JWT')
+    .option('--tls-ca <file>', "the authority that signed the server's certificate")
+    .option('--tls-cert <file>', 'a client certificate')
+    .option('--tls-key <file>', 'its key')
+    .optionsGroup('Options:');
 
 /** For a command that connects as an agent. */
 export const withAgentFlags = (command: Command): Command =>
-  withServerFlags(command).option('--agent <name>', 'the name to act under', agentName);
-
-function agentName(text: string): string {
-  if (TOKEN.test(text)) return text;
-  throw new InvalidArgumentError('Expected 1 to 64 letters, digits, _ or -.');
-}
+  withServerFlags(command).option('--agent <name>', 'the name to act under', token);
 
 /** The one way from flags and environment to a connection. `server` is unset if none is named. */
-export function connectionOptions({ server, agent }: ConnectionFlags): ConnectOptions {
-  return { server: server || process.env.NATS_URL || undefined, agent };
+export function connectionOptions(flags: ConnectionFlags): ConnectOptions {
+  const { server, agent, nkey, creds, tlsCa: ca, tlsCert: cert, tlsKey: key } = flags;
+  const tls = ca || cert || key ? { ca, cert, key } : undefined;
+
+  return { server: server || process.env.NATS_URL || undefined, agent, nkey, creds, tls };
 }
 
 /** Connects as an agent for as long as `use` takes. */
@@ -42,19 +53,48 @@ export async function withClient<Result>(
   }
 }
 
-/** Asks a router for one operation that only operators may use. */
-export async function administer<Data>(
+type Ask = <Data>(op: string, body: object) => Promise<Outcome<Data>>;
+
+/** Connects as an operator for as long as `use` takes. */
+async function withOperator<Result>(
   flags: ConnectionFlags,
-  op: string,
-  body: object,
-): Promise<Outcome<Data>> {
+  use: (ask: Ask) => Promise<Result>,
+): Promise<Result> {
   const { openBus } = await import('../bus/connection.js');
   const { ask } = await import('../bus/messages.js');
   const bus = await openBus(connectionOptions(flags), { name: 'skillmesh operator' });
 
   try {
-    return await ask(bus, subjects.admin(op), body);
+    return await use((op, body) => ask(bus, subjects.admin(op), body));
   } finally {
     await bus.close();
   }
+}
+
+export const administer = <Data>(flags: ConnectionFlags, op: string, body: object) =>
+  withOperator(flags, (ask) => ask<Data>(op, body));
+
+export type Registry = Pick<Client, 'list' | 'describe'>;
+
+export interface RegistryFlags extends ConnectionFlags {
+  all?: boolean;
+}
+
+/** For a command that reads the registry. */
+export const withRegistryFlags = (command: Command): Command =>
+  withAgentFlags(command).option('--all', "as an operator, with no team's skills hidden");
+
+/** The registry as the agent sees it or, with `--all`, as it is. */
+export function withRegistry<Result>(
+  flags: RegistryFlags,
+  use: (registry: Registry) => Promise<Result>,
+): Promise<Result> {
+  if (!flags.all) return withClient(flags, use);
+
+  return withOperator(flags, (ask) =>
+    use({
+      list: (request = {}) => ask('list', request),
+      describe: (skill, options) => ask('describe', { ...options, skill }),
+    }),
+  );
 }

@@ -26,9 +26,11 @@ export function stopSignal(): Promise<void> {
 }
 
 /** What a skill throws from a timer or a forgotten promise must not end its neighbours' calls. */
-export function surviveStrayErrors(log: Logger): void {
+export async function surviveStrayErrors(log: Logger): Promise<void> {
+  const { maskedLog, maskForAll } = await import('../runners/masking.js');
+
   const report = (thrown: unknown) =>
-    log.error(
+    maskedLog(log, maskForAll()).error(
       thrown instanceof Error ? { err: thrown } : { thrown: messageOf(thrown) },
       'stray_error',
     );

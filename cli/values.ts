@@ -1,6 +1,6 @@
 // Parsers for the values of flags. What they refuse is wrong usage.
 import { InvalidArgumentError } from 'commander';
-import { isSkillName } from '../contracts/names.js';
+import { isSkillName, TOKEN } from '../contracts/names.js';
 
 export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER) {
   const range = most < Number.MAX_SAFE_INTEGER ? `from ${least} to ${most}` : `of ${least} or more`;
@@ -13,6 +13,11 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER) {
 }
 
 export const port = wholeNumber(0, 65_535);
+
+export function token(text: string): string {
+  if (TOKEN.test(text)) return text;
+  throw new InvalidArgumentError('Expected 1 to 64 letters, digits, _ or -.');
+}
 
 export function skillName(text: string): string {
   if (isSkillName(text)) return text;

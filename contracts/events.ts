@@ -13,6 +13,7 @@ const event = <Name extends string, Fields extends TProperties>(type: Name, fiel
 const ofCall = {
   trace_id: Type.String(),
   call_id: Type.String(),
+  parent_call_id: Type.Optional(Type.String()),
   agent: Type.String(),
   skill: Type.Optional(Type.String()),
   version: Type.Optional(Type.String()),
@@ -55,6 +56,11 @@ export const EVENTS = [
     reason: Type.Optional(Type.String()),
   }),
   event('rollout.promoted', Promotion.properties),
+  event('mesh.applied', {
+    added: Type.Integer(),
+    changed: Type.Integer(),
+    removed: Type.Integer(),
+  }),
   event('runner.joined', ofRunner),
   event('runner.health', { ...ofRunner, state: OneOf('ready', 'draining') }),
   event('runner.left', ofRunner),

@@ -7,6 +7,9 @@ export const TOKEN = /^[A-Za-z0-9_-]{1,64}$/;
 
 export const isSkillName = (name: string) => name.length <= 128 && SKILL_NAME.test(name);
 
+export const ROLES = ['agent', 'runner', 'approver', 'operator', 'router'] as const;
+export type Role = (typeof ROLES)[number];
+
 export const ANONYMOUS = 'anonymous';
 export const DEFAULT_OWNER = 'default';
 

@@ -4,6 +4,7 @@ import { DescribeRequest, Invocation, ListRequest, SkillPage } from './agent-mes
 import { Answer, Failure, Outcome } from './answer.js';
 import { EVENTS } from './events.js';
 import { ManifestSource } from './manifest.js';
+import { Applied, MeshConfig } from './mesh-config.js';
 import {
   Announcement,
   AnnounceResult,
@@ -15,6 +16,7 @@ import {
 /** The build writes each of these as `skillmesh/schemas/<name>.json`. */
 export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   manifest: ManifestSource,
+  mesh: MeshConfig,
   invoke: Invocation,
   'invoke-answer': Answer,
   list: ListRequest,
@@ -25,6 +27,10 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'admin.promote-answer': Outcome(Promotion),
   'admin.state': StateChange,
   'admin.state-answer': Outcome(StateChange),
+  'admin.apply': MeshConfig,
+  'admin.apply-answer': Outcome(Applied),
+  nested: Type.Object({ ...Invocation.properties, parent: RunRequest.properties.id }),
+  'nested-answer': Answer,
   announce: Announcement,
   'announce-answer': Outcome(AnnounceResult),
   heartbeat: Heartbeat,

@@ -6,12 +6,12 @@ import { type AgentVerb, ROUTER_QUEUE, senderOf, subjects } from '../bus/subject
 import type { Answer, Outcome } from '../contracts/answer.js';
 import { failure } from '../contracts/errors.js';
 import { ANONYMOUS, TOKEN } from '../contracts/names.js';
-import type { Call } from './pipeline/call.js';
-import { readCall } from './pipeline/read-call.js';
 
 const MOST_OPEN_REQUESTS = 1000;
 
 type Endpoint = (body: unknown, sender: string) => Promise<Outcome> | Outcome | undefined;
+
+type Invoke = (body: Outcome, sender: string) => Promise<Answer>;
 
 const badSender = () =>
   failure('REQUEST_INVALID', 'The name in the subject must be 1 to 64 letters, digits, _ or -.');
@@ -21,6 +21,7 @@ const agentSubjects = (verb: AgentVerb) => [subjects.agent(verb), subjects.agent
 /** Puts the router's functions on their subjects. */
 export function endpoints(bus: Bus, log: Logger) {
   const subscriptions: Subscription[] = [];
+  let nested: Subscription | undefined;
 
   function answer(on: string[], endpoint: Endpoint, queue?: string) {
     let open = 0;
@@ -62,12 +63,10 @@ export function endpoints(bus: Bus, log: Logger) {
       answer([subjects.heartbeat('*')], endpoint);
     },
 
-    calls(pipeline: (call: Call) => Promise<Answer>) {
+    calls(invoke: Invoke) {
       const handle = (body: Outcome, subject: string) => {
         const agent = senderOf(subject);
-        return pipeline(
-          TOKEN.test(agent) ? readCall(body, agent) : readCall(badSender(), ANONYMOUS),
-        );
+        return TOKEN.test(agent) ? invoke(body, agent) : invoke(badSender(), ANONYMOUS);
       };
 
       const service = {
@@ -79,9 +78,16 @@ export function endpoints(bus: Bus, log: Logger) {
       subscriptions.push(serve(bus, log, service));
     },
 
+    nestedCalls(routerId: string, invoke: Invoke) {
+      const handle = (body: Outcome, subject: string) => invoke(body, senderOf(subject));
+      nested = serve(bus, log, { subjects: [subjects.nested('*', routerId)], handle });
+    },
+
     /** Takes no more requests, and answers those that it has. */
     async drain() {
       await Promise.all(subscriptions.map((subscription) => subscription.close()));
+      // Last, since the calls above may need theirs to finish.
+      await nested?.close();
     },
   };
 }

@@ -17,19 +17,29 @@ import { Fleet } from './fleet/fleet.js';
 import { watchLiveness } from './fleet/liveness.js';
 import { Roster } from './fleet/roster.js';
 import { warmUp } from './fleet/warm-up.js';
+import { Rates } from './limits/rates.js';
 import { createPipeline } from './pipeline/pipeline.js';
+import { readCall } from './pipeline/read-call.js';
+import { readNested } from './pipeline/read-nested.js';
 import { recorder } from './records/recorder.js';
 import { announcements } from './registry/announcements.js';
 import { Catalogue } from './registry/catalogue.js';
 import { listing } from './registry/listing.js';
 import { operations } from './registry/operations.js';
 import { Resolver } from './registry/resolver.js';
+import { Access } from './teams/access.js';
+import { UNLIMITED } from './teams/rights.js';
+import { Teams } from './teams/teams.js';
 
 /** A store that is slow to answer must not keep a caller waiting. */
 const CATCH_UP_MS = 500;
 
 async function assemble({ id, bus, log, metrics }: Surroundings): Promise<Work> {
   await prepareStores(bus, log);
+  if (!bus.checksIdentity) {
+    const cause = 'The server asks for no credentials, so anyone can use any name.';
+    log.warn({ cause, remedy: 'skillmesh auth init' }, 'identities_unchecked');
+  }
 
   const events = await openEventLog(bus, log, metrics);
   const { emit } = events;
@@ -43,7 +53,10 @@ async function assemble({ id, bus, log, metrics }: Surroundings): Promise<Work> 
   const catalogue = new Catalogue(bus, log);
   const roster = new Roster(bus, { fleet, emit, log, onChange });
   const resolver = new Resolver(catalogue, fleet);
-  await Promise.all([catalogue.open(), roster.open()]);
+  const access = new Access(catalogue, resolver);
+  const teams = new Teams(bus, log, emit);
+  const rates = new Rates(bus);
+  await Promise.all([catalogue.open(), roster.open(), teams.open(), rates.open()]);
 
   const liveness = watchLiveness(bus, {
     fleet,
@@ -61,6 +74,8 @@ async function assemble({ id, bus, log, metrics }: Surroundings): Promise<Work> 
 
   const pipeline = createPipeline({
     resolver,
+    access,
+    rates,
     lookAgain: (found, deadline) => catchUp().then(() => warm.until(found, deadline)),
     dispatch: dispatcher(balancer, channel),
     record: records.record,
@@ -68,7 +83,7 @@ async function assemble({ id, bus, log, metrics }: Surroundings): Promise<Work> 
     log,
     limits: bus,
   });
-  const { list, describe } = listing({ catalogue, resolver, fleet, limits: bus, catchUp });
+  const { list, describe } = listing({ catalogue, resolver, access, fleet, limits: bus, catchUp });
 
   const serving = endpoints(bus, log);
   serving.heartbeats(liveness.hear);
@@ -78,10 +93,18 @@ async function assemble({ id, bus, log, metrics }: Surroundings): Promise<Work> 
     [...fleet.all].every((it) => it.state !== 'unheard' || it.record.state !== 'ready'),
   );
 
-  serving.calls(pipeline);
-  serving.forAgents('list', list);
-  serving.forAgents('describe', describe);
-  serving.forOperators(operations({ catalogue, resolver, fleet, emit, catchUp }));
+  serving.calls((body, agent) => pipeline(readCall(body, agent, teams.ofAgent(agent))));
+  serving.nestedCalls(id, (body, owner) =>
+    pipeline(readNested(body, teams.ofOwner(owner), (parent) => channel.running(parent, owner))),
+  );
+  serving.forAgents('list', (body, agent) => list(body, teams.ofAgent(agent)));
+  serving.forAgents('describe', (body, agent) => describe(body, teams.ofAgent(agent)));
+  serving.forOperators({
+    ...operations({ catalogue, resolver, fleet, emit, catchUp }),
+    apply: (body) => teams.apply(body),
+    list: (body) => list(body, UNLIMITED),
+    describe: (body) => describe(body, UNLIMITED),
+  });
   await bus.flush();
 
   return {
@@ -92,6 +115,7 @@ async function assemble({ id, bus, log, metrics }: Surroundings): Promise<Work> 
       await events.close();
       catalogue.close();
       roster.close();
+      teams.close();
     },
   };
 }

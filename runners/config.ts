@@ -50,3 +50,9 @@ export function resolveVariables<Value>(field: string, written: Value, encode?: 
 
 export const resolveConfig = (config: JsonObject = {}): JsonObject =>
   resolveVariables('config', config).resolved;
+
+/** What the variables in a value hold, whether or not all of them are set. */
+export function variableValues(written: unknown): string[] {
+  const placeholders = [...JSON.stringify(written).matchAll(PLACEHOLDER)];
+  return placeholders.flatMap(([, name]) => (name && process.env[name]) || []);
+}

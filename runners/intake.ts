@@ -6,6 +6,7 @@ import { SetupError } from '../contracts/errors.js';
 import { versionKey } from '../contracts/names.js';
 import type { Host, HostServices } from './host.js';
 import type { Hosting } from './hosting.js';
+import { maskedHost, maskedLog, maskFor } from './masking.js';
 import { skillMetrics } from './skill-metrics.js';
 import type { SkillSource } from './sources.js';
 
@@ -47,8 +48,12 @@ export class Intake {
     this.#origins.set(key, origin);
     this.#latest.set(origin, source);
 
-    const log = this.log.child({ skill_name: manifest.name, version: manifest.version });
-    const host = source.host({ log, onFiles, count: skillMetrics(manifest, this.metrics, log) });
+    const mask = maskFor(manifest);
+    const named = this.log.child({ skill_name: manifest.name, version: manifest.version });
+    const log = mask ? maskedLog(named, mask) : named;
+
+    const bare = source.host({ log, onFiles, count: skillMetrics(manifest, this.metrics, log) });
+    const host = mask ? maskedHost(bare, mask) : bare;
 
     // Code loads on first use, but a wrong password should show now.
     if (eager || manifest.config || manifest.endpoint) return this.#setUp(source, host, log);

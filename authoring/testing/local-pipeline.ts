@@ -15,6 +15,7 @@ import { Fleet } from '../../router/fleet/fleet.js';
 import { createPipeline } from '../../router/pipeline/pipeline.js';
 import { readCall } from '../../router/pipeline/read-call.js';
 import { toSkill } from '../../router/registry/skill.js';
+import { UNLIMITED } from '../../router/teams/rights.js';
 import type { Verdict } from '../../runners/host.js';
 
 /** The copy that the other end of the wire would get. */
@@ -53,11 +54,9 @@ export function localPipeline(
   }
 
   const pipeline = createPipeline({
-    resolver: {
-      record: () => undefined,
-      findLive: () => skill,
-      resolve: () => ({ ok: true, data: skill }),
-    },
+    resolver: { findLive: () => skill, record: () => undefined },
+    access: { refusal: () => undefined, resolve: () => ({ ok: true, data: skill }) },
+    rates: { take: async () => 0 },
     lookAgain: async () => {},
     dispatch: dispatcher(new Balancer(fleetOfOne(manifest)), { send }),
     emit: () => {},
@@ -74,6 +73,6 @@ export function localPipeline(
     const bytes = jsonSize(data);
     if (bytes > MAX_PAYLOAD) return tooLarge('The request', bytes, MAX_PAYLOAD);
 
-    return overTheWire(await pipeline(readCall({ ok: true, data }, ANONYMOUS)));
+    return overTheWire(await pipeline(readCall({ ok: true, data }, ANONYMOUS, UNLIMITED)));
   };
 }

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import { skillAndVersion } from '../arguments.js';
-import { type ConnectionFlags, withAgentFlags, withClient } from '../connection.js';
+import { type RegistryFlags, withRegistry, withRegistryFlags } from '../connection.js';
 import { type JsonFlag, report } from '../output.js';
 
-type Flags = ConnectionFlags & JsonFlag;
+type Flags = RegistryFlags & JsonFlag;
 
 export function describe(program: Command): void {
-  withAgentFlags(program.command('describe'))
+  withRegistryFlags(program.command('describe'))
     .description("print a skill's manifest")
     .argument('<skill>', 'a name, or name@range')
     .option('--json', 'print JSON in place of YAML')
@@ -17,6 +17,6 @@ async function run(name: string, flags: Flags): Promise<void> {
   const { stringify } = await import('yaml');
   const { skill, version } = skillAndVersion(name);
 
-  const manifest = await withClient(flags, (client) => client.describe(skill, { version }));
+  const manifest = await withRegistry(flags, (registry) => registry.describe(skill, { version }));
   report(manifest, flags, (data) => stringify(data).trimEnd());
 }

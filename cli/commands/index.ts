@@ -1,4 +1,6 @@
 import type { Command } from 'commander';
+import { apply } from './apply.js';
+import { auth } from './auth.js';
 import { call } from './call.js';
 import { describe } from './describe.js';
 import { dev } from './dev.js';
@@ -35,4 +37,6 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   tail,
   rollout,
   state,
+  apply,
+  auth,
 ];

@@ -1,17 +1,17 @@
 import type { Command } from 'commander';
 import type { SkillSummary } from '../../contracts/agent-messages.js';
-import { type ConnectionFlags, withAgentFlags, withClient } from '../connection.js';
+import { type RegistryFlags, withRegistry, withRegistryFlags } from '../connection.js';
 import { allSkills } from '../listing.js';
 import { type JsonFlag, note, oneLine, report } from '../output.js';
 import { table } from '../table.js';
 import { several } from '../values.js';
 
-interface Flags extends ConnectionFlags, JsonFlag {
+interface Flags extends RegistryFlags, JsonFlag {
   tag?: string[];
 }
 
 export function list(program: Command): void {
-  withAgentFlags(program.command('list'))
+  withRegistryFlags(program.command('list'))
     .description('list the skills')
     .option('--tag <tag>', 'only those with all of these tags', several)
     .option('--json', 'print a JSON array')
@@ -29,8 +29,11 @@ function asText(skills: SkillSummary[]): string {
 }
 
 async function run(flags: Flags): Promise<void> {
-  const skills = await withClient(flags, (client) => allSkills(client, flags.tag));
+  const skills = await withRegistry(flags, (registry) => allSkills(registry, flags.tag));
 
-  if (skills.ok && skills.data.length === 0 && !flags.json) note('No skills were found.');
+  if (skills.ok && skills.data.length === 0 && !flags.json)
+    note(
+      `No skills were found.${flags.all ? '' : ' An agent sees only what its team may use; --all shows the rest.'}`,
+    );
   else report(skills, flags, asText);
 }

@@ -24,7 +24,7 @@ async function run(dirs: string[], flags: Flags): Promise<void> {
   const { startRunner } = await import('../../runners/runner.js');
 
   const log = createLogger(flags.logLevel);
-  surviveStrayErrors(log);
+  await surviveStrayErrors(log);
 
   const { capacity, staged, watch } = flags;
   const service = await startRunner({

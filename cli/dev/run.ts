@@ -29,7 +29,7 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
   const bundled = flags.bundled ? await bundledBeside(folders) : [];
 
   const log = (flags.json ? createLogger : readableLogger)(flags.logLevel);
-  surviveStrayErrors(log);
+  await surviveStrayErrors(log);
 
   const parts: { close(): Promise<void> }[] = [];
   let local: LocalServer | undefined;
@@ -51,7 +51,10 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
     parts.push(await openRunner({ ...shared, dirs, watch: true }, { revise: true, mayBeMissing }));
 
     const stopped = stopSignal();
-    await welcome(connection, { demo: flags.demo, metricsUrl: router.metricsUrl });
+    await welcome(
+      { ...flags, server: connection.server },
+      { demo: flags.demo, metricsUrl: router.metricsUrl },
+    );
 
     const failure = await Promise.race([stopped, local?.exited ?? stopped]);
     if (failure) throw failure;

@@ -1,6 +1,7 @@
-import { type Client, type ConnectOptions, connect } from '../../agents/client.js';
+import type { Client } from '../../agents/client.js';
 import { DEFAULT_SERVER, withoutCredentials } from '../../bus/connection.js';
 import { clip, count } from '../../contracts/text.js';
+import { type ConnectionFlags, withClient, withRegistry } from '../connection.js';
 import { allSkills } from '../listing.js';
 import { errorText, note, print } from '../output.js';
 
@@ -9,9 +10,9 @@ interface Options {
   metricsUrl?: string;
 }
 
-async function firstCall(client: Client, command: string): Promise<void> {
+async function firstCall(client: Client): Promise<void> {
   const input = { limit: 2 };
-  note(`\n$ ${command} call git_commit_log '${JSON.stringify(input)}'`);
+  note(`\n$ npx skillmesh call git_commit_log '${JSON.stringify(input)}'`);
 
   const answer = await client.invoke('git_commit_log', input);
   if (answer.ok) print(JSON.stringify(answer.data, null, 2));
@@ -19,15 +20,12 @@ async function firstCall(client: Client, command: string): Promise<void> {
 }
 
 /** Says what is running and what to try next. */
-export async function welcome(connection: ConnectOptions, { demo, metricsUrl }: Options) {
-  const server = withoutCredentials(connection.server ?? DEFAULT_SERVER);
-  const client = await connect(connection);
+export async function welcome(flags: ConnectionFlags, { demo, metricsUrl }: Options) {
+  const server = withoutCredentials(flags.server ?? DEFAULT_SERVER);
+  if (demo) await withClient(flags, firstCall);
 
-  if (demo) await firstCall(client, 'npx skillmesh');
-
-  const listed = await allSkills(client);
+  const listed = await withRegistry({ ...flags, all: true }, allSkills);
   const names = (listed.ok ? listed.data : []).filter((it) => it.runners > 0).map((it) => it.name);
-  await client.close();
 
   const tries = [
     server !== DEFAULT_SERVER && `export NATS_URL=${server}`,

@@ -8,42 +8,48 @@ import type { Skill } from '../registry/skill.js';
 const MOST_WAITING = 10_000;
 
 type Seat = Runner | Failure;
-type Waiter = { call: Call; settle(seat: Seat): void };
+type Waiter = { call: Call; skill: Skill; settle(seat: Seat): void };
 
+const lineFor = (call: Call, skill: Skill) => `${skill.key} ${call.depth}`;
 const loadOf = (runner: Runner) => runner.inFlight + runner.othersInFlight;
+
+function occupy(runner: Runner, depth: number, seats: number): void {
+  runner.inFlight += seats;
+  runner.seats[depth] = (runner.seats[depth] ?? 0) + seats;
+}
 
 /**
  * Gives each call the least loaded live runner; a queue group would keep feeding a frozen one.
  * While all are at capacity, calls wait in a line for each skill, and the lines take turns.
+ * Each depth of nesting has seats and lines of its own, so a parent never starves its child.
  */
 export class Balancer {
-  readonly #lines = new Map<Skill, Set<Waiter>>();
+  readonly #lines = new Map<string, Set<Waiter>>();
   #choices = 0;
 
   constructor(private readonly fleet: Fleet) {}
 
   /** The caller must `release` the runner that it gets. */
   take(call: Call, skill: Skill): Seat | Promise<Seat> {
-    return (
-      (this.#lines.has(skill) ? undefined : this.#seat(call, skill)) ?? this.#wait(call, skill)
-    );
+    const othersWait = this.#lines.size > 0 && this.#lines.has(lineFor(call, skill));
+    return (othersWait ? undefined : this.#seat(call, skill)) ?? this.#wait(call, skill);
   }
 
-  release(runner: Runner): void {
-    runner.inFlight--;
+  release(runner: Runner, { depth }: Call): void {
+    occupy(runner, depth, -1);
     if (this.#lines.size > 0) this.advance();
   }
 
   /** Seats as many waiting calls as there is room for. */
   advance(): void {
     // A line that moves is put back at the end, where this same loop meets it again.
-    for (const [skill, line] of this.#lines) {
+    for (const [key, line] of this.#lines) {
       const [first] = line;
-      const seat = first && this.#seat(first.call, skill);
+      const seat = first && this.#seat(first.call, first.skill);
       if (!seat) continue;
 
       first.settle(seat);
-      if (this.#lines.delete(skill)) this.#lines.set(skill, line);
+      if (this.#lines.delete(key)) this.#lines.set(key, line);
     }
   }
 
@@ -60,12 +66,12 @@ export class Balancer {
       if (call.request.dry_run && !runner.record.features.includes('dry_run')) continue;
       able = true;
 
-      if (runner.inFlight >= (runner.record.capacity ?? Number.POSITIVE_INFINITY)) continue;
+      if ((runner.seats[call.depth] ?? 0) >= (runner.record.capacity ?? Infinity)) continue;
       if (!best || this.#compare(runner, best, call) < 0) best = runner;
     }
 
     if (best) {
-      best.inFlight++;
+      occupy(best, call.depth, 1);
       best.lastChosen = ++this.#choices;
       return best;
     }
@@ -86,7 +92,8 @@ export class Balancer {
   }
 
   #wait(call: Call, skill: Skill): Seat | Promise<Seat> {
-    const line = this.#lines.get(skill) ?? new Set();
+    const key = lineFor(call, skill);
+    const line = this.#lines.get(key) ?? new Set();
     const busy = (why: string) =>
       failure('OVERLOADED', `Every runner of ${skill.manifest.name} is busy, and ${why}.`, {
         retry_after_ms: 1000,
@@ -98,16 +105,16 @@ export class Balancer {
       const settle = (seat: Seat) => {
         clearTimeout(timer);
         line.delete(waiter);
-        if (line.size === 0) this.#lines.delete(skill);
+        if (line.size === 0) this.#lines.delete(key);
         resolve(seat);
       };
 
-      const waiter = { call, settle };
+      const waiter = { call, skill, settle };
       const timer = setTimeout(
         () => settle(busy('the call never started')),
         Math.max(timeLeft(call), 0),
       );
-      this.#lines.set(skill, line.add(waiter));
+      this.#lines.set(key, line.add(waiter));
     });
   }
 }

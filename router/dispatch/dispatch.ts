@@ -3,6 +3,7 @@ import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { randomHex } from '../../contracts/ids.js';
 import type { Attempt } from '../../contracts/run-result.js';
+import type { RunRequest } from '../../contracts/runner-messages.js';
 import type { Runner } from '../fleet/fleet.js';
 import { type Call, type Services, timeLeft } from '../pipeline/call.js';
 import type { Skill } from '../registry/skill.js';
@@ -28,7 +29,7 @@ export function dispatcher(
 
     call.runners.push(runner);
 
-    return channel.send(runner, {
+    const request: RunRequest = {
       id: randomHex(),
       op: call.request.dry_run ? 'dry_run' : undefined,
       call_id: call.callId,
@@ -39,7 +40,9 @@ export function dispatcher(
       timeout_ms,
       attempt: call.runners.length,
       idempotency_key: call.request.idempotency_key,
-    });
+      depth: call.depth || undefined,
+    };
+    return channel.send(runner, request, call);
   }
 
   return async function dispatch(call, skill): Promise<Outcome> {
@@ -68,7 +71,7 @@ export function dispatcher(
       call.runners.pop();
       await delay(FULL_PAUSE_MS * (0.5 + Math.random()));
     } finally {
-      balancer.release(runner);
+      balancer.release(runner, call);
     }
     return dispatch(call, skill);
   };

@@ -8,11 +8,13 @@ import { asList, isObject } from '../../contracts/json.js';
 import { type Attempt, readRunResult } from '../../contracts/run-result.js';
 import type { RunRequest } from '../../contracts/runner-messages.js';
 import type { Runner } from '../fleet/fleet.js';
+import type { Call } from '../pipeline/call.js';
 
 type Outgoing = { id: string; text: string; bytes: number };
 
 interface Pending {
   runner: Runner;
+  call: Call;
   /** The reply subject of the message that carried it. */
   reply?: string;
   timer: NodeJS.Timeout;
@@ -38,7 +40,7 @@ export class RunChannel {
     subscribe(bus, `${subjects.result('*', routerId)}.*`, (message) => this.#receive(message));
   }
 
-  send(runner: Runner, request: RunRequest): Promise<Attempt> {
+  send(runner: Runner, request: RunRequest, call: Call): Promise<Attempt> {
     const { id, timeout_ms } = request;
     const text = JSON.stringify(request);
     const bytes = Buffer.byteLength(text);
@@ -50,12 +52,18 @@ export class RunChannel {
 
     return new Promise((resolve) => {
       const timer = setTimeout(this.#expire, timeout_ms, id);
-      this.#pending.set(id, { runner, reply: undefined, timer, resolve });
+      this.#pending.set(id, { runner, call, reply: undefined, timer, resolve });
 
       const batcher = this.#batcherOf(runner);
       batcher.add({ id, text, bytes });
       if (!runner.record.features.includes('batch')) batcher.flush();
     });
+  }
+
+  /** The call behind a request that one of this owner's runners has yet to answer. */
+  running(id: string, owner: string): Call | undefined {
+    const pending = this.#pending.get(id);
+    return pending?.runner.record.owner === owner ? pending.call : undefined;
   }
 
   /** Gives up on all that a runner still owes. */
@@ -100,7 +108,7 @@ export class RunChannel {
     for (const result of results) {
       if (!isObject(result) || typeof result.id !== 'string') {
         this.log.warn({ owner }, 'result_unreadable');
-      } else if (this.#pending.get(result.id)?.runner.record.owner === owner) {
+      } else if (this.running(result.id, owner)) {
         this.#settle(result.id, readRunResult(result));
       }
     }

@@ -23,6 +23,8 @@ export interface Runner {
   heardAt: number;
   /** This router's calls on it. */
   inFlight: number;
+  /** The same, by depth of nesting. */
+  seats: number[];
   /** Other routers' calls on it, as of its last heartbeat. */
   othersInFlight: number;
   lastChosen: number;
@@ -64,6 +66,7 @@ export class Fleet {
       state: 'unheard',
       heardAt: performance.now(),
       inFlight: 0,
+      seats: [],
       othersInFlight: 0,
       lastChosen: 0,
     };

@@ -6,6 +6,7 @@ import { isObject, jsonFlaw } from '../../contracts/json.js';
 import { MAX_TIMEOUT_MS } from '../../contracts/limits.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { traceIdIn } from '../../contracts/trace.js';
+import type { Rights } from '../teams/rights.js';
 import type { Call } from './call.js';
 
 const readInvocation = reader(Invocation, 'the request');
@@ -32,7 +33,7 @@ function salvage(body: Outcome): Invocation {
 }
 
 /** Even a request that cannot be read becomes a call, so that it is answered and observed. */
-export function readCall(body: Outcome, agent: string): Call {
+export function readCall(body: Outcome, agent: string, rights: Rights): Call {
   const startedAt = performance.now();
   const outcome = read(body);
   const request = outcome.ok ? outcome.data : salvage(body);
@@ -41,6 +42,9 @@ export function readCall(body: Outcome, agent: string): Call {
     callId: newId(),
     traceId: request.trace_id || traceIdIn(request.traceparent) || randomHex(),
     agent,
+    rights,
+    parent: undefined,
+    depth: 0,
     request,
     refusal: outcome.ok ? undefined : outcome,
     input: request.input === undefined ? {} : request.input,

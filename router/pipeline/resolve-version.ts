@@ -2,10 +2,14 @@ import type { Outcome } from '../../contracts/answer.js';
 import type { Skill } from '../registry/skill.js';
 import type { Call, Handler, Services } from './call.js';
 
+/** Finds the version that a call means and, if the caller may use it, goes on with its stages. */
 export function resolveVersion(stagesOf: (skill: Skill) => Handler, services: Services): Handler {
-  const { resolver, lookAgain } = services;
+  const { resolver, access, lookAgain } = services;
 
   async function proceed(call: Call, skill: Skill): Promise<Outcome> {
+    const refusal = access.refusal(call.rights, skill.manifest.name, skill);
+    if (refusal) return refusal;
+
     call.skill = skill;
     call.deadline = Math.min(call.deadline, call.startedAt + skill.manifest.timeout_ms);
 
@@ -20,7 +24,7 @@ export function resolveVersion(stagesOf: (skill: Skill) => Handler, services: Se
   async function proceedAfterAnotherLook(call: Call) {
     await lookAgain(() => resolver.findLive(call.request) !== undefined, call.deadline);
 
-    const resolved = resolver.resolve(call.request);
+    const resolved = access.resolve(call.rights, call.request);
     return resolved.ok ? proceed(call, resolved.data) : resolved;
   }
 

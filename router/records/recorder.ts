@@ -34,6 +34,7 @@ export function recorder(emit: Emit, log: Logger, metrics: Registry) {
       type: error ? 'call.failed' : 'call.completed',
       trace_id: call.traceId,
       call_id: call.callId,
+      parent_call_id: call.parent?.callId,
       agent: call.agent,
       skill,
       version,

@@ -72,6 +72,11 @@ export class Catalogue {
     return sorted;
   }
 
+  /** The version that stands for the name: the serving one or, while none serves, the newest. */
+  current(name: string): Skill | undefined {
+    return this.version(name, this.record(name)?.serving ?? '') ?? this.versions(name)[0];
+  }
+
   updateRecord(name: string, change: Change<SkillRecord>): Promise<boolean> {
     return this.#skills.update(keyOf(name), change);
   }

@@ -10,6 +10,8 @@ import type { Manifest } from '../../contracts/manifest.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { clip } from '../../contracts/text.js';
 import type { Fleet } from '../fleet/fleet.js';
+import type { Access } from '../teams/access.js';
+import type { Rights } from '../teams/rights.js';
 import type { Catalogue } from './catalogue.js';
 import { whyStaged } from './releases.js';
 import type { Resolver } from './resolver.js';
@@ -24,12 +26,13 @@ const readDescribe = reader(DescribeRequest, 'the request');
 interface Services {
   catalogue: Catalogue;
   resolver: Resolver;
+  access: Access;
   fleet: Fleet;
   limits: { readonly maxPayload: number };
   catchUp(): Promise<void>;
 }
 
-export function listing({ catalogue, resolver, fleet, limits, catchUp }: Services) {
+export function listing({ catalogue, resolver, access, fleet, limits, catchUp }: Services) {
   function stagedVersions(record: SkillRecord): SkillSummary['staged'] {
     const hosted = catalogue.versions(record.name).filter((it) => fleet.isHosted(it));
 
@@ -56,7 +59,7 @@ export function listing({ catalogue, resolver, fleet, limits, catchUp }: Service
     };
   }
 
-  async function list(body: unknown): Promise<Outcome<SkillPage>> {
+  async function list(body: unknown, rights: Rights): Promise<Outcome<SkillPage>> {
     const request = readList(body);
     if (!request.ok) return request;
 
@@ -68,8 +71,9 @@ export function listing({ catalogue, resolver, fleet, limits, catchUp }: Service
 
     for (const name of catalogue.names) {
       const record = name > cursor ? catalogue.record(name) : undefined;
-      const skill = record && (resolver.find({ skill: name }) ?? catalogue.versions(name)[0]);
-      if (!skill || !tags.every((tag) => skill.manifest.tags.includes(tag))) continue;
+      const skill = record && (resolver.find({ skill: name }) ?? catalogue.current(name));
+      if (!skill || !access.sees(rights, name, skill)) continue;
+      if (!tags.every((tag) => skill.manifest.tags.includes(tag))) continue;
 
       if (skills.length === PAGE_SIZE || bytes > limits.maxPayload / 2) {
         return { ok: true, data: { skills, cursor: skills.at(-1)?.name } };
@@ -82,14 +86,15 @@ export function listing({ catalogue, resolver, fleet, limits, catchUp }: Service
     return { ok: true, data: { skills } };
   }
 
-  async function describe(body: unknown): Promise<Outcome<Manifest>> {
+  async function describe(body: unknown, rights: Rights): Promise<Outcome<Manifest>> {
     const request = readDescribe(body);
     if (!request.ok) return request;
 
     await catchUp();
 
-    const skill = resolver.resolve(request.data);
-    return skill.ok ? { ok: true, data: skill.data.manifest } : skill;
+    const skill = access.resolve(rights, request.data);
+    if (skill.ok) return { ok: true, data: skill.data.manifest };
+    return skill.error.code === 'FORBIDDEN' ? access.unknown(rights, request.data.skill) : skill;
   }
 
   return { list, describe };

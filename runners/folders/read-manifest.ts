@@ -1,18 +1,16 @@
-import { readFile, stat } from 'node:fs/promises';
 import { parse, YAMLParseError } from 'yaml';
 import type { Outcome } from '../../contracts/answer.js';
 import { checkManifest } from '../../contracts/check-manifest.js';
-import { failure, messageOf } from '../../contracts/errors.js';
+import { failure } from '../../contracts/errors.js';
 import { isObject, jsonFlaw } from '../../contracts/json.js';
 import { MAX_MANIFEST_BYTES } from '../../contracts/limits.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { schemaTypos } from './schema-typos.js';
 import { toCanonical } from './spellings.js';
+import { causeOf, readTextFile } from './text-file.js';
 
 /** Comments and indentation make a file larger than the manifest in it. */
 const MAX_FILE_BYTES = 4 * MAX_MANIFEST_BYTES;
-
-const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** YAML includes JSON, and its parser gives line and column and notices a repeated key. */
 export function parseManifest(text: string, format: 'yaml' | 'json'): Outcome<Manifest> {
@@ -31,11 +29,9 @@ export function parseManifest(text: string, format: 'yaml' | 'json'): Outcome<Ma
 
     return checked;
   } catch (error) {
-    // The parser goes on to quote the file, which may hold secrets.
-    const cause = messageOf(error).replace(/:?\n.*/s, '');
     const isSyntax =
       format === 'json' && error instanceof YAMLParseError && error.code !== 'DUPLICATE_KEY';
-    if (!isSyntax) return failure('MANIFEST_INVALID', cause);
+    if (!isSyntax) return failure('MANIFEST_INVALID', causeOf(error));
 
     const line = error.linePos?.[0].line;
     return failure(
@@ -50,17 +46,10 @@ export async function readManifest(file: string): Promise<Outcome<Manifest>> {
   const refuse = (cause: string) => failure('MANIFEST_INVALID', `${file}: ${cause}`);
 
   try {
-    if ((await stat(file)).size > MAX_FILE_BYTES)
-      return refuse(`it is larger than ${MAX_FILE_BYTES} bytes`);
-
-    const manifest = parseManifest(
-      utf8.decode(await readFile(file)),
-      file.endsWith('.json') ? 'json' : 'yaml',
-    );
+    const text = await readTextFile(file, MAX_FILE_BYTES);
+    const manifest = parseManifest(text, file.endsWith('.json') ? 'json' : 'yaml');
     return manifest.ok ? manifest : refuse(manifest.error.message);
   } catch (error) {
-    return refuse(
-      error instanceof TypeError ? 'it is not UTF-8 text; save it as UTF-8' : messageOf(error),
-    );
+    return refuse(causeOf(error));
   }
 }

@@ -1,0 +1,71 @@
+import type { Role } from '../../contracts/names.js';
+import { EVENT_STREAM } from '../event-stream.js';
+import { AGENT_VERBS, inboxes, subjects } from '../subjects.js';
+
+export interface Identity {
+  role: Role;
+  /** For a runner, the owner whose skills it hosts. */
+  name: string;
+}
+
+/** A user's `permissions`, as nats-server reads them. */
+interface Rights {
+  publish: string[];
+  subscribe: string[];
+  allow_responses?: true;
+}
+
+const inbox = ({ role, name }: Identity) =>
+  `${role === 'router' || role === 'operator' ? inboxes[role] : inboxes[role](name)}.>`;
+
+// Rights to single KV keys do not keep users apart, so only routers reach the stores at all.
+const RIGHTS: Record<Role, (name: string, everyone: Identity[]) => Rights> = {
+  agent: (name) => ({
+    publish: AGENT_VERBS.map((verb) => subjects.agent(verb, name)),
+    subscribe: [],
+  }),
+
+  runner: (owner) => ({
+    publish: [
+      subjects.announce(owner),
+      subjects.heartbeat(owner),
+      subjects.result(owner, '>'),
+      subjects.nested(owner, '*'),
+    ],
+    subscribe: [subjects.run(owner, '*'), '$SRV.>'],
+    // For `$SRV` alone: it allows one answer, which is too few for a batch.
+    allow_responses: true,
+  }),
+
+  approver: (name) => ({ publish: [subjects.approval(name)], subscribe: [] }),
+
+  operator: () => ({
+    publish: [
+      subjects.admin('*'),
+      '$SRV.>',
+      `$JS.API.STREAM.INFO.${EVENT_STREAM}`,
+      `$JS.API.CONSUMER.CREATE.${EVENT_STREAM}`,
+      ...['CREATE', 'INFO', 'DELETE', 'MSG.NEXT'].map(
+        (op) => `$JS.API.CONSUMER.${op}.${EVENT_STREAM}.>`,
+      ),
+    ],
+    subscribe: [subjects.events('>')],
+  }),
+
+  router: (_name, everyone) => ({
+    publish: [
+      subjects.run('*', '*'),
+      subjects.events('>'),
+      '$JS.>',
+      '$KV.>',
+      ...new Set(everyone.filter(({ role }) => role !== 'router').map(inbox)),
+    ],
+    subscribe: ['skill.>'],
+  }),
+};
+
+/** The least that an identity needs. Each may also read its own inbox, and no other. */
+export function rightsOf(identity: Identity, everyone: Identity[]): Rights {
+  const rights = RIGHTS[identity.role](identity.name, everyone);
+  return { ...rights, subscribe: [...rights.subscribe, inbox(identity)] };
+}

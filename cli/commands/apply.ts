@@ -1,0 +1,32 @@
+import type { Command } from 'commander';
+import type { Applied } from '../../contracts/mesh-config.js';
+import { administer, type ConnectionFlags, withServerFlags } from '../connection.js';
+import { fail, type JsonFlag, note, report } from '../output.js';
+
+export function apply(program: Command): void {
+  withServerFlags(program.command('apply'))
+    .description("store each agent's team and scope")
+    .argument('[file]', 'the configuration', 'mesh.yaml')
+    .option('--json', 'print JSON')
+    .action(run);
+}
+
+function asText(applied: Applied): string {
+  const lines = Object.entries(applied).filter(([, names]) => names.length > 0);
+  return (
+    lines.map(([what, names]) => `${what}: ${names.join(', ')}`).join('\n') || 'Nothing changed.'
+  );
+}
+
+async function run(file: string, flags: ConnectionFlags & JsonFlag): Promise<void> {
+  const { readMeshFile } = await import('../mesh-file.js');
+
+  const config = await readMeshFile(file);
+  if (!config.ok) return fail(config, flags);
+
+  const applied = await administer<Applied>(flags, 'apply', config.data);
+  report(applied, flags, asText);
+
+  const isOpen = applied.ok && Object.keys(config.data.agents).length === 0;
+  if (isOpen) note('No agent is listed, so every agent may use every skill.');
+}

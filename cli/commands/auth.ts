@@ -1,0 +1,60 @@
+import { Argument, type Command } from 'commander';
+import { ROLES, type Role } from '../../contracts/names.js';
+import { type JsonFlag, note, print, printJson } from '../output.js';
+import { token } from '../values.js';
+
+interface Flags extends JsonFlag {
+  authDir: string;
+}
+
+const RELOAD = 'A running server takes this in on "nats-server --signal reload".';
+
+const folder = () => import('../../bus/auth/folder.js');
+
+export function auth(program: Command): void {
+  const auth = program.command('auth').description('write credentials and rights for nats-server');
+
+  const subcommand = (name: string, description: string) =>
+    auth
+      .command(name)
+      .description(description)
+      .option('--auth-dir <dir>', 'where the keys and the configuration are', 'skillmesh-auth')
+      .option('--json', 'print the files as JSON');
+
+  const withIdentity = (command: Command) =>
+    command
+      .addArgument(new Argument('<role>').choices(ROLES))
+      .argument('<name>', 'its name; for a runner, the owner of its skills', token);
+
+  subcommand('init', 'write a configuration, with a router and an operator').action(init);
+  withIdentity(subcommand('add', 'make a key, and give it the rights of a role')).action(add);
+  withIdentity(subcommand('remove', 'take a key away')).action(remove);
+}
+
+const show = (files: string[], { json }: Flags) =>
+  json ? printJson({ files }) : print(files.join('\n'));
+
+async function init(flags: Flags): Promise<void> {
+  const { initAuth, serverConfigIn } = await folder();
+  const seedFiles = await initAuth(flags.authDir);
+  const config = serverConfigIn(flags.authDir);
+
+  show([config, ...seedFiles], flags);
+  if (seedFiles.length === 0) return note(`The keys are kept and their rights renewed. ${RELOAD}`);
+
+  note(`\nStart with:\n  nats-server -c ${config}\n  skillmesh router --nkey ${seedFiles[0]}`);
+}
+
+async function add(role: Role, name: string, flags: Flags): Promise<void> {
+  const seedFile = await (await folder()).addIdentity(flags.authDir, { role, name });
+
+  show([seedFile], flags);
+  note(`Use it with --nkey ${seedFile}${role === 'agent' ? ` --agent ${name}` : ''}\n${RELOAD}`);
+}
+
+async function remove(role: Role, name: string, flags: Flags): Promise<void> {
+  await (await folder()).removeIdentity(flags.authDir, { role, name });
+
+  if (flags.json) show([], flags);
+  note(`The ${role} ${name} is removed. ${RELOAD}`);
+}

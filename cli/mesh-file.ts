@@ -1,0 +1,31 @@
+import { parse } from 'yaml';
+import type { Outcome } from '../contracts/answer.js';
+import { failure } from '../contracts/errors.js';
+import { type MeshConfig, readMeshConfig } from '../contracts/mesh-config.js';
+import { causeOf, readTextFile } from '../runners/folders/text-file.js';
+
+/** No NATS server takes a larger message. */
+const MOST_BYTES = 64 * 2 ** 20;
+
+/** A failure names the file, the field and the cause. */
+export async function readMeshFile(file: string): Promise<Outcome<MeshConfig>> {
+  const refuse = (cause: string) =>
+    failure('REQUEST_INVALID', `${file}: ${cause}`, {
+      suggestion: 'Correct the file. Nothing was changed.',
+    });
+
+  try {
+    // Every value here is a name, so a team called 007 or true keeps its spelling.
+    const options = {
+      schema: 'failsafe',
+      merge: true,
+      maxAliasCount: 100_000,
+      logLevel: 'error',
+    } as const;
+    const config = readMeshConfig(parse(await readTextFile(file, MOST_BYTES), options));
+
+    return config.ok ? config : refuse(config.error.message);
+  } catch (error) {
+    return refuse(causeOf(error));
+  }
+}

@@ -1,0 +1,35 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { Closed, Label, Token } from './fields.js';
+import { reader } from './schema/reader.js';
+
+const SkillPattern = Type.String({
+  pattern: '^([A-Za-z][\\w.-]*\\*?|\\*)$',
+  maxLength: 128,
+  'x-expected': 'the name of a skill, or the start of one followed by *',
+});
+
+const Scope = Closed({
+  skills: Type.Optional(Type.Array(SkillPattern, { maxItems: 10_000 })),
+  tags: Type.Optional(Type.Array(Label, { maxItems: 1000 })),
+});
+export type Scope = Static<typeof Scope>;
+
+const Agent = Closed({ team: Token, scope: Type.Optional(Scope) });
+export type Agent = Static<typeof Agent>;
+
+/** What holds for the whole mesh: the content of `mesh.yaml`. */
+export const MeshConfig = Closed({
+  agents: Type.Unsafe<Record<string, Agent>>({
+    type: 'object',
+    propertyNames: { ...Token, not: { const: '__proto__' } },
+    additionalProperties: Agent,
+  }),
+});
+export type MeshConfig = Static<typeof MeshConfig>;
+
+export const readMeshConfig = reader(MeshConfig, 'the configuration');
+
+const Names = Type.Array(Type.String());
+
+export const Applied = Type.Object({ added: Names, changed: Names, removed: Names });
+export type Applied = Static<typeof Applied>;

@@ -1,0 +1,49 @@
+import type { Failure, Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import { isObject } from '../../contracts/json.js';
+import { MAX_NESTING } from '../../contracts/limits.js';
+import { ANONYMOUS } from '../../contracts/names.js';
+import { undeclaredCall } from '../../contracts/nesting.js';
+import type { Rights } from '../teams/rights.js';
+import { type Call, lineOf } from './call.js';
+import { readCall } from './read-call.js';
+
+function refusalOf(parent: Call, skill: string): Failure | undefined {
+  const names = lineOf(parent).map((call) => call.request.skill);
+
+  if (names.includes(skill)) {
+    return failure('FORBIDDEN', `A skill may not call itself: ${[...names, skill].join(' → ')}.`);
+  }
+  if (names.length > MAX_NESTING) {
+    return failure('FORBIDDEN', `Calls may nest at most ${MAX_NESTING} levels deep.`);
+  }
+  return parent.skill && undeclaredCall(parent.skill.manifest, skill);
+}
+
+/**
+ * A call that a running skill makes. Who it is for, its trace and its deadline come from the call
+ * that the router knows to be running, and never from the runner's word.
+ */
+export function readNested(
+  body: Outcome,
+  rights: Rights,
+  running: (id: string) => Call | undefined,
+): Call {
+  const id = body.ok && isObject(body.data) ? body.data.parent : undefined;
+  const parent = typeof id === 'string' ? running(id) : undefined;
+  const call = readCall(body, parent?.agent ?? ANONYMOUS, rights);
+
+  if (!parent) {
+    const orphaned = failure('FORBIDDEN', 'parent: no such call is running for this owner.');
+    return { ...call, refusal: call.refusal ?? orphaned };
+  }
+
+  return {
+    ...call,
+    parent,
+    depth: parent.depth + 1,
+    traceId: parent.traceId,
+    deadline: Math.min(call.deadline, parent.deadline),
+    refusal: call.refusal ?? refusalOf(parent, call.request.skill),
+  };
+}

@@ -1,0 +1,55 @@
+import type { Logger } from '../bus/logger.js';
+import type { MeshError } from '../contracts/answer.js';
+import type { JsonObject } from '../contracts/json.js';
+import type { Manifest } from '../contracts/manifest.js';
+import { variableValues } from './config.js';
+import type { Host } from './host.js';
+import { forwardLine, relayLogger } from './log-relay.js';
+import { type Mask, maskJson, maskOf } from './secrets.js';
+
+/** A crash's message is cut to about this length, perhaps in the middle of a secret. */
+const CUT_AT = 300;
+
+const everySecret = new Set<string>();
+
+/** Hides what a skill's variables hold; undefined if it has none. */
+export function maskFor({ config, endpoint }: Manifest): Mask | undefined {
+  const secrets = variableValues([config, endpoint]);
+
+  for (const secret of secrets) everySecret.add(secret);
+  return secrets.length > 0 ? maskOf(secrets) : undefined;
+}
+
+/** For what cannot be put down to one skill. */
+export const maskForAll = (): Mask => maskOf([...everySecret]);
+
+export function maskedLog(log: Logger, mask: Mask): Logger {
+  return relayLogger(log.level, ({ level, trace_id, call_id, ...written }) => {
+    forwardLine(log, { level, trace_id, call_id, ...(maskJson(written, mask) as JsonObject) });
+  });
+}
+
+function maskedError(
+  { code, message, suggestion, details, ...rest }: MeshError,
+  mask: Mask,
+): MeshError {
+  const mayBeCut = code === 'EXECUTION_ERROR' && message.length > CUT_AT;
+
+  return {
+    ...rest,
+    code,
+    message: mayBeCut ? `${mask(message).split(' ').slice(0, -1).join(' ')} …` : mask(message),
+    suggestion: mask(suggestion),
+    details: details && (maskJson(JSON.parse(JSON.stringify(details)), mask) as JsonObject),
+  };
+}
+
+/** The same host, with no secret in its errors. What a skill returns is its own business. */
+export const maskedHost = (host: Host, mask: Mask): Host => ({
+  ...host,
+
+  async run(run) {
+    const verdict = await host.run(run);
+    return verdict.ok ? verdict : { ...verdict, error: maskedError(verdict.error, mask) };
+  },
+});
