@@ -14,4 +14,5 @@ await runNode(['../node_modules/typescript/bin/tsc']);
 
 // Paths in flags are relative to where the command was typed.
 process.chdir(process.env.INIT_CWD ?? '..');
-await import('./dist/main.js');
+const [program] = process.argv.splice(2, 1);
+await import(`./dist/${program}.js`);
