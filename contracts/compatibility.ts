@@ -1,8 +1,11 @@
 import { withoutText } from './contract.js';
 import type { InputRule } from './input/rules.js';
+import { canonicalJson } from './json.js';
 import type { Manifest } from './manifest.js';
+import { unusableDefaults } from './schema/compile.js';
 import { misfits } from './schema/fit.js';
 import type { Misfit } from './schema/fit-value.js';
+import { eachSchema, referenced, type Schema } from './schema/walk.js';
 
 type Wording = Record<Misfit['kind'], (keyword?: string) => string>;
 
@@ -47,13 +50,33 @@ function isTighter(before: InputRule = {}, after: InputRule): boolean {
   );
 }
 
+/** Leaves, in place, just the defaults that a router fills in. */
+function withFilledDefaults(schema: Schema): Schema {
+  eachSchema(schema, (part) => {
+    const inherited = referenced(part, schema)?.default;
+    if (inherited !== undefined && !('default' in part)) part.default = inherited;
+  });
+
+  const unusable = new Set(unusableDefaults(schema));
+  eachSchema(schema, (part, pointer) => {
+    if (unusable.has(pointer) || /\/(anyOf|oneOf)\/\d/.test(pointer)) delete part.default;
+  });
+  return schema;
+}
+
+function inputMisfits(before: Schema, after: Schema): Misfit[] {
+  // Judging defaults means compiling them, and most versions leave the input alone.
+  if (canonicalJson(before) === canonicalJson(after)) return [];
+  return misfits(withFilledDefaults(before), withFilledDefaults(after), { keeps: 'given' });
+}
+
 /** What would break a caller of one version if it got the other. Version numbers play no part. */
 export function breakingChanges(before: Manifest, after: Manifest): string[] {
   const input = ({ input_schema }: Manifest) => withoutText(input_schema);
   const output = ({ output_schema = {} }: Manifest) => withoutText(output_schema);
 
   const changes = [
-    ...misfits(input(before), input(after), { keeps: 'given' }).map(inWords('input', OF_INPUT)),
+    ...inputMisfits(input(before), input(after)).map(inWords('input', OF_INPUT)),
     ...Object.entries(after.input_rules ?? {})
       .filter(([field, rule]) => isTighter(before.input_rules?.[field], rule))
       .map(([field]) => `input ${field} has a new or tighter rule`),

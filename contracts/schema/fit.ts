@@ -9,23 +9,34 @@ const OPAQUE = `allOf not if then else contains minContains maxContains prefixIt
   unevaluatedProperties $dynamicRef formatMinimum formatMaximum`.split(/\s+/);
 
 /** Unions within unions multiply. Past this, the answer is that nobody can tell. */
-const MOST_STEPS = 20_000;
+const MOST_STEPS = 50_000;
 
 interface Options {
   /** Which side's declared fields must all be on the other. */
   keeps: 'given' | 'wanted';
 }
 
-/** Errs on the side of finding a misfit. Both schemas must be without annotations. */
+/** All that references can point into, such as `$defs`, or OpenAPI's `components`. */
+function definitions(root: Schema): string {
+  const homes = canonicalJson(root).match(/(?<="\$ref":"#\/)[^/"]+/g) ?? [];
+  const keys = new Set(['$defs', 'definitions', ...homes.sort()]);
+  return canonicalJson([...keys].map((key) => root[key]));
+}
+
+/**
+ * Errs on the side of finding a misfit. Both schemas must be without annotations, and an input's
+ * must have only those defaults that are filled in.
+ */
 export function misfits(givenRoot: Schema, wantedRoot: Schema, { keeps }: Options): Misfit[] {
-  const definitions = (root: Schema) => canonicalJson([root.$defs, root.definitions]);
   const sameDefinitions = definitions(givenRoot) === definitions(wantedRoot);
   const comparing = new Set<string>();
   let steps = 0;
 
+  const meansTheSame = (text: string) => sameDefinitions || !text.includes('"$ref"');
+
   function same(given: unknown, wanted: unknown): boolean {
     const text = canonicalJson(wanted);
-    return text === canonicalJson(given) && (sameDefinitions || !text.includes('"$ref"'));
+    return text === canonicalJson(given) && meansTheSame(text);
   }
 
   function compare(given: unknown, wanted: unknown, path: string[]): Misfit[] {
@@ -36,21 +47,40 @@ export function misfits(givenRoot: Schema, wantedRoot: Schema, { keeps }: Option
     if (!isObject(wanted)) return keeps === 'given' ? compare(given ?? true, {}, path) : [];
     if (++steps > MOST_STEPS) return [{ field, kind: 'opaque', keyword: 'structure' }];
 
+    // It refuses a value that fits two branches, which `anyOf` takes.
+    if (wanted.oneOf && !wanted.anyOf && isObject(given) && given.anyOf && !given.oneOf) {
+      return [{ field, kind: 'opaque', keyword: 'oneOf' }];
+    }
+
     // A recursive schema fits if it does so wherever it does not recur.
     const pair = canonicalJson([given, wanted]);
     if (comparing.has(pair)) return [];
     comparing.add(pair);
 
     const offers = branchesOf(wanted, wantedRoot);
-    const found = branchesOf(isObject(given) ? given : {}, givenRoot).flatMap((branch) => {
-      const tries = offers.map((offer) => compareBranches(branch, offer, path, field));
-      const cost = (it: Misfit[]) =>
-        it[0]?.kind === 'type' && it[0].field === field ? 1e6 : it.length;
-      return tries.sort((a, b) => cost(a) - cost(b))[0] ?? [];
-    });
+    const unchanged = new Set(offers.map(canonicalJson).filter(meansTheSame));
+    const found = branchesOf(isObject(given) ? given : {}, givenRoot)
+      .filter((branch) => !unchanged.has(canonicalJson(branch)))
+      .flatMap((branch) => withNearest(branch, offers, path, field));
 
     comparing.delete(pair);
     return found;
+  }
+
+  function withNearest(branch: Schema, offers: Schema[], path: string[], field: string): Misfit[] {
+    const tries: Misfit[][] = [];
+
+    for (const offer of offers) {
+      if (++steps > MOST_STEPS) return [{ field, kind: 'opaque', keyword: 'structure' }];
+
+      const found = compareBranches(branch, offer, path, field);
+      if (found.length === 0) return [];
+      tries.push(found);
+    }
+
+    const cost = (it: Misfit[]) =>
+      it[0]?.kind === 'type' && it[0].field === field ? 1e6 : it.length;
+    return tries.sort((a, b) => cost(a) - cost(b))[0] ?? [];
   }
 
   function compareBranches(given: Schema, wanted: Schema, path: string[], field: string): Misfit[] {
@@ -58,7 +88,10 @@ export function misfits(givenRoot: Schema, wantedRoot: Schema, { keeps }: Option
     if (found[0]?.kind === 'type') return found;
 
     for (const keyword of [...OPAQUE, 'anyOf', 'oneOf', '$ref']) {
-      const changed = keyword in wanted && !same(given[keyword], wanted[keyword]);
+      // An input's `allOf` may declare fields, which are lost with it.
+      const counts = keyword in wanted || (keyword === 'allOf' && keeps === 'given');
+      const changed =
+        counts && given[keyword] !== wanted[keyword] && !same(given[keyword], wanted[keyword]);
       if (changed) found.push({ field, kind: 'opaque', keyword });
     }
 
@@ -74,11 +107,18 @@ export function misfits(givenRoot: Schema, wantedRoot: Schema, { keeps }: Option
       : found;
   }
 
+  /** A caller may leave out a required input that has a default. */
+  function demanded(schema: Schema): string[] {
+    const filledIn = (name: string) =>
+      keeps === 'given' && schemasIn(propertiesOf(schema)[name]).some((it) => 'default' in it);
+    return listIn(schema.required)
+      .map(String)
+      .filter((name) => !filledIn(name));
+  }
+
   function compareFields(given: Schema, wanted: Schema, path: string[]): Misfit[] {
     const [has, wants] = [propertiesOf(given), propertiesOf(wanted)];
     const at = (name: string) => pathText([...path, name]).replaceAll('[0]', '[]');
-    const filledIn = (name: string) =>
-      keeps === 'given' && schemasIn(wants[name]).some((it) => 'default' in it);
 
     const found = [...new Set([has, wants].flatMap(Object.keys))].flatMap((name): Misfit[] => {
       if (Object.hasOwn(has, name) && Object.hasOwn(wants, name)) {
@@ -89,9 +129,9 @@ export function misfits(givenRoot: Schema, wantedRoot: Schema, { keeps }: Option
         : [];
     });
 
-    for (const name of listIn(wanted.required).map(String)) {
-      const missing = !listIn(given.required).includes(name) && !filledIn(name);
-      if (missing && !found.some((it) => it.field === at(name)))
+    const present = demanded(given);
+    for (const name of demanded(wanted)) {
+      if (!present.includes(name) && !found.some((it) => it.field === at(name)))
         found.push({ field: at(name), kind: 'required' });
     }
 

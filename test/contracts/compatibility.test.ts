@@ -79,3 +79,61 @@ test('rules and flags count, and text does not', () => {
   expect(changes({ idempotent: true }, {})).toEqual(['it is no longer idempotent']);
   expect(changes({}, { errors: ['NEW'], input_schema: { description: 'Better.' } })).toEqual([]);
 });
+
+const input = (input_schema: object) => ({ input_schema });
+const either = [{ required: ['a'] }, { required: ['b'] }];
+const needsA = (a: object) => object({ a }, { required: ['a'] });
+
+test('a default counts only where it is filled in', () => {
+  const now = ['input a is now required'];
+  const [optional, filled] = [object({ a: text }), needsA({ ...text, default: 'x' })];
+
+  expect(changes(input(filled), input(needsA(text)))).toEqual(now);
+  expect(changes(input(optional), input(needsA({ ...text, default: null })))).toEqual(now);
+  expect(changes(input({ anyOf: [optional] }), input({ anyOf: [filled] }))).toEqual(now);
+  expect(changes(input(filled), input(optional))).toEqual([]);
+});
+
+test.each([
+  [
+    'a field that a branch also declares',
+    (a: object) => object({ a }, { oneOf: [object({ a: { minLength: 1 } })] }),
+  ],
+  [
+    'a union that may be null',
+    (a: object) => object({ x: object({ a }, { type: ['object', 'null'], anyOf: either }) }),
+  ],
+  ['a oneOf beside an anyOf', (a: object) => ({ anyOf: either, oneOf: [object({ a })] })],
+  [
+    'a keyword beside a reference',
+    (a: object) =>
+      object({ a: { $ref: '#/$defs/a', ...a } }, { $defs: { a: { ...text, maxLength: 99 } } }),
+  ],
+  [
+    'a definition outside $defs',
+    (a: object) => object({ a: { $ref: '#/components/a' } }, { components: { a } }),
+  ],
+])('a tighter limit is found in %s, and an added field is no break', (_where, around) => {
+  const [wide, narrow] = [9, 3].map((maxLength) => around({ ...text, maxLength }));
+  const added = { ...wide, properties: { ...wide.properties, more: text } };
+
+  expect(changes(input(wide), input(narrow))).toHaveLength(1);
+  expect(changes(input(wide), input(added))).toEqual([]);
+});
+
+test('a union that becomes exclusive, or a lost allOf, cannot be judged', () => {
+  const [a, b] = [object({ a: text }), object({ b: text })];
+
+  expect(changes(input({ anyOf: either }), input({ oneOf: either }))).toHaveLength(1);
+  expect(changes(input({ allOf: [a, b] }), input(a))).toHaveLength(1);
+});
+
+test('a long list of choices may grow, and work on one that is rewritten has a limit', () => {
+  const choices = (length: number, prefix = 'a') =>
+    input(object({ a: { oneOf: Array.from({ length }, (_, n) => ({ const: prefix + n })) } }));
+
+  expect(changes(choices(400), choices(401))).toEqual([]);
+  expect(changes(choices(400), choices(400, 'b'))).toContain(
+    'input a changed its structure in a way that cannot be checked',
+  );
+});
