@@ -4,6 +4,9 @@ import { SKILL_FILES } from '../folders/scan.js';
 import type { Intake } from '../intake.js';
 import { fromFolder } from '../sources.js';
 
+/** An edit waits this long for a load that is under way. The edit may be what mends a hang. */
+const LOAD_PATIENCE_MS = 1000;
+
 function statOf(path: string) {
   try {
     return statSync(path, { throwIfNoEntry: false });
@@ -20,7 +23,7 @@ function signatureOf(path: string): string {
 /** One skill folder, and the state in which its files were when it was last loaded. */
 export class WatchedSkill {
   #seen = new Map<string, string>();
-  #loading = false;
+  #busyUntil = 0;
   #broken = false;
 
   constructor(
@@ -33,7 +36,8 @@ export class WatchedSkill {
   }
 
   get changed(): boolean {
-    return !this.#loading && [...this.#seen].some(([path, seen]) => signatureOf(path) !== seen);
+    if (performance.now() < this.#busyUntil) return false;
+    return [...this.#seen].some(([path, seen]) => signatureOf(path) !== seen);
   }
 
   /** Resolves to whether the folder, as it is now, serves. */
@@ -48,7 +52,7 @@ export class WatchedSkill {
     const startedAt = Date.now();
     const seen = new Map(files.map((file) => [file, signatureOf(file)]));
     this.#seen = seen;
-    this.#loading = true;
+    this.#busyUntil = performance.now() + LOAD_PATIENCE_MS;
 
     // An import that is news may have been edited after it was read, and then counts as changed.
     function onFiles(imported: string[]) {
@@ -58,8 +62,12 @@ export class WatchedSkill {
     }
 
     const read = await fromFolder(this.dir, { reloadable: true });
-    this.#broken = !(await this.intake.take(read, { eager, onFiles }));
-    this.#loading = false;
+    const serves = await this.intake.take(read, { eager, onFiles });
+
+    // A later load has taken over.
+    if (this.#seen !== seen) return false;
+    this.#broken = !serves;
+    this.#busyUntil = 0;
 
     if (this.#broken) for (const [folder, before] of foldersBefore) seen.set(folder, before);
     return !this.#broken;

@@ -134,3 +134,14 @@ test('a reloadable skill that loops for ever is started anew', async () => {
   );
   await expect.poll(() => mesh.result()).toBe(1);
 });
+
+test('an edit that hangs while it loads does not hold up the next', async () => {
+  const mesh = await watching(skillFiles('a', 'export default () => 1'));
+
+  mesh.edit({ 'a/execute.mjs': "console.log('stuck'); await new Promise(() => {})" });
+  await expect.poll(() => mesh.logged('skill_printed')).toHaveLength(1);
+  expect(await mesh.result()).toBe(1);
+
+  mesh.edit({ 'a/execute.mjs': 'export default () => 2' });
+  await expect.poll(() => mesh.result()).toBe(2);
+});
