@@ -33,6 +33,19 @@ export function* unsafeRetry({ retry, idempotent }: Manifest) {
   );
 }
 
+export function* idleBesideEndpoint(manifest: Manifest) {
+  if (!manifest.endpoint) return;
+
+  for (const field of ['config', 'isolation', 'metrics'] as const) {
+    if (!manifest[field]) continue;
+
+    yield warning(
+      `It has an endpoint and no code, so its ${field} field does nothing.`,
+      field === 'config' ? 'Remove it. Variables can go in the URL and headers.' : 'Remove it.',
+    );
+  }
+}
+
 export function* beyondTurnBudget({ timeout_ms }: Manifest, { turnBudgetMs }: Surroundings) {
   if (turnBudgetMs === undefined || timeout_ms <= turnBudgetMs) return;
 

@@ -2,6 +2,7 @@ import {
   badDefault,
   beyondTurnBudget,
   callsUpward,
+  idleBesideEndpoint,
   noOutputSchema,
   unsafeRetry,
 } from './contract-rules.js';
@@ -22,6 +23,7 @@ export const RULES: Record<string, Rule> = {
   branches: manyBranches,
   default: badDefault,
   retry: unsafeRetry,
+  endpoint: idleBesideEndpoint,
   'example-input': exampleInput,
   'example-output': exampleOutput,
   'example-error': exampleError,

@@ -104,6 +104,26 @@ it('gives file, cause and remedy, passes with warnings, and says that it asked n
   });
 });
 
+it('warns of fields that do nothing beside an endpoint', async () => {
+  const idle = { config: { a: 1 }, isolation: true, metrics: { hits: 'Hits.' } };
+  const http = { ...good, endpoint: 'http://127.0.0.1:1' };
+  const cwd = tempFolder({
+    'a/skill.json': JSON.stringify({ ...http, ...idle, name: 'get_idle' }),
+    'b/skill.json': JSON.stringify({ ...http, name: 'get_plain' }),
+    ...skillFiles('get_code', '', { ...good, ...idle }),
+  });
+  const { findings } = JSON.parse((await runCli(['lint', '.', '--json'], { cwd })).stdout);
+
+  expect(findings).toMatchObject(
+    Object.keys(idle).map((field) => ({
+      file: 'a/skill.json',
+      severity: 'warning',
+      rule: 'endpoint',
+      cause: expect.stringContaining(field),
+    })),
+  );
+});
+
 it('judges a manifest whose code is not written yet', async () => {
   const cwd = tempFolder({ 'skill.json': JSON.stringify({ ...good, name: 'pay' }) });
   const { findings } = JSON.parse((await runCli(['lint', '.', '--json'], { cwd })).stdout);
