@@ -51,10 +51,8 @@ export async function runExamples(dir: string, real: SkillSource): Promise<Check
   const mayExecute = read_only || deps !== undefined;
 
   let started = false;
-  const skill = await testSource(
-    noticingStarts(source, () => (started = true)),
-    { calls },
-  );
+  const noticed = noticingStarts(source, () => (started = true));
+  let skill = await testSource(noticed, { calls });
   const results: CheckResult[] = [];
 
   for (const [index, example] of examples.entries()) {
@@ -71,6 +69,12 @@ export async function runExamples(dir: string, real: SkillSource): Promise<Check
       ...judgement,
       stack: judgement.status === 'failed' ? crashIn(skill.logs) : undefined,
     });
+
+    // Its process may be stuck in a loop, which would fail the next example too.
+    if (!answer.ok && answer.error.code === 'EXECUTION_TIMEOUT' && index < examples.length - 1) {
+      await skill.close();
+      skill = await testSource(noticed, { calls });
+    }
   }
   await skill.close();
 

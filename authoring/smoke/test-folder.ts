@@ -15,8 +15,16 @@ export async function testFolder(dir: string): Promise<SkillReport> {
   const source = await fromFolder(dir, { reloadable: true });
   if (!source.ok) return { dir, checks: unusable('manifest', source.error) };
 
+  // A skill with fakes runs in this process, and its `process.exit(0)` must not read as a pass.
+  function cutShort() {
+    process.stderr.write(`${dir}: the skill or its fakes ended the process during its test.\n`);
+    process.exitCode = 1;
+  }
+  process.once('exit', cutShort);
+
   const { manifest } = source.data;
   const examples = await runExamples(dir, source.data).catch((error) => unusable('set-up', error));
+  process.off('exit', cutShort);
 
   return {
     dir,

@@ -156,3 +156,24 @@ describe('a folder of skills', () => {
     expect(statuses('exits')).toEqual(['failed']);
   });
 });
+
+it('does not fail an example for the endless loop of the one before', async () => {
+  const examples = [{ input: { loop: true } }, { input: {}, output: 1 }];
+  const code = 'export default ({ loop }) => { while (loop); return 1 }';
+  const cwd = tempFolder(skillFiles('a', code, { read_only: true, timeout_ms: 500, examples }));
+
+  const { skills } = JSON.parse((await runCli(['test', '.', '--json'], { cwd })).stdout);
+  expect(skills[0].checks).toMatchObject([{ status: 'failed' }, { status: 'passed' }]);
+});
+
+it('fails when a skill with fakes ends the process', async () => {
+  const cwd = tempFolder({
+    ...skillFiles('a', 'export default () => process.exit(0)', { examples: [{ input: {} }] }),
+    'a/fakes.mjs': 'export const deps = {}',
+  });
+
+  expect(await runCli(['test', '.'], { cwd })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('a: the skill or its fakes ended the process'),
+  });
+});
