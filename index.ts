@@ -6,9 +6,12 @@ export type { Client, ConnectOptions, InvokeOptions, SkillTypes } from './agents
 export type { Service, ServiceOptions } from './bus/service.js';
 export type { SkillPage, SkillSummary } from './contracts/agent-messages.js';
 export type { Answer, MeshError, Outcome, Warning } from './contracts/answer.js';
+export type { Decision } from './contracts/approval-messages.js';
 export { type ErrorCode, SkillError } from './contracts/errors.js';
 export type { MeshEvent } from './contracts/events.js';
+export type { Job } from './contracts/job-messages.js';
 export type { Manifest } from './contracts/manifest.js';
+export type { RouterOptions } from './router/router.js';
 export {
   defineSkill,
   type FieldProblem,

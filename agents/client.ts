@@ -1,26 +1,35 @@
-import { Caller } from '../bus/caller.js';
 import { type ConnectionOptions, openBus } from '../bus/connection.js';
 import { ask } from '../bus/messages.js';
-import { subjects } from '../bus/subjects.js';
+import { type AgentVerb, subjects } from '../bus/subjects.js';
 import type { Invocation, ListRequest, SkillPage } from '../contracts/agent-messages.js';
 import type { Answer, Outcome } from '../contracts/answer.js';
+import type { Decision } from '../contracts/approval-messages.js';
 import { SetupError } from '../contracts/errors.js';
+import type { Job } from '../contracts/job-messages.js';
 import type { Manifest } from '../contracts/manifest.js';
 import { TOKEN } from '../contracts/names.js';
 import { Invoker } from './invoker.js';
+import { type WaitOptions, waitUntil } from './waiting.js';
 
 export interface ConnectOptions extends ConnectionOptions {
   /** The name that events show for this agent's calls. Default: `anonymous`. */
   agent?: string;
 }
 
-export type InvokeOptions = Omit<Invocation, 'skill' | 'input' | 'id'>;
+export type InvokeOptions = Omit<Invocation, 'skill' | 'input' | 'id' | 'resend_key' | 'resent'>;
 
 /** The input and output of each skill, by name. */
 export type SkillTypes = Record<string, { input: object; output: unknown }>;
 
 /** No method rejects for a coded failure: look at `ok`. */
 export interface Client<Skills extends SkillTypes = SkillTypes> {
+  /** Starts a job. A skill whose manifest says `async` starts one whatever the options. */
+  invoke<Name extends keyof Skills & string>(
+    skill: Name,
+    input: Skills[Name]['input'],
+    options: InvokeOptions & { async: true },
+  ): Promise<Answer<{ job_id: string }>>;
+
   invoke<Name extends keyof Skills & string>(
     skill: Name,
     input: Skills[Name]['input'],
@@ -31,6 +40,12 @@ export interface Client<Skills extends SkillTypes = SkillTypes> {
   list(request?: ListRequest): Promise<Outcome<SkillPage>>;
 
   describe(skill: string, options?: { version?: string }): Promise<Outcome<Manifest>>;
+
+  /** `wait` resolves when the job is done. */
+  job(op: 'get' | 'wait' | 'cancel', jobId: string, options?: WaitOptions): Promise<Outcome<Job>>;
+
+  /** Resolves when a person has decided on an approval, or it has expired. */
+  decision(approvalId: string, options?: WaitOptions): Promise<Outcome<Decision>>;
 
   /** Waits for the calls in flight, then disconnects. */
   close(): Promise<void>;
@@ -49,21 +64,46 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
 
   const bus = await openBus(options, { name: `skillmesh agent ${agent ?? ''}`.trim() });
 
-  const describe: Client['describe'] = (skill, { version } = {}) =>
-    ask(bus, subjects.agent('describe', agent), { skill, version });
+  const invoker = new Invoker(bus, subjects.agent('invoke', agent));
+  let closed = false;
 
-  const invoker = new Invoker(new Caller(bus, subjects.agent('invoke', agent)), describe);
+  const request = <Data>(verb: AgentVerb, body: object) =>
+    ask<Data>(bus, subjects.agent(verb, agent), body);
 
   return {
-    invoke: (skill, input, options) =>
+    invoke: (skill: string, input: object, options?: InvokeOptions) =>
       invoker.invoke(options ? { ...options, skill, input } : { skill, input }) as Promise<
         Answer<never>
       >,
-    list: (request = {}) => ask(bus, subjects.agent('list', agent), request),
-    describe,
+    list: (filter = {}) => request('list', filter),
+    describe: (skill, { version } = {}) => request('describe', { skill, version }),
+
+    job(op, job_id, options = {}) {
+      const askOnce = (timeout_ms?: number) => request<Job>('job', { op, job_id, timeout_ms });
+      return op === 'wait'
+        ? waitUntil(
+            askOnce,
+            (it) => it.state === 'done',
+            options,
+            () => closed,
+          )
+        : askOnce();
+    },
+
+    decision(approval_id, options = {}) {
+      const askOnce = (timeout_ms: number) =>
+        request<Decision>('decision', { approval_id, timeout_ms });
+      return waitUntil(
+        askOnce,
+        (it) => it.state !== 'pending',
+        options,
+        () => closed,
+      );
+    },
 
     async close() {
-      await invoker.idle();
+      closed = true;
+      await invoker.close();
       await bus.close();
     },
   };

@@ -1,69 +1,176 @@
-import type { Caller } from '../bus/caller.js';
+import { Caller, type Listener } from '../bus/caller.js';
+import type { Bus } from '../bus/connection.js';
+import { tooLarge } from '../bus/messages.js';
 import type { Invocation } from '../contracts/agent-messages.js';
-import type { Answer, Outcome } from '../contracts/answer.js';
+import type { Answer } from '../contracts/answer.js';
 import { failure } from '../contracts/errors.js';
+import { newId } from '../contracts/ids.js';
 import { jsonFlaw } from '../contracts/json.js';
-import { DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS } from '../contracts/limits.js';
-import type { Manifest } from '../contracts/manifest.js';
+import { HEARTBEAT_MS, SILENT_MS } from '../contracts/limits.js';
 
+const SWEEP_MS = 250;
+/** A router gives a sign each second. After this long without one, it is taken for dead. */
+const LOST_MS = SILENT_MS + HEARTBEAT_MS / 2;
 /** Time for the router's own answer to a timeout, which says more, to arrive first. */
 const GRACE_MS = 2000;
+/** How long a call waits for a mesh that was there before and cannot be reached now. */
+const OUTAGE_MS = 10_000;
+const MOST_RESENDS = 3;
 
-type Describe = (skill: string, options: { version?: string }) => Promise<Outcome<Manifest>>;
+/** Times count sweeps, so a stall of the agent's own is not held against the mesh. */
+interface Open {
+  /** As JSON, so that later changes to the input do not reach a second sending. */
+  request: string;
+  timeoutMs: number | undefined;
+  startedAt: number;
+  heardAt: number;
+  /** How often a router may have got it and then gone silent. */
+  losses: number;
+  /** Set while it waits to be sent again: when the wait began, and its cause. */
+  held?: { since: number; answer: Answer };
+  due: boolean;
+  resolve(answer: Answer): void;
+}
 
-/** A router can die holding a call, so the client keeps a timeout of its own. */
-export class Invoker {
-  readonly #lookups = new Map<string, Promise<number>>();
+const unknown = () =>
+  failure('OUTCOME_UNKNOWN', 'The router went away, and no other could answer.');
+
+/**
+ * Settles each call once. One whose router dies is sent again and marked so; the router that gets
+ * it knows the skill, and runs it only if that is safe.
+ */
+export class Invoker implements Listener {
+  readonly #caller: Caller;
+  readonly #open = new Map<number, Open>();
   readonly #onIdle: (() => void)[] = [];
+  readonly #name = newId();
+  readonly #timer = setInterval(() => this.#sweep(), SWEEP_MS).unref();
+  #now = 0;
+  #lastId = 0;
+  #meshWasThere = false;
 
   constructor(
-    private readonly caller: Caller,
-    private readonly describe: Describe,
-  ) {}
+    private readonly bus: Bus,
+    subject: string,
+  ) {
+    this.#caller = new Caller(bus, subject, this);
+  }
 
   invoke(invocation: Invocation): Promise<Answer> {
     const flaw = jsonFlaw(invocation.input);
     if (flaw) return Promise.resolve(failure('REQUEST_INVALID', `The input holds ${flaw}.`));
 
     return new Promise((resolve) => {
-      const timeout = Math.min(Number(invocation.timeout_ms) || DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS);
-      let settled = false;
+      invocation.id = ++this.#lastId;
+      invocation.resend_key = `${this.#name}${this.#lastId}`;
 
-      const giveUp = () =>
-        this.caller.settle(id, failure('OUTCOME_UNKNOWN', 'No answer came before the deadline.'));
-
-      // Few calls last this long, so only they pay for learning whether the skill may take longer.
-      const askForMoreTime = async () => {
-        const more = (await this.#timeoutOf(invocation)) - timeout;
-        if (!settled) timer = setTimeout(giveUp, Math.max(more, 0));
-      };
-
-      let timer = setTimeout(invocation.timeout_ms ? giveUp : askForMoreTime, timeout + GRACE_MS);
-
-      const id = this.caller.send(invocation, (answer) => {
-        settled = true;
-        clearTimeout(timer);
-        resolve(answer);
-        if (this.caller.open === 0) for (const wake of this.#onIdle.splice(0)) wake();
+      const request = JSON.stringify(invocation);
+      const [timeoutMs, now] = [invocation.timeout_ms, this.#now];
+      this.#send(request, {
+        request,
+        timeoutMs,
+        startedAt: now,
+        heardAt: now,
+        losses: 0,
+        due: false,
+        resolve,
       });
     });
   }
 
-  async idle(): Promise<void> {
-    if (this.caller.open > 0) await new Promise<void>((wake) => this.#onIdle.push(wake));
+  async close(): Promise<void> {
+    if (this.#open.size > 0) await new Promise<void>((wake) => this.#onIdle.push(wake));
+    clearInterval(this.#timer);
+    this.#meshWasThere = false;
   }
 
-  #timeoutOf({ skill, version }: Invocation): Promise<number> {
-    const key = `${skill}@${version}`;
+  answered(id: number, answer: Answer): void {
+    this.#meshWasThere = true;
 
-    const lookup =
-      this.#lookups.get(key) ??
-      this.describe(skill, { version }).then((manifest) => {
-        this.#lookups.delete(key);
-        return manifest.ok ? manifest.data.timeout_ms : 0;
-      });
+    // What turned away a second sending says nothing of the first.
+    if (
+      !answer.ok &&
+      answer.error.retryable &&
+      answer.attempts === 0 &&
+      this.#open.get(id)?.losses
+    ) {
+      this.undelivered(id, answer);
+    } else {
+      this.#settle(id, answer);
+    }
+  }
 
-    this.#lookups.set(key, lookup);
-    return lookup;
+  undelivered(id: number, answer: Answer): void {
+    const call = this.#open.get(id);
+
+    if (call && (this.#meshWasThere || call.losses > 0)) {
+      call.held ??= { since: this.#now, answer };
+      call.due = true;
+    } else {
+      this.#settle(id, answer);
+    }
+  }
+
+  alive(id: number): void {
+    const call = this.#open.get(id);
+    if (!call) return;
+
+    call.heardAt = this.#now;
+    call.held = undefined;
+  }
+
+  denied(answer: Answer): void {
+    for (const id of this.#open.keys()) this.#settle(id, structuredClone(answer));
+  }
+
+  #send(text: string, call: Open): void {
+    const [id, bytes] = [this.#lastId, Buffer.byteLength(text)];
+    this.#open.set(id, call);
+
+    if (bytes <= this.bus.maxPayload) this.#caller.send({ id, text, bytes });
+    else
+      this.#settle(
+        id,
+        call.losses ? unknown() : tooLarge('The request', bytes, this.bus.maxPayload),
+      );
+  }
+
+  #sweep(): void {
+    this.#now += SWEEP_MS;
+
+    for (const [id, call] of [...this.#open]) {
+      const left = (call.timeoutMs ?? Infinity) - (this.#now - call.startedAt);
+
+      if (!call.due && this.#now - call.heardAt > LOST_MS) {
+        call.losses++;
+        call.due = true;
+      }
+
+      const outlasted = call.due && call.held && this.#now - call.held.since > OUTAGE_MS;
+      if (left < (call.due ? 1 : -GRACE_MS) || outlasted || call.losses > MOST_RESENDS) {
+        this.#settle(id, call.due && call.held && !call.losses ? call.held.answer : unknown());
+      } else if (call.due) {
+        this.#sendAgain(id, call, left);
+      }
+    }
+  }
+
+  #sendAgain(oldId: number, call: Open, leftMs: number): void {
+    const changes = {
+      id: ++this.#lastId,
+      timeout_ms: call.timeoutMs && leftMs,
+      resent: call.losses > 0,
+    };
+
+    this.#open.delete(oldId);
+    call.due = false;
+    call.heardAt = this.#now;
+    this.#send(JSON.stringify({ ...JSON.parse(call.request), ...changes }), call);
+  }
+
+  #settle(id: number, answer: Answer): void {
+    this.#open.get(id)?.resolve(answer);
+    this.#open.delete(id);
+    if (this.#open.size === 0) for (const wake of this.#onIdle.splice(0)) wake();
   }
 }

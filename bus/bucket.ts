@@ -1,6 +1,7 @@
 import { JetStreamApiError, jetstream } from '@nats-io/jetstream';
 import { type KV, type KvEntry, Kvm } from '@nats-io/kv';
 import type { Bus } from './connection.js';
+import { replicate, STORE_TIMEOUT_MS } from './streams.js';
 
 export interface BucketConfig {
   name: string;
@@ -41,8 +42,14 @@ export class Bucket<Value> {
   /** Creates the bucket if it is missing. */
   static async open<Value>(bus: Bus, { name, ttlMs }: BucketConfig): Promise<Bucket<Value>> {
     // A direct get may be answered by a replica that is behind.
-    const options = { history: 1, ttl: ttlMs, allow_direct: false };
-    return new Bucket(await new Kvm(jetstream(bus.nats)).create(name, options));
+    const options = { history: 1, ttl: ttlMs, allow_direct: false, replicas: bus.replicas };
+    const kv = await new Kvm(jetstream(bus.nats, { timeout: STORE_TIMEOUT_MS })).create(
+      name,
+      options,
+    );
+
+    await replicate(bus, (await kv.status()).streamInfo);
+    return new Bucket(kv);
   }
 
   async get(key: string): Promise<Stored<Value>> {

@@ -1,4 +1,3 @@
-import type { Invocation } from '../contracts/agent-messages.js';
 import type { Answer } from '../contracts/answer.js';
 import { asList, isObject } from '../contracts/json.js';
 import { asRequest, Batcher } from './batcher.js';
@@ -11,87 +10,77 @@ import {
   notConnected,
   publish,
   subscribe,
-  tooLarge,
 } from './messages.js';
 
-interface Queued {
+export interface Outgoing {
+  /** The `id` in its text. They count up in the order of sending. */
   id: number;
   text: string;
   bytes: number;
 }
 
-/** Sends calls in batches and matches up their answers, all on one inbox. Each settles once. */
+/** Each of these may come for an id that is already settled. */
+export interface Listener {
+  answered(id: number, answer: Answer): void;
+  /** No router got it. */
+  undelivered(id: number, answer: Answer): void;
+  /** A router says that it is at work on it. */
+  alive(id: number): void;
+  denied(answer: Answer): void;
+}
+
+/** Sends calls in batches and matches up their answers, all on one inbox. */
 export class Caller {
   readonly #inbox: string;
-  readonly #waiting = new Map<number, (answer: Answer) => void>();
-  readonly #batcher: Batcher<Queued>;
+  readonly #batcher: Batcher<Outgoing>;
   #lastId = 0;
 
   constructor(
-    private readonly bus: Bus,
+    bus: Bus,
     subject: string,
+    private readonly listener: Listener,
   ) {
     this.#inbox = newInbox(subject);
     subscribe(bus, `${this.#inbox}.*`, (message) => this.#receive(message));
-
-    bus.onDenied((refused) => {
-      if (refused === subject)
-        for (const id of this.#waiting.keys()) this.settle(id, denied(subject));
-    });
+    bus.onDenied((refused) => refused === subject && listener.denied(denied(subject)));
 
     this.#batcher = new Batcher(bus, (calls) => {
       // The reply subject names the calls, since "no responders" comes back without a body.
       const reply = `${this.#inbox}.${calls[0]?.id}-${calls.at(-1)?.id}`;
       if (publish(bus, subject, asRequest(calls), reply)) return;
 
-      for (const { id } of calls) this.settle(id, notConnected());
+      for (const { id } of calls) listener.undelivered(id, notConnected());
     });
   }
 
-  get open(): number {
-    return this.#waiting.size;
-  }
-
-  /** Takes over the invocation's `id`, and returns it. */
-  send(invocation: Invocation, settled: (answer: Answer) => void): number {
-    const id = ++this.#lastId;
-    invocation.id = id;
-    this.#waiting.set(id, settled);
-
-    const text = JSON.stringify(invocation);
-    const bytes = Buffer.byteLength(text);
-    const { maxPayload } = this.bus;
-
-    if (bytes <= maxPayload) this.#batcher.add({ id, text, bytes });
-    else this.settle(id, tooLarge('The request', bytes, maxPayload));
-    return id;
-  }
-
-  settle(id: number, answer: Answer): void {
-    const settled = this.#waiting.get(id);
-    this.#waiting.delete(id);
-    settled?.(answer);
+  send(call: Outgoing): void {
+    this.#lastId = call.id;
+    this.#batcher.add(call);
   }
 
   #receive({ subject, noResponders, body }: Message): void {
+    const { listener } = this;
     if (!body.ok) return;
 
-    for (const answer of noResponders ? [noRouter()] : asList(body.data)) {
+    for (const answer of asList(body.data)) {
       if (!isObject(answer)) continue;
 
-      if (typeof answer.id === 'number') this.settle(answer.id, answer as Answer);
-      else this.#settleMessage(subject, answer as Answer);
+      if (typeof answer.id === 'number') listener.answered(answer.id, answer as Answer);
+      else {
+        for (const id of this.#idsIn(subject)) {
+          if (noResponders) listener.undelivered(id, noRouter());
+          else if (answer.working) listener.alive(id);
+          else listener.answered(id, structuredClone(answer) as Answer);
+        }
+      }
     }
   }
 
-  #settleMessage(reply: string, answer: Answer): void {
+  *#idsIn(reply: string): Generator<number> {
     const [first = 0, last = 0] = reply
       .slice(this.#inbox.length + 1)
       .split('-')
       .map(Number);
-
-    for (let id = first; id <= Math.min(last, this.#lastId); id++) {
-      this.settle(id, structuredClone(answer));
-    }
+    for (let id = first; id <= Math.min(last, this.#lastId); id++) yield id;
   }
 }

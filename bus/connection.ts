@@ -8,6 +8,7 @@ import {
 import { messageOf, SetupError } from '../contracts/errors.js';
 import { type Credentials, secure } from './credentials.js';
 import type { Logger } from './logger.js';
+import { Stalls } from './stalls.js';
 import { Turns } from './turns.js';
 
 export const DEFAULT_SERVER = 'nats://127.0.0.1:4222';
@@ -24,6 +25,9 @@ export interface Bus {
   readonly nats: NatsConnection;
   /** One for all subscriptions, so that messages keep their order across subjects. */
   readonly turns: Turns;
+  readonly stalls: Stalls;
+  /** How many servers hold each store that this connection makes. */
+  readonly replicas: number;
   /** While this is false, whatever is published is lost. */
   readonly connected: boolean;
   readonly maxPayload: number;
@@ -42,6 +46,7 @@ interface Role {
   name: string;
   /** Where JetStream answers it. */
   inbox?: string;
+  replicas?: number;
   /** A service logs here while it waits for its server. Without it, a missing server is an error. */
   log?: Logger;
 }
@@ -69,7 +74,7 @@ async function dial(
         timeout: 5000,
         maxReconnectAttempts: -1,
         reconnectTimeWait: RETRY_MS,
-        pingInterval: 10_000,
+        pingInterval: 5000,
         noAsyncTraces: true,
       });
     } catch (error) {
@@ -126,9 +131,14 @@ export async function openBus(options: ConnectionOptions, role: Role): Promise<B
     await Promise.race([nats.flush().catch(() => {}), delay(2000, undefined, { ref: false })]);
   }
 
+  const turns = new Turns();
+  const stalls = new Stalls(() => flush().then(() => turns.finish()));
+
   return {
     nats,
-    turns: new Turns(),
+    turns,
+    stalls,
+    replicas: role.replicas ?? 1,
     get connected() {
       return connected;
     },
@@ -147,6 +157,7 @@ export async function openBus(options: ConnectionOptions, role: Role): Promise<B
     async close() {
       await flush();
       connected = false;
+      stalls.close();
       await nats.close();
     },
   };

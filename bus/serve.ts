@@ -1,7 +1,7 @@
 import type { Outcome } from '../contracts/answer.js';
 import { failure } from '../contracts/errors.js';
 import { isObject } from '../contracts/json.js';
-import { MAX_BATCH } from '../contracts/limits.js';
+import { HEARTBEAT_MS, MAX_BATCH } from '../contracts/limits.js';
 import { asArray, Batcher } from './batcher.js';
 import type { Bus } from './connection.js';
 import type { Logger } from './logger.js';
@@ -14,6 +14,8 @@ export interface Responder {
   batches?: boolean;
   /** Whether answers may go to this subject. By default, only to an inbox of the sender's. */
   repliesTo?(reply: string, subject: string): boolean;
+  /** Whether this request's sender wants to hear, each second, that it is still being worked on. */
+  wantsSigns?(request: unknown): boolean;
   /** Gives the answer to one request, or nothing to stay silent. */
   handle(request: Outcome, subject: string, reply?: string): Promise<object | undefined>;
 }
@@ -36,6 +38,7 @@ function batchFault(requests: unknown[]): string | undefined {
 export function serve(bus: Bus, log: Logger, responder: Responder): Subscription {
   const { repliesTo = bus.checksIdentity ? isOwnInbox : isInbox } = responder;
   let open = 0;
+  const unanswered = new Map<Message, number>();
   let onIdle: (() => void) | undefined;
 
   function encode(answer: object) {
@@ -48,12 +51,13 @@ export function serve(bus: Bus, log: Logger, responder: Responder): Subscription
     return { text: short, bytes: Buffer.byteLength(short) };
   }
 
-  async function answer(
-    request: Outcome,
-    { subject, reply }: Message,
-    send: (answer: object) => void,
-  ) {
+  async function answer(request: Outcome, message: Message, send: (answer: object) => void) {
+    const { subject, reply } = message;
+    const signs = request.ok && responder.wantsSigns?.(request.data);
+
     open++;
+    if (signs) unanswered.set(message, (unanswered.get(message) ?? 0) + 1);
+
     try {
       const answered = await responder.handle(request, subject, reply);
       if (answered) send(answered);
@@ -62,6 +66,11 @@ export function serve(bus: Bus, log: Logger, responder: Responder): Subscription
       const crash = failure('OUTCOME_UNKNOWN', 'The mesh failed while handling this request.');
       send({ id: idOf(request.ok && request.data), ...crash });
     }
+
+    const others = signs ? (unanswered.get(message) ?? 0) - 1 : undefined;
+    if (others) unanswered.set(message, others);
+    else if (signs) unanswered.delete(message);
+
     if (--open === 0) onIdle?.();
   }
 
@@ -84,6 +93,12 @@ export function serve(bus: Bus, log: Logger, responder: Responder): Subscription
     for (const data of body.data) void answer({ ok: true, data }, message, sendInBatch);
   }
 
+  function giveSigns() {
+    for (const { reply } of unanswered.keys()) if (reply) publish(bus, reply, '{"working":true}');
+  }
+
+  const signTimer = responder.wantsSigns && setInterval(giveSigns, HEARTBEAT_MS).unref();
+
   const subscriptions = responder.subjects.map((it) =>
     subscribe(bus, it, receive, responder.queue),
   );
@@ -93,6 +108,7 @@ export function serve(bus: Bus, log: Logger, responder: Responder): Subscription
     async close() {
       await Promise.all(subscriptions.map((subscription) => subscription.close()));
       if (open > 0) await new Promise<void>((resolve) => (onIdle = resolve));
+      clearInterval(signTimer);
       await new Promise(setImmediate);
     },
   };

@@ -38,7 +38,7 @@ export interface Work {
 
 /** The life of a router or runner: open the port, wait for NATS, work, and undo it all in turn. */
 export async function startService(
-  { role, id }: { role: 'router' | 'runner'; id: string },
+  { role, id, replicas }: { role: 'router' | 'runner'; id: string; replicas?: number },
   options: ServiceOptions,
   begin: (surroundings: Surroundings) => Promise<Work>,
 ): Promise<Service> {
@@ -66,6 +66,7 @@ export async function startService(
     bus = await openBus(options, {
       name: `skillmesh ${role} ${id}`,
       inbox: role === 'router' ? inboxes.router : undefined,
+      replicas,
       log,
     });
     work = await begin({ id, bus, log, metrics });

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { lt } from 'semver';
 import { messageOf, SetupError } from '../contracts/errors.js';
 import { Bucket } from './bucket.js';
 import type { Bus } from './connection.js';
@@ -14,22 +15,38 @@ async function storedFormat(bus: Bus): Promise<number | undefined> {
   return value;
 }
 
-/** Waits for JetStream, which a cluster offers only once it has a leader, and checks the format. */
-export async function prepareStores(bus: Bus, log: Logger): Promise<void> {
-  if (!bus.nats.info?.jetstream && !bus.nats.info?.cluster) {
+function checkServer({ nats: { info }, replicas }: Bus): void {
+  if (!info?.jetstream && !info?.cluster) {
     throw new SetupError('This NATS server has no JetStream. Start it with "nats-server -js".');
   }
+  if (replicas > 1 && !info.cluster) {
+    throw new SetupError(`${replicas} replicas need a NATS cluster, and this server is in none.`);
+  }
+  if (info.cluster && lt(info.version, '2.10.0')) {
+    const cause = 'on older ones, two routers can both win the same write';
+    throw new SetupError(
+      `A cluster must run nats-server 2.10 or newer, not ${info.version}: ${cause}.`,
+    );
+  }
+}
 
-  let format: number | undefined;
-  for (let attempt = 0; format === undefined; attempt++) {
+/** Tries until JetStream answers, which in a cluster it does only once it has a leader. */
+export async function patiently<Result>(log: Logger, open: () => Promise<Result>): Promise<Result> {
+  for (let attempt = 0; ; attempt++) {
     try {
-      format = await storedFormat(bus);
+      return await open();
     } catch (error) {
       if (isDenial(error)) throw new SetupError("These are not a router's credentials.");
       if (attempt % 30 === 0) log.warn({ cause: messageOf(error) }, 'waiting_for_jetstream');
-      await delay(1000);
+      await delay(500);
     }
   }
+}
+
+/** Waits for JetStream, and checks that this version can use what it holds. */
+export async function prepareStores(bus: Bus, log: Logger): Promise<void> {
+  checkServer(bus);
+  const format = await patiently(log, () => storedFormat(bus));
 
   if (format !== FORMAT) {
     throw new SetupError(

@@ -8,12 +8,13 @@ export const subjects = {
   run: (owner: string, runnerId: string) => `skill.run.${owner}.${runnerId}`,
   result: (owner: string, routerId: string) => `skill.result.${owner}.${routerId}`,
   nested: (owner: string, routerId: string) => `skill.nested.${owner}.${routerId}`,
-  approval: (approver: string) => `skill.approval.${approver}`,
+  approval: (approver?: string) => `skill.approval${approver ? `.${approver}` : ''}`,
+  jobQueue: 'skill.queue',
   admin: (op: string) => `skill.admin.${op}`,
   events: (type: string, skill?: string) => `skill.events.${type}${skill ? `.${skill}` : ''}`,
 };
 
-export const AGENT_VERBS = ['invoke', 'list', 'describe'] as const;
+export const AGENT_VERBS = ['invoke', 'list', 'describe', 'job', 'decision'] as const;
 export type AgentVerb = (typeof AGENT_VERBS)[number];
 
 /** Where each role takes its answers. No name can hold a colon, so no two of these overlap. */
@@ -40,6 +41,7 @@ export const isInbox = (reply: string): boolean =>
 export function inboxOf(subject: string): string {
   const [root, verb, sender] = subject.split('.', 3);
   if (root !== 'skill' || verb === 'admin' || !sender) return inboxes.operator;
+  if (verb === 'approval') return inboxes.approver(sender);
 
   return AGENT_VERBS.some((it) => it === verb) ? inboxes.agent(sender) : inboxes.runner(sender);
 }

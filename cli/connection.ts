@@ -53,10 +53,10 @@ export async function withClient<Result>(
   }
 }
 
-type Ask = <Data>(op: string, body: object) => Promise<Outcome<Data>>;
+type Ask = <Data>(subject: string, body: object) => Promise<Outcome<Data>>;
 
-/** Connects as an operator for as long as `use` takes. */
-async function withOperator<Result>(
+/** Connects, for requests that are not an agent's, for as long as `use` takes. */
+async function withRouter<Result>(
   flags: ConnectionFlags,
   use: (ask: Ask) => Promise<Result>,
 ): Promise<Result> {
@@ -65,14 +65,17 @@ async function withOperator<Result>(
   const bus = await openBus(connectionOptions(flags), { name: 'skillmesh operator' });
 
   try {
-    return await use((op, body) => ask(bus, subjects.admin(op), body));
+    return await use((subject, body) => ask(bus, subject, body));
   } finally {
     await bus.close();
   }
 }
 
+export const askRouter = <Data>(flags: ConnectionFlags, subject: string, body: object) =>
+  withRouter(flags, (ask) => ask<Data>(subject, body));
+
 export const administer = <Data>(flags: ConnectionFlags, op: string, body: object) =>
-  withOperator(flags, (ask) => ask<Data>(op, body));
+  askRouter<Data>(flags, subjects.admin(op), body);
 
 export type Registry = Pick<Client, 'list' | 'describe'>;
 
@@ -91,10 +94,10 @@ export function withRegistry<Result>(
 ): Promise<Result> {
   if (!flags.all) return withClient(flags, use);
 
-  return withOperator(flags, (ask) =>
+  return withRouter(flags, (ask) =>
     use({
-      list: (request = {}) => ask('list', request),
-      describe: (skill, options) => ask('describe', { ...options, skill }),
+      list: (request = {}) => ask(subjects.admin('list'), request),
+      describe: (skill, options) => ask(subjects.admin('describe'), { ...options, skill }),
     }),
   );
 }

@@ -21,8 +21,13 @@ export function note(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
-export const errorText = ({ code, message, suggestion }: MeshError): string =>
-  `${code}: ${message}\n${suggestion}`;
+/** Ids that the next command needs. */
+const IDS = ['approval_id', 'job_id', 'key_id'];
+
+export function errorText({ code, message, suggestion, details = {} }: MeshError): string {
+  const ids = IDS.filter((id) => details[id]).map((id) => `${id}: ${details[id]}`);
+  return [`${code}: ${message}`, suggestion, ...ids].join('\n');
+}
 
 export interface JsonFlag {
   json?: boolean;

@@ -1,5 +1,5 @@
 import { type Static, Type } from '@sinclair/typebox';
-import { OneOf, SkillName, Version } from './fields.js';
+import { OneOf, SkillName, Token, Version } from './fields.js';
 
 export const SkillState = OneOf('active', 'deprecated', 'disabled');
 export type SkillState = Static<typeof SkillState>;
@@ -20,3 +20,10 @@ export const StateChange = Type.Object({
   reason: Type.Optional(Type.String({ maxLength: 500, description: 'Callers are told this.' })),
 });
 export type StateChange = Static<typeof StateChange>;
+
+export const Settlement = Type.Object({
+  key_id: Token,
+  outcome: OneOf('happened', 'did_not_happen'),
+  data: Type.Optional(Type.Unknown({ description: 'The output of a call that happened.' })),
+});
+export type Settlement = Static<typeof Settlement>;

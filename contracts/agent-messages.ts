@@ -1,5 +1,5 @@
 import { type Static, Type } from '@sinclair/typebox';
-import { Label, OneOf, RequestId, SkillName, Timeout } from './fields.js';
+import { Label, OneOf, RequestId, SkillName, Timeout, Token } from './fields.js';
 
 export const Invocation = Type.Object({
   skill: SkillName,
@@ -10,7 +10,17 @@ export const Invocation = Type.Object({
   traceparent: Type.Optional(Type.String({ maxLength: 512 })),
   timeout_ms: Type.Optional(Timeout),
   idempotency_key: Type.Optional(Label),
+  approval_id: Type.Optional(Token),
   dry_run: Type.Optional(Type.Boolean()),
+  async: Type.Optional(Type.Boolean()),
+  resend_key: Type.Optional(
+    Type.String({
+      minLength: 1,
+      maxLength: 256,
+      description: 'Unique to this call, from a client that sends it again if its router dies.',
+    }),
+  ),
+  resent: Type.Optional(Type.Boolean()),
 });
 export type Invocation = Static<typeof Invocation>;
 
@@ -25,6 +35,7 @@ export const SkillSummary = Type.Object({
   version: Type.String(),
   state: OneOf('active', 'deprecated', 'disabled', 'staged'),
   runners: Type.Integer({ description: 'How many live runners host this version.' }),
+  health: Type.Number({ description: 'From 1 down to 0, at which its breaker is open.' }),
   owner: Type.String(),
   description: Type.String(),
   tags: Type.Array(Type.String()),

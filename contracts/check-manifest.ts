@@ -1,4 +1,5 @@
 import type { Outcome } from './answer.js';
+import { conditionFault } from './condition.js';
 import { failure, messageOf } from './errors.js';
 import { jsonFlaw, jsonSize } from './json.js';
 import { DEFAULT_TIMEOUT_MS, MAX_MANIFEST_BYTES } from './limits.js';
@@ -26,6 +27,7 @@ function withDefaults(source: ManifestSource): Manifest {
     timeout_ms: source.timeout_ms ?? DEFAULT_TIMEOUT_MS,
     read_only,
     idempotent: source.idempotent ?? read_only,
+    ...(category === 'operation' && { confirm: source.confirm ?? true }),
   };
 }
 
@@ -93,6 +95,8 @@ function faultsOf(manifest: Manifest): string[] {
   ];
   if (inSchemas.length > 0) return inSchemas;
 
+  const badCondition = typeof manifest.confirm === 'string' && conditionFault(manifest.confirm);
+
   return [
     manifest.input_schema.type !== 'object' &&
       'input_schema.type: expected "object", since models pass named arguments',
@@ -102,6 +106,12 @@ function faultsOf(manifest: Manifest): string[] {
     manifest.allow?.some((team) => team !== manifest.owner) &&
       !manifest.rate_limit &&
       'rate_limit: missing; a skill that is open to other teams needs one, such as {per_second: 50}',
+    manifest.cache_ttl_ms &&
+      !manifest.read_only &&
+      'cache_ttl_ms: only a read_only skill can be cached',
+    manifest.fallback === manifest.name && 'fallback: a skill cannot be its own',
+    badCondition &&
+      `confirm: expected true, false or a condition such as input.amount > 100 (${badCondition})`,
     ...ruleFaults(manifest),
   ].filter((fault) => typeof fault === 'string');
 }

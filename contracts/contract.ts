@@ -10,6 +10,7 @@ const CONTRACT = [
   'errors',
   'read_only',
   'idempotent',
+  'async',
 ] as const;
 
 const ANNOTATIONS = ['title', 'description', 'examples', '$comment', 'x-expected'];

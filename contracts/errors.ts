@@ -17,6 +17,15 @@ export const ERROR_CATALOGUE = {
   EXECUTION_ERROR: passing('The skill failed. Try once more, then tell the user.'),
   EXECUTION_TIMEOUT: passing('Try once more, asking for less if you can.'),
   OUTCOME_UNKNOWN: final('The call may have taken effect. Check before you repeat it.'),
+  CANCELLED: final('The call was cancelled. Do not repeat it unless the user asks.'),
+  CIRCUIT_OPEN: passing('This skill keeps failing and is resting. Wait, or use another.'),
+  CONFIRMATION_REQUIRED: final(
+    'Tell the user that a person must approve this. Once they have, repeat the same call.',
+  ),
+  APPROVAL_DENIED: final('A person refused this. Do not try again. Tell the user.'),
+  APPROVAL_EXPIRED: final('If it is still wanted, call again without approval_id to ask anew.'),
+  IDEMPOTENCY_CONFLICT: final('Use a new idempotency key for a different call.'),
+  JOB_NOT_FOUND: final('Use the job_id from the answer to the call that started the job.'),
   RATE_LIMITED: passing('Wait, then try again.'),
   OVERLOADED: passing('Wait a moment, then try again.'),
   MANIFEST_INVALID: final('Correct the manifest as the message says.'),
@@ -47,6 +56,8 @@ export function failure(code: AnyErrorCode, message: string, options: ErrorOptio
   if (options.details !== undefined) error.details = options.details;
   return { ok: false, error };
 }
+
+export const cancelled = () => failure('CANCELLED', 'The call was cancelled.');
 
 /** The failure of a call that may have had its effect, and so must not be repeated blindly. */
 export function unsafeToRepeat(failed: Failure): Failure {

@@ -33,16 +33,30 @@ const ofEndedCall = {
 };
 
 const ofRunner = { runner_id: Type.String(), owner: Type.String() };
-const ofSkill = { skill: Type.String(), version: Type.String(), ...ofRunner };
+const ofVersion = { skill: Type.String(), version: Type.String() };
+const ofSkill = { ...ofVersion, ...ofRunner };
+
+const ofAgentsWork = { trace_id: Type.String(), agent: Type.String(), skill: Type.String() };
+const ofApproval = { ...ofAgentsWork, approval_id: Type.String() };
+const ofJob = { ...ofAgentsWork, job_id: Type.String() };
 
 export const EVENTS = [
   event('call.completed', ofEndedCall),
   event('call.failed', {
     ...ofEndedCall,
     error_code: Code,
+    key_id: Type.Optional(Type.String()),
     bad_fields: Type.Optional(Type.Array(Type.String())),
   }),
   event('call.retried', { ...ofCall, attempt: Type.Integer(), error_code: Code }),
+  event('call.settled', { key_id: Type.String(), skill: Type.String(), outcome: Type.String() }),
+  event('breaker.opened', { ...ofVersion, cause: OneOf('failures', 'timeouts', 'probe') }),
+  event('breaker.closed', ofVersion),
+  event('approval.requested', ofApproval),
+  event('approval.approved', { ...ofApproval, approver: Type.String() }),
+  event('approval.denied', { ...ofApproval, approver: Type.String() }),
+  event('job.queued', ofJob),
+  event('job.done', { ...ofJob, error_code: Type.Optional(Code) }),
   event('skill.registered', ofSkill),
   event('skill.rejected', {
     ...ofSkill,

@@ -6,6 +6,7 @@ export const MAX_DEPTH = 64;
 /** How deep calls may nest below an agent's own. */
 export const MAX_NESTING = 16;
 export const MAX_BATCH = 1000;
+export const MAX_PROGRESS_BYTES = 4096;
 export const MAX_MANIFEST_BYTES = 256 * 1024;
 
 export const DEFAULT_TIMEOUT_MS = 10_000;

@@ -30,6 +30,17 @@ const Retry = Closed({
   backoff: Type.Optional(OneOf('exponential', 'linear')),
 });
 
+const Breaker = Type.Union([
+  Type.Literal(false),
+  Type.Partial(
+    Closed({
+      failures: Type.Integer({ minimum: 1 }),
+      timeouts: Type.Integer({ minimum: 1 }),
+      open_ms: Timeout,
+    }),
+  ),
+]);
+
 const RateLimit = Closed({
   per_second: Type.Number({ minimum: 0.001, maximum: 1_000_000 }),
   per_team: Type.Optional(Type.Boolean()),
@@ -77,7 +88,14 @@ const optional = Type.Partial(
     timeout_ms: Timeout,
     read_only: Type.Boolean(),
     idempotent: Type.Boolean(),
+    confirm: Type.Union([Type.Boolean(), Type.String({ minLength: 1, maxLength: 2000 })]),
+    confirm_ttl_ms: Timeout,
+    async: Type.Boolean(),
     retry: Retry,
+    breaker: Breaker,
+    fallback: SkillName,
+    max_concurrency: Type.Integer({ minimum: 1 }),
+    cache_ttl_ms: Timeout,
     rate_limit: RateLimit,
     isolation: Isolation,
     calls: Type.Array(SkillName, { maxItems: 64 }),

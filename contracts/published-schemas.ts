@@ -1,14 +1,23 @@
 import { type TSchema, Type } from '@sinclair/typebox';
-import { PromoteRequest, Promotion, StateChange } from './admin-messages.js';
+import { PromoteRequest, Promotion, Settlement, StateChange } from './admin-messages.js';
 import { DescribeRequest, Invocation, ListRequest, SkillPage } from './agent-messages.js';
 import { Answer, Failure, Outcome } from './answer.js';
+import {
+  Approval,
+  ApprovalRequest,
+  Decision,
+  DecisionRequest,
+  PendingApprovals,
+} from './approval-messages.js';
 import { EVENTS } from './events.js';
+import { Job, JobRequest } from './job-messages.js';
 import { ManifestSource } from './manifest.js';
 import { Applied, MeshConfig } from './mesh-config.js';
 import {
   Announcement,
   AnnounceResult,
   Heartbeat,
+  RunProgress,
   RunRequest,
   RunResult,
 } from './runner-messages.js';
@@ -27,6 +36,14 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'admin.promote-answer': Outcome(Promotion),
   'admin.state': StateChange,
   'admin.state-answer': Outcome(StateChange),
+  job: JobRequest,
+  'job-answer': Outcome(Job),
+  decision: DecisionRequest,
+  'decision-answer': Outcome(Decision),
+  approval: ApprovalRequest,
+  'approval-answer': Outcome(Type.Union([Approval, PendingApprovals])),
+  'admin.settle': Settlement,
+  'admin.settle-answer': Outcome(Settlement),
   'admin.apply': MeshConfig,
   'admin.apply-answer': Outcome(Applied),
   nested: Type.Object({ ...Invocation.properties, parent: RunRequest.properties.id }),
@@ -37,6 +54,7 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'heartbeat-answer': Failure,
   run: RunRequest,
   'run-answer': RunResult,
+  'run-progress': RunProgress,
   event: Type.Union([...EVENTS]),
   ...Object.fromEntries(EVENTS.map((event) => [`event.${event.properties.type.const}`, event])),
 };

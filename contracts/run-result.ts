@@ -10,6 +10,9 @@ export interface Attempt {
   /** Whether the skill's code may have run. */
   started: boolean;
   warnings?: Warning[];
+  queuedMs?: number;
+  /** Why no result came: the runner went away, or the deadline passed in silence. */
+  silence?: 'lost' | 'late';
 }
 
 const [Success, Failed] = RunResult.anyOf;
@@ -39,5 +42,5 @@ export function readRunResult(value: unknown): Attempt {
 
   const { code, message } = result.error;
   const outcome = failure(code, clip(message, 4000), result.error);
-  return { outcome, started: result.started !== false, warnings };
+  return { outcome, started: result.started !== false, warnings, queuedMs: result.queued_ms };
 }

@@ -1,6 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { MeshError, Warning } from './answer.js';
 import { Label, OneOf, SkillName, Timeout, Token, Version } from './fields.js';
+import { Progress } from './job-messages.js';
 import { MAX_NESTING, PROTOCOL } from './limits.js';
 
 const Count = Type.Integer({ minimum: 0 });
@@ -48,7 +49,13 @@ export type Heartbeat = Static<typeof Heartbeat>;
 
 export const RunRequest = Type.Object({
   id: Label,
-  op: Type.Optional(OneOf('dry_run')),
+  op: Type.Optional(OneOf('dry_run', 'compensate', 'cancel', 'status')),
+  of: Type.Optional(
+    Type.String({ description: 'The id of the request that cancel or status is about.' }),
+  ),
+  age_ms: Type.Optional(Type.Number({ description: 'For status: how long ago that was sent.' })),
+  keep: Type.Optional(Type.Boolean({ description: 'A router may ask for its status later.' })),
+  progress: Type.Optional(Type.Boolean({ description: 'It is a job, whose progress is wanted.' })),
   call_id: Label,
   trace_id: Label,
   skill: SkillName,
@@ -80,6 +87,9 @@ export const RunResult = Type.Union([
       Type.Pick(MeshError, ['code', 'message']),
       Type.Partial(Type.Omit(MeshError, ['code', 'message'])),
     ]),
+    queued_ms: Type.Optional(
+      Type.Number({ description: 'How much of a timeout passed in a queue.' }),
+    ),
     started: Type.Optional(
       Type.Boolean({ description: 'False promises that the call had no effect at all.' }),
     ),
@@ -87,3 +97,5 @@ export const RunResult = Type.Union([
   }),
 ]);
 export type RunResult = Static<typeof RunResult>;
+
+export const RunProgress = Type.Object({ id: Label, progress: Progress });

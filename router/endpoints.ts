@@ -5,9 +5,10 @@ import { serve } from '../bus/serve.js';
 import { type AgentVerb, ROUTER_QUEUE, senderOf, subjects } from '../bus/subjects.js';
 import type { Answer, Outcome } from '../contracts/answer.js';
 import { failure } from '../contracts/errors.js';
+import { isObject } from '../contracts/json.js';
 import { ANONYMOUS, TOKEN } from '../contracts/names.js';
 
-const MOST_OPEN_REQUESTS = 1000;
+const MOST_OPEN_REQUESTS = 2000;
 
 type Endpoint = (body: unknown, sender: string) => Promise<Outcome> | Outcome | undefined;
 
@@ -48,6 +49,12 @@ export function endpoints(bus: Bus, log: Logger) {
       subscriptions.push(answer(agentSubjects(verb), endpoint, ROUTER_QUEUE));
     },
 
+    forApprovers(endpoint: Endpoint) {
+      subscriptions.push(
+        answer([subjects.approval(), subjects.approval('*')], endpoint, ROUTER_QUEUE),
+      );
+    },
+
     forOperators(ops: Record<string, Endpoint>) {
       for (const [op, endpoint] of Object.entries(ops)) {
         subscriptions.push(answer([subjects.admin(op)], endpoint, ROUTER_QUEUE));
@@ -73,6 +80,7 @@ export function endpoints(bus: Bus, log: Logger) {
         subjects: agentSubjects('invoke'),
         queue: ROUTER_QUEUE,
         batches: true,
+        wantsSigns: (request: unknown) => isObject(request) && request.resend_key !== undefined,
         handle,
       };
       subscriptions.push(serve(bus, log, service));
@@ -84,8 +92,8 @@ export function endpoints(bus: Bus, log: Logger) {
     },
 
     /** Takes no more requests, and answers those that it has. */
-    async drain() {
-      await Promise.all(subscriptions.map((subscription) => subscription.close()));
+    async drain(otherWork: Promise<void>) {
+      await Promise.all([otherWork, ...subscriptions.map((subscription) => subscription.close())]);
       // Last, since the calls above may need theirs to finish.
       await nested?.close();
     },

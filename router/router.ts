@@ -1,5 +1,3 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import { openEventLog } from '../bus/event-log.js';
 import {
   type Service,
   type ServiceOptions,
@@ -8,118 +6,105 @@ import {
   type Work,
 } from '../bus/service.js';
 import { prepareStores } from '../bus/stores.js';
+import { SetupError } from '../contracts/errors.js';
 import { newId } from '../contracts/ids.js';
-import { Balancer } from './dispatch/balancer.js';
 import { dispatcher } from './dispatch/dispatch.js';
-import { RunChannel } from './dispatch/run-channel.js';
 import { endpoints } from './endpoints.js';
-import { Fleet } from './fleet/fleet.js';
 import { watchLiveness } from './fleet/liveness.js';
-import { Roster } from './fleet/roster.js';
 import { warmUp } from './fleet/warm-up.js';
-import { Rates } from './limits/rates.js';
-import { createPipeline } from './pipeline/pipeline.js';
+import { jobWorker } from './jobs/worker.js';
+import { openParts } from './parts.js';
+import { createPipeline, type Pipeline } from './pipeline/pipeline.js';
 import { readCall } from './pipeline/read-call.js';
 import { readNested } from './pipeline/read-nested.js';
+import { STAGES } from './pipeline/stages.js';
 import { recorder } from './records/recorder.js';
 import { announcements } from './registry/announcements.js';
-import { Catalogue } from './registry/catalogue.js';
 import { listing } from './registry/listing.js';
 import { operations } from './registry/operations.js';
-import { Resolver } from './registry/resolver.js';
-import { Access } from './teams/access.js';
 import { UNLIMITED } from './teams/rights.js';
-import { Teams } from './teams/teams.js';
 
-/** A store that is slow to answer must not keep a caller waiting. */
-const CATCH_UP_MS = 500;
+export interface RouterOptions extends ServiceOptions {
+  /** On a NATS cluster, how many servers hold each store: 1 to 5. Default: 1. */
+  replicas?: number;
+}
 
-async function assemble({ id, bus, log, metrics }: Surroundings): Promise<Work> {
+async function assemble(surroundings: Surroundings): Promise<Work> {
+  const { id, bus, log, metrics } = surroundings;
+
   await prepareStores(bus, log);
   if (!bus.checksIdentity) {
     const cause = 'The server asks for no credentials, so anyone can use any name.';
     log.warn({ cause, remedy: 'skillmesh auth init' }, 'identities_unchecked');
   }
 
-  const events = await openEventLog(bus, log, metrics);
-  const { emit } = events;
-  const records = recorder(emit, log, metrics);
-
-  const fleet = new Fleet();
-  const balancer = new Balancer(fleet);
-  const channel = new RunChannel(bus, log, id);
-  const onChange = () => balancer.advance();
-
-  const catalogue = new Catalogue(bus, log);
-  const roster = new Roster(bus, { fleet, emit, log, onChange });
-  const resolver = new Resolver(catalogue, fleet);
-  const access = new Access(catalogue, resolver);
-  const teams = new Teams(bus, log, emit);
-  const rates = new Rates(bus);
-  await Promise.all([catalogue.open(), roster.open(), teams.open(), rates.open()]);
-
-  const liveness = watchLiveness(bus, {
-    fleet,
-    roster,
-    onChange,
-    onGone: (it) => channel.abandon(it),
-  });
+  const parts = await openParts(surroundings);
+  const { fleet, channel, resolver, teams, keys, approvals, jobs } = parts;
+  const records = recorder(parts.emit, log, metrics);
+  const liveness = watchLiveness(bus, parts);
   const warm = warmUp(bus);
 
-  // Another router may have taken an announcement a moment ago.
-  async function catchUp() {
-    const caughtUp = Promise.all([catalogue.catchUp(), roster.catchUp()]);
-    await Promise.race([caughtUp, delay(CATCH_UP_MS, undefined, { ref: false })]);
-  }
-
-  const pipeline = createPipeline({
-    resolver,
-    access,
-    rates,
-    lookAgain: (found, deadline) => catchUp().then(() => warm.until(found, deadline)),
-    dispatch: dispatcher(balancer, channel),
+  const invoke: Pipeline = createPipeline(STAGES, {
+    ...parts,
+    lookAgain: (found, deadline) => parts.catchUp().then(() => warm.until(found, deadline)),
+    dispatch: dispatcher(parts.balancer, channel),
+    mayBeStale: (timeoutMs) => bus.stalls.mayBeStale(timeoutMs),
     record: records.record,
-    emit,
-    log,
-    limits: bus,
+    invoke: (call) => invoke(call),
+    rightsOf: (owner) => teams.ofOwner(owner),
   });
-  const { list, describe } = listing({ catalogue, resolver, access, fleet, limits: bus, catchUp });
+  const { list, describe } = listing(parts);
 
   const serving = endpoints(bus, log);
   serving.heartbeats(liveness.hear);
-  serving.announcements(announcements({ catalogue, fleet, roster, emit, log, identity: bus }));
+  serving.announcements(announcements(parts));
 
   await warm.until(() =>
     [...fleet.all].every((it) => it.state !== 'unheard' || it.record.state !== 'ready'),
   );
 
-  serving.calls((body, agent) => pipeline(readCall(body, agent, teams.ofAgent(agent))));
+  serving.calls((body, agent) => invoke(readCall(body, agent, teams.ofAgent(agent))));
   serving.nestedCalls(id, (body, owner) =>
-    pipeline(readNested(body, teams.ofOwner(owner), (parent) => channel.running(parent, owner))),
+    invoke(readNested(body, teams.ofOwner(owner), (parent) => channel.running(parent, owner))),
   );
   serving.forAgents('list', (body, agent) => list(body, teams.ofAgent(agent)));
   serving.forAgents('describe', (body, agent) => describe(body, teams.ofAgent(agent)));
+  serving.forAgents('job', (body, agent) => jobs.forAgent(body, agent));
+  serving.forAgents('decision', (body, agent) => approvals.forAgent(body, agent));
+  serving.forApprovers((body, approver) => approvals.forApprover(body, approver));
   serving.forOperators({
-    ...operations({ catalogue, resolver, fleet, emit, catchUp }),
+    ...operations(parts),
     apply: (body) => teams.apply(body),
+    settle: (body) => keys.settle(body),
     list: (body) => list(body, UNLIMITED),
     describe: (body) => describe(body, UNLIMITED),
   });
+
+  jobs.queue.consume(
+    jobWorker({
+      ...parts,
+      invoke,
+      canRun: ({ request }) =>
+        Boolean(resolver.findLive(request) ?? resolver.find(request)?.manifest.fallback),
+      abortCancelled: () => channel.abortCancelled(),
+    }),
+  );
   await bus.flush();
 
   return {
     async stop() {
-      await serving.drain();
+      await serving.drain(jobs.queue.close());
       liveness.close();
       records.flush();
-      await events.close();
-      catalogue.close();
-      roster.close();
-      teams.close();
+      await parts.close();
     },
   };
 }
 
 /** Resolves once the router takes calls. Until NATS is there, it waits. */
-export const startRouter = (options: ServiceOptions = {}): Promise<Service> =>
-  startService({ role: 'router', id: newId() }, options, assemble);
+export async function startRouter(options: RouterOptions = {}): Promise<Service> {
+  const { replicas = 1 } = options;
+  if (![1, 2, 3, 4, 5].includes(replicas)) throw new SetupError('There can be 1 to 5 replicas.');
+
+  return startService({ role: 'router', id: newId(), replicas }, options, assemble);
+}

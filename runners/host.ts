@@ -1,6 +1,7 @@
 import type { Logger } from '../bus/logger.js';
 import type { Invocation } from '../contracts/agent-messages.js';
 import type { Answer, Failure, Outcome } from '../contracts/answer.js';
+import type { Progress } from '../contracts/job-messages.js';
 import type { Manifest } from '../contracts/manifest.js';
 import type { RunRequest } from '../contracts/runner-messages.js';
 
@@ -9,18 +10,21 @@ export const START_MS = 120_000;
 export const TEARDOWN_MS = 5000;
 
 /** A failure with `started: false` promises that the call had no effect. */
-export type Verdict = Outcome | (Failure & { started: false });
+export type Verdict = Outcome | (Failure & { started?: false; queued_ms?: number });
 
 export const unstarted = (failed: Failure): Verdict => ({ ...failed, started: false });
 
 /** A call in progress. */
 export interface Run {
   readonly request: RunRequest;
-  /** Whether the deadline has passed. Far cheaper than asking `signal`. */
+  /** Whether the deadline has passed, or the call was cancelled. Far cheaper than asking `signal`. */
   readonly aborted: boolean;
   readonly signal: AbortSignal;
   /** Makes a nested call. Never rejects. */
   invoke(invocation: Invocation): Promise<Answer>;
+  progress(progress: Progress): void;
+  /** Waits for room to run. A call that is aborted meanwhile never started. */
+  queue<Seat>(seat: Promise<Seat>): Promise<Seat>;
 }
 
 /** Runs one version of one skill, wherever its code lives. */

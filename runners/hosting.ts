@@ -1,34 +1,35 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Bus } from '../bus/connection.js';
 import type { Logger } from '../bus/logger.js';
-import { failure } from '../contracts/errors.js';
-import { MAX_NESTING } from '../contracts/limits.js';
 import { versionKey } from '../contracts/names.js';
 import type { RunRequest } from '../contracts/runner-messages.js';
 import type { Introduction } from './announcer.js';
-import { runWithDeadline } from './deadline.js';
-import { type Host, unstarted, type Verdict } from './host.js';
-import type { Nest } from './nested.js';
+import { Calls } from './calls.js';
+import type { Link } from './deadline.js';
+import type { Host, Verdict } from './host.js';
 import { Station, type Workload } from './station.js';
 
 /** Time for calls that routers sent before they heard of a withdrawal to arrive and be served. */
 const LAST_CALLS_MS = 1000;
 
-/** The skills that a runner offers to the mesh, and the calls that it has in flight. */
+/** The skills that a runner offers to the mesh. */
 export class Hosting implements Workload {
   readonly #hosts = new Map<string, Host>();
   readonly #stations = new Map<string, Station>();
-  /** Calls in flight at each depth of nesting, so that a parent never takes its child's seat. */
-  readonly #seats = new Array<number>(MAX_NESTING + 1).fill(0);
-  readonly #running = new WeakMap<Host, Set<Promise<Verdict>>>();
+  readonly #calls: Calls;
   readonly #retiring = new Set<Promise<void>>();
-  inFlight = 0;
 
   constructor(
     private readonly bus: Bus,
     private readonly log: Logger,
     private readonly introduction: Introduction & { capacity: number },
-  ) {}
+  ) {
+    this.#calls = new Calls(introduction.capacity, bus.stalls);
+  }
+
+  get inFlight(): number {
+    return this.#calls.inFlight;
+  }
 
   get stations(): Station[] {
     return [...this.#stations.values()];
@@ -42,7 +43,6 @@ export class Hosting implements Workload {
 
     this.#stations.set(owner, station);
     this.#hosts.set(versionKey(host.manifest), host);
-    this.#running.set(host, new Set());
     station.announcer.add(host.manifest);
   }
 
@@ -56,30 +56,9 @@ export class Hosting implements Workload {
     await Promise.all(this.stations.map((station) => station.announcer.tell()));
   }
 
-  async run(request: RunRequest, owner: string, nest: Nest): Promise<Verdict> {
-    const key = versionKey({ name: request.skill, version: request.version });
-    const host = this.#hosts.get(key);
-
-    if (host?.manifest.owner !== owner) {
-      return unstarted(failure('SKILL_UNAVAILABLE', `This runner does not host ${key}.`));
-    }
-
-    const { depth = 0 } = request;
-    const taken = this.#seats[depth] ?? 0;
-
-    // Each router keeps to the capacity, but several together can exceed it.
-    if (taken >= this.introduction.capacity) {
-      return unstarted(failure('OVERLOADED', `The runner has ${taken} calls in flight.`));
-    }
-
-    const running = runWithDeadline(host, request, { nest, log: this.log });
-    const calls = this.#running.get(host)?.add(running);
-    this.#count(depth, 1);
-
-    const verdict = await running;
-    calls?.delete(running);
-    this.#count(depth, -1);
-    return verdict;
+  run(request: RunRequest, owner: string, link: Link): Promise<Verdict> {
+    const host = this.#hosts.get(versionKey({ name: request.skill, version: request.version }));
+    return this.#calls.answer(request, host?.manifest.owner === owner ? host : undefined, link);
   }
 
   async #retire(host: Host): Promise<void> {
@@ -92,13 +71,8 @@ export class Hosting implements Workload {
     }
     if (this.#hosts.get(key) === host) this.#hosts.delete(key);
 
-    await Promise.all(this.#running.get(host) ?? []);
+    await this.#calls.idle(host);
     await host.close();
-  }
-
-  #count(depth: number, calls: number): void {
-    this.#seats[depth] = (this.#seats[depth] ?? 0) + calls;
-    this.inFlight += calls;
   }
 
   async drain(): Promise<void> {

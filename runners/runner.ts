@@ -50,7 +50,7 @@ export async function openRunner(
   const folders = await findSkillFolders(dirs, { mayBeMissing });
 
   async function begin({ id, bus, log, metrics }: Surroundings): Promise<Work> {
-    const features = ['batch', 'dry_run'];
+    const features = ['batch', 'dry_run', 'compensate', 'cancel', 'status'];
     const hosting = new Hosting(bus, log, { runner_id: id, capacity, features, staged, revise });
     const intake = new Intake(hosting, log, metrics);
     const watcher = new Watcher(dirs, { intake, log, announce: () => hosting.announce() });

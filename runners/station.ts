@@ -12,8 +12,10 @@ import { type Heartbeat, RunRequest } from '../contracts/runner-messages.js';
 import { reader } from '../contracts/schema/reader.js';
 import { clip } from '../contracts/text.js';
 import { Announcer, type Introduction } from './announcer.js';
+import type { Link } from './deadline.js';
 import { unstarted, type Verdict } from './host.js';
-import { type Nest, nestThrough } from './nested.js';
+import { nestThrough } from './nested.js';
+import { progressTo } from './progress.js';
 
 /** Time for calls that routers sent before they heard "draining" to arrive and be served. */
 const LAST_CALLS_MS = 250;
@@ -22,7 +24,7 @@ const readRunRequest = reader(RunRequest, 'the request');
 
 export interface Workload {
   readonly inFlight: number;
-  run(request: RunRequest, owner: string, nest: Nest): Promise<Verdict>;
+  run(request: RunRequest, owner: string, link: Link): Promise<Verdict>;
 }
 
 /** A runner's presence on the subjects of one owner: announcements, heartbeats and calls. */
@@ -50,7 +52,12 @@ export class Station {
       subjects: [subjects.run(owner, introduction.runner_id)],
       batches: true,
       repliesTo: (reply) => reply.startsWith(results),
-      handle: (body, _subject, reply) => this.#answer(body, nestThrough(bus, owner, reply)),
+      handle: (body, _subject, reply) =>
+        this.#answer(body, {
+          nest: nestThrough(bus, owner, reply),
+          progress: progressTo(bus, reply),
+          log,
+        }),
     });
 
     subscribe(bus, this.#inbox, ({ body }) => {
@@ -98,11 +105,11 @@ export class Station {
     if (this.#state === 'ready') void this.announcer.tell();
   }
 
-  async #answer(body: Outcome, nest: Nest): Promise<object> {
+  async #answer(body: Outcome, link: Link): Promise<object> {
     const startedAt = performance.now();
     const request = body.ok ? readRunRequest(body.data) : body;
     const verdict = request.ok
-      ? await this.workload.run(request.data, this.owner, nest)
+      ? await this.workload.run(request.data, this.owner, link)
       : unstarted(request);
 
     this.#totals.requests++;

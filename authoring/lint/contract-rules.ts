@@ -28,8 +28,8 @@ export function* unsafeRetry({ retry, idempotent }: Manifest) {
   if (idempotent || (retry?.max_attempts ?? 1) === 1) return;
 
   yield warning(
-    'It has retry but is not idempotent, so a call that has started is never retried.',
-    'Set idempotent: true if running it twice does no harm. Otherwise remove retry.',
+    'It has retry but is not idempotent, so a call that has started is retried only if its code has compensate.',
+    'Set idempotent: true if running it twice does no harm. Otherwise export compensate, or remove retry.',
   );
 }
 

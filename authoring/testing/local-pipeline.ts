@@ -14,6 +14,7 @@ import { dispatcher } from '../../router/dispatch/dispatch.js';
 import { Fleet } from '../../router/fleet/fleet.js';
 import { createPipeline } from '../../router/pipeline/pipeline.js';
 import { readCall } from '../../router/pipeline/read-call.js';
+import { CONTRACT_STAGES } from '../../router/pipeline/stages.js';
 import { toSkill } from '../../router/registry/skill.js';
 import { UNLIMITED } from '../../router/teams/rights.js';
 import type { Verdict } from '../../runners/host.js';
@@ -28,7 +29,7 @@ function fleetOfOne(manifest: Manifest): Fleet {
     runner_id: 'test',
     owner: manifest.owner,
     skills: [versionKey(manifest)],
-    features: ['dry_run'],
+    features: ['dry_run', 'compensate'],
     state: 'ready',
     announcements: 1,
     written_at: Date.now(),
@@ -53,10 +54,10 @@ export function localPipeline(
     return readRunResult(overTheWire({ id: request.id, ...(await run(overTheWire(request))) }));
   }
 
-  const pipeline = createPipeline({
+  const pipeline = createPipeline(CONTRACT_STAGES, {
     resolver: { findLive: () => skill, record: () => undefined },
     access: { refusal: () => undefined, resolve: () => ({ ok: true, data: skill }) },
-    rates: { take: async () => 0 },
+    mayBeStale: () => false,
     lookAgain: async () => {},
     dispatch: dispatcher(new Balancer(fleetOfOne(manifest)), { send }),
     emit: () => {},

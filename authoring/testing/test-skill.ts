@@ -7,7 +7,7 @@ import { SetupError } from '../../contracts/errors.js';
 import type { JsonObject } from '../../contracts/json.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import type { SkillDefinition } from '../../runners/code/skill-code.js';
-import { runWithDeadline } from '../../runners/deadline.js';
+import { TimedRun } from '../../runners/deadline.js';
 import { skillMetrics } from '../../runners/skill-metrics.js';
 import { fromDefinition, fromFolder, type SkillSource } from '../../runners/sources.js';
 import { type FakeCalls, fakeCalls } from './fake-calls.js';
@@ -73,7 +73,10 @@ export async function testSource(
   }
 
   const nest = fakeCalls(manifest, options.calls ?? {}, log);
-  const call = localPipeline(manifest, (request) => runWithDeadline(host, request, { nest, log }));
+  const call = localPipeline(
+    manifest,
+    (request) => new TimedRun(host, request, { nest, log }).verdict,
+  );
 
   return {
     manifest,

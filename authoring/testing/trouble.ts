@@ -24,6 +24,7 @@ export function withTrouble(host: Host, { delayMs, faults = [] }: Trouble, log: 
     close: () => host.close(),
 
     async run(run) {
+      if (run.request.op === 'compensate') return host.run(run);
       const fault = coming.shift();
 
       if (delayMs) await delay(delayMs, undefined, { signal: run.signal }).catch(() => {});

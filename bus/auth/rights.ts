@@ -56,6 +56,7 @@ const RIGHTS: Record<Role, (name: string, everyone: Identity[]) => Rights> = {
     publish: [
       subjects.run('*', '*'),
       subjects.events('>'),
+      subjects.jobQueue,
       '$JS.>',
       '$KV.>',
       ...new Set(everyone.filter(({ role }) => role !== 'router').map(inbox)),

@@ -9,6 +9,8 @@ interface Flags extends ConnectionFlags, JsonFlag {
   timeout?: number;
   traceId?: string;
   idempotencyKey?: string;
+  approvalId?: string;
+  async?: boolean;
 }
 
 export function call(program: Command): void {
@@ -20,6 +22,8 @@ export function call(program: Command): void {
     .option('--timeout <duration>', 'give up after this long, such as 500ms or 30s', duration)
     .option('--trace-id <id>', 'the trace that the call belongs to')
     .option('--idempotency-key <key>', 'names the effect, so that a repeat can be recognised')
+    .option('--approval-id <id>', 'the approval that this call was given')
+    .option('--async', 'start a job, and print its id')
     .option('--json', 'print the whole answer as one line of JSON')
     .action(run);
 }
@@ -35,6 +39,8 @@ async function run(name: string, json: string, flags: Flags, command: Command): 
       timeout_ms: flags.timeout,
       trace_id: flags.traceId,
       idempotency_key: flags.idempotencyKey,
+      approval_id: flags.approvalId,
+      async: flags.async,
     }),
   );
 

@@ -1,15 +1,18 @@
 import type { Command } from 'commander';
 import { apply } from './apply.js';
+import { approval } from './approval.js';
 import { auth } from './auth.js';
 import { call } from './call.js';
 import { describe } from './describe.js';
 import { dev } from './dev.js';
+import { job } from './job.js';
 import { lint } from './lint.js';
 import { list } from './list.js';
 import { create } from './new.js';
 import { rollout } from './rollout.js';
 import { router } from './router.js';
 import { runner } from './runner.js';
+import { settle } from './settle.js';
 import { state } from './state.js';
 import { tail } from './tail.js';
 import { test } from './test.js';
@@ -28,6 +31,8 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   call,
   list,
   describe,
+  job,
+  approval,
   // Write
   create,
   lint,
@@ -37,6 +42,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   tail,
   rollout,
   state,
+  settle,
   apply,
   auth,
 ];

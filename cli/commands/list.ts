@@ -19,12 +19,19 @@ export function list(program: Command): void {
 }
 
 function asText(skills: SkillSummary[]): string {
-  const rows = skills.map((it) => [it.name, it.version, it.state, it.runners, it.description]);
+  const rows = skills.map((it) => [
+    it.name,
+    it.version,
+    it.state,
+    it.runners,
+    it.health.toFixed(2),
+    it.description,
+  ]);
   const notes = skills.flatMap(({ name, staged = [] }) =>
     staged.map(({ version, reason }) => oneLine(`${name} ${version} is staged: ${reason}.`)),
   );
 
-  const listed = table([['NAME', 'VERSION', 'STATE', 'RUNNERS', 'DESCRIPTION'], ...rows]);
+  const listed = table([['NAME', 'VERSION', 'STATE', 'RUNNERS', 'HEALTH', 'DESCRIPTION'], ...rows]);
   return notes.length > 0 ? [listed, '', ...notes].join('\n') : listed;
 }
 

@@ -1,19 +1,26 @@
 import type { Command } from 'commander';
 import { stopSignal } from '../lifetime.js';
 import { type ServiceFlags, serviceOptions, withServiceFlags } from '../service-flags.js';
+import { wholeNumber } from '../values.js';
 
 export function router(program: Command): void {
   withServiceFlags(program.command('router'))
     .description('enforce contracts and spread calls over runners')
+    .option(
+      '--replicas <servers>',
+      'on a cluster, how many hold each store (default: 1)',
+      wholeNumber(1, 5),
+    )
     .action(run);
 }
 
-async function run(flags: ServiceFlags): Promise<void> {
+async function run(flags: ServiceFlags & { replicas?: number }): Promise<void> {
   const { createLogger } = await import('../../bus/logger.js');
   const { startRouter } = await import('../../router/router.js');
 
   const service = await startRouter({
     ...serviceOptions(flags),
+    replicas: flags.replicas,
     log: createLogger(flags.logLevel),
   });
 

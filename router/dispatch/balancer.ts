@@ -11,12 +11,7 @@ type Seat = Runner | Failure;
 type Waiter = { call: Call; skill: Skill; settle(seat: Seat): void };
 
 const lineFor = (call: Call, skill: Skill) => `${skill.key} ${call.depth}`;
-const loadOf = (runner: Runner) => runner.inFlight + runner.othersInFlight;
-
-function occupy(runner: Runner, depth: number, seats: number): void {
-  runner.inFlight += seats;
-  runner.seats[depth] = (runner.seats[depth] ?? 0) + seats;
-}
+const loadOf = (runner: Runner) => runner.seats.taken + runner.othersInFlight;
 
 /**
  * Gives each call the least loaded live runner; a queue group would keep feeding a frozen one.
@@ -35,8 +30,8 @@ export class Balancer {
     return (othersWait ? undefined : this.#seat(call, skill)) ?? this.#wait(call, skill);
   }
 
-  release(runner: Runner, { depth }: Call): void {
-    occupy(runner, depth, -1);
+  release(runner: Runner, { depth }: Call, skill: Skill): void {
+    runner.seats.count(skill.key, depth, -1);
     if (this.#lines.size > 0) this.advance();
   }
 
@@ -63,15 +58,16 @@ export class Balancer {
       if (runner.state !== 'ready') continue;
       live = true;
 
-      if (call.request.dry_run && !runner.record.features.includes('dry_run')) continue;
+      const { features, capacity, skills } = runner.record;
+      if (call.op && !features.includes(call.op)) continue;
       able = true;
 
-      if ((runner.seats[call.depth] ?? 0) >= (runner.record.capacity ?? Infinity)) continue;
+      if (!runner.seats.hasRoom(skill.key, call.depth, capacity, skills.length > 1)) continue;
       if (!best || this.#compare(runner, best, call) < 0) best = runner;
     }
 
     if (best) {
-      occupy(best, call.depth, 1);
+      best.seats.count(skill.key, call.depth, 1);
       best.lastChosen = ++this.#choices;
       return best;
     }
@@ -79,7 +75,10 @@ export class Balancer {
 
     const name = versionKey(skill.manifest);
     return live
-      ? failure('REQUEST_INVALID', `No runner of ${name} can make a dry run. Nothing was run.`)
+      ? failure(
+          'REQUEST_INVALID',
+          `No runner of ${name} has the feature ${call.op}. Nothing was run.`,
+        )
       : failure('SKILL_UNAVAILABLE', `No runner of ${name} is live.`);
   }
 

@@ -1,22 +1,25 @@
-import { asRequest, Batcher } from '../../bus/batcher.js';
 import type { Bus } from '../../bus/connection.js';
 import type { Logger } from '../../bus/logger.js';
-import { type Message, notConnected, publish, subscribe, tooLarge } from '../../bus/messages.js';
+import { type Message, notConnected, subscribe, tooLarge } from '../../bus/messages.js';
 import { senderOf, subjects } from '../../bus/subjects.js';
 import { failure } from '../../contracts/errors.js';
+import { randomHex } from '../../contracts/ids.js';
 import { asList, isObject } from '../../contracts/json.js';
 import { type Attempt, readRunResult } from '../../contracts/run-result.js';
 import type { RunRequest } from '../../contracts/runner-messages.js';
 import type { Runner } from '../fleet/fleet.js';
-import type { Call } from '../pipeline/call.js';
+import { type Call, isCancelled } from '../pipeline/call.js';
+import { Outbox } from './outbox.js';
 
-type Outgoing = { id: string; text: string; bytes: number };
+/** Time for a runner's own answer to a timeout, which shows that it is alive, to arrive first. */
+const GRACE_MS = 50;
 
 interface Pending {
   runner: Runner;
+  request: RunRequest;
   call: Call;
   /** The reply subject of the message that carried it. */
-  reply?: string;
+  reply: string | undefined;
   timer: NodeJS.Timeout;
   resolve(attempt: Attempt): void;
 }
@@ -24,20 +27,33 @@ interface Pending {
 const vanished = ({ record }: Runner): Attempt => ({
   outcome: failure('OUTCOME_UNKNOWN', `The runner ${record.runner_id} went away during the call.`),
   started: true,
+  silence: 'lost',
+});
+
+const overdue = (): Attempt => ({
+  outcome: failure('EXECUTION_TIMEOUT', 'The skill did not finish before the deadline.'),
+  started: true,
+  silence: 'late',
 });
 
 /** Carries requests to runners and their results back. Each request settles once. */
 export class RunChannel {
   readonly #pending = new Map<string, Pending>();
-  readonly #batchers = new WeakMap<Runner, Batcher<Outgoing>>();
-  #messages = 0;
+  readonly #outbox: Outbox;
 
   constructor(
     private readonly bus: Bus,
     private readonly log: Logger,
-    private readonly routerId: string,
+    routerId: string,
   ) {
     subscribe(bus, `${subjects.result('*', routerId)}.*`, (message) => this.#receive(message));
+
+    this.#outbox = new Outbox(bus, routerId, (id, reply) => {
+      const pending = this.#pending.get(id);
+
+      if (pending && reply) pending.reply = reply;
+      else this.#settle(id, { outcome: notConnected(), started: false, silence: 'lost' });
+    });
   }
 
   send(runner: Runner, request: RunRequest, call: Call): Promise<Attempt> {
@@ -51,12 +67,9 @@ export class RunChannel {
     }
 
     return new Promise((resolve) => {
-      const timer = setTimeout(this.#expire, timeout_ms, id);
-      this.#pending.set(id, { runner, call, reply: undefined, timer, resolve });
-
-      const batcher = this.#batcherOf(runner);
-      batcher.add({ id, text, bytes });
-      if (!runner.record.features.includes('batch')) batcher.flush();
+      const timer = setTimeout(this.#expire, timeout_ms + GRACE_MS, id);
+      this.#pending.set(id, { runner, request, call, reply: undefined, timer, resolve });
+      this.#outbox.add(runner, { id, text, bytes });
     });
   }
 
@@ -66,51 +79,42 @@ export class RunChannel {
     return pending?.runner.record.owner === owner ? pending.call : undefined;
   }
 
-  /** Gives up on all that a runner still owes. */
-  abandon(runner: Runner): void {
+  /** Gives up on what a runner still owes. */
+  abandon(runner: Runner, which: (call: Call) => boolean = () => true): void {
     for (const [id, pending] of this.#pending) {
-      if (pending.runner === runner) this.#settle(id, vanished(runner));
+      if (pending.runner === runner && which(pending.call)) this.#settle(id, vanished(runner));
     }
   }
 
-  #batcherOf(runner: Runner): Batcher<Outgoing> {
-    let batcher = this.#batchers.get(runner);
+  /** Asks runners to abort every call that is cancelled. They then answer it as usual. */
+  abortCancelled(): void {
+    for (const { runner, request, call } of [...this.#pending.values()]) {
+      const canAbort = request.op !== 'cancel' && runner.record.features.includes('cancel');
+      if (!canAbort || !isCancelled(call)) continue;
 
-    if (!batcher) {
-      const { owner, runner_id } = runner.record;
-      const [to, replyTo] = [subjects.run(owner, runner_id), subjects.result(owner, this.routerId)];
-
-      batcher = new Batcher(this.bus, (requests) => {
-        // "No responders" comes back without a body, so the reply subject must name the message.
-        const reply = `${replyTo}.${++this.#messages}`;
-        const sent = publish(this.bus, to, asRequest(requests), reply);
-
-        for (const { id } of requests) {
-          const pending = this.#pending.get(id);
-          if (pending) pending.reply = reply;
-          if (!sent) this.#settle(id, { outcome: notConnected(), started: false });
-        }
-      });
-      this.#batchers.set(runner, batcher);
+      const of = request.of ?? request.id;
+      void this.send(
+        runner,
+        { ...request, id: randomHex(), op: 'cancel', of, input: {}, timeout_ms: 1000 },
+        call,
+      );
     }
-    return batcher;
   }
 
   #receive({ subject, noResponders, body }: Message): void {
-    if (noResponders) {
-      this.#undelivered(subject);
-      return;
-    }
-
     const owner = senderOf(subject);
     const results = body.ok ? asList(body.data) : [undefined];
+    if (noResponders) this.#undelivered(subject);
 
-    for (const result of results) {
+    for (const result of noResponders ? [] : results) {
       if (!isObject(result) || typeof result.id !== 'string') {
         this.log.warn({ owner }, 'result_unreadable');
-      } else if (this.running(result.id, owner)) {
-        this.#settle(result.id, readRunResult(result));
+        continue;
       }
+
+      const call = this.running(result.id, owner);
+      if (result.ok === undefined && isObject(result.progress)) call?.job?.report(result.progress);
+      else if (call) this.#settle(result.id, readRunResult(result));
     }
   }
 
@@ -124,16 +128,13 @@ export class RunChannel {
         'SKILL_UNAVAILABLE',
         `The runner ${runner.record.runner_id} is gone.`,
       );
-      this.#settle(id, { outcome, started: false });
+      this.#settle(id, { outcome, started: false, silence: 'lost' });
     }
   }
 
   readonly #expire = (id: string) => {
     const runner = this.#pending.get(id)?.runner;
-    if (!runner) return;
-
-    const outcome = failure('EXECUTION_TIMEOUT', 'The skill did not finish before the deadline.');
-    this.#settle(id, runner.state === 'lost' ? vanished(runner) : { outcome, started: true });
+    if (runner) this.#settle(id, runner.state === 'lost' ? vanished(runner) : overdue());
   };
 
   #settle(id: string, attempt: Attempt): void {

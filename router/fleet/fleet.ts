@@ -1,4 +1,5 @@
 import { hostingKey, type Skill } from '../registry/skill.js';
+import { Seats } from './seats.js';
 
 /** A runner as stored. One that hosts skills of several owners has a record for each. */
 export interface RunnerRecord {
@@ -21,10 +22,7 @@ export interface Runner {
   /** Only a ready runner gets new calls. An unheard one is on record and may well be alive. */
   state: 'unheard' | 'ready' | 'draining' | 'lost';
   heardAt: number;
-  /** This router's calls on it. */
-  inFlight: number;
-  /** The same, by depth of nesting. */
-  seats: number[];
+  readonly seats: Seats;
   /** Other routers' calls on it, as of its last heartbeat. */
   othersInFlight: number;
   lastChosen: number;
@@ -65,8 +63,7 @@ export class Fleet {
       record,
       state: 'unheard',
       heardAt: performance.now(),
-      inFlight: 0,
-      seats: [],
+      seats: new Seats(),
       othersInFlight: 0,
       lastChosen: 0,
     };

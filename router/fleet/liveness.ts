@@ -4,6 +4,7 @@ import { failure } from '../../contracts/errors.js';
 import { SILENT_MS } from '../../contracts/limits.js';
 import { Heartbeat } from '../../contracts/runner-messages.js';
 import { reader } from '../../contracts/schema/reader.js';
+import type { RunChannel } from '../dispatch/run-channel.js';
 import type { Fleet, Runner } from './fleet.js';
 import type { Roster } from './roster.js';
 
@@ -17,16 +18,23 @@ interface Services {
   fleet: Fleet;
   roster: Roster;
   onChange(): void;
-  onGone(runner: Runner): void;
+  channel: Pick<RunChannel, 'abandon'>;
 }
 
 /** Judges runners by their heartbeats. */
-export function watchLiveness(bus: Bus, { fleet, roster, onChange, onGone }: Services) {
+export function watchLiveness(bus: Bus, { fleet, roster, onChange, channel }: Services) {
   function become(runner: Runner, state: 'ready' | 'draining' | 'lost') {
     if (runner.state === state) return;
 
     runner.state = state;
     void roster.mark(runner, state);
+
+    // What is safe to run twice need not wait to learn whether the runner is dead or only busy.
+    if (state === 'lost') {
+      channel.abandon(runner, ({ skill }) =>
+        Boolean(skill?.manifest.idempotent && fleet.isHosted(skill)),
+      );
+    }
     onChange();
   }
 
@@ -34,7 +42,7 @@ export function watchLiveness(bus: Bus, { fleet, roster, onChange, onGone }: Ser
     runner.state = 'lost';
     fleet.remove(runner);
     void roster.strike(runner, why);
-    onGone(runner);
+    channel.abandon(runner);
     onChange();
   }
 
@@ -73,7 +81,7 @@ export function watchLiveness(bus: Bus, { fleet, roster, onChange, onGone }: Ser
 
     if (runner) {
       runner.heardAt = performance.now();
-      runner.othersInFlight = Math.max(in_flight - runner.inFlight, 0);
+      runner.othersInFlight = Math.max(in_flight - runner.seats.taken, 0);
       become(runner, state);
       roster.keepFresh(runner);
     }

@@ -1,14 +1,20 @@
 import { failure } from '../../contracts/errors.js';
-import type { Handler } from './call.js';
+import type { Handler, Services } from './call.js';
 
 const MOST_OPEN_CALLS = 50_000;
 
-/** Turns away requests that could not be read, and those past what one router may hold. */
-export function admit(next: Handler): Handler {
+/** Turns away requests that could not be read, those that may be stale, and those past what one router may hold. */
+export function admit(next: Handler, { mayBeStale }: Services): Handler {
   let open = 0;
 
   return async (call) => {
     if (call.refusal) return call.refusal;
+
+    if (!call.job && mayBeStale(call.request.timeout_ms)) {
+      return failure('OVERLOADED', 'This router was stalled when the call came.', {
+        retry_after_ms: 100,
+      });
+    }
 
     if (open >= MOST_OPEN_CALLS) {
       const message = `This router already holds ${MOST_OPEN_CALLS} calls.`;

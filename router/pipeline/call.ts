@@ -2,12 +2,27 @@ import type { Logger } from '../../bus/logger.js';
 import type { Invocation } from '../../contracts/agent-messages.js';
 import type { Answer, Failure, Outcome, Warning } from '../../contracts/answer.js';
 import type { Emit } from '../../contracts/events.js';
+import type { Progress } from '../../contracts/job-messages.js';
+import type { Attempt } from '../../contracts/run-result.js';
+import type { RunRequest } from '../../contracts/runner-messages.js';
 import type { Runner } from '../fleet/fleet.js';
-import type { Rates } from '../limits/rates.js';
 import type { Resolver } from '../registry/resolver.js';
 import type { Skill } from '../registry/skill.js';
 import type { Access } from '../teams/access.js';
 import type { Rights } from '../teams/rights.js';
+
+/** Has the last word before each request leaves for a runner. */
+export type Gate = (
+  request: RunRequest,
+  runner: Runner,
+  skill: Skill,
+) => Promise<Failure | undefined>;
+
+/** What a call that carries out a job shares with the job's worker. */
+export interface JobLink {
+  cancelled: boolean;
+  report(progress: Progress): void;
+}
 
 /** One call on its way through the pipeline. Stages fill in what they learn. */
 export interface Call {
@@ -20,39 +35,54 @@ export interface Call {
   readonly parent: Call | undefined;
   /** How many calls wait on this one. */
   readonly depth: number;
+  readonly job: JobLink | undefined;
+  /** It is its parent's fallback. */
+  readonly isStandIn: boolean;
   /** For a request that is refused, this holds only what could be read of it. */
   readonly request: Invocation;
   readonly refusal: Failure | undefined;
+  /** Validation changes this in place. */
   readonly input: unknown;
+  /** The input as it came, in canonical JSON. */
+  readonly sentInput: string;
   readonly warnings: Warning[];
   /** Times are on the `performance.now()` clock. */
   readonly startedAt: number;
   deadline: number;
   skill: Skill | undefined;
+  /** What the runner is asked for, if not to execute. */
+  op: 'dry_run' | 'compensate' | undefined;
+  /** Names its idempotency key in the store. */
+  keyId: string | undefined;
+  /** Whether it has held that key, and so knows of every earlier attempt under it. */
+  keyHeld: boolean;
+  gates: readonly Gate[];
   /** The runner of each attempt so far. */
   readonly runners: Runner[];
-  /** Whether the skill's code may have run in the latest attempt. */
+  /** The latest attempt, and how long the skill had for it. */
+  attempt: Attempt | undefined;
+  givenMs: number;
+  /** Whether the skill may have executed, in any attempt that was not undone. */
   started: boolean;
-}
-
-export interface EndedCall {
-  call: Call;
-  answer: Answer;
-  /** As the caller sent it, in canonical JSON. */
-  input: string;
-  outputSize: number;
 }
 
 export type Handler = (call: Call) => Promise<Outcome>;
 
-/** All that a stage may use. None of it is a connection. */
+export interface EndedCall {
+  call: Call;
+  answer: Answer;
+  outputSize: number;
+}
+
+/** What any stage may use. None of it is a connection. */
 export interface Services {
   resolver: Pick<Resolver, 'findLive' | 'record'>;
   access: Pick<Access, 'refusal' | 'resolve'>;
-  rates: Pick<Rates, 'take'>;
   /** Gives the registry a last chance to learn of a skill before a call is refused. */
   lookAgain(found: () => boolean, deadline: number): Promise<void>;
   dispatch(call: Call, skill: Skill): Promise<Outcome>;
+  /** Whether this router has just woken from a freeze that the call may have lain through. */
+  mayBeStale(timeoutMs?: number): boolean;
   record(ended: EndedCall): void;
   emit: Emit;
   log: Logger;
@@ -60,13 +90,20 @@ export interface Services {
 }
 
 /** Built once for each version of a skill. A stage that the skill does not use returns `next`. */
-export type Stage = (next: Handler, skill: Skill, services: Services) => Handler;
+export type Stage<More = object> = (
+  next: Handler,
+  skill: Skill,
+  services: Services & More,
+) => Handler;
 
 export const timeLeft = (call: Call): number => Math.floor(call.deadline - performance.now());
 
 /** From the agent's own call down to this one. */
 export const lineOf = (call: Call): Call[] =>
   call.parent ? [...lineOf(call.parent), call] : [call];
+
+export const isCancelled = ({ job, parent }: Call): boolean =>
+  Boolean(job?.cancelled || (parent && isCancelled(parent)));
 
 /** The fields that every event about a call has. */
 export const aboutCall = (call: Call) => ({

@@ -1,16 +1,23 @@
+import type { Failure } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
+import type { SkillRecord } from '../registry/skill.js';
 import type { Stage } from './call.js';
 
+const inWords = ({ name, state, reason }: SkillRecord) =>
+  `${name} is ${state}${reason ? `: ${reason}` : '.'}`;
+
+export const disabled = (record: SkillRecord | undefined): Failure | undefined =>
+  record?.state === 'disabled' ? failure('SKILL_DISABLED', inWords(record)) : undefined;
+
 /** An operator's word on a skill. It is read for each call, so a change holds at once. */
-export const honourState: Stage = (next, { manifest: { name } }, { resolver }) => {
+export const honourState: Stage = (next, { manifest }, { resolver }) => {
   return (call) => {
-    const record = resolver.record(name);
-    if (!record?.state || record.state === 'active') return next(call);
+    const record = resolver.record(manifest.name);
+    if (record?.state === 'deprecated')
+      call.warnings.push({ code: 'SKILL_DEPRECATED', message: inWords(record) });
 
-    const message = `${name} is ${record.state}${record.reason ? `: ${record.reason}` : '.'}`;
-    if (record.state === 'disabled') return Promise.resolve(failure('SKILL_DISABLED', message));
-
-    call.warnings.push({ code: 'SKILL_DEPRECATED', message });
-    return next(call);
+    // A call that has a fallback goes on to that.
+    const refusal = !manifest.fallback && disabled(record);
+    return refusal ? Promise.resolve(refusal) : next(call);
   };
 };

@@ -5,8 +5,10 @@ export const inheritDryRun: Stage = (next, { manifest }) => {
   if (manifest.read_only) return next;
 
   return (call) => {
-    if (call.parent && lineOf(call).some(({ request }) => request.dry_run))
+    if (call.parent && lineOf(call).some(({ op }) => op === 'dry_run')) {
+      call.op = 'dry_run';
       call.request.dry_run = true;
+    }
     return next(call);
   };
 };

@@ -1,7 +1,7 @@
 import { tooLarge } from '../../bus/messages.js';
 import type { Answer, Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
-import { canonicalJson, jsonSize } from '../../contracts/json.js';
+import { jsonSize } from '../../contracts/json.js';
 import type { Call, Handler, Services } from './call.js';
 
 /** Spelt out, since spreading one object into another costs more than validating a call. */
@@ -27,8 +27,6 @@ export function observe(next: Handler, services: Services): (call: Call) => Prom
   const { record, log, limits } = services;
 
   return async (call) => {
-    // Taken first, since validation changes the input in place.
-    const input = canonicalJson(call.input);
     let outcome: Outcome;
 
     try {
@@ -47,7 +45,7 @@ export function observe(next: Handler, services: Services): (call: Call) => Prom
       answer = toAnswer(call, tooLarge('The answer', bytes, limits.maxPayload));
     }
 
-    record({ call, answer, input, outputSize });
+    record({ call, answer, outputSize });
     return answer;
   };
 }

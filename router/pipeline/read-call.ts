@@ -2,12 +2,14 @@ import { Invocation } from '../../contracts/agent-messages.js';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { newId, randomHex } from '../../contracts/ids.js';
-import { isObject, jsonFlaw } from '../../contracts/json.js';
+import { canonicalJson, isObject, jsonFlaw } from '../../contracts/json.js';
 import { MAX_TIMEOUT_MS } from '../../contracts/limits.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { traceIdIn } from '../../contracts/trace.js';
 import type { Rights } from '../teams/rights.js';
 import type { Call } from './call.js';
+
+const NO_GATES: Call['gates'] = [];
 
 const readInvocation = reader(Invocation, 'the request');
 
@@ -37,6 +39,7 @@ export function readCall(body: Outcome, agent: string, rights: Rights): Call {
   const startedAt = performance.now();
   const outcome = read(body);
   const request = outcome.ok ? outcome.data : salvage(body);
+  const input = request.input === undefined ? {} : request.input;
 
   return {
     callId: newId(),
@@ -45,14 +48,23 @@ export function readCall(body: Outcome, agent: string, rights: Rights): Call {
     rights,
     parent: undefined,
     depth: 0,
+    job: undefined,
+    isStandIn: false,
     request,
     refusal: outcome.ok ? undefined : outcome,
-    input: request.input === undefined ? {} : request.input,
+    input,
+    sentInput: canonicalJson(input),
     warnings: [],
     startedAt,
     deadline: startedAt + (request.timeout_ms ?? MAX_TIMEOUT_MS),
     skill: undefined,
+    op: request.dry_run ? 'dry_run' : undefined,
+    keyId: undefined,
+    keyHeld: false,
+    gates: NO_GATES,
     runners: [],
+    attempt: undefined,
+    givenMs: 0,
     started: false,
   };
 }

@@ -1,37 +1,86 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { aboutCall, type Stage, timeLeft } from './call.js';
+import type { Failure, Outcome } from '../../contracts/answer.js';
+import type { Attempt } from '../../contracts/run-result.js';
+import { aboutCall, type Call, type Stage, timeLeft } from './call.js';
+import { RetryBudget } from './retry-budget.js';
 
-/** A call that a runner turned away unstarted is always safe to send again. */
-const MOST_REFUSALS = 3;
-const REFUSAL_PAUSE_MS = 25;
+/** Even without `retry`: for a call that never started, or is idempotent and lost its runner. */
+const MOST_RESENDS = 4;
+const RESEND_PAUSE_MS = 25;
 
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 10_000;
 
-/** Sends a failed call again, to another runner if there is one, while that is safe and in time. */
-export const retry: Stage = (next, { manifest }, { emit }) => {
-  const { max_attempts = 1, backoff = 'exponential' } = manifest.retry ?? {};
-  const mostRuns = manifest.idempotent ? max_attempts : 1;
+/** After these, the skill may still be at work, and there is nothing certain to undo. */
+const UNFINISHED = ['EXECUTION_TIMEOUT', 'OUTCOME_UNKNOWN'];
 
-  function pauseAfter(attempt: number): number {
-    const steps = backoff === 'linear' ? attempt : 2 ** (attempt - 1);
+/** Sends a failed call again, to another runner if there is one, while that is safe and in time. */
+export const retry: Stage = (next, skill, { emit, dispatch }) => {
+  const { idempotent, retry: { max_attempts = 1, backoff = 'exponential' } = {} } = skill.manifest;
+  const budget = new RetryBudget();
+
+  /** How long to wait before the next attempt; undefined if there is to be none. */
+  function pauseAfter(
+    count: number,
+    { error }: Failure,
+    { started, silence }: Attempt,
+    call: Call,
+  ) {
+    const harmless = idempotent || call.op === 'dry_run';
+    if (!error.retryable && !(harmless && error.code === 'OUTCOME_UNKNOWN')) return undefined;
+
+    if (!started || (harmless && silence === 'lost')) {
+      const mayResend = count < Math.max(max_attempts, MOST_RESENDS);
+      return mayResend && (silence || budget.spend())
+        ? (error.retry_after_ms ?? RESEND_PAUSE_MS * count)
+        : undefined;
+    }
+    if (count >= max_attempts || (!harmless && UNFINISHED.includes(error.code)) || !budget.spend())
+      return undefined;
+
     // Jitter keeps calls that failed together from coming back together.
-    return Math.min(FIRST_PAUSE_MS * steps, LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2);
+    const steps = backoff === 'linear' ? count : 2 ** (count - 1);
+    return (
+      error.retry_after_ms ??
+      Math.min(FIRST_PAUSE_MS * steps, LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2)
+    );
   }
 
-  return async (call) => {
-    for (let attempt = 1; ; attempt++) {
-      const sent = call.runners.length;
-      const outcome = await next(call);
-      if (outcome.ok || !outcome.error.retryable || call.runners.length === sent) return outcome;
+  async function compensate(call: Call): Promise<boolean> {
+    const undone = await dispatch({ ...call, op: 'compensate', runners: [], warnings: [] }, skill);
+    if (undone.ok) call.started = false;
+    return undone.ok;
+  }
 
-      const most = call.started ? mostRuns : Math.max(max_attempts, MOST_REFUSALS);
-      const usual = call.started ? pauseAfter(attempt) : REFUSAL_PAUSE_MS * attempt;
-      const pause = outcome.error.retry_after_ms ?? usual;
-      if (attempt >= most || pause >= timeLeft(call)) return outcome;
+  async function tryAgain(call: Call, first: Failure): Promise<Outcome> {
+    let failed = first;
 
-      emit({ type: 'call.retried', ...aboutCall(call), attempt, error_code: outcome.error.code });
+    for (let count = 1; call.attempt; count++) {
+      const pause = pauseAfter(count, failed, call.attempt, call);
+      if (pause === undefined || pause >= timeLeft(call)) break;
+      if (call.started && !idempotent && !(await compensate(call))) break;
+
+      emit({
+        type: 'call.retried',
+        ...aboutCall(call),
+        attempt: count,
+        error_code: failed.error.code,
+      });
       await delay(pause);
+
+      call.attempt = undefined;
+      const outcome = await next(call);
+      if (outcome.ok) return outcome;
+
+      // A refusal to make another attempt would hide why the last one failed.
+      if (call.attempt || outcome.error.code === 'CANCELLED') failed = outcome;
     }
+    return failed;
+  }
+
+  return (call) => {
+    budget.earn();
+    call.attempt = undefined;
+    return next(call).then((outcome) => (outcome.ok ? outcome : tryAgain(call, outcome)));
   };
 };

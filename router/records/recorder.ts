@@ -25,7 +25,8 @@ export function recorder(emit: Emit, log: Logger, metrics: Registry) {
   const count = callMetrics(metrics);
   const gathered: EndedCall[] = [];
 
-  function write({ call, answer, input, outputSize }: EndedCall) {
+  function write({ call, answer, outputSize }: EndedCall) {
+    const input = call.sentInput;
     const { skill, version, runner_id, duration_ms = 0 } = answer;
     const error = answer.ok ? undefined : answer.error;
     const input_hash = sha256(input).slice(0, 16);
@@ -47,6 +48,7 @@ export function recorder(emit: Emit, log: Logger, metrics: Registry) {
       dry_run: call.request.dry_run,
       warnings: call.warnings.length > 0 ? call.warnings.map(({ code }) => code) : undefined,
       error_code: error?.code as string,
+      key_id: error && call.keyId,
       bad_fields: error && badFields(error),
     });
 

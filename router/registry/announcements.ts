@@ -9,8 +9,10 @@ import { isSkillName } from '../../contracts/names.js';
 import { Announcement, type AnnounceResult } from '../../contracts/runner-messages.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { clip } from '../../contracts/text.js';
+import type { Breakers } from '../breakers/breakers.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Roster } from '../fleet/roster.js';
+import type { Cache } from '../limits/cache.js';
 import type { Catalogue } from './catalogue.js';
 import { readManifest, register } from './register.js';
 import { whyStaged } from './releases.js';
@@ -25,6 +27,8 @@ interface Services {
   catalogue: Catalogue;
   fleet: Fleet;
   roster: Roster;
+  breakers: Breakers;
+  cache: Cache;
   emit: Emit;
   log: Logger;
   identity: { readonly checksIdentity: boolean };
@@ -37,7 +41,9 @@ async function inParts<Item>(items: Item[], work: (item: Item) => unknown): Prom
   }
 }
 
-export function announcements({ catalogue, fleet, roster, emit, log, identity }: Services) {
+export function announcements(services: Services) {
+  const { catalogue, fleet, roster, breakers, cache, emit, log, identity } = services;
+
   async function judge(announcement: Announcement, owner: string): Promise<AnnounceResult> {
     const { runner_id, skills, staged, revise } = announcement;
     const result: AnnounceResult = { accepted: [], rejected: [] };
@@ -107,6 +113,11 @@ export function announcements({ catalogue, fleet, roster, emit, log, identity }:
     if (runner && revise && !staged)
       await serveRevisions(catalogue, runner, { accepted, withdrawn });
     if (withdrawn.length > 0) await roster.withdraw(owner, runner_id, withdrawn);
+
+    if (revise) {
+      cache.clear();
+      await inParts(accepted, (ref) => breakers.reset(ref));
+    }
 
     for (const ref of accepted) {
       const [record, skill] = [

@@ -9,6 +9,7 @@ import { jsonSize } from '../../contracts/json.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { clip } from '../../contracts/text.js';
+import type { Breakers } from '../breakers/breakers.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Access } from '../teams/access.js';
 import type { Rights } from '../teams/rights.js';
@@ -27,12 +28,21 @@ interface Services {
   catalogue: Catalogue;
   resolver: Resolver;
   access: Access;
+  breakers: Breakers;
   fleet: Fleet;
   limits: { readonly maxPayload: number };
   catchUp(): Promise<void>;
 }
 
-export function listing({ catalogue, resolver, access, fleet, limits, catchUp }: Services) {
+export function listing({
+  catalogue,
+  resolver,
+  access,
+  breakers,
+  fleet,
+  limits,
+  catchUp,
+}: Services) {
   function stagedVersions(record: SkillRecord): SkillSummary['staged'] {
     const hosted = catalogue.versions(record.name).filter((it) => fleet.isHosted(it));
 
@@ -52,6 +62,7 @@ export function listing({ catalogue, resolver, access, fleet, limits, catchUp }:
       version,
       state: record.serving ? (record.state ?? 'active') : 'staged',
       runners: fleet.liveRunners(skill).length,
+      health: skill.manifest.breaker === false ? 1 : breakers.of(skill.manifest).health,
       owner,
       tags,
       description: clip(description, 300),

@@ -39,6 +39,22 @@ export function readManifest(
   return failure('MANIFEST_INVALID', message);
 }
 
+/** Two routers can each admit half of a cycle at once, so calls look for one too. */
+function fallbackCycle(catalogue: Catalogue, { name, fallback }: Manifest): Failure | undefined {
+  const chain = [name];
+
+  for (
+    let next = fallback;
+    next && !chain.includes(next, 1);
+    next = catalogue.current(next)?.manifest.fallback
+  ) {
+    chain.push(next);
+    if (next === name)
+      return failure('MANIFEST_INVALID', `fallback: it forms a cycle, ${chain.join(' → ')}`);
+  }
+  return undefined;
+}
+
 async function claimName(catalogue: Catalogue, { name, owner }: Manifest, source: Source) {
   await catalogue.updateRecord(name, (record) =>
     !record || (record.owner !== owner && source.mayTakeOver(name)) ? { name, owner } : undefined,
@@ -90,7 +106,8 @@ export async function register(
   manifest: Manifest,
   source: Source,
 ): Promise<Outcome<boolean>> {
-  const taken = await claimName(catalogue, manifest, source);
+  const taken =
+    fallbackCycle(catalogue, manifest) ?? (await claimName(catalogue, manifest, source));
   if (taken) return taken;
 
   const stored = await storeManifest(catalogue, manifest, source);

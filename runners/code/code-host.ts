@@ -13,7 +13,14 @@ import {
 } from '../host.js';
 import { CallContext } from './context.js';
 import type { SkillCode } from './skill-code.js';
-import { cannotStart, fromChecked, fromReturned, fromThrown, plainDryRun } from './verdicts.js';
+import {
+  cannotCompensate,
+  cannotStart,
+  fromChecked,
+  fromReturned,
+  fromThrown,
+  plainDryRun,
+} from './verdicts.js';
 
 interface Ready {
   code: SkillCode;
@@ -69,6 +76,13 @@ export function codeRunner(skill: Loadable, services: HostServices): Omit<Host, 
     let started = false;
 
     try {
+      if (run.request.op === 'compensate') {
+        if (!code.compensate) return cannotCompensate();
+
+        await code.compensate(input, ctx);
+        return fromReturned(null);
+      }
+
       const refusal = code.check && fromChecked(await code.check(input, ctx));
       if (refusal) return unstarted(refusal);
       if (run.aborted) return unstarted(timedOut());

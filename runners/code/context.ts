@@ -1,5 +1,6 @@
 import type { Logger } from '../../bus/logger.js';
 import type { Answer } from '../../contracts/answer.js';
+import { isObject, jsonFlaw } from '../../contracts/json.js';
 import type { HostServices, Run } from '../host.js';
 import type { SkillContext } from './skill-code.js';
 
@@ -35,6 +36,13 @@ export class CallContext implements SkillContext<unknown> {
   get invoke(): SkillContext['invoke'] {
     return (skill, input, options) =>
       this.#run.invoke({ ...options, skill, input }) as Promise<Answer<never>>;
+  }
+
+  get progress(): SkillContext['progress'] {
+    return (progress) => {
+      if (isObject(progress) && !jsonFlaw(progress)) this.#run.progress(progress);
+      else this.log.warn({ remedy: 'Give it a JSON object.' }, 'progress_ignored');
+    };
   }
 
   get metrics(): SkillContext['metrics'] {

@@ -30,6 +30,6 @@ export async function loadCode(file: string): Promise<SkillCode> {
   );
   if (!execute) throw new SetupError(`${file} must export its execute function as the default`);
 
-  const { setup, teardown, check, dryRun } = exported;
-  return { setup, teardown, check, dryRun, execute: execute as SkillCode['execute'] };
+  const { setup, teardown, check, dryRun, compensate } = exported;
+  return { setup, teardown, check, dryRun, compensate, execute: execute as SkillCode['execute'] };
 }

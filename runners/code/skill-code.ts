@@ -6,7 +6,7 @@ import type { JsonObject } from '../../contracts/json.js';
 import type { ManifestSource } from '../../contracts/manifest.js';
 
 export interface SkillContext<Deps = undefined> {
-  /** Aborts at the deadline. Pass it to whatever the skill waits for. */
+  /** Aborts at the deadline, and when a job is cancelled. Pass it to whatever the skill waits for. */
   readonly signal: AbortSignal;
   /** Its lines carry the skill, trace and call, and never reach the model. */
   readonly log: Logger;
@@ -18,11 +18,13 @@ export interface SkillContext<Deps = undefined> {
     /** Counts on one of the manifest's `metrics`. */
     increment(name: string, by?: number): void;
   };
+  /** Says how far a job is, such as `{ done: 3, total: 10 }`. For any other call it does nothing. */
+  progress(progress: JsonObject): void;
   /** Calls one of the manifest's `calls`, within this call's trace and deadline. Look at `ok`. */
   invoke<Output = unknown>(
     skill: string,
     input: object,
-    options?: Pick<Invocation, 'version' | 'timeout_ms' | 'idempotency_key' | 'dry_run'>,
+    options?: Pick<Invocation, 'version' | 'timeout_ms' | 'idempotency_key' | 'dry_run' | 'async'>,
   ): Promise<Answer<Output>>;
 }
 
@@ -44,6 +46,8 @@ export interface SkillCode<Input = JsonObject, Output = unknown, Deps = unknown>
   check?(input: Input, ctx: SkillContext<Deps>): Awaitable<FieldProblem[] | undefined | void>;
   /** Says what `execute` would do. It must have no effects. */
   dryRun?(input: Input, ctx: SkillContext<Deps>): unknown;
+  /** Undoes what a failed `execute` did, so that it may be tried again. It throws if it cannot. */
+  compensate?(input: Input, ctx: SkillContext<Deps>): unknown;
   execute(input: Input, ctx: SkillContext<Deps>): Awaitable<Output>;
 }
 
@@ -71,6 +75,6 @@ export function defineSkill<
     output_schema?: OutputSchema;
   } & SkillCode<NoInfer<Input>, NoInfer<Output>, Deps>,
 ): SkillDefinition {
-  const { setup, teardown, check, dryRun, execute, ...manifest } = skill;
-  return { manifest, code: { setup, teardown, check, dryRun, execute } as SkillCode };
+  const { setup, teardown, check, dryRun, compensate, execute, ...manifest } = skill;
+  return { manifest, code: { setup, teardown, check, dryRun, compensate, execute } as SkillCode };
 }

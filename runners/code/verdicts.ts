@@ -58,3 +58,6 @@ export function cannotStart(name: string, error: unknown, log: Logger): Verdict 
   const suggestion = 'Tell the user that this skill is out of order.';
   return unstarted(failure('EXECUTION_ERROR', message, { retryable: false, suggestion }));
 }
+
+export const cannotCompensate = (): Verdict =>
+  unstarted(failure('REQUEST_INVALID', 'The skill has no compensate function.'));

@@ -1,5 +1,5 @@
 import type { Manifest } from '../../contracts/manifest.js';
-import { cannotStart, plainDryRun } from '../code/verdicts.js';
+import { cannotCompensate, cannotStart, plainDryRun } from '../code/verdicts.js';
 import { timedOut } from '../deadline.js';
 import type { Host, HostServices, Run, Verdict } from '../host.js';
 import { callHeaders } from './call-headers.js';
@@ -24,6 +24,7 @@ export function httpHost(manifest: Manifest, { log }: HostServices): Host {
   async function perform({ poster, headers, mask }: Ready, run: Run): Promise<Verdict> {
     const { op, input, trace_id, call_id } = run.request;
     if (op === 'dry_run') return plainDryRun(manifest.name, input);
+    if (op === 'compensate') return cannotCompensate();
 
     const allHeaders = { ...headers, ...callHeaders(run.request) };
     const reply = await poster.post(allHeaders, JSON.stringify(input), run.signal);

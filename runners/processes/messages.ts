@@ -23,7 +23,8 @@ export interface Start {
   report_files: boolean;
 }
 
-export type ToChild = Start | RunRequest | { op: 'answer'; id: number; answer: Answer };
+export type ToChild =
+  Start | RunRequest | { op: 'abort'; id: string } | { op: 'answer'; id: number; answer: Answer };
 
 export type FromChild =
   | (RunResult & { op?: undefined })
@@ -33,5 +34,6 @@ export type FromChild =
   | { op: 'refused'; id: string; problems: FieldProblem[] }
   | { op: 'log'; line: JsonObject }
   | { op: 'count'; name: string; by: number }
+  | { op: 'progress'; id: string; progress: JsonObject }
   | { op: 'files'; files: string[] }
   | { op: 'invoke'; id: number; parent: string; invocation: Invocation };

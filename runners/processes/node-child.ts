@@ -7,7 +7,7 @@ import { jsonFlaw } from '../../contracts/json.js';
 import type { RunRequest } from '../../contracts/runner-messages.js';
 import { codeRunner } from '../code/code-host.js';
 import { loadCode } from '../code/load-code.js';
-import { runWithDeadline } from '../deadline.js';
+import { type Link, TimedRun } from '../deadline.js';
 import { relayLogger } from '../log-relay.js';
 import type { Nest } from '../nested.js';
 import { eachLine } from './lines.js';
@@ -36,6 +36,10 @@ const nest: Nest = async (invocation, parent) => {
   });
 };
 
+const running = new Map<string, TimedRun>();
+
+const progress: Link['progress'] = (progress, { id }) => send({ op: 'progress', id, progress });
+
 function host({ file, name, config, log_level, report_files }: Start) {
   const log = relayLogger(log_level, (line) => send({ op: 'log', line }));
   const count = (metric: string, by: number) => send({ op: 'count', name: metric, by });
@@ -62,7 +66,11 @@ function host({ file, name, config, log_level, report_files }: Start) {
 
   return {
     async run(request: RunRequest) {
-      const verdict = await runWithDeadline(code, request, { nest, log });
+      const run = new TimedRun(code, request, { nest, progress, log });
+      running.set(request.id, run);
+
+      const verdict = await run.verdict;
+      running.delete(request.id);
       report?.();
       send({ id: request.id, ...verdict });
     },
@@ -76,6 +84,7 @@ eachLine(channel, Infinity, (line) => {
   const message: ToChild = JSON.parse(line);
 
   if (message.op === 'start') skill = host(message);
+  else if (message.op === 'abort') running.get(message.id)?.cancel();
   else if (message.op !== 'answer') void skill?.run(message);
   else {
     nested.get(message.id)?.(message.answer);

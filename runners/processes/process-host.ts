@@ -43,11 +43,13 @@ export function processHost(manifest: Manifest, file: string, services: HostServ
 
   async function runOn(worker: Worker, run: Run, deadline: number): Promise<Verdict> {
     let timer: NodeJS.Timeout | undefined;
-    const kill = () => worker.kill('was killed at the deadline');
+    const kill = () => worker.kill('was killed, since its call had ended');
 
     run.signal.addEventListener('abort', () => {
-      if (exclusive) kill();
-      else timer = setTimeout(kill, STUCK_MS);
+      if (exclusive) return kill();
+
+      worker.abort(run);
+      timer = setTimeout(kill, STUCK_MS);
     });
 
     const verdict = await worker.run(run, Math.max(Math.ceil(deadline - performance.now()), 1));
@@ -66,7 +68,7 @@ export function processHost(manifest: Manifest, file: string, services: HostServ
     run(run) {
       const deadline = performance.now() + run.request.timeout_ms;
 
-      return pool.acquire(run.request.depth, run.signal).then(
+      return run.queue(pool.acquire(run.request.depth, run.signal)).then(
         (worker) => runOn(worker, run, deadline),
         (error) => (run.aborted ? unstarted(timedOut()) : cannotStart(name, error, log)),
       );

@@ -60,6 +60,11 @@ export class Worker {
     });
   }
 
+  /** For a process that other calls share. */
+  abort({ request }: Run): void {
+    this.#process.send({ op: 'abort', id: request.id });
+  }
+
   kill(why: string): void {
     this.#usable = false;
     this.#process.kill(why);
@@ -82,6 +87,7 @@ export class Worker {
     else if (message.op === 'log') forwardLine(log, message.line);
     else if (message.op === 'count') count(message.name, message.by);
     else if (message.op === 'files') onFiles?.(message.files);
+    else if (message.op === 'progress') this.#open.get(message.id)?.run.progress(message.progress);
     else if (message.op === 'invoke') void this.#invoke(message);
     else if (message.op !== 'refused') this.#settle(message);
     else this.#settle({ id: message.id, ...unstarted(fromProblems(message.problems)) });

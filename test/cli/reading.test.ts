@@ -27,9 +27,9 @@ const linesOf = (text: string) =>
 
 test('list prints a row for each skill, or JSON', async () => {
   expect((await run('list')).stdout.split('\n')).toEqual([
-    'NAME        VERSION  STATE   RUNNERS  DESCRIPTION',
-    'orders      0.1.0    active  1        The orders skill.',
-    'orders.get  0.1.0    active  1        Gets an order.\\u001b[2J',
+    'NAME        VERSION  STATE   RUNNERS  HEALTH  DESCRIPTION',
+    'orders      0.1.0    active  1        1.00    The orders skill.',
+    'orders.get  0.1.0    active  1        1.00    Gets an order.\\u001b[2J',
     '',
   ]);
 

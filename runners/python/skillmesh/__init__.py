@@ -57,6 +57,9 @@ class Context(Protocol):
     @property
     def metrics(self) -> Metrics: ...
 
+    def progress(self, progress: dict[str, object]) -> None:
+        """Says how far a job is. For any other call it does nothing."""
+
     def invoke(self, skill: str, inputs: object, **options: object) -> dict[str, object]:
         """Calls one of the manifest's `calls`, and returns its answer. Look at "ok"."""
 

@@ -67,6 +67,9 @@ class CallContext:
         self._channel = channel
         self._id = request["id"]
 
+    def progress(self, progress: Json) -> None:
+        self._channel.send({"op": "progress", "id": self._id, "progress": _loggable(progress)})
+
     def invoke(self, skill: str, inputs: object, **options: object) -> Json:
         return self._channel.invoke(self._id, {**options, "skill": skill, "input": inputs}).result()
 

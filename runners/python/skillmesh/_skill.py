@@ -75,6 +75,8 @@ class Skill:
 
     def run(self, request: Json, ctx: Context) -> Json:
         inputs = request["input"]
+        if request.get("op") == "compensate":
+            return self._compensate(inputs, ctx)
 
         try:
             if refusal := _from_checked(self._call("check", inputs, self._deps, ctx)):
@@ -97,6 +99,16 @@ class Skill:
             self._call("teardown", self._deps)
         except Exception:
             log.exception("skill_teardown_failed")
+
+    def _compensate(self, inputs: object, ctx: Context) -> Json:
+        if not hasattr(self._module, "compensate"):
+            return failure(SkillError("REQUEST_INVALID", "The skill has no compensate function."))
+
+        try:
+            self._call("compensate", inputs, self._deps, ctx)
+        except Exception as error:
+            return _from_raised(error)
+        return _from_returned(None)
 
     def _call(self, name: str, *arguments: object) -> object:
         """Gives the function as many arguments as it takes. It may be missing, sync or async."""

@@ -1,8 +1,13 @@
 import { failure } from '../../contracts/errors.js';
-import type { Stage } from './call.js';
+import type { Stage } from '../pipeline/call.js';
+import type { Rates } from './rates.js';
 
 /** The allowance belongs to the name, so a new version brings no second one. */
-export const rateLimit: Stage = (next, { manifest: { name, rate_limit } }, { rates }) => {
+export const rateLimit: Stage<{ rates: Rates }> = (
+  next,
+  { manifest: { name, rate_limit } },
+  { rates },
+) => {
   if (!rate_limit) return next;
   const { per_second, per_team } = rate_limit;
 

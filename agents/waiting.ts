@@ -1,0 +1,35 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Outcome } from '../contracts/answer.js';
+import { LONGEST_WAIT_MS } from '../contracts/job-messages.js';
+
+const PAUSE_MS = 250;
+/** How long a wait goes on while the mesh cannot be reached. */
+const OUTAGE_MS = 60_000;
+
+export interface WaitOptions {
+  /** After this long, resolves with the state as it then is. Default: no limit. */
+  timeout_ms?: number;
+}
+
+/** Asks again and again; a router holds each request for some seconds, or until there is news. */
+export async function waitUntil<Data>(
+  ask: (waitMs: number) => Promise<Outcome<Data>>,
+  isOver: (data: Data) => boolean,
+  { timeout_ms = Infinity }: WaitOptions,
+  isClosed: () => boolean,
+): Promise<Outcome<Data>> {
+  const deadline = performance.now() + timeout_ms;
+  let answeredAt = performance.now();
+
+  for (;;) {
+    const outcome = await ask(
+      Math.max(Math.min(Math.ceil(deadline - performance.now()), LONGEST_WAIT_MS), 0),
+    );
+    if (outcome.ok) answeredAt = performance.now();
+
+    const isFinal = outcome.ok ? isOver(outcome.data) : !outcome.error.retryable;
+    if (isFinal || isClosed() || performance.now() >= Math.min(deadline, answeredAt + OUTAGE_MS))
+      return outcome;
+    if (!outcome.ok) await delay(PAUSE_MS);
+  }
+}

@@ -1,0 +1,64 @@
+import type { Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import { SILENT_MS } from '../../contracts/limits.js';
+import { versionKey } from '../../contracts/names.js';
+import type { Call, Stage } from '../pipeline/call.js';
+import type { Breakers } from './breakers.js';
+import type { Signal } from './version-breaker.js';
+
+/** The skill is faulty, or what it depends on is. Any other code is an answer. */
+const FAULTS = ['EXECUTION_ERROR', 'OUTPUT_INVALID', 'SKILL_UNAVAILABLE', 'OUTCOME_UNKNOWN'];
+
+/** A timeout counts only if the skill had this much of its own time. */
+const FAIR_SHARE = 0.8;
+
+function signalOf(
+  { attempt, givenMs }: Call,
+  outcome: Outcome,
+  timeoutMs: number,
+): Signal | undefined {
+  if (outcome.ok) return 'success';
+  if (!attempt || attempt.silence === 'lost') return undefined;
+
+  const { code } = outcome.error;
+  if (FAULTS.includes(code)) return 'failure';
+  if (!attempt.started || code === 'CANCELLED') return undefined;
+  if (code !== 'EXECUTION_TIMEOUT') return 'success';
+
+  return givenMs >= FAIR_SHARE * timeoutMs ? 'timeout' : undefined;
+}
+
+export const breaker: Stage<{ breakers: Breakers }> = (next, { manifest }, { breakers }) => {
+  if (manifest.breaker === false) return next;
+  const circuit = breakers.of(manifest);
+
+  function note(call: Call, outcome: Outcome, admitted: 'call' | 'probe') {
+    const signal = signalOf(call, outcome, manifest.timeout_ms);
+    const runner = call.attempt?.silence && call.runners.at(-1);
+    if (!signal) return;
+    if (!runner) return circuit.note(signal, admitted);
+
+    // It may be the runner that has stopped, and not the skill. Its next heartbeat tells.
+    const since = performance.now();
+    setTimeout(
+      () =>
+        runner.heardAt > since + 100 && runner.state !== 'lost' && circuit.note(signal, admitted),
+      SILENT_MS / 2,
+    ).unref();
+  }
+
+  return (call) => {
+    if (call.op) return next(call);
+
+    const admitted = circuit.admit();
+    if (typeof admitted === 'number') {
+      const message = `${versionKey(manifest)} has failed too often, and is not being called for now.`;
+      return Promise.resolve(failure('CIRCUIT_OPEN', message, { retry_after_ms: admitted }));
+    }
+
+    return next(call).then((outcome) => {
+      note(call, outcome, admitted);
+      return outcome;
+    });
+  };
+};

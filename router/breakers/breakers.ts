@@ -1,0 +1,85 @@
+import { keyOf } from '../../bus/bucket.js';
+import type { Bus } from '../../bus/connection.js';
+import type { Logger } from '../../bus/logger.js';
+import { Mirror } from '../../bus/mirror.js';
+import type { Emit } from '../../contracts/events.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import type { SkillRef } from '../../contracts/runner-messages.js';
+import { type Circuit, closed, merged, type Settings, settingsOf, type Tally } from './circuit.js';
+import { VersionBreaker } from './version-breaker.js';
+
+const REPORT_MS = 1000;
+
+type StoredCircuit = Circuit & { key: string };
+
+/** Every version's breaker, shared through KV by all routers and kept across their restarts. */
+export class Breakers {
+  readonly #circuits: Mirror<StoredCircuit>;
+  readonly #breakers = new Map<string, VersionBreaker>();
+  readonly #timer: NodeJS.Timeout;
+
+  constructor(
+    bus: Bus,
+    log: Logger,
+    private readonly emit: Emit,
+  ) {
+    this.#circuits = new Mirror(bus, log, { name: 'skillmesh_breakers' }, (circuit, previous) => {
+      this.#breakers.get((circuit ?? previous)?.key ?? '')?.learn(circuit);
+    });
+
+    this.#timer = setInterval(() => {
+      for (const breaker of this.#breakers.values()) breaker.report();
+    }, REPORT_MS).unref();
+  }
+
+  open(): Promise<void> {
+    return this.#circuits.open();
+  }
+
+  of(manifest: Manifest): VersionBreaker {
+    const key = keyOf(manifest.name, manifest.version);
+    const settings = settingsOf(manifest);
+
+    const breaker: VersionBreaker =
+      this.#breakers.get(key) ??
+      new VersionBreaker(settings, this.#circuits.get(key), (tally) =>
+        this.#write(manifest, tally, breaker.settings),
+      );
+
+    breaker.settings = settings;
+    this.#breakers.set(key, breaker);
+    return breaker;
+  }
+
+  /** For code that has been revised, and should not suffer for what it replaced. */
+  async reset({ name, version }: SkillRef): Promise<void> {
+    await this.#circuits.update(keyOf(name, version), (circuit) => circuit && null);
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+    this.#circuits.close();
+  }
+
+  /** Whichever router's write opens or closes it emits the event, so there is one. */
+  async #write({ name: skill, version }: Manifest, tally: Tally, settings: Settings) {
+    const key = keyOf(skill, version);
+    let [before, after] = [closed(), closed()];
+
+    try {
+      await this.#circuits.update(key, (stored) => {
+        before = stored ?? closed();
+        after = merged(before, tally, settings);
+        return { ...after, key };
+      });
+    } catch {
+      return undefined;
+    }
+
+    if (after.open && after.open.until !== before.open?.until) {
+      this.emit({ type: 'breaker.opened', skill, version, cause: after.open.cause });
+    }
+    if (before.open && !after.open) this.emit({ type: 'breaker.closed', skill, version });
+    return this.#circuits.get(key);
+  }
+}

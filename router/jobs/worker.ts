@@ -1,0 +1,150 @@
+import { until } from '../../bus/store.js';
+import type { Answer } from '../../contracts/answer.js';
+import { cancelled, failure } from '../../contracts/errors.js';
+import type { Progress } from '../../contracts/job-messages.js';
+import { jsonFlaw, jsonSize } from '../../contracts/json.js';
+import { MAX_PROGRESS_BYTES } from '../../contracts/limits.js';
+import type { Approvals } from '../approvals/approvals.js';
+import type { Call, JobLink } from '../pipeline/call.js';
+import type { Pipeline } from '../pipeline/pipeline.js';
+import { readCall } from '../pipeline/read-call.js';
+import type { Teams } from '../teams/teams.js';
+import type { JobItem, JobRecord, Jobs } from './jobs.js';
+
+/** No longer than an idempotency key lasts, since that is what keeps a job from starting twice. */
+const LONGEST_WAIT_MS = 24 * 60 * 60 * 1000;
+
+/** Half of what a router works on, so that one slow skill leaves room for the others. */
+const MOST_OF_A_SKILL = 256;
+const ROOM_WAIT_MS = 1000;
+
+const SYNC_MS = 500;
+
+/** A job that may have run gets this many deliveries in which its runner can come back and tell. */
+const MOST_INQUIRIES = 4;
+
+interface Services {
+  jobs: Jobs;
+  teams: Teams;
+  approvals: Approvals;
+  invoke: Pipeline;
+  /** Whether a runner or a fallback could take the call now. */
+  canRun(item: JobItem): boolean;
+  abortCancelled(): void;
+}
+
+const pauseAfter = (deliveries: number) =>
+  deliveries > 60 ? 30_000 : Math.min(250 * deliveries, 5000);
+
+/** Carries out queued jobs. Any step may happen twice; the job's idempotency key makes that safe. */
+export function jobWorker({ jobs, teams, approvals, invoke, canRun, abortCancelled }: Services) {
+  const running = new Map<string, number>();
+
+  const change = (id: string, fields: Partial<JobRecord>, when = (_record: JobRecord) => true) =>
+    jobs.store.update(id, (it) =>
+      it && it.state !== 'done' && when(it) ? { ...it, ...fields } : undefined,
+    );
+
+  async function run(
+    { job_id, agent, owner, request }: JobItem,
+    record: JobRecord,
+  ): Promise<[Call, Answer]> {
+    let progress: Progress | undefined;
+
+    const job: JobLink = {
+      cancelled: record.cancelling === true,
+      report(latest) {
+        if (!jsonFlaw(latest) && jsonSize(latest) <= MAX_PROGRESS_BYTES) progress = latest;
+      },
+    };
+
+    const timer = setInterval(async () => {
+      const latest = progress;
+      progress = undefined;
+
+      const stored = await change(job_id, { progress: latest }, () => latest !== undefined);
+      job.cancelled ||= stored?.value?.cancelling === true;
+      if (job.cancelled) abortCancelled();
+    }, SYNC_MS);
+
+    const data = { ...request, approval_id: record.approval_id };
+    const call = {
+      ...readCall({ ok: true, data }, agent, owner ? teams.ofOwner(owner) : teams.ofAgent(agent)),
+      job,
+      keyId: job_id,
+    };
+    return [call, await invoke(call).finally(() => clearInterval(timer))];
+  }
+
+  /** What a job that is not running still waits for. */
+  async function obstacle(item: JobItem, { approval_id }: JobRecord): Promise<string | undefined> {
+    const approval = approval_id ? await approvals.get(approval_id) : undefined;
+
+    if (approval?.ok && approval.data.state === 'pending') return 'CONFIRMATION_REQUIRED';
+    return canRun(item) ? undefined : 'SKILL_UNAVAILABLE';
+  }
+
+  /** Resolves to whether the job has ended. */
+  async function advance(item: JobItem): Promise<boolean> {
+    const { job_id } = item;
+    const stored = await jobs.store.get(job_id);
+    const known = stored?.value;
+    if (!known || known.state === 'done') return stored !== undefined;
+
+    const end = async (answer: Answer) => (await jobs.finish(job_id, answer)) !== undefined;
+    const wasRunning = known.state === 'running';
+
+    if (Date.now() - known.accepted_at > LONGEST_WAIT_MS) {
+      return end(
+        wasRunning
+          ? failure(
+              'OUTCOME_UNKNOWN',
+              'The job was under way, and nothing was heard of it for a day.',
+            )
+          : failure(
+              'EXECUTION_TIMEOUT',
+              `The job could not start within a day (${known.waiting_for ?? 'queued'}).`,
+            ),
+      );
+    }
+    if (known.cancelling && !wasRunning) return end(cancelled());
+
+    const waiting_for = wasRunning ? undefined : await obstacle(item, known);
+    if (waiting_for) {
+      if (waiting_for !== known.waiting_for)
+        await change(job_id, { state: 'waiting', waiting_for }, (it) => it.state !== 'running');
+      return false;
+    }
+
+    const started = await change(job_id, { state: 'running', waiting_for: undefined });
+    if (!started?.written || !started.value) return false;
+
+    const [call, answer] = await run(item, started.value);
+    if (answer.ok) return end(answer);
+
+    const { code, retryable, details } = answer.error;
+    const wasSilent = code === 'OUTCOME_UNKNOWN' || (call.started && call.attempt?.silence);
+    const inquiries = (known.inquiries ?? 0) + (details?.running && !call.attempt ? 0 : 1);
+
+    if (wasSilent && inquiries < MOST_INQUIRIES) await change(job_id, { inquiries });
+    else if (wasSilent || call.started || !(retryable || code === 'CONFIRMATION_REQUIRED'))
+      return end(answer);
+    else if (call.keyHeld) {
+      const approval_id =
+        typeof details?.approval_id === 'string' ? details.approval_id : known.approval_id;
+      await change(job_id, { state: 'waiting', waiting_for: code, approval_id });
+    }
+    return false;
+  }
+
+  return async (item: JobItem, deliveries: number): Promise<number | undefined> => {
+    const { skill } = item.request;
+    const count = (by: number) => running.set(skill, (running.get(skill) ?? 0) + by);
+
+    const hasRoom = async () =>
+      (running.get(skill) ?? 0) < MOST_OF_A_SKILL ? count(1) : undefined;
+    if (!(await until(performance.now() + ROOM_WAIT_MS, hasRoom))) return pauseAfter(deliveries);
+
+    return (await advance(item).finally(() => count(-1))) ? undefined : pauseAfter(deliveries);
+  };
+}

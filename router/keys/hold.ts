@@ -1,0 +1,65 @@
+import type { Stored } from '../../bus/bucket.js';
+import type { Store } from '../../bus/store.js';
+import { HOLD_MS, type KeyRecord, type Sent } from './key-record.js';
+
+/** A caller waits this long for its result to be stored. After that, the runner still has it. */
+const FINISH_MS = 5000;
+
+/** One call's hold on a key. Every write is refused once another call has taken the key over. */
+export class Hold {
+  /** Whether another call has taken it over. */
+  lost = false;
+  #last: Stored<KeyRecord> | undefined;
+  #writing: Promise<unknown> = Promise.resolve();
+  readonly #timer: NodeJS.Timeout;
+
+  constructor(
+    private readonly store: Store<KeyRecord>,
+    private readonly id: string,
+    readonly record: KeyRecord,
+    revision: number,
+  ) {
+    this.#last = { value: record, revision };
+    this.#timer = setInterval(() => this.#write((it) => it, 0), HOLD_MS / 3);
+  }
+
+  /** Only if this gives true may the request leave. */
+  recordSending(sent: Sent, deadline: number): Promise<boolean> {
+    return this.#write((record) => ({ ...record, sent }), deadline);
+  }
+
+  finish(done: KeyRecord['done']): Promise<boolean> {
+    return this.#end((record) => ({ ...record, holder: undefined, done }));
+  }
+
+  /** Keeps what was sent on record, so that a repeat looks for its outcome. */
+  leave(): Promise<boolean> {
+    return this.#end((record) => ({ ...record, holder: undefined }));
+  }
+
+  free(): Promise<boolean> {
+    return this.#end(() => null);
+  }
+
+  #end(change: (record: KeyRecord) => KeyRecord | null): Promise<boolean> {
+    clearInterval(this.#timer);
+    return this.#write(change, performance.now() + FINISH_MS);
+  }
+
+  #write(change: (record: KeyRecord) => KeyRecord | null, deadline: number): Promise<boolean> {
+    const ifHeld = (record: KeyRecord | undefined) =>
+      record && record.holder === this.record.holder
+        ? change({ ...record, at: Date.now() })
+        : undefined;
+
+    const written = this.#writing.then(async () => {
+      const result = await this.store.update(this.id, ifHeld, deadline, this.#last);
+      this.#last = result;
+      this.lost ||= result?.written === false;
+      return result?.written === true;
+    });
+
+    this.#writing = written;
+    return written;
+  }
+}

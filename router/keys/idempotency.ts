@@ -1,0 +1,150 @@
+import { tooLarge } from '../../bus/messages.js';
+import type { Failure, Outcome } from '../../contracts/answer.js';
+import { failure, unsafeToRepeat } from '../../contracts/errors.js';
+import { jsonSize } from '../../contracts/json.js';
+import { isJob } from '../jobs/enqueue.js';
+import type { Call, Gate, Stage } from '../pipeline/call.js';
+import { limitedOutputCheck } from '../pipeline/validate-output.js';
+import { UNLIMITED } from '../teams/rights.js';
+import { Hold } from './hold.js';
+import { fingerprintOf, type KeyRecord, keyIdOf, type Sent } from './key-record.js';
+import type { Keys } from './keys.js';
+
+/** Room for the rest of a record, beside its result. */
+const RECORD_BYTES = 1024;
+
+export const conflict = () =>
+  failure('IDEMPOTENCY_CONFLICT', 'This idempotency key was used for a different call.');
+
+const storeAway = () =>
+  failure(
+    'SKILL_UNAVAILABLE',
+    'The idempotency key cannot be stored just now, so nothing was sent.',
+  );
+
+const unknown = (message: string, details: object): Failure =>
+  failure('OUTCOME_UNKNOWN', message, { details: { ...details } });
+
+const stillRunning = (key_id: string | undefined) =>
+  unknown(
+    'The first call with this key is still running. Repeat it with the same key to get its result.',
+    { key_id, running: true },
+  );
+
+/** Puts each request on record first, so that another router can ask the runner what came of it. */
+const recordedIn =
+  (hold: Hold, call: Call): Gate =>
+  async (request, { record: { owner, runner_id } }, { manifest }) => {
+    if (manifest.idempotent || request.op === 'dry_run') return undefined;
+
+    const { id, op, skill, version } = request;
+    request.keep = true;
+    return (await hold.recordSending(
+      { id, op, owner, runner_id, skill, version, at: Date.now() },
+      call.deadline,
+    ))
+      ? undefined
+      : storeAway();
+  };
+
+/** The same agent, key and input get the first result, on any router, and start nothing twice. */
+export const idempotency: Stage<{ keys: Keys }> = (
+  next,
+  { manifest },
+  { keys, access, limits },
+) => {
+  const needsKey = manifest.category === 'operation' || Boolean(manifest.confirm);
+
+  function replay(record: KeyRecord | undefined, call: Call): Outcome {
+    if (!record) return storeAway();
+    if (record.fingerprint !== fingerprintOf(call)) return conflict();
+    if (!record.done) return stillRunning(call.keyId);
+
+    const first = access.resolve(call.rights, {
+      skill: record.skill,
+      version: record.done.version,
+    });
+    if (first.ok) call.skill = first.data;
+
+    call.warnings.push({
+      code: 'IDEMPOTENT_REPLAY',
+      message: 'This is the result of an earlier call with the same key.',
+    });
+    return record.done.outcome;
+  }
+
+  /** What an earlier holder's request came to; undefined if it never started. */
+  async function recover(sent: Sent, call: Call): Promise<Outcome | undefined> {
+    call.attempt = await keys.trace(sent, call);
+    if (call.attempt?.started === false) return undefined;
+    call.started = true;
+
+    if (!call.attempt)
+      return unknown(`The runner ${sent.runner_id} cannot say whether the call took effect.`, {});
+    if (call.attempt.silence) return stillRunning(call.keyId);
+
+    const ran = access.resolve(UNLIMITED, sent);
+    const outcome = limitedOutputCheck(ran.ok ? ran.data.manifest : manifest)(call.attempt.outcome);
+    return outcome.ok ? outcome : unsafeToRepeat(outcome);
+  }
+
+  async function conclude(hold: Hold, call: Call, outcome: Outcome): Promise<Outcome> {
+    if (!outcome.ok && (!call.started || outcome.error.retryable)) {
+      await hold.free();
+      return outcome;
+    }
+
+    if (!outcome.ok && (outcome.error.code === 'OUTCOME_UNKNOWN' || call.attempt?.silence)) {
+      await hold.leave();
+      return {
+        ok: false,
+        error: { ...outcome.error, details: { ...outcome.error.details, key_id: call.keyId } },
+      };
+    }
+
+    const [bytes, room] = [jsonSize(outcome), limits.maxPayload - RECORD_BYTES];
+    await hold.finish({
+      outcome: bytes > room ? tooLarge('The call ran, but its result', bytes, room) : outcome,
+      version: manifest.version,
+    });
+    return outcome;
+  }
+
+  async function once(call: Call, keyId: string): Promise<Outcome> {
+    const hold = await keys.acquire(keyId, call);
+    if (!(hold instanceof Hold)) return replay(hold, call);
+
+    const { gates } = call;
+    call.keyHeld = true;
+    let outcome: Outcome;
+
+    try {
+      call.gates = [...gates, recordedIn(hold, call)];
+      outcome = (hold.record.sent && (await recover(hold.record.sent, call))) ?? (await next(call));
+    } catch (error) {
+      await hold.leave();
+      throw error;
+    }
+
+    call.gates = gates;
+    const wasOvertaken = hold.lost && !call.started;
+    const concluded = await conclude(hold, call, outcome);
+    return wasOvertaken ? once(call, keyId) : concluded;
+  }
+
+  return (call) => {
+    const { request } = call;
+    if (call.op) return next(call);
+
+    const queues = isJob(call, manifest);
+    if (needsKey || queues) request.idempotency_key ??= request.resend_key;
+
+    if (request.idempotency_key) {
+      call.keyId ??= keyIdOf(call, request.idempotency_key);
+      return queues ? next(call) : once(call, call.keyId);
+    }
+
+    if (!request.resent || manifest.idempotent) return next(call);
+    return Promise.resolve(failure('OUTCOME_UNKNOWN', 'The router that held this call went away.'));
+  };
+};

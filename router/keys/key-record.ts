@@ -1,0 +1,41 @@
+import type { Outcome } from '../../contracts/answer.js';
+import { canonicalJson, sha256 } from '../../contracts/json.js';
+import type { Call } from '../pipeline/call.js';
+
+export const KEY_STORE = { name: 'skillmesh_keys', ttlMs: 24 * 60 * 60 * 1000 };
+
+/** A holder that has been silent this long is replaced. That is safe even if it is alive. */
+export const HOLD_MS = 3000;
+
+/** A request to a runner, put on record before it leaves. */
+export interface Sent {
+  id: string;
+  op?: string;
+  owner: string;
+  runner_id: string;
+  skill: string;
+  version: string;
+  at: number;
+}
+
+export interface KeyRecord {
+  skill: string;
+  fingerprint: string;
+  /** The `call_id` that is at work on it. Only the holder may send anything. */
+  holder?: string;
+  /** When the holder last wrote, on its wall clock. */
+  at: number;
+  sent?: Sent;
+  /** The result that every repeat gets. */
+  done?: { outcome: Outcome; version?: string };
+}
+
+export const isHeld = ({ holder, at }: KeyRecord) =>
+  holder !== undefined && Date.now() - at < HOLD_MS;
+
+/** A skill's keys for its nested calls are kept apart from its agent's, and from other skills'. */
+export const keyIdOf = ({ agent, parent }: Call, key: string) =>
+  sha256(canonicalJson([agent, parent?.request.skill, key])).slice(0, 32);
+
+export const fingerprintOf = ({ request, sentInput }: Call) =>
+  sha256(`${request.skill} ${sentInput}`);

@@ -1,0 +1,116 @@
+import type { Bus } from '../../bus/connection.js';
+import { NEW, Store, until } from '../../bus/store.js';
+import { Settlement } from '../../contracts/admin-messages.js';
+import type { Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import type { Emit } from '../../contracts/events.js';
+import { randomHex } from '../../contracts/ids.js';
+import { jsonFlaw } from '../../contracts/json.js';
+import type { Attempt } from '../../contracts/run-result.js';
+import { reader } from '../../contracts/schema/reader.js';
+import type { RunChannel } from '../dispatch/run-channel.js';
+import type { Fleet } from '../fleet/fleet.js';
+import { type Call, timeLeft } from '../pipeline/call.js';
+import { Hold } from './hold.js';
+import { fingerprintOf, isHeld, KEY_STORE, type KeyRecord, type Sent } from './key-record.js';
+
+const readSettlement = reader(Settlement, 'the request');
+
+interface Services {
+  fleet: Fleet;
+  channel: RunChannel;
+  emit: Emit;
+}
+
+/** Idempotency keys: which call may run, what it has sent, and what came of it. */
+export class Keys {
+  readonly store: Store<KeyRecord>;
+
+  constructor(
+    bus: Bus,
+    private readonly services: Services,
+  ) {
+    this.store = new Store(bus, KEY_STORE);
+  }
+
+  /**
+   * Waits until the call holds the key, or the key has a result or is for another call. At the
+   * deadline it gives the record of the call that still runs, or nothing if the store is away.
+   */
+  async acquire(id: string, call: Call): Promise<Hold | KeyRecord | undefined> {
+    const [holder, fingerprint] = [call.callId, fingerprintOf(call)];
+    const isSettled = (record: KeyRecord) => record.done || record.fingerprint !== fingerprint;
+    let seen: KeyRecord | undefined;
+
+    function take(record: KeyRecord | undefined): KeyRecord | undefined {
+      if (record && (isSettled(record) || (isHeld(record) && record.holder !== holder)))
+        return undefined;
+      return { ...record, skill: call.request.skill, fingerprint, holder, at: Date.now() };
+    }
+
+    const acquired = await until(call.deadline, async () => {
+      const result = await this.store.update(id, take, 0, seen ? undefined : NEW);
+      seen = result?.value ?? seen;
+
+      if (result?.written && seen) return new Hold(this.store, id, seen, result.revision);
+      return seen && isSettled(seen) ? seen : undefined;
+    });
+    return acquired ?? seen;
+  }
+
+  /** Asks a runner what became of a request. Undefined if it is gone, or cannot say. */
+  async trace(sent: Sent, call: Call): Promise<Attempt | undefined> {
+    const { fleet, channel } = this.services;
+    const runner = fleet.get(sent.owner, sent.runner_id);
+    if (!runner?.record.features.includes('status') || sent.op) return undefined;
+
+    const question = {
+      id: randomHex(),
+      op: 'status' as const,
+      of: sent.id,
+      age_ms: Date.now() - sent.at,
+      call_id: call.callId,
+      trace_id: call.traceId,
+      skill: sent.skill,
+      version: sent.version,
+      input: {},
+      timeout_ms: Math.max(timeLeft(call), 1),
+      attempt: 1,
+    };
+
+    const attempt = await channel.send(runner, question, call);
+    return attempt.silence === 'lost' ? undefined : attempt;
+  }
+
+  /** An operator's word on a call whose outcome nobody else can know. */
+  async settle(body: unknown): Promise<Outcome<Settlement>> {
+    const request = readSettlement(body);
+    if (!request.ok) return request;
+
+    const { key_id, outcome, data = null } = request.data;
+    const flaw = jsonFlaw(data);
+    if (flaw) return failure('REQUEST_INVALID', `data holds ${flaw}.`);
+
+    let skill = '';
+    const result = await this.store.update(key_id, (record) => {
+      if (!record || isHeld(record) || record.done?.outcome.ok) return undefined;
+
+      skill = record.skill;
+      return outcome === 'happened'
+        ? { ...record, holder: undefined, done: { outcome: { ok: true, data } } }
+        : null;
+    });
+
+    if (!result) return failure('SKILL_UNAVAILABLE', 'The store cannot be reached just now.');
+    if (!result.written) {
+      const state = result.value?.done ? 'has succeeded' : 'is still running';
+      return failure(
+        'REQUEST_INVALID',
+        result.value ? `That call ${state}.` : `There is no key ${key_id}.`,
+      );
+    }
+
+    this.services.emit({ type: 'call.settled', key_id, skill, outcome });
+    return { ok: true, data: { key_id, outcome } };
+  }
+}

@@ -1,0 +1,30 @@
+import { LRUCache } from 'lru-cache';
+import { canonicalJson, sha256 } from '../../contracts/json.js';
+import type { Stage } from '../pipeline/call.js';
+
+const MOST_CHARACTERS = 32 * 2 ** 20;
+/** What an entry costs beside its text. */
+const OVERHEAD = 100;
+
+export type Cache = LRUCache<string, string>;
+
+export const createCache = (): Cache =>
+  new LRUCache({ maxSize: MOST_CHARACTERS, sizeCalculation: (text) => text.length + OVERHEAD });
+
+/** Each router remembers results for itself, and never shows one caller's to another. */
+export const cache: Stage<{ cache: Cache }> = (next, { key: version, manifest }, { cache }) => {
+  const ttl = manifest.cache_ttl_ms;
+  if (!ttl) return next;
+
+  return async (call) => {
+    if (call.op) return next(call);
+
+    const key = sha256(canonicalJson([version, call.agent, call.rights.team, call.input]));
+    const known = cache.get(key);
+    if (known !== undefined) return { ok: true, data: JSON.parse(known) };
+
+    const outcome = await next(call);
+    if (outcome.ok) cache.set(key, JSON.stringify(outcome.data), { ttl });
+    return outcome;
+  };
+};

@@ -1,0 +1,69 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { openEventLog } from '../bus/event-log.js';
+import type { Surroundings } from '../bus/service.js';
+import { patiently } from '../bus/stores.js';
+import { Approvals } from './approvals/approvals.js';
+import { Breakers } from './breakers/breakers.js';
+import { Balancer } from './dispatch/balancer.js';
+import { RunChannel } from './dispatch/run-channel.js';
+import { Fleet } from './fleet/fleet.js';
+import { Roster } from './fleet/roster.js';
+import { Jobs } from './jobs/jobs.js';
+import { Keys } from './keys/keys.js';
+import { createCache } from './limits/cache.js';
+import { Rates } from './limits/rates.js';
+import { Slots } from './limits/slots.js';
+import { Catalogue } from './registry/catalogue.js';
+import { Resolver } from './registry/resolver.js';
+import { Access } from './teams/access.js';
+import { Teams } from './teams/teams.js';
+
+/** A store that is slow to answer must not keep a caller waiting. */
+const CATCH_UP_MS = 500;
+
+/** All that a router knows and holds, with every store opened. */
+export async function openParts({ id, bus, log, metrics }: Surroundings) {
+  const events = await openEventLog(bus, log, metrics);
+  const { emit } = events;
+
+  const fleet = new Fleet();
+  const balancer = new Balancer(fleet);
+  const channel = new RunChannel(bus, log, id);
+  const onChange = () => balancer.advance();
+
+  const catalogue = new Catalogue(bus, log);
+  const roster = new Roster(bus, { fleet, emit, log, onChange });
+  const resolver = new Resolver(catalogue, fleet);
+  const access = new Access(catalogue, resolver);
+  const teams = new Teams(bus, log, emit);
+
+  const breakers = new Breakers(bus, log, emit);
+  const rates = new Rates(bus);
+  const slots = new Slots(bus, id);
+  const keys = new Keys(bus, { fleet, channel, emit });
+  const approvals = new Approvals(bus, emit);
+  const jobs = new Jobs(bus, emit);
+
+  const mirrored = [catalogue, roster, teams, breakers];
+  const stored = [rates, slots.store, keys.store, approvals.store, jobs.store, jobs.queue];
+  await Promise.all(
+    [...mirrored, ...stored].map((part) => patiently<unknown>(log, () => part.open())),
+  );
+
+  // Another router may have taken an announcement a moment ago.
+  async function catchUp() {
+    const caughtUp = Promise.all([catalogue.catchUp(), roster.catchUp()]);
+    await Promise.race([caughtUp, delay(CATCH_UP_MS, undefined, { ref: false })]);
+  }
+
+  async function close() {
+    await events.close();
+    for (const part of mirrored) part.close();
+  }
+
+  return {
+    ...{ log, emit, limits: bus, identity: bus, catchUp, onChange, close },
+    ...{ fleet, balancer, channel, catalogue, roster, resolver, access, teams },
+    ...{ breakers, rates, slots, keys, approvals, jobs, cache: createCache() },
+  };
+}

@@ -1,0 +1,96 @@
+import type { Failure, Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import type { Rights } from '../teams/rights.js';
+import { type Call, lineOf, type Stage, timeLeft } from './call.js';
+import { disabled } from './honour-state.js';
+import type { Pipeline } from './pipeline.js';
+import { readCall } from './read-call.js';
+import { limitedOutputCheck } from './validate-output.js';
+
+export interface FallbackServices {
+  invoke: Pipeline;
+  rightsOf(owner: string): Rights;
+}
+
+/** The skill is out of order. Bad input, its own errors and its limits are answers, and stand. */
+const OUT_OF_ORDER = [
+  'CIRCUIT_OPEN',
+  'SKILL_DISABLED',
+  'SKILL_UNAVAILABLE',
+  'EXECUTION_ERROR',
+  'EXECUTION_TIMEOUT',
+  'OUTPUT_INVALID',
+];
+
+/** The stand-in's own trouble, of which the first error tells the caller more. */
+const FALLBACK_FAULTS = /^(SKILL_|INPUT_|OUTPUT_|EXECUTION_|FORBIDDEN$)/;
+
+export const fallback: Stage<FallbackServices> = (
+  next,
+  { manifest },
+  { invoke, rightsOf, resolver },
+) => {
+  const { name, owner, read_only, fallback: standIn } = manifest;
+  if (!standIn) return next;
+
+  // Callers rely on this skill's contract, whoever answers.
+  const checkOutput = limitedOutputCheck(manifest);
+
+  function callFor(call: Call, skill: string): Call {
+    const { idempotency_key, dry_run } = call.request;
+    const data = { skill, input: structuredClone(call.input), idempotency_key, dry_run };
+    const { traceId, depth, deadline, gates, job } = call;
+
+    const isCycle = lineOf(call).some(({ request }) => request.skill === skill);
+    const body = isCycle
+      ? failure('FORBIDDEN', 'The fallbacks form a cycle.')
+      : ({ ok: true, data } as const);
+    return {
+      ...readCall(body, call.agent, rightsOf(owner)),
+      parent: call,
+      isStandIn: true,
+      traceId,
+      depth,
+      deadline,
+      gates,
+      job,
+    };
+  }
+
+  async function fallBack(call: Call, first: Failure, skill: string): Promise<Outcome> {
+    const second = callFor(call, skill);
+    const answer = await invoke(second);
+    const outcome = answer.ok
+      ? checkOutput({ ok: true, data: answer.data }, call.op === 'dry_run')
+      : answer;
+
+    const hadEffect = second.started && !second.skill?.manifest.read_only;
+    const isAnswer =
+      outcome.ok ||
+      hadEffect ||
+      !(outcome.error.retryable || FALLBACK_FAULTS.test(outcome.error.code));
+
+    call.started ||= hadEffect;
+    if (hadEffect) call.attempt = second.attempt;
+    call.warnings.push(
+      isAnswer
+        ? {
+            code: 'FALLBACK_USED',
+            message: `${skill} answered, since ${name} gave ${first.error.code}.`,
+          }
+        : {
+            code: 'FALLBACK_FAILED',
+            message: `${skill} could not stand in: ${outcome.error.code}.`,
+          },
+    );
+    return isAnswer ? outcome : first;
+  }
+
+  return async (call) => {
+    const outcome = disabled(resolver.record(name)) ?? (await next(call));
+    if (outcome.ok || !OUT_OF_ORDER.includes(outcome.error.code)) return outcome;
+
+    const mayHaveHadEffect = call.started && !read_only;
+    return mayHaveHadEffect || timeLeft(call) < 1 ? outcome : fallBack(call, outcome, standIn);
+  };
+};

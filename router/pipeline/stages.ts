@@ -1,0 +1,54 @@
+import type { Approvals } from '../approvals/approvals.js';
+import { confirm } from '../approvals/confirm.js';
+import { breaker } from '../breakers/breaker.js';
+import type { Breakers } from '../breakers/breakers.js';
+import { enqueue } from '../jobs/enqueue.js';
+import type { Jobs } from '../jobs/jobs.js';
+import { idempotency } from '../keys/idempotency.js';
+import type { Keys } from '../keys/keys.js';
+import { type Cache, cache } from '../limits/cache.js';
+import { concurrency } from '../limits/concurrency.js';
+import { rateLimit } from '../limits/rate-limit.js';
+import type { Rates } from '../limits/rates.js';
+import type { Slots } from '../limits/slots.js';
+import type { Stage } from './call.js';
+import { type FallbackServices, fallback } from './fallback.js';
+import { guardEffects } from './guard-effects.js';
+import { honourState } from './honour-state.js';
+import { inheritDryRun } from './inherit-dry-run.js';
+import { retry } from './retry.js';
+import { validateInput } from './validate-input.js';
+import { validateOutput } from './validate-output.js';
+
+/** What holds across calls, and mostly across routers. */
+export interface Shared extends FallbackServices {
+  keys: Keys;
+  jobs: Jobs;
+  approvals: Approvals;
+  cache: Cache;
+  rates: Rates;
+  breakers: Breakers;
+  slots: Slots;
+}
+
+/** What happens to a call once its skill is known, from the outside in. Dispatch comes last. */
+export const STAGES: Stage<Shared>[] = [
+  inheritDryRun,
+  idempotency,
+  honourState,
+  validateInput,
+  enqueue,
+  // Outside the fallback, which must be no way round an approval.
+  confirm,
+  fallback,
+  cache,
+  rateLimit,
+  guardEffects,
+  retry,
+  breaker,
+  concurrency,
+  validateOutput,
+];
+
+/** Those that need no mesh, for testing a skill alone. */
+export const CONTRACT_STAGES: Stage[] = [validateInput, guardEffects, retry, validateOutput];

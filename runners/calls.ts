@@ -1,0 +1,73 @@
+import type { Stalls } from '../bus/stalls.js';
+import { failure } from '../contracts/errors.js';
+import { MAX_NESTING } from '../contracts/limits.js';
+import type { RunRequest } from '../contracts/runner-messages.js';
+import { type Link, TimedRun } from './deadline.js';
+import { type Host, unstarted, type Verdict } from './host.js';
+import { Ledger } from './ledger.js';
+
+/** The calls that a runner has in flight, and what it remembers of those that have ended. */
+export class Calls {
+  readonly #running = new Map<string, { run: TimedRun; host: Host }>();
+  /** Calls in flight at each depth of nesting, so that a parent never takes its child's seat. */
+  readonly #seats = new Array<number>(MAX_NESTING + 1).fill(0);
+  readonly #ledger = new Ledger();
+
+  constructor(
+    private readonly capacity: number,
+    private readonly stalls: Stalls,
+  ) {}
+
+  get inFlight(): number {
+    return this.#running.size;
+  }
+
+  /** `host` is undefined for a skill that is not hosted here. */
+  answer(request: RunRequest, host: Host | undefined, link: Link): Promise<Verdict> {
+    const { op, of = '', age_ms = Infinity } = request;
+
+    if (op === 'status') return this.#ledger.status(of, age_ms);
+    if (op === 'cancel') {
+      this.#running.get(of)?.run.cancel();
+      return Promise.resolve({ ok: true, data: null });
+    }
+
+    const run = () => this.#run(request, host, link);
+    return request.keep ? this.#ledger.keep(request.id, run) : run();
+  }
+
+  async idle(host: Host): Promise<void> {
+    const its = [...this.#running.values()].filter((it) => it.host === host);
+    await Promise.all(its.map(({ run }) => run.verdict));
+  }
+
+  async #run(request: RunRequest, host: Host | undefined, link: Link): Promise<Verdict> {
+    const { id, skill, version, depth = 0 } = request;
+    const taken = this.#seats[depth] ?? 0;
+
+    if (!host) {
+      return unstarted(
+        failure('SKILL_UNAVAILABLE', `This runner does not host ${skill}@${version}.`),
+      );
+    }
+
+    // If its router still waits, it sends the call again.
+    if (this.stalls.mayBeStale(request.timeout_ms)) {
+      return unstarted(failure('OVERLOADED', 'The runner was stalled when the call came.'));
+    }
+
+    // Each router keeps to the capacity, but several together can exceed it.
+    if (taken >= this.capacity) {
+      return unstarted(failure('OVERLOADED', `The runner has ${taken} calls in flight.`));
+    }
+
+    const run = new TimedRun(host, request, link);
+    this.#running.set(id, { run, host });
+    this.#seats[depth] = taken + 1;
+
+    const verdict = await run.verdict;
+    this.#running.delete(id);
+    this.#seats[depth] = (this.#seats[depth] ?? 1) - 1;
+    return verdict;
+  }
+}
