@@ -5,6 +5,7 @@ import type { MeshEvent } from '../contracts/events.js';
 import { isObject } from '../contracts/json.js';
 import type { Bus } from './connection.js';
 import { EVENT_STREAM, eventStreamInfo } from './event-stream.js';
+import { isDenial } from './messages.js';
 import { subjects } from './subjects.js';
 
 const RETRY_MS = 250;
@@ -54,6 +55,7 @@ async function* messagesFrom(bus: Bus, position: Position, { skill, follow }: Re
 /** Stored events, in order. A follower outlasts a restart of the server, and misses none. */
 export async function* readEvents(bus: Bus, options: ReadOptions): AsyncGenerator<MeshEvent> {
   const refuse = (error: unknown): never => {
+    if (isDenial(error)) throw new SetupError("Reading events takes an operator's credentials.");
     throw new SetupError(`Cannot read the events: ${messageOf(error)}.`);
   };
 

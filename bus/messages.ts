@@ -94,7 +94,8 @@ export const notConnected = (): Failure =>
 
 export const denied = (subject: string): Failure =>
   failure('FORBIDDEN', `These credentials have no right to ${subject}.`, {
-    suggestion: 'Use the credentials of that role and name. An agent gives its own name as well.',
+    suggestion:
+      'Use the credentials of that role and name. On the command line, an agent adds --agent NAME, and an operator lists with --all.',
   });
 
 export const isDenial = (error: unknown): boolean =>

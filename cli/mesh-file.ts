@@ -24,7 +24,9 @@ export async function readMeshFile(file: string): Promise<Outcome<MeshConfig>> {
     } as const;
     const config = readMeshConfig(parse(await readTextFile(file, MOST_BYTES), options));
 
-    return config.ok ? config : refuse(config.error.message);
+    return config.ok
+      ? config
+      : refuse(config.error.message.replaceAll('got a string', 'got a plain value or nothing'));
   } catch (error) {
     return refuse(causeOf(error));
   }

@@ -86,6 +86,7 @@ export function breakingChanges(before: Manifest, after: Manifest): string[] {
     ...(['read_only', 'idempotent'] as const)
       .filter((flag) => before[flag] && !after[flag])
       .map((flag) => `it is no longer ${flag}`),
+    ...(!before.async === !after.async ? [] : [`it is ${after.async ? 'now' : 'no longer'} async`]),
   ];
   return [...new Set(changes)];
 }

@@ -11,6 +11,10 @@ const CONTRACT = [
   'read_only',
   'idempotent',
   'async',
+  // Runners announce in any order, so a change to a guard could be undone by a restart.
+  'confirm',
+  'allow',
+  'calls',
 ] as const;
 
 const ANNOTATIONS = ['title', 'description', 'examples', '$comment', 'x-expected'];
@@ -33,6 +37,8 @@ function contractOf(manifest: Manifest): JsonObject {
     input_schema: withoutText(input_schema),
     output_schema: output_schema && withoutText(output_schema),
     errors: errors.toSorted(),
+    allow: manifest.allow?.toSorted(),
+    calls: manifest.calls?.toSorted(),
   };
 }
 

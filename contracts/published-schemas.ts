@@ -27,7 +27,7 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   manifest: ManifestSource,
   mesh: MeshConfig,
   invoke: Invocation,
-  'invoke-answer': Answer,
+  'invoke-answer': Type.Union([Answer, Type.Object({ working: Type.Literal(true) })]),
   list: ListRequest,
   'list-answer': Outcome(SkillPage),
   describe: DescribeRequest,

@@ -24,6 +24,8 @@ export class Intake {
   /** By origin: the last good revision, and the latest that was offered. */
   readonly #hosted = new Map<string, Host>();
   readonly #latest = new Map<string, SkillSource>();
+  /** By origin: a host that is still starting, and is closed if it is no longer wanted. */
+  readonly #starting = new Map<string, Host>();
   /** Where each name and version was last seen. */
   readonly #origins = new Map<string, string>();
 
@@ -47,6 +49,7 @@ export class Intake {
     }
     this.#origins.set(key, origin);
     this.#latest.set(origin, source);
+    void this.#starting.get(origin)?.close();
 
     const mask = maskFor(manifest);
     const named = this.log.child({ skill_name: manifest.name, version: manifest.version });
@@ -64,11 +67,13 @@ export class Intake {
 
   drop(origin: string): void {
     this.#latest.delete(origin);
+    void this.#starting.get(origin)?.close();
     this.#host(origin, undefined);
   }
 
   close(): void {
     this.#latest.clear();
+    for (const host of this.#starting.values()) void host.close();
   }
 
   #refuse(cause: string): false {
@@ -93,11 +98,18 @@ export class Intake {
     const slow = setTimeout(() => log.warn('skill_still_starting'), SLOW_START_MS).unref();
 
     try {
-      await host.start().finally(() => clearTimeout(slow));
+      this.#starting.set(source.origin, host);
+      await host.start().finally(() => {
+        clearTimeout(slow);
+        if (this.#starting.get(source.origin) === host) this.#starting.delete(source.origin);
+      });
+
       if (isWanted()) this.#host(source.origin, host);
       else await host.close();
       return true;
     } catch (error) {
+      if (!isWanted()) return false;
+
       // Its database may simply be starting more slowly than this runner.
       const mayPass = source.manifest.config && !(error instanceof SetupError);
       const why = error instanceof SetupError ? { cause: error.message } : { err: error };

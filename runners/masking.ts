@@ -5,10 +5,7 @@ import type { Manifest } from '../contracts/manifest.js';
 import { variableValues } from './config.js';
 import type { Host } from './host.js';
 import { forwardLine, relayLogger } from './log-relay.js';
-import { type Mask, maskJson, maskOf } from './secrets.js';
-
-/** A crash's message is cut to about this length, perhaps in the middle of a secret. */
-const CUT_AT = 300;
+import { type Mask, maskCutEnd, maskJson, maskOf } from './secrets.js';
 
 const everySecret = new Set<string>();
 
@@ -33,12 +30,10 @@ function maskedError(
   { code, message, suggestion, details, ...rest }: MeshError,
   mask: Mask,
 ): MeshError {
-  const mayBeCut = code === 'EXECUTION_ERROR' && message.length > CUT_AT;
-
   return {
     ...rest,
     code,
-    message: mayBeCut ? `${mask(message).split(' ').slice(0, -1).join(' ')} …` : mask(message),
+    message: mask(code === 'EXECUTION_ERROR' ? maskCutEnd(message, [...everySecret]) : message),
     suggestion: mask(suggestion),
     details: details && (maskJson(JSON.parse(JSON.stringify(details)), mask) as JsonObject),
   };

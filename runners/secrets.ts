@@ -8,6 +8,14 @@ const LONG_PARTS = /[\w~-]{8,}/g;
 
 export type Mask = (text: string) => string;
 
+/** The lines of a key, and the password in a URL. */
+function partsOf(secret: string): string[] {
+  const password = /:\/\/[^:/@]*:(.+)@/.exec(secret)?.[1] ?? '';
+  const parts = [...secret.split(/\s*\n\s*/), password, querystring.unescape(password)];
+
+  return parts.filter((part) => part.length >= SHORTEST_SECRET);
+}
+
 const spellingsOf = (secret: string) => [
   secret,
   encodeURI(secret),
@@ -15,6 +23,7 @@ const spellingsOf = (secret: string) => [
   querystring.unescape(secret),
   JSON.stringify(secret).slice(1, -1),
   ...(secret.match(LONG_PARTS) ?? []),
+  ...partsOf(secret),
 ];
 
 /** Hides these values in text that a service wrote. Mask first and clip after, or half remains. */
@@ -29,6 +38,23 @@ export function maskOf(secrets: string[]): Mask {
 
   const anySecret = new RegExp(patterns.join('|'), 'gi');
   return (text) => text.replace(anySecret, '***');
+}
+
+/** For a text that was already cut short, perhaps in the middle of a secret. */
+export function maskCutEnd(text: string, secrets: string[]): string {
+  const uncut = text.replace(/…$/, '');
+  let longest = 0;
+
+  for (const secret of secrets.flatMap(spellingsOf)) {
+    for (
+      let length = Math.max(SHORTEST_SECRET, longest + 1);
+      length <= Math.min(secret.length, uncut.length);
+      length++
+    ) {
+      if (uncut.endsWith(secret.slice(0, length))) longest = length;
+    }
+  }
+  return longest > 0 ? `${uncut.slice(0, -longest)}***` : text;
 }
 
 export function maskJson(value: unknown, mask: Mask): unknown {

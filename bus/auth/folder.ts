@@ -75,7 +75,9 @@ export async function initAuth(dir: string): Promise<string[]> {
   await mkdir(dir, { recursive: true });
 
   if (!existsSync(serverConfigIn(dir))) {
-    for (const identity of FIRST) seedFiles.push(await createKeys(dir, identity));
+    for (const identity of FIRST.filter((it) => !existsSync(fileOf(dir, it, 'pub')))) {
+      seedFiles.push(await createKeys(dir, identity));
+    }
 
     const config = [
       '# Yours to edit. Before it listens on another address, give it a tls block.',
@@ -109,6 +111,8 @@ export async function removeIdentity(dir: string, identity: Identity): Promise<v
   requireInit(dir);
   if (!existsSync(fileOf(dir, identity, 'pub')))
     throw new SetupError(`There is no ${identity.role} ${identity.name}.`);
+
+  if ((await identitiesIn(dir)).length === 1) throw new SetupError('The last identity must stay.');
 
   for (const kind of ['pub', 'nk'] as const) await rm(fileOf(dir, identity, kind), { force: true });
   await writeUsers(dir);

@@ -20,8 +20,9 @@ function signalOf(
   if (outcome.ok) return 'success';
   if (!attempt || attempt.silence === 'lost') return undefined;
 
-  const { code } = outcome.error;
-  if (FAULTS.includes(code)) return 'failure';
+  // An HTTP service that says 404 or 409 is well.
+  const { code, details } = outcome.error;
+  if (FAULTS.includes(code)) return `${details?.status}`.startsWith('4') ? 'success' : 'failure';
   if (!attempt.started || code === 'CANCELLED') return undefined;
   if (code !== 'EXECUTION_TIMEOUT') return 'success';
 

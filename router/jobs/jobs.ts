@@ -10,8 +10,7 @@ import { randomHex } from '../../contracts/ids.js';
 import { type Job, JobRequest, LONGEST_WAIT_MS } from '../../contracts/job-messages.js';
 import { jsonSize } from '../../contracts/json.js';
 import { reader } from '../../contracts/schema/reader.js';
-import { conflict } from '../keys/idempotency.js';
-import { fingerprintOf } from '../keys/key-record.js';
+import { conflict, fingerprintOf } from '../keys/key-record.js';
 import type { Call } from '../pipeline/call.js';
 
 const STORE = { name: 'skillmesh_jobs', ttlMs: 7 * 24 * 60 * 60 * 1000 };
@@ -36,8 +35,8 @@ export interface JobRecord extends Job {
   accepted_at: number;
   /** An attempt may be under way, which its worker must stop. */
   cancelling?: boolean;
-  /** How often it ended in silence. */
-  inquiries?: number;
+  /** How often a run ended without a word from its runner. */
+  losses?: number;
 }
 
 const readRequest = reader(JobRequest, 'the request');

@@ -10,6 +10,7 @@ import type { Pipeline } from '../pipeline/pipeline.js';
 import { readCall } from '../pipeline/read-call.js';
 import type { Teams } from '../teams/teams.js';
 import type { JobItem, JobRecord, Jobs } from './jobs.js';
+import { nextStep } from './next-step.js';
 
 /** No longer than an idempotency key lasts, since that is what keeps a job from starting twice. */
 const LONGEST_WAIT_MS = 24 * 60 * 60 * 1000;
@@ -19,9 +20,6 @@ const MOST_OF_A_SKILL = 256;
 const ROOM_WAIT_MS = 1000;
 
 const SYNC_MS = 500;
-
-/** A job that may have run gets this many deliveries in which its runner can come back and tell. */
-const MOST_INQUIRIES = 4;
 
 interface Services {
   jobs: Jobs;
@@ -120,20 +118,10 @@ export function jobWorker({ jobs, teams, approvals, invoke, canRun, abortCancell
     if (!started?.written || !started.value) return false;
 
     const [call, answer] = await run(item, started.value);
-    if (answer.ok) return end(answer);
+    const step = nextStep(call, answer, started.value);
+    if (step === 'end') return end(answer);
 
-    const { code, retryable, details } = answer.error;
-    const wasSilent = code === 'OUTCOME_UNKNOWN' || (call.started && call.attempt?.silence);
-    const inquiries = (known.inquiries ?? 0) + (details?.running && !call.attempt ? 0 : 1);
-
-    if (wasSilent && inquiries < MOST_INQUIRIES) await change(job_id, { inquiries });
-    else if (wasSilent || call.started || !(retryable || code === 'CONFIRMATION_REQUIRED'))
-      return end(answer);
-    else if (call.keyHeld) {
-      const approval_id =
-        typeof details?.approval_id === 'string' ? details.approval_id : known.approval_id;
-      await change(job_id, { state: 'waiting', waiting_for: code, approval_id });
-    }
+    await change(job_id, step);
     return false;
   }
 

@@ -7,14 +7,11 @@ import type { Call, Gate, Stage } from '../pipeline/call.js';
 import { limitedOutputCheck } from '../pipeline/validate-output.js';
 import { UNLIMITED } from '../teams/rights.js';
 import { Hold } from './hold.js';
-import { fingerprintOf, type KeyRecord, keyIdOf, type Sent } from './key-record.js';
+import { conflict, fingerprintOf, type KeyRecord, keyIdOf, type Sent } from './key-record.js';
 import type { Keys } from './keys.js';
 
 /** Room for the rest of a record, beside its result. */
 const RECORD_BYTES = 1024;
-
-export const conflict = () =>
-  failure('IDEMPOTENCY_CONFLICT', 'This idempotency key was used for a different call.');
 
 const storeAway = () =>
   failure(

@@ -1,4 +1,5 @@
 import type { Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
 import { canonicalJson, sha256 } from '../../contracts/json.js';
 import type { Call } from '../pipeline/call.js';
 
@@ -36,6 +37,9 @@ export const isHeld = ({ holder, at }: KeyRecord) =>
 /** A skill's keys for its nested calls are kept apart from its agent's, and from other skills'. */
 export const keyIdOf = ({ agent, parent }: Call, key: string) =>
   sha256(canonicalJson([agent, parent?.request.skill, key])).slice(0, 32);
+
+export const conflict = () =>
+  failure('IDEMPOTENCY_CONFLICT', 'This idempotency key was used for a different call.');
 
 export const fingerprintOf = ({ request, sentInput }: Call) =>
   sha256(`${request.skill} ${sentInput}`);

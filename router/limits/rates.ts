@@ -27,6 +27,7 @@ interface Draw {
 
 /** This router's part of one bucket. */
 interface Lease {
+  perSecond: number;
   tokens: number;
   endsAt: number;
   refusedUntil: number;
@@ -63,7 +64,9 @@ export class Rates {
 
   /** 0 if the call may go ahead, or else the milliseconds after which to come back. */
   async take(key: string, perSecond: number): Promise<number> {
-    const lease = this.#leases.get(key) ?? { tokens: 0, endsAt: 0, refusedUntil: 0 };
+    const known = this.#leases.get(key);
+    const lease: Lease =
+      known?.perSecond === perSecond ? known : { perSecond, tokens: 0, endsAt: 0, refusedUntil: 0 };
     this.#leases.set(key, lease);
 
     for (;;) {

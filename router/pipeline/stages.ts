@@ -11,6 +11,7 @@ import { concurrency } from '../limits/concurrency.js';
 import { rateLimit } from '../limits/rate-limit.js';
 import type { Rates } from '../limits/rates.js';
 import type { Slots } from '../limits/slots.js';
+import type { Catalogue } from '../registry/catalogue.js';
 import type { Stage } from './call.js';
 import { type FallbackServices, fallback } from './fallback.js';
 import { guardEffects } from './guard-effects.js';
@@ -22,6 +23,7 @@ import { validateOutput } from './validate-output.js';
 
 /** What holds across calls, and mostly across routers. */
 export interface Shared extends FallbackServices {
+  catalogue: Catalogue;
   keys: Keys;
   jobs: Jobs;
   approvals: Approvals;

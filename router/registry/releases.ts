@@ -34,7 +34,7 @@ function reasonToStage(
 
 /**
  * Decides whether an announced version is released, and serves if it is the newest. What is
- * released stays so, and what an operator took back stays staged however often it is announced.
+ * released stays so, and what the mesh or an operator held back stays staged until it is promoted.
  */
 export function placed(
   catalogue: Catalogue,
@@ -45,7 +45,7 @@ export function placed(
   const { version } = skill.manifest;
   const current = record.staged?.[version];
 
-  if (current === 'rolled_back' || version === record.serving) return undefined;
+  if ((current && current !== 'requested') || version === record.serving) return undefined;
   if (!isNew && isReleased(record, version)) return undefined;
 
   const why = reasonToStage(catalogue, record, skill) ?? (staged ? 'requested' : undefined);

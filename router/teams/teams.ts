@@ -29,8 +29,8 @@ export class Teams {
   #agents = new Map<string, Rights>();
 
   constructor(
-    bus: Bus,
-    log: Logger,
+    private readonly bus: Bus,
+    private readonly log: Logger,
     private readonly emit: Emit,
   ) {
     this.#config = new Mirror(bus, log, { name: 'skillmesh_config' }, (config) => {
@@ -42,8 +42,15 @@ export class Teams {
     });
   }
 
-  open(): Promise<void> {
-    return this.#config.open();
+  async open(): Promise<void> {
+    await this.#config.open();
+
+    if (this.bus.checksIdentity && this.#agents.size === 0) {
+      this.log.warn(
+        { cause: 'Every agent may use every skill.', remedy: 'skillmesh apply' },
+        'teams_not_set_up',
+      );
+    }
   }
 
   ofAgent(agent: string): Rights {

@@ -15,4 +15,7 @@ export async function readTextFile(file: string, mostBytes: number): Promise<str
 }
 
 /** The first line only: a parser goes on to quote the file, which may hold secrets. */
-export const causeOf = (error: unknown): string => messageOf(error).replace(/:?\n.*/s, '');
+export const causeOf = (error: unknown): string =>
+  messageOf(error)
+    .replace(/:?\n.*/s, '')
+    .replace('please use YAML.parseAllDocuments()', 'it must hold one, so remove the ---');

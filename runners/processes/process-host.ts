@@ -54,6 +54,9 @@ export function processHost(manifest: Manifest, file: string, services: HostServ
 
     const verdict = await worker.run(run, Math.max(Math.ceil(deadline - performance.now()), 1));
     clearTimeout(timer);
+
+    // While this process was busy, the child may have met the deadline first, with its work still going on.
+    if (exclusive && !verdict.ok && verdict.error.code === 'EXECUTION_TIMEOUT') kill();
     pool.release(worker);
     return verdict;
   }

@@ -15,6 +15,7 @@ const CONTRACT = {
   input_schema: { type: 'object', additionalProperties: true },
   output_schema: { type: 'object', properties: { value: {} } },
   errors: ['OUT_OF_STOCK'],
+  breaker: false,
 };
 
 const VALUES = [

@@ -16,7 +16,14 @@ const runners: { close(): Promise<void> }[] = [];
 /** Puts an endpoint on the mesh. */
 async function host(endpoint: unknown, fields = {}) {
   const name = `service_${++skills}`;
-  const manifest = { name, description: 'A service.', endpoint, errors: ['SOLD_OUT'], ...fields };
+  const manifest = {
+    name,
+    description: 'A service.',
+    endpoint,
+    errors: ['SOLD_OUT'],
+    breaker: false,
+    ...fields,
+  };
   const dirs = [tempFolder({ 'skill.json': JSON.stringify(manifest) })];
   runners.push(await startRunner({ server: mesh.server, log: mesh.log, dirs }));
 

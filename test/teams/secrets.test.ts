@@ -1,6 +1,7 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { startCli } from '../support/cli.js';
 import { skillFiles, tempFolder } from '../support/folders.js';
+import { skill } from '../support/skills.js';
 import { stage } from '../support/stage.js';
 
 const PASSWORD = 'c0rrect"horse';
@@ -62,4 +63,36 @@ test('a resolved secret appears in no manifest, event, log or error', async () =
 
   expect(stderr).toContain('dialling postgres://app:***@db');
   expect(JSON.stringify([answers, traffic, mesh.lines, stderr])).not.toMatch(/c0rr|horse/);
+});
+
+test.each([
+  [
+    'one that a cut runs through',
+    'correct horse battery staple',
+    `${'x'.repeat(285)} correct horse battery staple`,
+    'correct',
+  ],
+  ['a line of one', 'ab12+cd/34\nef56+gh/78', 'bad key ab12+cd/34\nef56+gh/78', 'ab12'],
+  [
+    'the password in a URL',
+    'postgres://app:Xk9!mQ2$vL@db/x',
+    'wrong password Xk9!mQ2$vL for app',
+    'Xk9',
+  ],
+])('part of a secret is masked too: %s', async (_name, secret, thrown, part) => {
+  vi.stubEnv('TEST_SECRET', secret);
+  const mesh = await stage();
+  await mesh.router();
+  await mesh.runner({
+    skills: [
+      skill('leak', {
+        config: { it: `\${TEST_SECRET}` },
+        execute: () => Promise.reject(new Error(thrown)),
+      }),
+    ],
+  });
+
+  const { error } = await (await mesh.client()).invoke('leak', {});
+  expect(error.message).toContain('***');
+  expect(JSON.stringify([error, mesh.lines])).not.toContain(part);
 });

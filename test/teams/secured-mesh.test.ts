@@ -73,7 +73,7 @@ test('the wrong credentials get a quick and clear refusal', async () => {
       'FORBIDDEN: These credentials have no right to skill.invoke.ann',
       'no right to skill.list',
       'no right to skill.admin.state',
-      'Cannot read the events: Permissions Violation',
+      "takes an operator's credentials",
       "not a router's credentials",
       'Give credentials',
     ].map((text) => expect.stringContaining(text)),

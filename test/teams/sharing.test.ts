@@ -105,6 +105,11 @@ test('an old version that was open does not get round a new one that is closed',
   await mesh.apply(TEAMS);
   await mesh.runner({ skills: [skill('weather', { owner: 'shop', version: '0.2.0' })] });
 
+  await mesh.runner({
+    skills: [skill('weather', { owner: 'shop', version: '0.2.0', allow: ['*'], rate_limit })],
+  });
+  expect(mesh.logged('skill_rejected')).toMatchObject([{ error_code: 'VERSION_CONFLICT' }]);
+
   const guest = await mesh.client('guest');
   expect(codeOf(await guest.invoke('weather', {}, { version: '0.1.0' }))).toBe('FORBIDDEN');
 });
@@ -170,6 +175,15 @@ describe('rate_limit', () => {
     expect(passed).toBeGreaterThanOrEqual(40);
     expect(passed).toBeLessThanOrEqual(41 + ((Date.now() - startedAt) / 1000) * 40);
     await expect.poll(async () => codeOf(await client.invoke('busy', {}))).toBe('ok');
+  });
+
+  test("is the serving version's, whichever is asked for", async () => {
+    const generous = skill('scarce', { version: '1.0.0', rate_limit: { per_second: 1000 } });
+    const mesh = await start([generous, skill('scarce', { version: '1.1.0', rate_limit: slow })]);
+    const client = await mesh.client();
+
+    const call = async () => codeOf(await client.invoke('scarce', {}, { version: '1.0.0' }));
+    expect([await call(), await call()]).toEqual(['ok', 'RATE_LIMITED']);
   });
 
   test('can be for each team', async () => {

@@ -1,0 +1,33 @@
+import type { Answer } from '../../contracts/answer.js';
+import type { Call } from '../pipeline/call.js';
+import type { JobRecord } from './jobs.js';
+
+/** How often a job may lose its runner, or ask after one that is silent, before that is its result. */
+const MOST_LOSSES = 4;
+
+/** What a run means for its job: that it has ended, or the changes with which it is to come again. */
+export function nextStep(call: Call, answer: Answer, job: JobRecord): 'end' | Partial<JobRecord> {
+  if (answer.ok) return 'end';
+
+  const { code, retryable, details } = answer.error;
+  const losses = (job.losses ?? 0) + 1;
+
+  // Another router has it under way, or this one could not even read its key.
+  if (!call.keyHeld) return retryable || details?.running ? {} : 'end';
+
+  if (!call.started) {
+    const approval_id =
+      typeof details?.approval_id === 'string' ? details.approval_id : job.approval_id;
+    const mayPass = retryable || code === 'CONFIRMATION_REQUIRED';
+    return mayPass ? { state: 'waiting', waiting_for: code, approval_id } : 'end';
+  }
+
+  if (losses >= MOST_LOSSES) return 'end';
+
+  // Only a skill that is safe to run again fails like this.
+  if (retryable && (code === 'SKILL_UNAVAILABLE' || call.attempt?.silence))
+    return { state: 'waiting', waiting_for: code, losses };
+
+  // The next run will not start it, but ask its runner.
+  return code === 'OUTCOME_UNKNOWN' || call.attempt?.silence ? { losses } : 'end';
+}
