@@ -9,6 +9,8 @@ export const Invocation = Type.Object({
   trace_id: Type.Optional(Label),
   traceparent: Type.Optional(Type.String({ maxLength: 512 })),
   timeout_ms: Type.Optional(Timeout),
+  session_id: Type.Optional(Label),
+  task_id: Type.Optional(Label),
   idempotency_key: Type.Optional(Label),
   approval_id: Type.Optional(Token),
   dry_run: Type.Optional(Type.Boolean()),
