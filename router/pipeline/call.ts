@@ -38,6 +38,8 @@ export interface Call {
   readonly job: JobLink | undefined;
   /** It is its parent's fallback. */
   readonly isStandIn: boolean;
+  /** It is a copy of a real call, made to compare versions. It must leave no trace. */
+  readonly isShadow: boolean;
   /** For a request that is refused, this holds only what could be read of it. */
   readonly request: Invocation;
   readonly refusal: Failure | undefined;
@@ -101,6 +103,10 @@ export const timeLeft = (call: Call): number => Math.floor(call.deadline - perfo
 /** From the agent's own call down to this one. */
 export const lineOf = (call: Call): Call[] =>
   call.parent ? [...lineOf(call.parent), call] : [call];
+
+/** Whether it is a shadow, or a call that one has led to. */
+export const inShadow = ({ isShadow, parent }: Call): boolean =>
+  isShadow || (parent !== undefined && inShadow(parent));
 
 export const isCancelled = ({ job, parent }: Call): boolean =>
   Boolean(job?.cancelled || (parent && isCancelled(parent)));

@@ -50,6 +50,7 @@ export function readCall(body: Outcome, agent: string, rights: Rights): Call {
     depth: 0,
     job: undefined,
     isStandIn: false,
+    isShadow: false,
     request,
     refusal: outcome.ok ? undefined : outcome,
     input,
