@@ -110,6 +110,7 @@ function faultsOf(manifest: Manifest): string[] {
       !manifest.read_only &&
       'cache_ttl_ms: only a read_only skill can be cached',
     manifest.fallback === manifest.name && 'fallback: a skill cannot be its own',
+    manifest.call_first?.includes(manifest.name) && 'call_first: a skill cannot come before itself',
     badCondition &&
       `confirm: expected true, false or a condition such as input.amount > 100 (${badCondition})`,
     ...ruleFaults(manifest),

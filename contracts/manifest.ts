@@ -77,6 +77,10 @@ const optional = Type.Partial(
 
     use_when: Type.Array(Text),
     not_for: Type.Array(Text),
+    utterances: Type.Array(Text, { maxItems: 256 }),
+    guidance: Text,
+    priority: Type.Integer({ minimum: -100, maximum: 100 }),
+    call_first: Type.Array(SkillName, { maxItems: 8 }),
 
     input_schema: AnyObject,
     input_rules: Type.Record(Type.String(), InputRule),

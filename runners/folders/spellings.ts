@@ -3,7 +3,16 @@ import { isObject, type JsonObject } from '../../contracts/json.js';
 /** Manifests come in the spellings that teams already use. Only this file knows them. */
 
 const SYNONYMS = { skill_id: 'name', skill_name: 'name', max_execution_time_ms: 'timeout_ms' };
-const LISTS = ['tags', 'use_when', 'not_for', 'errors', 'calls', 'allow'];
+const LISTS = [
+  'tags',
+  'use_when',
+  'not_for',
+  'utterances',
+  'call_first',
+  'errors',
+  'calls',
+  'allow',
+];
 
 /** Keywords that, alone at the root, make a JSON Schema rather than a field of that name. */
 const STRUCTURE = [
