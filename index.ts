@@ -2,13 +2,20 @@ import type { connect as connectClient } from './agents/client.js';
 import type { startRouter as router } from './router/router.js';
 import type { startRunner as runner } from './runners/runner.js';
 
-export type { Client, ConnectOptions, InvokeOptions, SkillTypes } from './agents/client.js';
+export type {
+  Client,
+  ConnectOptions,
+  FindOptions,
+  InvokeOptions,
+  SkillTypes,
+} from './agents/client.js';
 export type { Service, ServiceOptions } from './bus/service.js';
 export type { SkillPage, SkillSummary } from './contracts/agent-messages.js';
 export type { Answer, MeshError, Outcome, Warning } from './contracts/answer.js';
 export type { Decision } from './contracts/approval-messages.js';
 export { type ErrorCode, SkillError } from './contracts/errors.js';
 export type { MeshEvent } from './contracts/events.js';
+export type { Lesson, Shortlist } from './contracts/find-messages.js';
 export type { Job } from './contracts/job-messages.js';
 export type { Manifest } from './contracts/manifest.js';
 export type { RouterOptions } from './router/router.js';

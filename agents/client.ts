@@ -5,6 +5,7 @@ import type { Invocation, ListRequest, SkillPage } from '../contracts/agent-mess
 import type { Answer, Outcome } from '../contracts/answer.js';
 import type { Decision } from '../contracts/approval-messages.js';
 import { SetupError } from '../contracts/errors.js';
+import type { Feedback, FindRequest, Lesson, Shortlist } from '../contracts/find-messages.js';
 import type { Job } from '../contracts/job-messages.js';
 import type { Manifest } from '../contracts/manifest.js';
 import { TOKEN } from '../contracts/names.js';
@@ -17,6 +18,8 @@ export interface ConnectOptions extends ConnectionOptions {
 }
 
 export type InvokeOptions = Omit<Invocation, 'skill' | 'input' | 'id' | 'resend_key' | 'resent'>;
+
+export type FindOptions = Omit<FindRequest, 'query'>;
 
 /** The input and output of each skill, by name. */
 export type SkillTypes = Record<string, { input: object; output: unknown }>;
@@ -35,6 +38,12 @@ export interface Client<Skills extends SkillTypes = SkillTypes> {
     input: Skills[Name]['input'],
     options?: InvokeOptions,
   ): Promise<Answer<Skills[Name]['output']>>;
+
+  /** The few skills that fit a request, best first. None, if none fits. */
+  find(query: string, options?: FindOptions): Promise<Outcome<Shortlist>>;
+
+  /** Says which skill was right for a `find`, or with `helpful: false`, that it was not. */
+  feedback(decisionId: string, verdict?: Omit<Feedback, 'decision_id'>): Promise<Outcome<Lesson>>;
 
   /** One page of skills. Pass its `cursor`, if it has one, to get the next. */
   list(request?: ListRequest): Promise<Outcome<SkillPage>>;
@@ -75,6 +84,8 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
       invoker.invoke(options ? { ...options, skill, input } : { skill, input }) as Promise<
         Answer<never>
       >,
+    find: (query, options) => request('find', { ...options, query }),
+    feedback: (decision_id, verdict) => request('feedback', { ...verdict, decision_id }),
     list: (filter = {}) => request('list', filter),
     describe: (skill, { version } = {}) => request('describe', { skill, version }),
 

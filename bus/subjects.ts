@@ -14,7 +14,15 @@ export const subjects = {
   events: (type: string, skill?: string) => `skill.events.${type}${skill ? `.${skill}` : ''}`,
 };
 
-export const AGENT_VERBS = ['invoke', 'list', 'describe', 'job', 'decision'] as const;
+export const AGENT_VERBS = [
+  'invoke',
+  'find',
+  'feedback',
+  'list',
+  'describe',
+  'job',
+  'decision',
+] as const;
 export type AgentVerb = (typeof AGENT_VERBS)[number];
 
 /** Where each role takes its answers. No name can hold a colon, so no two of these overlap. */

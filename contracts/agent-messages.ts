@@ -13,6 +13,7 @@ export const Invocation = Type.Object({
   task_id: Type.Optional(Label),
   idempotency_key: Type.Optional(Label),
   approval_id: Type.Optional(Token),
+  decision_id: Type.Optional(Token),
   dry_run: Type.Optional(Type.Boolean()),
   async: Type.Optional(Type.Boolean()),
   resend_key: Type.Optional(

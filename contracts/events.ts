@@ -1,6 +1,7 @@
 import { type Static, type TProperties, Type } from '@sinclair/typebox';
 import { Promotion, SkillState } from './admin-messages.js';
 import { Code, OneOf } from './fields.js';
+import { Candidate, FindMode } from './find-messages.js';
 
 const event = <Name extends string, Fields extends TProperties>(type: Name, fields: Fields) =>
   Type.Object({
@@ -29,6 +30,7 @@ const ofEndedCall = {
   input_size: Type.Integer(),
   output_size: Type.Integer(),
   dry_run: Type.Optional(Type.Boolean()),
+  decision_id: Type.Optional(Type.String()),
   warnings: Type.Optional(Type.Array(Code)),
 };
 
@@ -39,6 +41,12 @@ const ofSkill = { ...ofVersion, ...ofRunner };
 const ofAgentsWork = { trace_id: Type.String(), agent: Type.String(), skill: Type.String() };
 const ofApproval = { ...ofAgentsWork, approval_id: Type.String() };
 const ofJob = { ...ofAgentsWork, job_id: Type.String() };
+
+const ofDecision = {
+  decision_id: Type.String(),
+  agent: Type.String(),
+  trace_id: Type.Optional(Type.String()),
+};
 
 export const EVENTS = [
   event('call.completed', ofEndedCall),
@@ -57,6 +65,18 @@ export const EVENTS = [
   event('approval.denied', { ...ofApproval, approver: Type.String() }),
   event('job.queued', ofJob),
   event('job.done', { ...ofJob, error_code: Type.Optional(Code) }),
+  event('route.decided', {
+    ...ofDecision,
+    mode: FindMode,
+    candidates: Type.Array(Candidate),
+    duration_ms: Type.Number(),
+    query: Type.Optional(Type.String({ description: 'Only where mesh.yaml says to keep it.' })),
+  }),
+  event('route.feedback', {
+    ...ofDecision,
+    skill: Type.Optional(Type.String()),
+    helpful: Type.Boolean(),
+  }),
   event('skill.registered', ofSkill),
   event('skill.rejected', {
     ...ofSkill,

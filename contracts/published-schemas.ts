@@ -10,6 +10,7 @@ import {
   PendingApprovals,
 } from './approval-messages.js';
 import { EVENTS } from './events.js';
+import { Feedback, FindRequest, Lesson, Shortlist } from './find-messages.js';
 import { Job, JobRequest } from './job-messages.js';
 import { ManifestSource } from './manifest.js';
 import { Applied, MeshConfig } from './mesh-config.js';
@@ -28,6 +29,10 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   mesh: MeshConfig,
   invoke: Invocation,
   'invoke-answer': Type.Union([Answer, Type.Object({ working: Type.Literal(true) })]),
+  find: FindRequest,
+  'find-answer': Outcome(Shortlist),
+  feedback: Feedback,
+  'feedback-answer': Outcome(Lesson),
   list: ListRequest,
   'list-answer': Outcome(SkillPage),
   describe: DescribeRequest,

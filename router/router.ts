@@ -22,6 +22,7 @@ import { recorder } from './records/recorder.js';
 import { announcements } from './registry/announcements.js';
 import { listing } from './registry/listing.js';
 import { operations } from './registry/operations.js';
+import { finding } from './selection/finding.js';
 import { UNLIMITED } from './teams/rights.js';
 
 export interface RouterOptions extends ServiceOptions {
@@ -54,6 +55,7 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
     rightsOf: (owner) => teams.ofOwner(owner),
   });
   const { list, describe } = listing(parts);
+  const { find, feedback } = finding(parts);
 
   const serving = endpoints(bus, log);
   serving.heartbeats(liveness.hear);
@@ -67,6 +69,8 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
   serving.nestedCalls(id, (body, owner) =>
     invoke(readNested(body, teams.ofOwner(owner), (parent) => channel.running(parent, owner))),
   );
+  serving.forAgents('find', find);
+  serving.forAgents('feedback', feedback);
   serving.forAgents('list', (body, agent) => list(body, teams.ofAgent(agent)));
   serving.forAgents('describe', (body, agent) => describe(body, teams.ofAgent(agent)));
   serving.forAgents('job', (body, agent) => jobs.forAgent(body, agent));

@@ -46,6 +46,7 @@ export function recorder(emit: Emit, log: Logger, metrics: Registry) {
       input_size: Buffer.byteLength(input),
       output_size: outputSize,
       dry_run: call.request.dry_run,
+      decision_id: call.request.decision_id,
       warnings: call.warnings.length > 0 ? call.warnings.map(({ code }) => code) : undefined,
       error_code: error?.code as string,
       key_id: error && call.keyId,

@@ -1,0 +1,47 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { Card } from './cards.js';
+import { Label, OneOf, SkillName, Token } from './fields.js';
+
+export const DEFAULT_TOP_K = 5;
+export const MAX_TOP_K = 10;
+
+export const FindRequest = Type.Object({
+  query: Type.String({ pattern: '\\S', maxLength: 32_000, 'x-expected': 'some text' }),
+  top_k: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_TOP_K })),
+  tags: Type.Optional(Type.Array(Label, { maxItems: 64 })),
+  session_id: Type.Optional(Label),
+  trace_id: Type.Optional(Label),
+});
+export type FindRequest = Static<typeof FindRequest>;
+
+export const FindMode = OneOf('keyword', 'indexing', 'hybrid');
+export type FindMode = Static<typeof FindMode>;
+
+export const Candidate = Type.Object({
+  name: SkillName,
+  score: Type.Number({ minimum: 0, maximum: 1 }),
+});
+export type Candidate = Static<typeof Candidate>;
+
+export const Shortlist = Type.Object({
+  decision_id: Token,
+  mode: FindMode,
+  hint: Type.Optional(
+    Type.String({ description: 'For people: why the mode is not hybrid, and what to do.' }),
+  ),
+  skills: Type.Array(Type.Object({ ...Candidate.properties, card: Card })),
+});
+export type Shortlist = Static<typeof Shortlist>;
+
+export const Feedback = Type.Object({
+  decision_id: Token,
+  skill: Type.Optional(SkillName),
+  helpful: Type.Optional(Type.Boolean({ description: 'True if left out.' })),
+});
+export type Feedback = Static<typeof Feedback>;
+
+export const Lesson = Type.Object({
+  skill: Type.Optional(SkillName),
+  learned: Type.Boolean({ description: "Whether it will weigh in the agent's later requests." }),
+});
+export type Lesson = Static<typeof Lesson>;
