@@ -84,6 +84,7 @@ const optional = Type.Partial(
 
     input_schema: AnyObject,
     input_rules: Type.Record(Type.String(), InputRule),
+    bind: Type.Record(Type.String(), Text),
     examples: Type.Array(Example),
 
     output_schema: AnyObject,
