@@ -1,5 +1,6 @@
 // Parsers for the values of flags. What they refuse is wrong usage.
 import { InvalidArgumentError } from 'commander';
+import { DURATION, millisecondsIn } from '../contracts/duration.js';
 import { isSkillName, TOKEN } from '../contracts/names.js';
 
 export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER) {
@@ -32,13 +33,9 @@ export function several(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...values.filter(Boolean)];
 }
 
-const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-const DURATION = /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)$/;
-
 /** In milliseconds. A bare number is refused, since it could mean seconds as well. */
 export function duration(text: string): number {
-  const [, amount, unit] = DURATION.exec(text.trim()) ?? [];
-  if (unit) return Math.round(Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS]);
+  if (DURATION.test(text.trim())) return millisecondsIn(text.trim());
 
   throw new InvalidArgumentError('Expected a number and a unit, as in 500ms, 30s, 5m, 2h or 1d.');
 }

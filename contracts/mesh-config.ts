@@ -17,13 +17,15 @@ export type Scope = Static<typeof Scope>;
 const Agent = Closed({ team: Token, scope: Type.Optional(Scope) });
 export type Agent = Static<typeof Agent>;
 
+const Agents = Type.Unsafe<Record<string, Agent>>({
+  type: 'object',
+  propertyNames: { ...Token, not: { const: '__proto__' } },
+  additionalProperties: Agent,
+});
+
 /** What holds for the whole mesh: the content of `mesh.yaml`. */
 export const MeshConfig = Closed({
-  agents: Type.Unsafe<Record<string, Agent>>({
-    type: 'object',
-    propertyNames: { ...Token, not: { const: '__proto__' } },
-    additionalProperties: Agent,
-  }),
+  agents: Type.Optional(Agents),
 });
 export type MeshConfig = Static<typeof MeshConfig>;
 
@@ -31,5 +33,10 @@ export const readMeshConfig = reader(MeshConfig, 'the configuration');
 
 const Names = Type.Array(Type.String());
 
-export const Applied = Type.Object({ added: Names, changed: Names, removed: Names });
+export const Applied = Type.Object({
+  added: Names,
+  changed: Names,
+  removed: Names,
+  settings: Type.Array(Type.String(), { description: 'The other sections that changed.' }),
+});
 export type Applied = Static<typeof Applied>;

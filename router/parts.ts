@@ -15,6 +15,7 @@ import { Rates } from './limits/rates.js';
 import { Slots } from './limits/slots.js';
 import { Catalogue } from './registry/catalogue.js';
 import { Resolver } from './registry/resolver.js';
+import { Settings } from './settings.js';
 import { Access } from './teams/access.js';
 import { Teams } from './teams/teams.js';
 
@@ -26,6 +27,10 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
   const events = await openEventLog(bus, log, metrics);
   const { emit } = events;
 
+  // First, since the stores below are set up by it.
+  const settings = new Settings(bus, log, emit);
+  await patiently(log, () => settings.open());
+
   const fleet = new Fleet();
   const balancer = new Balancer(fleet);
   const channel = new RunChannel(bus, log, id);
@@ -35,7 +40,7 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
   const roster = new Roster(bus, { fleet, emit, log, onChange });
   const resolver = new Resolver(catalogue, fleet);
   const access = new Access(catalogue, resolver);
-  const teams = new Teams(bus, log, emit);
+  const teams = new Teams(settings);
 
   const breakers = new Breakers(bus, log, emit);
   const rates = new Rates(bus);
@@ -44,7 +49,7 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
   const approvals = new Approvals(bus, emit);
   const jobs = new Jobs(bus, emit);
 
-  const mirrored = [catalogue, roster, teams, breakers];
+  const mirrored = [catalogue, roster, breakers];
   const stored = [rates, slots.store, keys.store, approvals.store, jobs.store, jobs.queue];
   await Promise.all(
     [...mirrored, ...stored].map((part) => patiently<unknown>(log, () => part.open())),
@@ -58,11 +63,11 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
 
   async function close() {
     await events.close();
-    for (const part of mirrored) part.close();
+    for (const part of [settings, ...mirrored]) part.close();
   }
 
   return {
-    ...{ log, emit, limits: bus, identity: bus, catchUp, onChange, close },
+    ...{ log, emit, settings, limits: bus, identity: bus, catchUp, onChange, close },
     ...{ fleet, balancer, channel, catalogue, roster, resolver, access, teams },
     ...{ breakers, rates, slots, keys, approvals, jobs, cache: createCache() },
   };

@@ -41,6 +41,12 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
 
   const parts = await openParts(surroundings);
   const { fleet, channel, resolver, teams, keys, approvals, jobs } = parts;
+
+  if (bus.checksIdentity && !teams.areSetUp) {
+    const cause = 'Every agent may use every skill.';
+    log.warn({ cause, remedy: 'skillmesh apply' }, 'teams_not_set_up');
+  }
+
   const records = recorder(parts.emit, log, metrics);
   const liveness = watchLiveness(bus, parts);
   const warm = warmUp(bus);
@@ -78,7 +84,7 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
   serving.forApprovers((body, approver) => approvals.forApprover(body, approver));
   serving.forOperators({
     ...operations(parts),
-    apply: (body) => teams.apply(body),
+    apply: (body) => parts.settings.apply(body),
     settle: (body) => keys.settle(body),
     list: (body) => list(body, UNLIMITED),
     describe: (body) => describe(body, UNLIMITED),

@@ -5,7 +5,7 @@ import { fail, type JsonFlag, note, report } from '../output.js';
 
 export function apply(program: Command): void {
   withServerFlags(program.command('apply'))
-    .description("store each agent's team and scope")
+    .description("store what holds for the whole mesh, such as each agent's team")
     .argument('[file]', 'the configuration', 'mesh.yaml')
     .option('--json', 'print JSON')
     .action(run);
@@ -27,6 +27,6 @@ async function run(file: string, flags: ConnectionFlags & JsonFlag): Promise<voi
   const applied = await administer<Applied>(flags, 'apply', config.data);
   report(applied, flags, asText);
 
-  const isOpen = applied.ok && Object.keys(config.data.agents).length === 0;
+  const isOpen = applied.ok && Object.keys(config.data.agents ?? {}).length === 0;
   if (isOpen) note('No agent is listed, so every agent may use every skill.');
 }
