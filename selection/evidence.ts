@@ -1,30 +1,113 @@
 import type { ManifestSource } from '../contracts/manifest.js';
 import { eachSchema, listIn, propertiesOf } from '../contracts/schema/walk.js';
+import { firstCharacters } from '../contracts/text.js';
 import type { Terms } from './keyword-index.js';
-import { termsOf } from './words.js';
+import { blend, type Embed, type Vector } from './vectors.js';
+import { spaced, termsOf } from './words.js';
 
-/** The names, descriptions and allowed values of a skill's input. */
-function parameterTexts({ input_schema = {} }: ManifestSource): string[] {
-  const texts: unknown[] = [];
-  eachSchema(input_schema, (schema) => {
-    texts.push(...Object.keys(propertiesOf(schema)), schema.description);
-    texts.push(...listIn(schema.enum).slice(0, 50));
-  });
-  return texts.filter((it) => typeof it === 'string');
+/** Small models read little further than this. */
+const LONGEST_TEXT = 1000;
+const MOST_EXAMPLES = 64;
+const MOST_OBJECTIONS = 16;
+
+// What each part counts in a skill's meaning, beside 1 for its description.
+const NAME_WEIGHT = 0.5;
+const EXAMPLE_WEIGHT = 0.35;
+const ALL_EXAMPLES_WEIGHT = 2.5;
+
+/** A request that a skill is for, or is not for. */
+export interface Example {
+  text: string;
+  vector?: Vector;
 }
 
-/** The words that speak for a skill, weighted by where they stand. */
-export function termsFor(manifest: ManifestSource): Terms {
-  const { name, title = '', description, tags = [], use_when = [], utterances = [] } = manifest;
-  const fields: [weight: number, texts: string[]][] = [
-    [2, [name]],
-    [1, [title, description, ...tags, ...use_when, ...utterances]],
-    [0.5, parameterTexts(manifest)],
-  ];
+/** An example against a skill, with the terms that tell it from what the skill is for. */
+export interface Objection extends Example {
+  terms: string[];
+}
 
+/** What a manifest says for and against its skill. */
+export interface Evidence {
+  readonly manifest: ManifestSource;
+  readonly slot: number;
+  readonly terms: Terms;
+  readonly examples: Example[];
+  readonly objections: Objection[];
+  /** Missing until the skill has been embedded. */
+  meaning?: Vector;
+}
+
+function parametersOf({ input_schema = {} }: ManifestSource) {
+  const names: string[] = [];
+  const texts: unknown[] = [];
+
+  eachSchema(input_schema, (schema) => {
+    names.push(...Object.keys(propertiesOf(schema)));
+    texts.push(schema.description, ...listIn(schema.enum).slice(0, 50));
+  });
+  return { names, texts: texts.filter((it) => typeof it === 'string') };
+}
+
+export function weighted(fields: [weight: number, texts: string[]][]): Terms {
   const terms = new Map<string, number>();
+
   for (const [weight, texts] of fields) {
     for (const term of texts.flatMap(termsOf)) terms.set(term, (terms.get(term) ?? 0) + weight);
   }
   return terms;
+}
+
+/** "Refunding an order" is no case against `get_order` for a request that only says "order". */
+export function objectionTo(own: Terms, example: Example): Objection {
+  const all = [...new Set(termsOf(example.text))];
+  const foreign = all.filter((term) => !own.has(term));
+  return { ...example, terms: foreign.length > 0 ? foreign : all };
+}
+
+export function evidenceOf(manifest: ManifestSource, slot: number): Evidence {
+  const { name, title = '', description, tags = [] } = manifest;
+  const { use_when = [], utterances = [], not_for = [] } = manifest;
+  const parameters = parametersOf(manifest);
+
+  const terms = weighted([
+    [2, [name]],
+    [1, [title, description, ...tags, ...use_when, ...utterances]],
+    [0.5, [...parameters.names, ...parameters.texts]],
+  ]);
+  const examples = [...use_when, ...utterances].slice(0, MOST_EXAMPLES).map((text) => ({ text }));
+  const objections = not_for.slice(0, MOST_OBJECTIONS).map((text) => objectionTo(terms, { text }));
+
+  return { manifest, slot, terms, examples, objections };
+}
+
+/** Draws a meaning towards the requests that the skill is for. */
+export function drawnTowards(meaning: Vector, examples: Example[]): Vector {
+  const vectors = examples.flatMap((it) => it.vector ?? []);
+  const weight = Math.min(EXAMPLE_WEIGHT, ALL_EXAMPLES_WEIGHT / vectors.length);
+  return blend([[1, meaning], ...vectors.map((it) => [weight, it] as const)]);
+}
+
+/** Gives the evidence its vectors. The name is embedded apart, or a long description drowns it. */
+export async function embedEvidence(skills: Evidence[], embed: Embed): Promise<void> {
+  const sheets = skills.map((skill) => {
+    const { name, description } = skill.manifest;
+    const parameters = parametersOf(skill.manifest).names.map(spaced).join(', ');
+    const own: [Example, Example] = [
+      { text: `${description} ${parameters}`.trim() },
+      { text: spaced(name) },
+    ];
+    return { skill, own };
+  });
+
+  const all = sheets.flatMap(({ skill, own }) => [...own, ...skill.examples, ...skill.objections]);
+  const vectors = await embed(all.map((it) => firstCharacters(it.text, LONGEST_TEXT)));
+  for (const [at, example] of all.entries()) example.vector = vectors[at];
+
+  for (const { skill, own } of sheets) {
+    const described = blend([
+      [1, own[0].vector as Vector],
+      [NAME_WEIGHT, own[1].vector as Vector],
+    ]);
+    skill.meaning = drawnTowards(described, skill.examples);
+  }
 }

@@ -9,9 +9,12 @@ const FILLERS = new Set(
   want was we were what when where which while who whom why will with would you your`.split(/\s+/),
 );
 
+/** Chinese characters that say nothing about a task, alone or beside each other. */
+const CHINESE_FILLERS = /^[的了吗呢吧啊我你您他她它们请帮想要给把是在和与及一个下些这那]+$/;
+
 /** Scripts that are written without spaces between words. */
 const UNSPACED = '\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}\\p{sc=Thai}';
-const RUNS = new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{M}])+|\\p{N}+`, 'gu');
+const RUNS = new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{M}])+`, 'gu');
 const HUMPS = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu;
 
 /** `getHTTPStatus` and `get_http_status` as plain words. */
@@ -20,7 +23,8 @@ export const spaced = (name: string): string => name.replace(HUMPS, ' ').replace
 /** Each character and each pair of neighbours: that needs no dictionary, and misses no word. */
 function pieces(run: string): string[] {
   const characters = [...run];
-  return characters.concat(characters.slice(1).map((it, at) => characters[at] + it));
+  const pairs = characters.slice(1).map((it, at) => characters[at] + it);
+  return [...characters, ...pairs].filter((it) => !CHINESE_FILLERS.test(it));
 }
 
 /** The words of a text as it spells them, in lower case. */

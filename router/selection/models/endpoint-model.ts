@@ -1,0 +1,63 @@
+import { Type } from '@sinclair/typebox';
+import { reader } from '../../../contracts/schema/reader.js';
+import { normalised, type Vector } from '../../../selection/index.js';
+import type { Model } from './model.js';
+
+/** The fewest that a well-known service takes in one request. */
+const TEXTS_AT_ONCE = 10;
+const TIMEOUT_MS = 60_000;
+
+const Embedding = Type.Object({
+  index: Type.Optional(Type.Integer()),
+  embedding: Type.Array(Type.Number(), { minItems: 1, maxItems: 8192 }),
+});
+const readAnswer = reader(Type.Object({ data: Type.Array(Embedding) }), 'the answer');
+
+/** A model behind an OpenAI-compatible API. */
+export function endpointModel(base: string, model: string, apiKey?: string): Model {
+  const url = new URL(base);
+  url.pathname = url.pathname.replace(/(\/embeddings)?\/?$/, '/embeddings');
+
+  const closing = new AbortController();
+
+  async function request(input: string[]): Promise<Vector[]> {
+    closing.signal.throwIfAborted();
+    const response = await fetch(url, {
+      method: 'POST',
+      headers: {
+        'content-type': 'application/json',
+        ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+      },
+      body: JSON.stringify({ model, input, encoding_format: 'float' }),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+
+    // The body is left out of the error, since it may quote the key or the request.
+    if (!response.ok) {
+      await response.body?.cancel();
+      throw new Error(`${url.origin}${url.pathname} answered with status ${response.status}`);
+    }
+
+    const answer = readAnswer(await response.json().catch(() => undefined));
+    if (!answer.ok || answer.data.data.length !== input.length) {
+      throw new Error(`${url.origin}${url.pathname} did not give one embedding for each text`);
+    }
+
+    const inOrder = answer.data.data.sort((a, b) => (a.index ?? 0) - (b.index ?? 0));
+    return inOrder.map((it) => normalised(it.embedding));
+  }
+
+  return {
+    id: `endpoint ${model}`,
+    load: async () => {},
+    close: () => closing.abort(),
+
+    async embed(texts) {
+      const vectors: Vector[] = [];
+      for (let at = 0; at < texts.length; at += TEXTS_AT_ONCE) {
+        vectors.push(...(await request(texts.slice(at, at + TEXTS_AT_ONCE))));
+      }
+      return vectors;
+    },
+  };
+}

@@ -1,0 +1,32 @@
+import { createRequire } from 'node:module';
+import { SetupError } from '../../../contracts/errors.js';
+import { endpointModel } from './endpoint-model.js';
+import { LocalModel } from './local-model.js';
+import { DEFAULT_MODEL, type EmbeddingOptions, LOCAL_LIBRARY, type Model } from './model.js';
+
+export function hasLocalLibrary(): boolean {
+  try {
+    return Boolean(createRequire(import.meta.url).resolve(LOCAL_LIBRARY));
+  } catch {
+    return false;
+  }
+}
+
+function checkUrl(url: string): void {
+  const parsed = URL.canParse(url) ? new URL(url) : undefined;
+  if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) {
+    throw new SetupError('The embedding URL must start with http:// or https://, and hold no password.');
+  }
+}
+
+/** Starts nothing until the model is used. Throws for options that cannot work. */
+export function openModel({ model, url, apiKey }: EmbeddingOptions): Model {
+  if (url) {
+    checkUrl(url);
+    if (!model) throw new SetupError('An embedding URL needs the name of a model to go with it.');
+    return endpointModel(url, model, apiKey);
+  }
+
+  if (hasLocalLibrary()) return new LocalModel(model ?? DEFAULT_MODEL);
+  throw new SetupError(`A local embedding model needs "npm install ${LOCAL_LIBRARY}".`);
+}

@@ -1,0 +1,68 @@
+import {
+  drawnTowards,
+  type Evidence,
+  type Example,
+  type Objection,
+  objectionTo,
+  weighted,
+} from './evidence.js';
+import { KeywordIndex } from './keyword-index.js';
+import type { Vector } from './vectors.js';
+
+/** Real requests are wordy, so each of their words says less than one that an author chose. */
+const TERM_WEIGHT = 0.3;
+
+/** A request for which a skill turned out right, or wrong. */
+export interface Verdict extends Example {
+  helpful: boolean;
+}
+
+/** A skill's evidence, with one agent's verdicts added. */
+export interface Informed {
+  meaning?: Vector;
+  examples: Example[];
+  objections: Objection[];
+}
+
+interface Taught {
+  verdicts: Verdict[];
+  /** Holds for as long as the skill's own evidence is the same. */
+  known?: { skill: Evidence; meaning?: Vector; informed: Informed };
+}
+
+/** What one agent's feedback has taught. It changes nothing that other agents' ranking reads. */
+export class Experience {
+  readonly keywords = new KeywordIndex();
+  readonly #taught = new Map<number, Taught>();
+
+  get isEmpty(): boolean {
+    return this.#taught.size === 0;
+  }
+
+  set(slot: number, verdicts: Verdict[]): void {
+    const confirmed = verdicts.filter((it) => it.helpful).map((it) => it.text);
+    this.keywords.set(slot, weighted([[TERM_WEIGHT, confirmed]]));
+
+    if (verdicts.length > 0) this.#taught.set(slot, { verdicts });
+    else this.#taught.delete(slot);
+  }
+
+  inform(skill: Evidence): Informed {
+    const taught = this.#taught.get(skill.slot);
+    if (!taught) return skill;
+
+    const { known, verdicts } = taught;
+    if (known?.skill === skill && known.meaning === skill.meaning) return known.informed;
+
+    const confirmed = verdicts.filter((it) => it.helpful);
+    const refuted = verdicts.filter((it) => !it.helpful).map((it) => objectionTo(skill.terms, it));
+    const informed = {
+      meaning: skill.meaning && drawnTowards(skill.meaning, confirmed),
+      examples: [...skill.examples, ...confirmed],
+      objections: [...skill.objections, ...refuted],
+    };
+
+    taught.known = { skill, meaning: skill.meaning, informed };
+    return informed;
+  }
+}

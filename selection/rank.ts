@@ -1,0 +1,75 @@
+import type { Evidence } from './evidence.js';
+import type { Intent } from './intents.js';
+import { type Field, Relevance } from './relevance.js';
+
+/** The most that having just been used, or a priority, adds to a score, as a share of it. */
+const RECENCY_BONUS = 0.2;
+const PRIORITY_BONUS = 0.05;
+/** A skill whose every call fails keeps this share of its score. */
+const SICK_SHARE = 0.5;
+/** A part of a request is an intent of its own if its best skill has this share of the top score. */
+const INTENT_SHARE = 0.6;
+
+export interface Circumstances {
+  /** The session's skills, the latest first. */
+  recent: Evidence[];
+  health(name: string): number;
+  threshold: number;
+}
+
+export interface Ranked {
+  skill: Evidence;
+  /** From 0 to 1. */
+  score: number;
+  /** It is the best for one of the request's intents. */
+  leads: boolean;
+}
+
+function favour(skill: Evidence, { recent }: Circumstances): number {
+  const { priority = 0 } = skill.manifest;
+  const age = recent.indexOf(skill);
+  const recency = age < 0 ? 0 : RECENCY_BONUS * 0.8 ** age;
+
+  return 1 + recency + (PRIORITY_BONUS * priority) / (Math.abs(priority) + 5);
+}
+
+/** The skills that reach the threshold, best first. */
+export function rank(intents: Intent[], field: Field, circumstances: Circumstances): Ranked[] {
+  const { recent, health, threshold } = circumstances;
+  const relevances = intents.map((intent) => new Relevance(intent, field));
+  const finalists = [
+    ...new Set([...relevances.flatMap((it) => it.finalists()), ...recent.filter(field.admits)]),
+  ];
+
+  const [whole = [], ...parts] = relevances.map((relevance) =>
+    finalists.map((skill) => relevance.of(skill) * favour(skill, circumstances)),
+  );
+  const tops = parts.map((scores) => Math.max(0, ...scores));
+  const top = Math.max(0, ...tops);
+  const passes = (score: number) => score > 0 && Math.tanh(score) >= threshold;
+
+  // A tersely put intent must not be buried under the runners-up of a well-matched one.
+  const lifts = tops.map((it) => (passes(it) ? Math.sqrt(top / it) : 1));
+
+  const ranked = finalists.flatMap((skill, at) => {
+    const overall = whole[at] ?? 0;
+    const lifted = parts.map((scores, part) => (scores[at] ?? 0) * (lifts[part] ?? 1));
+    const fit = parts.length > 0 ? (overall + Math.max(...lifted)) / 2 : overall;
+    if (!passes(fit)) return [];
+
+    // After the threshold: a skill that is unwell is still the right one, if there is no other.
+    const share = SICK_SHARE + (1 - SICK_SHARE) * health(skill.manifest.name);
+    const ofParts = parts.map((scores) => (scores[at] ?? 0) * share);
+    return { skill, fit: fit * share, ofParts };
+  });
+
+  const leaders = tops.map((best, part) => {
+    if (!passes(best) || best < INTENT_SHARE * top) return undefined;
+    return ranked.toSorted((a, b) => (b.ofParts[part] ?? 0) - (a.ofParts[part] ?? 0))[0];
+  });
+
+  // By name last, so that routers agree whatever the order in which they met the skills.
+  return ranked
+    .sort((a, b) => b.fit - a.fit || (a.skill.manifest.name < b.skill.manifest.name ? -1 : 1))
+    .map((it) => ({ skill: it.skill, score: Math.tanh(it.fit), leads: leaders.includes(it) }));
+}

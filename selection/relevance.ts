@@ -1,0 +1,80 @@
+import type { Evidence, Example } from './evidence.js';
+import type { Experience } from './experience.js';
+import type { Intent } from './intents.js';
+import type { KeywordIndex } from './keyword-index.js';
+import { cosine } from './vectors.js';
+
+/** What a rare word in common is worth, beside 1 for the very same meaning. */
+const KEYWORD_WEIGHT = 0.2;
+/** How many skills are looked at closely for each intent. */
+const FINALISTS = 30;
+/** One example counts over all that a skill says only if it is this much nearer. */
+const EXAMPLE_HANDICAP = 0.25;
+/** An objection holds in full when the request is this much nearer to it than to the skill. */
+const CLEAR_OBJECTION = 0.3;
+const OBJECTION_WEIGHT = 0.75;
+
+export interface Field {
+  skills: Iterable<Evidence>;
+  keywords: KeywordIndex;
+  experience: Experience;
+  /** The cosine of unrelated texts. */
+  floor: number;
+  admits(skill: Evidence): boolean;
+}
+
+/** How well skills fit one intent: 0 for not at all, and about 1 for very well. */
+export class Relevance {
+  readonly #byWords: Float32Array;
+
+  constructor(
+    private readonly intent: Intent,
+    private readonly field: Field,
+  ) {
+    this.#byWords = field.keywords.scores(intent.terms, field.experience.keywords);
+  }
+
+  /** Takes a quick look at every skill. Only those that would make the list are asked to be admitted. */
+  finalists(): Evidence[] {
+    const { skills, experience, admits } = this.field;
+    const best: { skill: Evidence; score: number }[] = [];
+
+    for (const skill of skills) {
+      const score = this.#fused(skill, this.#nearness(experience.inform(skill).meaning));
+      if (score <= (best[FINALISTS - 1]?.score ?? 0) || !admits(skill)) continue;
+
+      best.splice(best.findLastIndex((it) => it.score >= score) + 1, 0, { skill, score });
+      best.length = Math.min(best.length, FINALISTS);
+    }
+    return best.map((it) => it.skill);
+  }
+
+  /** Weighs each example and objection too. */
+  of(skill: Evidence): number {
+    const { meaning, examples, objections } = this.field.experience.inform(skill);
+    const nearest = (all: Example[]) => Math.max(0, ...all.map((it) => this.#nearness(it.vector)));
+    const nearness = Math.max(this.#nearness(meaning), nearest(examples) - EXAMPLE_HANDICAP);
+
+    const objection = Math.max(
+      Math.min((nearest(objections) - nearness) / CLEAR_OBJECTION, 1),
+      ...objections.map(({ terms }) => this.#shareHeld(terms)),
+      0,
+    );
+    return Math.max(this.#fused(skill, nearness), 0) * (1 - OBJECTION_WEIGHT * objection);
+  }
+
+  #nearness(meaning: Example['vector']): number {
+    const { floor } = this.field;
+    const { vector } = this.intent;
+    return vector && meaning ? (cosine(vector, meaning) - floor) / (1 - floor) : 0;
+  }
+
+  #fused({ slot }: Evidence, nearness: number): number {
+    const byWords = this.#byWords[slot] ?? 0;
+    return this.intent.vector ? nearness + KEYWORD_WEIGHT * byWords : byWords;
+  }
+
+  #shareHeld(terms: string[]): number {
+    return terms.filter((it) => this.intent.terms.has(it)).length / (terms.length || 1);
+  }
+}
