@@ -1,5 +1,5 @@
-import { firstCharacters } from '../contracts/text.js';
 import { compilePattern, type Rule } from '../contracts/routing.js';
+import { firstCharacters } from '../contracts/text.js';
 import { LONGEST_REQUEST } from './intents.js';
 
 const plain = (text: string) => text.normalize('NFKC').toLowerCase().replace(/\s+/g, ' ').trim();
@@ -29,7 +29,9 @@ export function ruleMatcher(rules: readonly Rule[]): (query: string) => string[]
     const text = plain(request);
 
     return compiled
-      .filter(({ keywords, pattern }) => keywords.some((it) => holds(text, it)) || pattern?.test(request))
+      .filter(
+        ({ keywords, pattern }) => keywords.some((it) => holds(text, it)) || pattern?.test(request),
+      )
       .map((it) => it.skill);
   };
 }

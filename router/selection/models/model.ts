@@ -20,4 +20,3 @@ export interface Model {
   embed: Embed;
   close(): void;
 }
-

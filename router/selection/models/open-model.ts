@@ -15,7 +15,9 @@ export function hasLocalLibrary(): boolean {
 function checkUrl(url: string): void {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) {
-    throw new SetupError('The embedding URL must start with http:// or https://, and hold no password.');
+    throw new SetupError(
+      'The embedding URL must start with http:// or https://, and hold no password.',
+    );
   }
 }
 
