@@ -1,0 +1,43 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { wholeNumber } from '../../../dist/cli/values.js';
+import { STAGES } from '../../../dist/router/pipeline/stages.js';
+import { FAULTS } from './faults.js';
+
+export interface Flags {
+  seed: string;
+  tasks: number;
+  rate: number;
+  faults: string[];
+  without: string[];
+  avoidWithin: number;
+}
+
+const someOf = (known: string[]) => (text: string) => {
+  const names = text.split(',').map((name) => name.trim());
+  if (names.every((name) => known.includes(name))) return names;
+  throw new InvalidArgumentError(`Expected some of ${known.join(',')}.`);
+};
+
+export function readFlags(): Flags {
+  const faults = Object.keys(FAULTS);
+
+  return new Command('npm run chaos --')
+    .description('Checks the guarantees on a cluster of three, while its processes die and freeze.')
+    .option('--seed <text>', 'decides the work and the victims', '1')
+    .option('--tasks <count>', 'repeat the faults until this many', wholeNumber(1, 1e6), 50_000)
+    .option('--rate <count>', 'tasks a second', wholeNumber(1, 10_000), 250)
+    .addOption(
+      new Option('--faults <names>', 'which to cause, with commas between')
+        .argParser(someOf(faults))
+        .default(faults, faults.join(',')),
+    )
+    .addOption(
+      new Option('--without <stages>', 'take these out of the routers, to see checks fail')
+        .argParser(someOf(STAGES.map(({ name }) => name)))
+        .default([], 'none'),
+    )
+    .option('--avoid-within <seconds>', 'for calls to avoid a lost runner', wholeNumber(1, 60), 4)
+    .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
+    .parse()
+    .opts<Flags>();
+}

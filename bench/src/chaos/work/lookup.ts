@@ -1,0 +1,10 @@
+import { effectSkill, type Work } from '../work.js';
+
+/** An idempotent call, made once. */
+export default {
+  name: 'lookup',
+  share: 50,
+  idempotent: true,
+  skills: (record) => [effectSkill('lookup', record, { idempotent: true })],
+  perform: async (task) => [await task.invoke('lookup')],
+} satisfies Work;
