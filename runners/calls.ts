@@ -26,7 +26,8 @@ export class Calls {
   answer(request: RunRequest, host: Host | undefined, link: Link): Promise<Verdict> {
     const { op, of = '', age_ms = Infinity } = request;
 
-    if (op === 'status') return this.#ledger.status(of, age_ms);
+    if (op === 'status')
+      return this.#running.get(of)?.run.verdict ?? this.#ledger.status(of, age_ms);
     if (op === 'cancel') {
       this.#running.get(of)?.run.cancel();
       return Promise.resolve({ ok: true, data: null });

@@ -39,13 +39,12 @@ export const breaker: Stage<{ breakers: Breakers }> = (next, { manifest }, { bre
     if (!signal) return;
     if (!runner) return circuit.note(signal, admitted);
 
-    // It may be the runner that has stopped, and not the skill. Its next heartbeat tells.
+    // It may be the runner or its connection that has failed, and not the skill. Its next heartbeat tells.
     const since = performance.now();
-    setTimeout(
-      () =>
-        runner.heardAt > since + 100 && runner.state !== 'lost' && circuit.note(signal, admitted),
-      SILENT_MS / 2,
-    ).unref();
+    const wasWell = () =>
+      runner.heardAt > since + 100 && runner.state !== 'lost' && runner.gapAt < call.startedAt;
+
+    setTimeout(() => wasWell() && circuit.note(signal, admitted), SILENT_MS / 2).unref();
   }
 
   return (call) => {

@@ -10,6 +10,7 @@ import type { RunRequest } from '../../contracts/runner-messages.js';
 import type { Runner } from '../fleet/fleet.js';
 import { type Call, isCancelled } from '../pipeline/call.js';
 import { Outbox } from './outbox.js';
+import { dropped, isUnknown, overdue, vanished } from './silences.js';
 
 /** Time for a runner's own answer to a timeout, which shows that it is alive, to arrive first. */
 const GRACE_MS = 50;
@@ -20,21 +21,11 @@ interface Pending {
   call: Call;
   /** The reply subject of the message that carried it. */
   reply: string | undefined;
+  /** Set once the runner is asked after it. The answer to that has the same id as its result. */
+  question?: 'leaving' | 'sent';
   timer: NodeJS.Timeout;
   resolve(attempt: Attempt): void;
 }
-
-const vanished = ({ record }: Runner): Attempt => ({
-  outcome: failure('OUTCOME_UNKNOWN', `The runner ${record.runner_id} went away during the call.`),
-  started: true,
-  silence: 'lost',
-});
-
-const overdue = (): Attempt => ({
-  outcome: failure('EXECUTION_TIMEOUT', 'The skill did not finish before the deadline.'),
-  started: true,
-  silence: 'late',
-});
 
 /** Carries requests to runners and their results back. Each request settles once. */
 export class RunChannel {
@@ -51,7 +42,8 @@ export class RunChannel {
     this.#outbox = new Outbox(bus, routerId, (id, reply) => {
       const pending = this.#pending.get(id);
 
-      if (pending && reply) pending.reply = reply;
+      if (pending?.question) pending.question = 'sent';
+      else if (pending && reply) pending.reply = reply;
       else this.#settle(id, { outcome: notConnected(), started: false, silence: 'lost' });
     });
   }
@@ -86,6 +78,23 @@ export class RunChannel {
     }
   }
 
+  /** Asks a runner for what it still owes, since a request or its result may have been dropped. */
+  askAfter(runner: Runner): void {
+    if (!runner.record.features.includes('status')) return;
+
+    for (const [id, pending] of this.#pending) {
+      const { request, call, reply, question } = pending;
+      const hasLeft = reply !== undefined && question !== 'leaving';
+      if (pending.runner !== runner || request.op === 'cancel' || !hasLeft) continue;
+
+      const age_ms = (request.age_ms ?? 0) + performance.now() - call.startedAt;
+      const text = JSON.stringify({ of: id, ...request, op: 'status', age_ms, input: {} });
+
+      pending.question = 'leaving';
+      this.#outbox.add(runner, { id, text, bytes: Buffer.byteLength(text) });
+    }
+  }
+
   /** Asks runners to abort every call that is cancelled. They then answer it as usual. */
   abortCancelled(): void {
     for (const { runner, request, call } of [...this.#pending.values()]) {
@@ -114,8 +123,16 @@ export class RunChannel {
 
       const call = this.running(result.id, owner);
       if (result.ok === undefined && isObject(result.progress)) call?.job?.report(result.progress);
-      else if (call) this.#settle(result.id, readRunResult(result));
+      else if (call) this.#answered(result.id, readRunResult(result));
     }
+  }
+
+  /** A runner remembers only what it was told to keep. Anything else that it does not know may have run. */
+  #answered(id: string, attempt: Attempt): void {
+    const pending = this.#pending.get(id);
+    const isBlank = pending?.question && !pending.request.keep && !pending.request.of;
+
+    this.#settle(id, isBlank && isUnknown(attempt) ? dropped(pending.runner) : attempt);
   }
 
   /** The runner is gone from the server, so it gets no calls until it is heard from again. */

@@ -22,6 +22,10 @@ export interface Runner {
   /** Only a ready runner gets new calls. An unheard one is on record and may well be alive. */
   state: 'unheard' | 'ready' | 'draining' | 'lost';
   heardAt: number;
+  /** The `seq` of its last heartbeat. */
+  seq: number;
+  /** When it last showed that messages from or to it may have been dropped. */
+  gapAt: number;
   readonly seats: Seats;
   /** Other routers' calls on it, as of its last heartbeat. */
   othersInFlight: number;
@@ -63,6 +67,8 @@ export class Fleet {
       record,
       state: 'unheard',
       heardAt: performance.now(),
+      seq: 0,
+      gapAt: -Infinity,
       seats: new Seats(),
       othersInFlight: 0,
       lastChosen: 0,

@@ -18,7 +18,7 @@ interface Services {
   fleet: Fleet;
   roster: Roster;
   onChange(): void;
-  channel: Pick<RunChannel, 'abandon'>;
+  channel: Pick<RunChannel, 'abandon' | 'askAfter'>;
 }
 
 /** Judges runners by their heartbeats. */
@@ -66,15 +66,28 @@ export function watchLiveness(bus: Bus, { fleet, roster, onChange, channel }: Se
 
   // After an outage, a runner may not be back yet, and a call sent to it would vanish.
   bus.onConnectionChange(() => {
-    for (const runner of fleet.all) if (runner.state === 'ready') runner.state = 'unheard';
+    for (const runner of fleet.all) {
+      if (runner.state === 'ready') runner.state = 'unheard';
+      runner.seq = Number.NaN;
+    }
   });
+
+  /** A connection that broke, the runner's or this router's, may have dropped calls and results too. */
+  function noteGap(runner: Runner, seq: number) {
+    const isGap = seq !== runner.seq + 1;
+    runner.seq = seq;
+    if (!isGap) return;
+
+    runner.gapAt = performance.now();
+    channel.askAfter(runner);
+  }
 
   /** Says nothing to a runner that it knows. */
   function hear(body: unknown, owner: string): Failure | undefined {
     const heartbeat = readHeartbeat(body);
     if (!heartbeat.ok) return heartbeat;
 
-    const { runner_id, state, in_flight = 0, skills = 0 } = heartbeat.data;
+    const { runner_id, state, seq, in_flight = 0, skills = 0 } = heartbeat.data;
     const runner = fleet.get(owner, runner_id);
 
     if (state === 'left') return runner && void dismiss(runner, 'left');
@@ -82,6 +95,7 @@ export function watchLiveness(bus: Bus, { fleet, roster, onChange, channel }: Se
     if (runner) {
       runner.heardAt = performance.now();
       runner.othersInFlight = Math.max(in_flight - runner.seats.taken, 0);
+      if (seq !== undefined) noteGap(runner, seq);
       become(runner, state);
       roster.keepFresh(runner);
     }

@@ -1,0 +1,71 @@
+import { expect, test } from 'vitest';
+import { startRelay } from '../support/relay.js';
+import { codeOf, gate, skill } from '../support/skills.js';
+import { stage } from '../support/stage.js';
+
+// No call here could wait for its deadline within the test's own.
+const timeout_ms = 600_000;
+
+test.each(['runner', 'router'])(
+  "results that a %s's broken connection drops are asked for, and what still runs is left to run",
+  async (role) => {
+    const mesh = await stage();
+    const relay = await mesh.keep(startRelay(mesh.nats.port));
+    const serverOf = (it: string) => (it === role ? relay.server : mesh.server);
+    const [dropped, slow] = [gate(), gate()];
+
+    await mesh.router({ server: serverOf('router') });
+    await mesh.runner({
+      server: serverOf('runner'),
+      skills: [
+        skill('read', { execute: dropped.execute, read_only: true, timeout_ms }),
+        skill('write', { execute: dropped.execute, timeout_ms }),
+        skill('slow', { execute: slow.execute, timeout_ms }),
+      ],
+    });
+
+    const client = await mesh.client();
+    const answers = Promise.all([
+      client.invoke('read', { mark: 'the read' }),
+      client.invoke('write', { mark: 'the keyed' }, { idempotency_key: 'k' }),
+      client.invoke('write', { mark: 'the plain' }),
+    ]);
+    const slowAnswer = client.invoke('slow', {});
+    await expect.poll(() => [...dropped.inputs, ...slow.inputs]).toHaveLength(4);
+
+    const swallowed = relay.swallow();
+    dropped.open();
+    await expect.poll(() => swallowed()?.match(/"mark"/g)).toHaveLength(3);
+    relay.cut();
+
+    expect((await answers).map(codeOf)).toEqual(['ok', 'ok', 'OUTCOME_UNKNOWN']);
+    expect(dropped.inputs.map(({ mark }) => mark).sort()).toEqual([
+      'the keyed',
+      'the plain',
+      'the read',
+      'the read',
+    ]);
+
+    slow.open();
+    expect(codeOf(await slowAnswer)).toBe('ok');
+    expect(slow.inputs).toHaveLength(1);
+  },
+);
+
+test("calls that time out in a broken connection do not open the skill's breaker", async () => {
+  const mesh = await stage();
+  const relay = await mesh.keep(startRelay(mesh.nats.port));
+  await mesh.router();
+  await mesh.runner({ server: relay.server, skills: [skill('quick', { timeout_ms: 300 })] });
+  const client = await mesh.client();
+
+  relay.swallow();
+  const lost = await Promise.all([1, 2, 3].map(() => client.invoke('quick', {})));
+  expect(lost.map(codeOf)).toEqual(new Array(3).fill('EXECUTION_TIMEOUT'));
+  relay.cut();
+
+  // A silent timeout is judged 1.5 s later, and three heartbeats take longer than that.
+  const heartbeats = await (await mesh.wire()).listen('skill.heartbeat.*');
+  await expect.poll(() => heartbeats.length).toBeGreaterThanOrEqual(4);
+  expect((await client.list()).data.skills[0].health).toBe(1);
+});

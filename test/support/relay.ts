@@ -1,0 +1,44 @@
+import { once } from 'node:events';
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+
+/** Stands between one part of a mesh and its server, so that a test can break that connection alone. */
+export async function startRelay(port: number) {
+  const sockets = new Set<Socket>();
+  let swallowed: string | undefined;
+
+  const relay = createServer((near) => {
+    const far = connect(port, '127.0.0.1');
+
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ]) {
+      sockets.add(from);
+      from.on('data', (data) => {
+        if (swallowed === undefined) to.write(data);
+        else swallowed += data;
+      });
+      from.on('error', () => {}).on('close', () => to.destroy());
+    }
+  });
+  await once(relay.listen(0, '127.0.0.1'), 'listening');
+
+  function cut() {
+    for (const socket of sockets) socket.destroy();
+    swallowed = undefined;
+  }
+
+  return {
+    server: `nats://127.0.0.1:${(relay.address() as AddressInfo).port}`,
+    /** Drops what is sent either way until `cut`, and gives a look at it. */
+    swallow() {
+      swallowed = '';
+      return () => swallowed;
+    },
+    cut,
+    close() {
+      relay.close();
+      cut();
+    },
+  };
+}
