@@ -56,7 +56,7 @@ export async function withClient<Result>(
 type Ask = <Data>(subject: string, body: object) => Promise<Outcome<Data>>;
 
 /** Connects, for requests that are not an agent's, for as long as `use` takes. */
-async function withRouter<Result>(
+export async function withRouter<Result>(
   flags: ConnectionFlags,
   use: (ask: Ask) => Promise<Result>,
 ): Promise<Result> {

@@ -15,6 +15,12 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER) {
 
 export const port = wholeNumber(0, 65_535);
 
+export function percentage(text: string): number {
+  const number = Number(/^(\d*\.?\d+) ?%?$/.exec(text.trim())?.[1]);
+  if (number >= 0.01 && number <= 100) return number;
+  throw new InvalidArgumentError('Expected a percentage from 0.01 to 100.');
+}
+
 export function token(text: string): string {
   if (TOKEN.test(text)) return text;
   throw new InvalidArgumentError('Expected 1 to 64 letters, digits, _ or -.');

@@ -2,6 +2,7 @@ import { type Static, type TProperties, Type } from '@sinclair/typebox';
 import { Promotion, SkillState } from './admin-messages.js';
 import { Code, OneOf } from './fields.js';
 import { Candidate, FindMode } from './find-messages.js';
+import { Evidence, Rollback, Rollout } from './rollout-messages.js';
 
 const event = <Name extends string, Fields extends TProperties>(type: Name, fields: Fields) =>
   Type.Object({
@@ -89,7 +90,15 @@ export const EVENTS = [
     state: SkillState,
     reason: Type.Optional(Type.String()),
   }),
-  event('rollout.promoted', Promotion.properties),
+  event('rollout.started', {
+    ...ofVersion,
+    mode: Rollout.properties.mode,
+    stable: Type.String(),
+    percent: Type.Number(),
+  }),
+  event('rollout.advanced', { ...ofVersion, percent: Type.Number(), evidence: Evidence }),
+  event('rollout.promoted', { ...Promotion.properties, evidence: Type.Optional(Evidence) }),
+  event('rollout.rolled_back', { ...Rollback.properties, evidence: Type.Optional(Evidence) }),
   event('mesh.applied', {
     added: Type.Integer(),
     changed: Type.Integer(),

@@ -15,6 +15,15 @@ import { Job, JobRequest } from './job-messages.js';
 import { ManifestSource } from './manifest.js';
 import { Applied, MeshConfig } from './mesh-config.js';
 import {
+  CanaryRequest,
+  Rollback,
+  RollbackRequest,
+  RolloutPage,
+  RolloutStatus,
+  ShadowRequest,
+  StatusRequest,
+} from './rollout-messages.js';
+import {
   Announcement,
   AnnounceResult,
   Heartbeat,
@@ -39,6 +48,14 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'describe-answer': Outcome(ManifestSource),
   'admin.promote': PromoteRequest,
   'admin.promote-answer': Outcome(Promotion),
+  'admin.shadow': ShadowRequest,
+  'admin.shadow-answer': Outcome(RolloutStatus),
+  'admin.canary': CanaryRequest,
+  'admin.canary-answer': Outcome(RolloutStatus),
+  'admin.rollback': RollbackRequest,
+  'admin.rollback-answer': Outcome(Rollback),
+  'admin.status': StatusRequest,
+  'admin.status-answer': Outcome(RolloutPage),
   'admin.state': StateChange,
   'admin.state-answer': Outcome(StateChange),
   job: JobRequest,

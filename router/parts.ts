@@ -15,6 +15,7 @@ import { Rates } from './limits/rates.js';
 import { Slots } from './limits/slots.js';
 import { Catalogue } from './registry/catalogue.js';
 import { Resolver } from './registry/resolver.js';
+import { Trials } from './rollouts/trials.js';
 import { Settings } from './settings.js';
 import { Access } from './teams/access.js';
 import { Teams } from './teams/teams.js';
@@ -48,9 +49,18 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
   const keys = new Keys(bus, { fleet, channel, emit });
   const approvals = new Approvals(bus, emit);
   const jobs = new Jobs(bus, emit);
+  const trials = new Trials(bus, log, { catalogue, resolver, emit });
 
   const mirrored = [catalogue, roster, breakers];
-  const stored = [rates, slots.store, keys.store, approvals.store, jobs.store, jobs.queue];
+  const stored = [
+    rates,
+    slots.store,
+    keys.store,
+    approvals.store,
+    trials.store,
+    jobs.store,
+    jobs.queue,
+  ];
   await Promise.all(
     [...mirrored, ...stored].map((part) => patiently<unknown>(log, () => part.open())),
   );
@@ -62,6 +72,7 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
   }
 
   async function close() {
+    await trials.close();
     await events.close();
     for (const part of [settings, ...mirrored]) part.close();
   }
@@ -69,6 +80,6 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
   return {
     ...{ log, emit, settings, limits: bus, identity: bus, catchUp, onChange, close },
     ...{ fleet, balancer, channel, catalogue, roster, resolver, access, teams },
-    ...{ breakers, rates, slots, keys, approvals, jobs, cache: createCache() },
+    ...{ breakers, rates, slots, keys, approvals, jobs, trials, cache: createCache() },
   };
 }

@@ -14,14 +14,18 @@ import { watchLiveness } from './fleet/liveness.js';
 import { warmUp } from './fleet/warm-up.js';
 import { jobWorker } from './jobs/worker.js';
 import { openParts } from './parts.js';
+import { inShadow, type Services } from './pipeline/call.js';
 import { createPipeline, type Pipeline } from './pipeline/pipeline.js';
 import { readCall } from './pipeline/read-call.js';
 import { readNested } from './pipeline/read-nested.js';
-import { STAGES } from './pipeline/stages.js';
+import { SHADOW_STAGES, type Shared, STAGES } from './pipeline/stages.js';
 import { recorder } from './records/recorder.js';
 import { announcements } from './registry/announcements.js';
 import { listing } from './registry/listing.js';
 import { operations } from './registry/operations.js';
+import { rollingBack } from './rollouts/rollback.js';
+import { starting } from './rollouts/start.js';
+import { reporting } from './rollouts/status.js';
 import { finding } from './selection/finding.js';
 import { UNLIMITED } from './teams/rights.js';
 
@@ -51,7 +55,7 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
   const liveness = watchLiveness(bus, parts);
   const warm = warmUp(bus);
 
-  const invoke: Pipeline = createPipeline(STAGES, {
+  const services: Services & Shared = {
     ...parts,
     lookAgain: (found, deadline) => parts.catchUp().then(() => warm.until(found, deadline)),
     dispatch: dispatcher(parts.balancer, channel),
@@ -59,7 +63,10 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
     record: records.record,
     invoke: (call) => invoke(call),
     rightsOf: (owner) => teams.ofOwner(owner),
-  });
+  };
+  const real = createPipeline(STAGES, services);
+  const unrecorded = createPipeline(SHADOW_STAGES, { ...services, record() {}, emit() {} });
+  const invoke: Pipeline = (call) => (inShadow(call) ? unrecorded(call) : real(call));
   const { list, describe } = listing(parts);
   const { find, feedback } = finding(parts);
 
@@ -85,6 +92,9 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
   serving.forOperators({
     ...operations(parts),
     apply: (body) => parts.settings.apply(body),
+    ...starting(parts),
+    rollback: rollingBack(parts),
+    status: reporting(parts),
     settle: (body) => keys.settle(body),
     list: (body) => list(body, UNLIMITED),
     describe: (body) => describe(body, UNLIMITED),
@@ -94,7 +104,7 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
     jobWorker({
       ...parts,
       invoke,
-      canRun: ({ request }) =>
+      canRun: (request) =>
         Boolean(resolver.findLive(request) ?? resolver.find(request)?.manifest.fallback),
       abortCancelled: () => channel.abortCancelled(),
     }),
@@ -107,6 +117,7 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
       liveness.close();
       records.flush();
       await parts.close();
+      for (const runner of fleet.all) channel.abandon(runner, inShadow);
     },
   };
 }

@@ -2,7 +2,7 @@ import type { Failure } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { versionKey } from '../../contracts/names.js';
 import type { Fleet, Runner } from '../fleet/fleet.js';
-import { type Call, timeLeft } from '../pipeline/call.js';
+import { type Call, inShadow, timeLeft } from '../pipeline/call.js';
 import type { Skill } from '../registry/skill.js';
 
 const MOST_WAITING = 10_000;
@@ -11,6 +11,13 @@ type Seat = Runner | Failure;
 type Waiter = { call: Call; skill: Skill; settle(seat: Seat): void };
 
 const lineFor = (call: Call, skill: Skill) => `${skill.key} ${call.depth}`;
+
+/** A shadow leaves half of a runner free, unless that runner is the shadow's alone. */
+function capacityFor(call: Call, { record: { capacity, skills } }: Runner) {
+  const mustLeaveRoom = inShadow(call) && !(call.isShadow && skills.length === 1);
+  return capacity && mustLeaveRoom ? Math.floor(capacity / 2) : capacity;
+}
+
 const loadOf = (runner: Runner) => runner.seats.taken + runner.othersInFlight;
 
 /**
@@ -58,10 +65,11 @@ export class Balancer {
       if (runner.state !== 'ready') continue;
       live = true;
 
-      const { features, capacity, skills } = runner.record;
+      const { features, skills } = runner.record;
       if (call.op && !features.includes(call.op)) continue;
       able = true;
 
+      const capacity = capacityFor(call, runner);
       if (!runner.seats.hasRoom(skill.key, call.depth, capacity, skills.length > 1)) continue;
       if (!best || this.#compare(runner, best, call) < 0) best = runner;
     }
@@ -98,6 +106,7 @@ export class Balancer {
         retry_after_ms: 1000,
       });
 
+    if (inShadow(call)) return busy('a shadow does not wait');
     if (line.size >= MOST_WAITING) return busy(`${MOST_WAITING} calls are waiting`);
 
     return new Promise((resolve) => {

@@ -33,6 +33,8 @@ export interface JobRecord extends Job {
   trace_id: string;
   fingerprint: string;
   accepted_at: number;
+  /** The one that it began with. */
+  version?: string;
   /** An attempt may be under way, which its worker must stop. */
   cancelling?: boolean;
   /** How often a run ended without a word from its runner. */
@@ -40,7 +42,7 @@ export interface JobRecord extends Job {
 }
 
 const readRequest = reader(JobRequest, 'the request');
-const storeAway = () => failure('SKILL_UNAVAILABLE', 'Jobs cannot be reached just now.');
+export const storeAway = () => failure('SKILL_UNAVAILABLE', 'Jobs cannot be reached just now.');
 
 /** Jobs as their agents see them. The queue says that one is due, and its record what became of it. */
 export class Jobs {

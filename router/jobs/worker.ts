@@ -8,6 +8,7 @@ import type { Approvals } from '../approvals/approvals.js';
 import type { Call, JobLink } from '../pipeline/call.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { readCall } from '../pipeline/read-call.js';
+import type { Wanted } from '../registry/resolver.js';
 import type { Teams } from '../teams/teams.js';
 import type { JobItem, JobRecord, Jobs } from './jobs.js';
 import { nextStep } from './next-step.js';
@@ -27,7 +28,7 @@ interface Services {
   approvals: Approvals;
   invoke: Pipeline;
   /** Whether a runner or a fallback could take the call now. */
-  canRun(item: JobItem): boolean;
+  canRun(wanted: Wanted): boolean;
   abortCancelled(): void;
 }
 
@@ -54,6 +55,8 @@ export function jobWorker({ jobs, teams, approvals, invoke, canRun, abortCancell
       report(latest) {
         if (!jsonFlaw(latest) && jsonSize(latest) <= MAX_PROGRESS_BYTES) progress = latest;
       },
+      begin: async (version) =>
+        version === record.version || (await change(job_id, { version })) !== undefined,
     };
 
     const timer = setInterval(async () => {
@@ -65,7 +68,8 @@ export function jobWorker({ jobs, teams, approvals, invoke, canRun, abortCancell
       if (job.cancelled) abortCancelled();
     }, SYNC_MS);
 
-    const data = { ...request, approval_id: record.approval_id };
+    const { version = request.version, approval_id } = record;
+    const data = { ...request, version, approval_id };
     const call = {
       ...readCall({ ok: true, data }, agent, owner ? teams.ofOwner(owner) : teams.ofAgent(agent)),
       job,
@@ -75,11 +79,12 @@ export function jobWorker({ jobs, teams, approvals, invoke, canRun, abortCancell
   }
 
   /** What a job that is not running still waits for. */
-  async function obstacle(item: JobItem, { approval_id }: JobRecord): Promise<string | undefined> {
+  async function obstacle(item: JobItem, record: JobRecord): Promise<string | undefined> {
+    const { version = item.request.version, approval_id } = record;
     const approval = approval_id ? await approvals.get(approval_id) : undefined;
 
     if (approval?.ok && approval.data.state === 'pending') return 'CONFIRMATION_REQUIRED';
-    return canRun(item) ? undefined : 'SKILL_UNAVAILABLE';
+    return canRun({ skill: item.request.skill, version }) ? undefined : 'SKILL_UNAVAILABLE';
   }
 
   /** Resolves to whether the job has ended. */
@@ -121,7 +126,9 @@ export function jobWorker({ jobs, teams, approvals, invoke, canRun, abortCancell
     const step = nextStep(call, answer, started.value);
     if (step === 'end') return end(answer);
 
-    await change(job_id, step);
+    // A job that found no runner or no room has not begun, and may yet get another version.
+    const neverLeft = !call.started && !call.attempt?.started;
+    await change(job_id, neverLeft ? { ...step, version: started.value.version } : step);
     return false;
   }
 

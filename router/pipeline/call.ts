@@ -3,6 +3,7 @@ import type { Invocation } from '../../contracts/agent-messages.js';
 import type { Answer, Failure, Outcome, Warning } from '../../contracts/answer.js';
 import type { Emit } from '../../contracts/events.js';
 import type { Progress } from '../../contracts/job-messages.js';
+import type { Rollout } from '../../contracts/rollout-messages.js';
 import type { Attempt } from '../../contracts/run-result.js';
 import type { RunRequest } from '../../contracts/runner-messages.js';
 import type { Runner } from '../fleet/fleet.js';
@@ -22,6 +23,17 @@ export type Gate = (
 export interface JobLink {
   cancelled: boolean;
   report(progress: Progress): void;
+  /** Puts on record the version that the job begins with. False if that could not be stored. */
+  begin(version: string): Promise<boolean>;
+}
+
+/** A call's part in a rollout. */
+export interface Lot {
+  readonly rollout: Rollout;
+  /** Whether it falls within the rollout's percentage. */
+  readonly isDrawn: boolean;
+  /** Names all the calls that share this lot, unless it is one call's alone. */
+  readonly witness: string | undefined;
 }
 
 /** One call on its way through the pipeline. Stages fill in what they learn. */
@@ -52,6 +64,8 @@ export interface Call {
   readonly startedAt: number;
   deadline: number;
   skill: Skill | undefined;
+  /** Its part in a rollout. */
+  lot: Lot | undefined;
   /** What the runner is asked for, if not to execute. */
   op: 'dry_run' | 'compensate' | undefined;
   /** Names its idempotency key in the store. */

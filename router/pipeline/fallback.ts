@@ -91,6 +91,8 @@ export const fallback: Stage<FallbackServices> = (
     if (outcome.ok || !OUT_OF_ORDER.includes(outcome.error.code)) return outcome;
 
     const mayHaveHadEffect = call.started && !read_only;
-    return mayHaveHadEffect || timeLeft(call) < 1 ? outcome : fallBack(call, outcome, standIn);
+    // A shadow is there to show its own faults.
+    const stands = mayHaveHadEffect || call.isShadow || timeLeft(call) < 1;
+    return stands ? outcome : fallBack(call, outcome, standIn);
   };
 };

@@ -59,6 +59,7 @@ export function readCall(body: Outcome, agent: string, rights: Rights): Call {
     startedAt,
     deadline: startedAt + (request.timeout_ms ?? MAX_TIMEOUT_MS),
     skill: undefined,
+    lot: undefined,
     op: request.dry_run ? 'dry_run' : undefined,
     keyId: undefined,
     keyHeld: false,

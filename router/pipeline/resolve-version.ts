@@ -1,10 +1,12 @@
 import type { Outcome } from '../../contracts/answer.js';
 import type { Skill } from '../registry/skill.js';
+import { versionChooser } from '../rollouts/lots.js';
 import type { Call, Handler, Services } from './call.js';
 
 /** Finds the version that a call means and, if the caller may use it, goes on with its stages. */
 export function resolveVersion(stagesOf: (skill: Skill) => Handler, services: Services): Handler {
   const { resolver, access, lookAgain } = services;
+  const choose = versionChooser(services);
 
   async function proceed(call: Call, skill: Skill): Promise<Outcome> {
     const refusal = access.refusal(call.rights, skill.manifest.name, skill);
@@ -17,7 +19,7 @@ export function resolveVersion(stagesOf: (skill: Skill) => Handler, services: Se
     if (outcome.ok || call.started || outcome.error.code !== 'SKILL_UNAVAILABLE') return outcome;
 
     // In a rolling deploy, the last runner of its version may leave while a call waits.
-    const successor = resolver.findLive(call.request);
+    const successor = choose(call);
     return successor && successor.key !== skill.key ? proceed(call, successor) : outcome;
   }
 
@@ -29,7 +31,7 @@ export function resolveVersion(stagesOf: (skill: Skill) => Handler, services: Se
   }
 
   return (call) => {
-    const skill = resolver.findLive(call.request);
+    const skill = choose(call);
     return skill ? proceed(call, skill) : proceedAfterAnotherLook(call);
   };
 }

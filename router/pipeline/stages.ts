@@ -4,6 +4,7 @@ import { breaker } from '../breakers/breaker.js';
 import type { Breakers } from '../breakers/breakers.js';
 import { enqueue } from '../jobs/enqueue.js';
 import type { Jobs } from '../jobs/jobs.js';
+import { keepVersion } from '../jobs/keep-version.js';
 import { idempotency } from '../keys/idempotency.js';
 import type { Keys } from '../keys/keys.js';
 import { type Cache, cache } from '../limits/cache.js';
@@ -12,6 +13,9 @@ import { rateLimit } from '../limits/rate-limit.js';
 import type { Rates } from '../limits/rates.js';
 import type { Slots } from '../limits/slots.js';
 import type { Catalogue } from '../registry/catalogue.js';
+import { canary } from '../rollouts/canary.js';
+import { shadow, spareEffects } from '../rollouts/shadow.js';
+import type { Trials } from '../rollouts/trials.js';
 import type { Stage } from './call.js';
 import { type FallbackServices, fallback } from './fallback.js';
 import { guardEffects } from './guard-effects.js';
@@ -31,6 +35,7 @@ export interface Shared extends FallbackServices {
   rates: Rates;
   breakers: Breakers;
   slots: Slots;
+  trials: Trials;
 }
 
 /** What happens to a call once its skill is known, from the outside in. Dispatch comes last. */
@@ -45,11 +50,34 @@ export const STAGES: Stage<Shared>[] = [
   fallback,
   cache,
   rateLimit,
+  // Inside the fallback and the cache, which would hide how a version fares.
+  shadow,
+  canary,
   guardEffects,
   retry,
   breaker,
   concurrency,
+  keepVersion,
   validateOutput,
+];
+
+/** These store, spend or count something that real calls depend on. */
+const LEAVE_TRACES: Stage<Shared>[] = [
+  idempotency,
+  enqueue,
+  confirm,
+  cache,
+  rateLimit,
+  shadow,
+  canary,
+  breaker,
+  concurrency,
+];
+
+/** For a shadow, and every call below one. */
+export const SHADOW_STAGES: Stage<Shared>[] = [
+  spareEffects,
+  ...STAGES.filter((stage) => !LEAVE_TRACES.includes(stage)),
 ];
 
 /** Those that need no mesh, for testing a skill alone. */

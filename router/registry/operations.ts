@@ -1,20 +1,20 @@
 import { compareBuild } from 'semver';
 import { PromoteRequest, type Promotion, StateChange } from '../../contracts/admin-messages.js';
-import type { Outcome } from '../../contracts/answer.js';
+import type { Failure, Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import type { Emit } from '../../contracts/events.js';
 import { versionKey } from '../../contracts/names.js';
 import { reader } from '../../contracts/schema/reader.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Catalogue } from './catalogue.js';
-import { restaged } from './releases.js';
+import { promoted } from './releases.js';
 import { type Resolver, unknownSkill } from './resolver.js';
-import { isReleased, type Skill, type SkillRecord } from './skill.js';
+import { runningRollout, type Skill, type SkillRecord } from './skill.js';
 
 const readPromote = reader(PromoteRequest, 'the request');
 const readState = reader(StateChange, 'the request');
 
-interface Services {
+export interface OperatorServices {
   catalogue: Catalogue;
   resolver: Resolver;
   fleet: Fleet;
@@ -22,8 +22,13 @@ interface Services {
   catchUp(): Promise<void>;
 }
 
+export const noRunner = ({ manifest }: Skill, then: string): Failure =>
+  failure('SKILL_UNAVAILABLE', `No runner of ${versionKey(manifest)} is live.`, {
+    suggestion: `Start one, then ${then}. Nothing was changed.`,
+  });
+
 /** What operators do to a skill. Each is one write, which every router sees. */
-export function operations({ catalogue, resolver, fleet, emit, catchUp }: Services) {
+export function operations({ catalogue, resolver, fleet, emit, catchUp }: OperatorServices) {
   function newestStaged(record: SkillRecord): Outcome<Skill> {
     const isWaiting = ({ manifest: { version } }: Skill) =>
       !record.serving || compareBuild(version, record.serving) > 0;
@@ -36,18 +41,6 @@ export function operations({ catalogue, resolver, fleet, emit, catchUp }: Servic
     });
   }
 
-  /** Releases that an older version is promoted over must not come back when announced again. */
-  function promoted(record: SkillRecord, version: string): SkillRecord {
-    const overtaken = catalogue
-      .versions(record.name)
-      .map((it) => it.manifest.version)
-      .filter((it) => isReleased(record, it) && compareBuild(it, version) > 0)
-      .map((it) => [it, 'rolled_back'] as const);
-
-    const staged = { ...record.staged, ...Object.fromEntries(overtaken) };
-    return { ...restaged({ ...record, staged }, version), serving: version };
-  }
-
   async function promote(body: unknown): Promise<Outcome<Promotion>> {
     const request = readPromote(body);
     if (!request.ok) return request;
@@ -57,25 +50,18 @@ export function operations({ catalogue, resolver, fleet, emit, catchUp }: Servic
     const record = catalogue.record(skill);
     if (!record) return unknownSkill(skill, catalogue.names);
 
-    const target = request.data.version ? resolver.resolve(request.data) : newestStaged(record);
+    const wanted = request.data.version ?? runningRollout(record)?.version;
+    const target = wanted ? resolver.resolve({ skill, version: wanted }) : newestStaged(record);
     if (!target.ok) return target;
 
-    if (!fleet.isHosted(target.data)) {
-      return failure(
-        'SKILL_UNAVAILABLE',
-        `No runner of ${versionKey(target.data.manifest)} is live.`,
-        {
-          suggestion: 'Start one, then promote it. Nothing was changed.',
-        },
-      );
-    }
+    if (!fleet.isHosted(target.data)) return noRunner(target.data, 'promote it');
 
     const { version } = target.data.manifest;
     let previous: string | undefined;
 
     const written = await catalogue.updateRecord(skill, (current) => {
       previous = current?.serving;
-      return current && previous !== version ? promoted(current, version) : undefined;
+      return current && previous !== version ? promoted(catalogue, current, version) : undefined;
     });
 
     if (written) emit({ type: 'rollout.promoted', skill, version, previous });

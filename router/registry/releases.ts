@@ -1,7 +1,15 @@
 import { compareBuild, prerelease } from 'semver';
+import type { Rollback, Rollout } from '../../contracts/rollout-messages.js';
 import { clip } from '../../contracts/text.js';
 import type { Catalogue } from './catalogue.js';
-import { breaks, isReleased, type Skill, type SkillRecord, type Staging } from './skill.js';
+import {
+  breaks,
+  isReleased,
+  runningRollout,
+  type Skill,
+  type SkillRecord,
+  type Staging,
+} from './skill.js';
 
 const MOST_CHANGES_TOLD = 5;
 
@@ -11,8 +19,46 @@ export function restaged(record: SkillRecord, version: string, why?: Staging): S
   return { ...record, staged: why ? { ...others, [version]: why } : others };
 }
 
+function ended(record: SkillRecord, state: Rollout['state']): Rollout | undefined {
+  const running = runningRollout(record);
+  return running ? { ...running, state, ended_at: new Date().toISOString() } : record.rollout;
+}
+
+/** The record with this version serving, which ends any rollout. */
+export function served(record: SkillRecord, version: string): SkillRecord {
+  const rollout = ended(record, record.rollout?.version === version ? 'promoted' : 'superseded');
+  return { ...restaged(record, version), serving: version, rollout, rollback: undefined };
+}
+
+/** Releases that an older version is promoted over must not come back when announced again. */
+export function promoted(catalogue: Catalogue, record: SkillRecord, version: string): SkillRecord {
+  const overtaken = catalogue
+    .versions(record.name)
+    .map((it) => it.manifest.version)
+    .filter((it) => isReleased(record, it) && compareBuild(it, version) > 0)
+    .map((it) => [it, 'rolled_back'] as const);
+
+  return served(
+    { ...record, staged: { ...record.staged, ...Object.fromEntries(overtaken) } },
+    version,
+  );
+}
+
+export function rolledBack(
+  catalogue: Catalogue,
+  record: SkillRecord,
+  rollback: Rollback,
+): SkillRecord {
+  const stopped = restaged(
+    { ...record, rollout: ended(record, 'rolled_back') },
+    rollback.version,
+    'rolled_back',
+  );
+  return { ...promoted(catalogue, stopped, rollback.serving), rollback };
+}
+
 /** The release whose callers would get this version next. */
-function predecessor(catalogue: Catalogue, record: SkillRecord, { manifest }: Skill) {
+export function predecessor(catalogue: Catalogue, record: SkillRecord, { manifest }: Skill) {
   return catalogue.versions(record.name).find(({ manifest: { version } }) => {
     return compareBuild(version, manifest.version) < 0 && isReleased(record, version);
   });
@@ -52,7 +98,7 @@ export function placed(
   if (why) return why === current ? undefined : restaged(record, version, why);
 
   const isNewest = !record.serving || compareBuild(version, record.serving) > 0;
-  return { ...restaged(record, version), serving: isNewest ? version : record.serving };
+  return isNewest ? served(record, version) : restaged(record, version);
 }
 
 /** Why a version gets no traffic, for people; undefined if it is released. */
@@ -63,7 +109,10 @@ export function whyStaged(
 ): string | undefined {
   const { version } = skill.manifest;
   if (isReleased(record, version)) return undefined;
-  if (record.staged?.[version] === 'rolled_back') return 'an older version was promoted over it';
+  if (record.staged?.[version] === 'rolled_back') return 'it was rolled back';
+
+  const rollout = runningRollout(record);
+  if (rollout?.version === version) return `it is a ${rollout.mode} at ${rollout.percent}%`;
 
   const before = predecessor(catalogue, record, skill);
   const changes = before ? breaks(before, skill) : [];

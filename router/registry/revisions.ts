@@ -2,7 +2,7 @@ import { versionKey } from '../../contracts/names.js';
 import type { SkillRef } from '../../contracts/runner-messages.js';
 import type { Runner } from '../fleet/fleet.js';
 import type { Catalogue } from './catalogue.js';
-import { restaged } from './releases.js';
+import { served } from './releases.js';
 
 /** In development, the newest version that a runner has on disk serves, whatever it breaks. */
 export async function serveRevisions(
@@ -19,7 +19,7 @@ export async function serveRevisions(
 
     await catalogue.updateRecord(name, (record) =>
       version && record?.owner === runner.owner && record.serving !== version
-        ? { ...restaged(record, version), serving: version }
+        ? served(record, version)
         : undefined,
     );
   }

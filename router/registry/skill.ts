@@ -3,6 +3,7 @@ import type { SkillState } from '../../contracts/admin-messages.js';
 import { breakingChanges } from '../../contracts/compatibility.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { versionKey } from '../../contracts/names.js';
+import type { Rollback, Rollout } from '../../contracts/rollout-messages.js';
 
 /** One version of a skill. An edited manifest makes a new one, so work can be cached by identity. */
 export interface Skill {
@@ -18,7 +19,7 @@ export const toSkill = (manifest: Manifest): Skill => ({
   key: hostingKey(manifest.owner, versionKey(manifest)),
 });
 
-export type Staging = 'requested' | 'breaking' | 'prerelease' | 'rolled_back';
+export type Staging = 'requested' | 'breaking' | 'prerelease' | 'on_trial' | 'rolled_back';
 
 /** What holds for a name across its versions. */
 export interface SkillRecord {
@@ -28,6 +29,10 @@ export interface SkillRecord {
   serving?: string;
   /** Versions that are held back, and why. */
   staged?: Record<string, Staging>;
+  /** The latest shadow or canary. It is kept here, so one write ends it and moves the traffic. */
+  rollout?: Rollout;
+  /** Until a version is next released or tried. */
+  rollback?: Rollback;
   state?: SkillState;
   reason?: string;
 }
@@ -39,6 +44,9 @@ export interface ManifestRecord {
 
 export const isReleased = ({ serving, staged }: SkillRecord, version: string): boolean =>
   serving !== undefined && !staged?.[version] && compareBuild(version, serving) <= 0;
+
+export const runningRollout = (record: SkillRecord | undefined): Rollout | undefined =>
+  record?.rollout?.state === 'running' ? record.rollout : undefined;
 
 const comparisons = new WeakMap<Skill, WeakMap<Skill, string[]>>();
 

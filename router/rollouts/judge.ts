@@ -1,0 +1,56 @@
+import type { Emit } from '../../contracts/events.js';
+import { newId } from '../../contracts/ids.js';
+import type { Rollout } from '../../contracts/rollout-messages.js';
+import type { Catalogue } from '../registry/catalogue.js';
+import { promoted, rolledBack } from '../registry/releases.js';
+import type { Resolver } from '../registry/resolver.js';
+import { runningRollout, type SkillRecord } from '../registry/skill.js';
+import type { Pool } from './pool.js';
+import { clearlyWorse, evidenceOf, hasEarnedStep } from './verdict.js';
+
+export interface JudgeServices {
+  catalogue: Catalogue;
+  resolver: Resolver;
+  emit: Emit;
+}
+
+/** Each step has evidence of its own. */
+export const newStep = () => ({ id: newId(), since: new Date().toISOString() });
+
+/** Rolls a canary back or moves it on. Of routers that do so at once, one writes and emits. */
+export async function judge(
+  skill: string,
+  rollout: Rollout,
+  pool: Pool,
+  { catalogue, resolver, emit }: JudgeServices,
+): Promise<void> {
+  const { id, version, stable, plan } = rollout;
+  const isLive = (version: string) => resolver.findLive({ skill, version }) !== undefined;
+  const evidence = evidenceOf(pool, rollout);
+
+  const change = (next: (record: SkillRecord) => SkillRecord) =>
+    catalogue.updateRecord(skill, (it) =>
+      it && runningRollout(it)?.id === id ? next(it) : undefined,
+    );
+
+  const cause = clearlyWorse(pool);
+  if (cause) {
+    const rollback = { skill, version, serving: stable, cause };
+    if (isLive(stable) && (await change((it) => rolledBack(catalogue, it, rollback))))
+      emit({ type: 'rollout.rolled_back', ...rollback, evidence });
+    return;
+  }
+
+  if (!plan || !hasEarnedStep(pool, rollout) || !isLive(version)) return;
+  const [percent = 100, ...steps] = plan.steps;
+
+  if (percent === 100) {
+    if (await change((it) => promoted(catalogue, it, version)))
+      emit({ type: 'rollout.promoted', skill, version, previous: stable, evidence });
+    return;
+  }
+
+  const next = { ...newStep(), percent, plan: steps.length > 0 ? { ...plan, steps } : undefined };
+  if (await change((it) => ({ ...it, rollout: { ...rollout, ...next } })))
+    emit({ type: 'rollout.advanced', skill, version, percent, evidence });
+}

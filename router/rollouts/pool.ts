@@ -1,0 +1,100 @@
+import type { Comparison, Rollout, Signal } from '../../contracts/rollout-messages.js';
+import { joinComparisons, noComparison } from './comparison.js';
+import { joinLatencies } from './latencies.js';
+import { afterBatch, newTest, type Test } from './sequential-test.js';
+import { type Counts, type Incident, noCounts, type Side, type Tally } from './tally.js';
+
+/** Past this, a signal forgets its witnesses, and its test begins again. */
+const MOST_WITNESSES = 1000;
+
+/** What speaks against the canary in one signal. */
+export interface Case {
+  test: Test;
+  /** How many bad calls each witness has had on the canary. Only its first is evidence. */
+  witnesses: Record<string, number>;
+  /** The highest of those counts, ever. */
+  loudest: number;
+  /** In how many different seconds the canary had a bad call, and the latest of them. */
+  seconds: number;
+  latestSecond: number;
+}
+
+/** What all routers have seen of one step of a rollout. */
+export interface Pool extends Record<Side, Counts> {
+  id: string;
+  cases: Record<Signal, Case>;
+  comparison: Comparison;
+}
+
+const noCase = (): Case => ({
+  test: newTest(),
+  witnesses: {},
+  loudest: 0,
+  seconds: 0,
+  latestSecond: 0,
+});
+
+/** What is stored for an earlier step or rollout does not count. */
+export function poolOf({ id }: Rollout, stored?: Pool): Pool {
+  if (stored?.id === id) return stored;
+
+  const cases = { failures: noCase(), refusals: noCase(), slow: noCase() };
+  return { id, stable: noCounts(), candidate: noCounts(), cases, comparison: noComparison() };
+}
+
+const joinCounts = (a: Counts, b: Counts): Counts => ({
+  calls: a.calls + b.calls,
+  failures: a.failures + b.failures,
+  refusals: a.refusals + b.refusals,
+  slow: a.slow + b.slow,
+  latencies: joinLatencies(a.latencies, b.latencies),
+});
+
+function heard(before: Case, incidents: Incident[], share: number, now: number): Case {
+  if (incidents.length === 0) return before;
+
+  const isFull = Object.keys(before.witnesses).length >= MOST_WITNESSES;
+  const witnesses = isFull ? {} : { ...before.witnesses };
+  const fresh = { stable: 0, candidate: 0 };
+  let { loudest, seconds, latestSecond } = before;
+
+  for (const { side, witness } of incidents) {
+    if (witness === undefined || witnesses[witness] === undefined) fresh[side]++;
+    if (witness === undefined) continue;
+
+    witnesses[witness] = (witnesses[witness] ?? 0) + Number(side === 'candidate');
+    loudest = Math.max(loudest, witnesses[witness]);
+  }
+
+  const second = Math.floor(now / 1000);
+  if (second > latestSecond && incidents.some(({ side }) => side === 'candidate')) {
+    seconds++;
+    latestSecond = second;
+  }
+
+  const earlier = isFull ? newTest(before.test.batches) : before.test;
+  const test = afterBatch(earlier, share, fresh.candidate, fresh.stable);
+  return { test, witnesses, loudest, seconds, latestSecond };
+}
+
+/** The pool with a router's tally taken in. */
+export function pooled(pool: Pool, tally: Tally, { percent }: Rollout, now = Date.now()): Pool {
+  const stable = joinCounts(pool.stable, tally.stable);
+  const candidate = joinCounts(pool.candidate, tally.candidate);
+
+  // With its colder cache, a canary may run more than its share of calls, and so fail more too.
+  const share = Math.max(percent / 100, candidate.calls / (candidate.calls + stable.calls || 1));
+
+  function caseOf(signal: Signal) {
+    const incidents = tally.incidents.filter((it) => it.signal === signal);
+    return heard(pool.cases[signal], incidents, share, now);
+  }
+
+  return {
+    id: pool.id,
+    stable,
+    candidate,
+    cases: { failures: caseOf('failures'), refusals: caseOf('refusals'), slow: caseOf('slow') },
+    comparison: joinComparisons(pool.comparison, tally.comparison),
+  };
+}

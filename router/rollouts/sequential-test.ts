@@ -1,0 +1,47 @@
+/**
+ * Bad calls fall to the canary by lot. If it is no worse, it gets its share of them, whatever the
+ * rate of bad calls is and however that drifts. The test bets that it gets more. A fair bet rarely
+ * multiplies its stake by much, however long it runs and however often one looks (Ville's
+ * inequality), so great wealth is evidence. See docs/rollouts.md.
+ */
+export interface Test {
+  /** One for each of `RATIOS`. */
+  wealth: number[];
+  batches: number;
+}
+
+/** A canary whose rate is at most this many times the stable's is as good. */
+export const TOLERATED_RATIO = 1.5;
+
+/** Such a canary reaches this e-value with a chance of at most one in as many. */
+export const CONVINCING = 300;
+
+const RATIOS = [2.5, 5, 20, 1000];
+
+/** Keeps wealth finite, as JSON needs. */
+const RICHEST = 1e12;
+
+export const newTest = (batches = 0): Test => ({ wealth: RATIOS.map(() => 0), batches });
+
+/** The chance that a bad call is the canary's, if its rate is `ratio` times the stable's. */
+const chance = (share: number, ratio: number) => (share * ratio) / (share * ratio + 1 - share);
+
+/** Takes in a batch of bad calls, of which each fell to the canary with the chance `share`. */
+export function afterBatch(test: Test, share: number, canary: number, stable: number): Test {
+  if (canary + stable === 0 || share >= 1) return test;
+
+  // Each batch opens a new bet, so a long good run cannot hide a late fault. The stakes sum to 1.
+  const batches = test.batches + 1;
+  const stake = 1 / (batches * (batches + 1));
+  const fair = chance(share, TOLERATED_RATIO);
+
+  const wealth = RATIOS.map((ratio, index) => {
+    const bet = chance(share, ratio);
+    const gain = canary * Math.log(bet / fair) + stable * Math.log((1 - bet) / (1 - fair));
+    return Math.min(((test.wealth[index] ?? 0) + stake) * Math.exp(gain), RICHEST);
+  });
+  return { wealth, batches };
+}
+
+export const eValue = ({ wealth }: Test): number =>
+  wealth.reduce((sum, it) => sum + it, 0) / wealth.length;

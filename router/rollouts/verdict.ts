@@ -1,0 +1,79 @@
+import type { Evidence, Figures, Rollout, Signal } from '../../contracts/rollout-messages.js';
+import { countOf, quantile } from './latencies.js';
+import type { Pool } from './pool.js';
+import { CONVINCING, eValue, TOLERATED_RATIO } from './sequential-test.js';
+import { type Counts, SIGNALS } from './tally.js';
+
+const FEWEST_TIMED_CALLS = 20;
+const SLOW_FACTOR = 1.5;
+const SLOW_MARGIN_MS = 25;
+
+/** A cold start or a pause slows many calls at once, so slowness must last to count. */
+const FEWEST_SLOW_SECONDS = 5;
+
+const GLARING_FAILURES = 25;
+const GLARING_RATIO = 10;
+
+/** By how much of its calls a canary may pass the tolerated rate and still take its next step. */
+const DOUBT_MARGIN = { failures: 0.01, refusals: 0.01, slow: 0.05 };
+
+const rate = (counts: Counts, signal: Signal) => counts[signal] / (counts.calls || 1);
+
+/** A call that takes longer is slow. Undefined until the stable version's pace is known. */
+export function slowMs({ stable: { latencies } }: Pool): number | undefined {
+  const p90 = countOf(latencies) >= FEWEST_TIMED_CALLS ? quantile(latencies, 0.9) : undefined;
+  return p90 && Math.round(p90 * SLOW_FACTOR + SLOW_MARGIN_MS);
+}
+
+const isLastinglySlow = (pool: Pool) =>
+  pool.cases.slow.seconds >= FEWEST_SLOW_SECONDS &&
+  (quantile(pool.candidate.latencies, 0.9) ?? 0) > (slowMs(pool) ?? Infinity);
+
+/** For traffic from so few sessions that the test has too few witnesses. No one session decides. */
+function failsGlaringly({ stable, candidate, cases }: Pool): boolean {
+  const failures = candidate.failures - cases.failures.loudest;
+  const stableRate = (stable.failures + 1) / stable.calls;
+
+  return failures >= GLARING_FAILURES && failures / candidate.calls >= GLARING_RATIO * stableRate;
+}
+
+/** What the canary is clearly worse in, if anything. */
+export function clearlyWorse(pool: Pool): Signal | undefined {
+  if (failsGlaringly(pool)) return 'failures';
+
+  return SIGNALS.find(
+    (it) => eValue(pool.cases[it].test) >= CONVINCING && (it !== 'slow' || isLastinglySlow(pool)),
+  );
+}
+
+/** What it looks worse in, on evidence too thin to roll it back. */
+const doubts = ({ stable, candidate }: Pool): Signal[] =>
+  SIGNALS.filter(
+    (it) => rate(candidate, it) > TOLERATED_RATIO * rate(stable, it) + DOUBT_MARGIN[it],
+  );
+
+export const stepIsDue = ({ plan, since }: Rollout): boolean =>
+  plan !== undefined && Date.now() >= Date.parse(since) + plan.step_ms;
+
+export const hasEarnedStep = (pool: Pool, rollout: Rollout): boolean =>
+  stepIsDue(rollout) &&
+  pool.candidate.calls >= (rollout.plan?.step_calls ?? 0) &&
+  doubts(pool).length === 0;
+
+const figures = ({ latencies, ...counts }: Counts): Figures => ({
+  ...counts,
+  p50_ms: quantile(latencies, 0.5),
+  p90_ms: quantile(latencies, 0.9),
+  p99_ms: quantile(latencies, 0.99),
+});
+
+/** The pool as operators and events have it. */
+export function evidenceOf(pool: Pool, { mode }: Rollout): Evidence {
+  const [stable, candidate] = [figures(pool.stable), figures(pool.candidate)];
+  const both = { stable, candidate, slow_ms: slowMs(pool) };
+  if (mode === 'shadow') return { ...both, comparison: pool.comparison };
+
+  const e = (signal: Signal) => Number(eValue(pool.cases[signal].test).toPrecision(3));
+  const e_values = { failures: e('failures'), refusals: e('refusals'), slow: e('slow') };
+  return { ...both, e_values, doubts: doubts(pool) };
+}
