@@ -1,4 +1,5 @@
 import type { connect as connectClient } from './agents/client.js';
+import type { generateText as generate } from './agents/model/chat.js';
 import type { startRouter as router } from './router/router.js';
 import type { startRunner as runner } from './runners/runner.js';
 
@@ -9,6 +10,9 @@ export type {
   InvokeOptions,
   SkillTypes,
 } from './agents/client.js';
+export type { Asked, AskOptions } from './agents/model/ask.js';
+export type { ModelOptions } from './agents/model/endpoint.js';
+export type { Offer, OfferOptions } from './agents/offer/offer.js';
 export type { Service, ServiceOptions } from './bus/service.js';
 export type { SkillPage, SkillSummary } from './contracts/agent-messages.js';
 export type { Answer, MeshError, Outcome, Warning } from './contracts/answer.js';
@@ -40,3 +44,7 @@ export const startRouter: typeof router = async (options) =>
 /** Starts a runner, which hosts skills. */
 export const startRunner: typeof runner = async (options) =>
   (await import('./runners/runner.js')).startRunner(options);
+
+/** Puts one question to an OpenAI-compatible model, for skills that need one. */
+export const generateText: typeof generate = async (prompt, model) =>
+  (await import('./agents/model/chat.js')).generateText(prompt, model);

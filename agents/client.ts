@@ -1,7 +1,7 @@
 import { type ConnectionOptions, openBus } from '../bus/connection.js';
 import { ask } from '../bus/messages.js';
 import { type AgentVerb, subjects } from '../bus/subjects.js';
-import type { Invocation, ListRequest, SkillPage } from '../contracts/agent-messages.js';
+import type { ListRequest, SkillPage } from '../contracts/agent-messages.js';
 import type { Answer, Outcome } from '../contracts/answer.js';
 import type { Decision } from '../contracts/approval-messages.js';
 import { SetupError } from '../contracts/errors.js';
@@ -9,15 +9,23 @@ import type { Feedback, FindRequest, Lesson, Shortlist } from '../contracts/find
 import type { Job } from '../contracts/job-messages.js';
 import type { Manifest } from '../contracts/manifest.js';
 import { TOKEN } from '../contracts/names.js';
-import { Invoker } from './invoker.js';
+import { type InvokeOptions, Invoker } from './invoker.js';
+import type { Asked, AskOptions } from './model/ask.js';
+import {
+  type Candidates,
+  type Offer,
+  type OfferFormat,
+  type OfferOptions,
+  offerOf,
+} from './offer/offer.js';
 import { type WaitOptions, waitUntil } from './waiting.js';
+
+export type { InvokeOptions };
 
 export interface ConnectOptions extends ConnectionOptions {
   /** The name that events show for this agent's calls. Default: `anonymous`. */
   agent?: string;
 }
-
-export type InvokeOptions = Omit<Invocation, 'skill' | 'input' | 'id' | 'resend_key' | 'resent'>;
 
 export type FindOptions = Omit<FindRequest, 'query'>;
 
@@ -44,6 +52,15 @@ export interface Client<Skills extends SkillTypes = SkillTypes> {
 
   /** Says which skill was right for a `find`, or with `helpful: false`, that it was not. */
   feedback(decisionId: string, verdict?: Omit<Feedback, 'decision_id'>): Promise<Outcome<Lesson>>;
+
+  /** Writes what `find` found as a model's tools or prompt, and makes the calls that come back. */
+  offer<Format extends OfferFormat>(
+    found: Candidates,
+    options: OfferOptions<Format>,
+  ): Offer<Format>;
+
+  /** Finds skills for a request, lets a model call them, and resolves to its answer. */
+  ask(request: string, options?: AskOptions): Promise<Asked>;
 
   /** One page of skills. Pass its `cursor`, if it has one, to get the next. */
   list(request?: ListRequest): Promise<Outcome<SkillPage>>;
@@ -79,13 +96,15 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
   const request = <Data>(verb: AgentVerb, body: object) =>
     ask<Data>(bus, subjects.agent(verb, agent), body);
 
-  return {
+  const client: Client = {
     invoke: (skill: string, input: object, options?: InvokeOptions) =>
       invoker.invoke(options ? { ...options, skill, input } : { skill, input }) as Promise<
         Answer<never>
       >,
     find: (query, options) => request('find', { ...options, query }),
     feedback: (decision_id, verdict) => request('feedback', { ...verdict, decision_id }),
+    offer: (found, options) => offerOf(found, options, client.invoke),
+    ask: async (text, options) => (await import('./model/ask.js')).askModel(client, text, options),
     list: (filter = {}) => request('list', filter),
     describe: (skill, { version } = {}) => request('describe', { skill, version }),
 
@@ -118,4 +137,5 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
       await bus.close();
     },
   };
+  return client as Client<Skills>;
 }

@@ -8,6 +8,10 @@ import { newId } from '../contracts/ids.js';
 import { jsonFlaw } from '../contracts/json.js';
 import { HEARTBEAT_MS, SILENT_MS } from '../contracts/limits.js';
 
+export type InvokeOptions = Omit<Invocation, 'skill' | 'input' | 'id' | 'resend_key' | 'resent'>;
+
+export type Invoke = (skill: string, input: object, options?: InvokeOptions) => Promise<Answer>;
+
 const SWEEP_MS = 250;
 /** A router gives a sign each second. After this long without one, it is taken for dead. */
 const LOST_MS = SILENT_MS + HEARTBEAT_MS / 2;

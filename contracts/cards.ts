@@ -1,8 +1,10 @@
 import { type Static, Type } from '@sinclair/typebox';
+import { inputSchemaForCallers } from './bind.js';
 import { SkillName } from './fields.js';
 import { jsonSize } from './json.js';
 import type { Manifest } from './manifest.js';
 import { compactSchema } from './schema/compact.js';
+import { clip } from './text.js';
 
 /** What a model needs to choose a skill and to call it. Lists that would be empty are left out. */
 export const Card = Type.Object({
@@ -27,17 +29,14 @@ const MAX_LINE = 200;
 const MAX_LINES = 8;
 const MAX_UTTERANCES = 3;
 
-function cut(text: string, limit: number): string {
-  const characters = [...text.trim()];
-  return characters.length > limit ? `${characters.slice(0, limit - 1).join('')}…` : text.trim();
-}
+const cut = (text: string, length: number) => clip(text.trim(), length);
 
 const lines = (texts: string[], count: number) =>
   texts.slice(0, count).map((text) => cut(text, MAX_LINE));
 
 function parametersOf(manifest: Manifest): Card['parameters'] {
   for (const descriptions of [true, false]) {
-    const schema = compactSchema(manifest.input_schema, { descriptions });
+    const schema = compactSchema(inputSchemaForCallers(manifest), { descriptions });
     if (jsonSize(schema) <= MAX_PARAMETER_BYTES) return schema;
   }
   return { type: 'object' };

@@ -1,3 +1,4 @@
+import { twinsAmong } from './confusion-rules.js';
 import type { Reading } from './read-folders.js';
 import type { Finding, Surroundings } from './rule.js';
 import { RULES } from './rules.js';
@@ -5,13 +6,14 @@ import { RULES } from './rules.js';
 /** Holds every manifest to every rule. */
 export function findingsIn(
   { files, refusals }: Reading,
-  known: Omit<Surroundings, 'neighbours'>,
+  known: Omit<Surroundings, 'neighbours' | 'twins'>,
 ): Finding[] {
   const neighbours = new Map(files.map(({ manifest }) => [manifest.name, manifest]));
+  const surroundings = { ...known, neighbours, twins: twinsAmong(neighbours) };
 
   const findings = files.flatMap(({ file, manifest }) =>
     Object.entries(RULES).flatMap(([rule, check]) =>
-      [...check(manifest, { ...known, neighbours })].map((it) => ({ file, rule, ...it })),
+      [...check(manifest, surroundings)].map((it) => ({ file, rule, ...it })),
     ),
   );
   return [...refusals, ...findings];

@@ -1,4 +1,5 @@
 import type { Manifest } from '../../contracts/manifest.js';
+import type { SimilarPair } from '../../selection/index.js';
 
 /** Style is a warning, and a fault is an error. */
 export interface Complaint {
@@ -12,11 +13,18 @@ export interface Finding extends Complaint {
   rule: string;
 }
 
+export interface Twin {
+  twin: Manifest;
+  wording?: SimilarPair;
+}
+
 /** What a rule may know beyond the manifest. */
 export interface Surroundings {
   turnBudgetMs: number | undefined;
   /** The skills that are being linted, by name. */
   neighbours: ReadonlyMap<string, Manifest>;
+  /** Those among them that are easily taken for another. */
+  twins: ReadonlyMap<string, Twin>;
   /** What serves on the mesh, by name, and what is on record, by `name@version`. */
   registered: ReadonlyMap<string, Manifest>;
 }

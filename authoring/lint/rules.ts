@@ -1,3 +1,4 @@
+import { easilyConfused } from './confusion-rules.js';
 import {
   badDefault,
   beyondTurnBudget,
@@ -17,6 +18,7 @@ export const RULES: Record<string, Rule> = {
   name: verbAndNoun,
   description: thinDescription,
   'not-for': noNotFor,
+  confusable: easilyConfused,
   'output-schema': noOutputSchema,
   parameters: manyParameters,
   calls: manyCalls,

@@ -1,14 +1,18 @@
 import type { Command } from 'commander';
 import { skillAndVersion } from '../arguments.js';
 import { type RegistryFlags, withRegistry, withRegistryFlags } from '../connection.js';
+import { type ModelFlags, modelOptions, withModelFlags } from '../model-flags.js';
 import { type JsonFlag, report } from '../output.js';
 
-type Flags = RegistryFlags & JsonFlag;
+interface Flags extends RegistryFlags, ModelFlags, JsonFlag {
+  draftGuidance?: boolean;
+}
 
 export function describe(program: Command): void {
-  withRegistryFlags(program.command('describe'))
+  withModelFlags(withRegistryFlags(program.command('describe')))
     .description("print a skill's manifest")
     .argument('<skill>', 'a name, or name@range')
+    .option('--draft-guidance', 'have a model draft its guidance, and print that alone')
     .option('--json', 'print JSON in place of YAML')
     .action(run);
 }
@@ -18,5 +22,9 @@ async function run(name: string, flags: Flags): Promise<void> {
   const { skill, version } = skillAndVersion(name);
 
   const manifest = await withRegistry(flags, (registry) => registry.describe(skill, { version }));
-  report(manifest, flags, (data) => stringify(data).trimEnd());
+  const asYaml = (data: object) => stringify(data).trimEnd();
+  if (!manifest.ok || !flags.draftGuidance) return report(manifest, flags, asYaml);
+
+  const { draftGuidance } = await import('../../authoring/guidance.js');
+  report(await draftGuidance(manifest.data, modelOptions(flags)), flags, asYaml);
 }

@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import { apply } from './apply.js';
 import { approval } from './approval.js';
+import { ask } from './ask.js';
 import { auth } from './auth.js';
 import { call } from './call.js';
 import { describe } from './describe.js';
 import { dev } from './dev.js';
+import { evaluate } from './eval.js';
 import { job } from './job.js';
 import { lint } from './lint.js';
 import { list } from './list.js';
@@ -29,6 +31,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   runner,
   // Use
   call,
+  ask,
   list,
   describe,
   job,
@@ -37,6 +40,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   create,
   lint,
   test,
+  evaluate,
   types,
   // Operate
   tail,

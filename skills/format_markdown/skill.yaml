@@ -9,6 +9,10 @@ use_when:
 not_for:
   - Passing Markdown or HTML through. Links, emphasis and tags in the text come out as plain text.
   - Converting Markdown to HTML or PDF.
+utterances:
+  - Put these results in a table
+  - Write this up as a report with headings
+  - 把这些数据整理成表格
 tags: [markdown, text]
 layer: foundation
 category: reasoning

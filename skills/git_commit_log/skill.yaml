@@ -10,6 +10,13 @@ use_when:
 not_for:
   - Diffs, file contents and uncommitted changes.
   - Remote repositories. The repository must be on the runner's disk.
+utterances:
+  - What changed in the project last week?
+  - Who worked on this file recently?
+  - 最近有哪些提交记录
+guidance: >-
+  Good for history by date, author or path. It cannot search messages or compare branches. Turn
+  "last week" into dates yourself, and leave repository out unless the user names a folder.
 tags: [git, code]
 layer: foundation
 category: perception

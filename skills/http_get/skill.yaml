@@ -10,6 +10,10 @@ not_for:
   - Reading a web page. web_pages_extract returns its text without the markup.
   - Images, PDFs and other binary files.
   - Requests that need a login or that change something.
+utterances:
+  - Download this CSV file
+  - What does this API endpoint return?
+  - 请求这个接口并返回响应
 tags: [web, http]
 layer: foundation
 category: perception

@@ -10,6 +10,9 @@ use_when:
 not_for:
   - Repairing broken JSON, or reading JSON Lines, YAML or JSON with comments.
   - Checking a value against a schema.
+utterances:
+  - Is this valid JSON?
+  - 解析这段 JSON
 tags: [json, text]
 layer: foundation
 category: reasoning

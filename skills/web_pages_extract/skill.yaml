@@ -10,6 +10,13 @@ not_for:
   - Searching the web. You must know the URLs.
   - API responses and raw HTML. Use http_get.
   - PDFs, and pages that need a login or build their content with JavaScript.
+utterances:
+  - What does the article at this link say?
+  - Compare these two pricing pages
+  - 读取这个网页的内容
+guidance: >-
+  Good for articles and documentation. Pass all the URLs in one call, and look at each page's ok,
+  since the call succeeds even if all of them fail. Never guess a URL.
 tags: [web, html]
 layer: foundation
 category: perception

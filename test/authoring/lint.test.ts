@@ -29,9 +29,10 @@ async function lint(cases: Cases, ...flags: string[]) {
   const { code, stdout } = await runCli(['lint', '.', '--json', ...flags], { cwd });
   const report = JSON.parse(stdout);
 
+  // The cases share one description, so all of them are confusable.
   const about = (name) =>
     report.findings
-      .filter(({ file }) => dirname(file) === name)
+      .filter(({ file, rule }) => dirname(file) === name && rule !== 'confusable')
       .map(({ severity, rule }) => `${severity} ${rule}`);
   return { code, report, about };
 }
@@ -114,7 +115,7 @@ it('warns of fields that do nothing beside an endpoint', async () => {
   });
   const { findings } = JSON.parse((await runCli(['lint', '.', '--json'], { cwd })).stdout);
 
-  expect(findings).toMatchObject(
+  expect(findings.filter(({ rule }) => rule === 'endpoint')).toMatchObject(
     Object.keys(idle).map((field) => ({
       file: 'a/skill.json',
       severity: 'warning',
@@ -122,6 +123,27 @@ it('warns of fields that do nothing beside an endpoint', async () => {
       cause: expect.stringContaining(field),
     })),
   );
+});
+
+it('names skills that are easily confused, and why, unless each points to the other', async () => {
+  const mail = 'Sends a mail message with a subject and a body to one recipient';
+  const coupon = 'Tells how much credit is left on a coupon.';
+  const { report } = await lint({
+    get_order: [{}],
+    'order.get': [{ description: 'Looks up a purchase by the code on its receipt.' }],
+    mail_deliver: [{ description: `${mail}.`, ...fields({ to: {} }) }],
+    mail_send: [{ description: `${mail} now.`, ...fields({ address: {} }) }],
+    check_coupon: [{ description: coupon, not_for: ['Gift cards: use read_card.'] }],
+    read_card: [{ description: coupon, not_for: ['Coupons: use check_coupon.'] }],
+    tell_weather: [{ description: 'Tells the weather in a city for the next week.' }],
+  });
+
+  expect(report.findings.map(({ file, cause }) => `${dirname(file)}: ${cause}`)).toEqual([
+    expect.stringMatching(
+      /^mail_send: .* with mail_deliver: their texts are \d+% alike \(.*subject.*\)\.$/,
+    ),
+    'order.get: It is easily confused with get_order: their names have the same words; both take id.',
+  ]);
 });
 
 it('judges a manifest whose code is not written yet', async () => {

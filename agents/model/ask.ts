@@ -1,0 +1,126 @@
+import type { Answer, Outcome } from '../../contracts/answer.js';
+import { cancelled, failure } from '../../contracts/errors.js';
+import type { FindRequest, Shortlist } from '../../contracts/find-messages.js';
+import { randomHex } from '../../contracts/ids.js';
+import { canonicalJson, type JsonObject } from '../../contracts/json.js';
+import type { Invoke, InvokeOptions } from '../invoker.js';
+import { type Offer, type OfferOptions, offerOf } from '../offer/offer.js';
+import { Conversation } from './conversation.js';
+import { endpointOf, type ModelOptions } from './endpoint.js';
+
+const MOST_CALLS = 10;
+
+/** What a model can put right by itself. */
+const MISTAKE = /^(INPUT_(MISSING_FIELD|INVALID_FORMAT|OUT_OF_RANGE)|SKILL_NOT_FOUND)$/;
+
+export interface AskOptions
+  extends Omit<FindRequest, 'query'>,
+    Pick<InvokeOptions, 'task_id' | 'dry_run'>,
+    Partial<OfferOptions<'openai' | 'prompt'>> {
+  model?: ModelOptions;
+}
+
+export interface AskedCall {
+  skill: string;
+  /** Absent if the model wrote a call that could not be read. */
+  input?: JsonObject;
+  answer: Answer;
+}
+
+/** Even a failure lists the calls that were made, since they may have had effects. */
+export type Asked = Outcome<{ text: string }> & {
+  calls: AskedCall[];
+  trace_id: string;
+  decision_id?: string;
+};
+
+interface Mesh {
+  find(query: string, options: Omit<FindRequest, 'query'>): Promise<Outcome<Shortlist>>;
+  invoke: Invoke;
+}
+
+const sameCall = (one: object) => (other: AskedCall) =>
+  canonicalJson(one) === canonicalJson({ skill: other.skill, input: other.input });
+
+async function converse(
+  conversation: Conversation,
+  offer: Offer,
+  calls: AskedCall[],
+  { signal, ...options }: InvokeOptions & { signal?: AbortSignal },
+): Promise<Outcome<{ text: string }>> {
+  for (let corrected = false; ; ) {
+    const reply = await conversation.next();
+    if (!reply.ok) return reply;
+
+    const { text, calls: wanted } = reply.data;
+    if (wanted.length === 0 && !text && !calls.at(-1)?.answer.ok) {
+      return failure('MODEL_FAILED', 'The model gave neither a call nor an answer.');
+    }
+    if (wanted.length === 0) return { ok: true, data: { text } };
+
+    const before = calls.length;
+
+    for (const call of wanted) {
+      if (signal?.aborted) return cancelled();
+
+      const meant = offer.resolve(call.name, call.args);
+      const done = meant.ok && calls.filter(sameCall(meant.data)).find((it) => it.answer.ok);
+      if (done) {
+        conversation.tell(call, done.answer);
+        continue;
+      }
+
+      if (calls.length === MOST_CALLS) {
+        return failure('MODEL_FAILED', `The model had not finished after ${MOST_CALLS} calls.`);
+      }
+
+      const answer = await offer.invoke(call.name, call.args, options);
+      calls.push({ ...(meant.ok ? meant.data : { skill: call.name }), answer });
+
+      if (!answer.ok && (corrected || !MISTAKE.test(answer.error.code))) {
+        return { ok: false, error: answer.error };
+      }
+      conversation.tell(call, answer);
+    }
+
+    // A model that only repeats itself has nothing to add.
+    if (calls.length === before) return { ok: true, data: { text: '' } };
+    corrected = calls.some(({ answer }) => !answer.ok);
+  }
+}
+
+export async function askModel(
+  mesh: Mesh,
+  request: string,
+  options: AskOptions = {},
+): Promise<Asked> {
+  const { top_k, tags, session_id, task_id, dry_run, trace_id = randomHex() } = options;
+  const facts = { calls: [] as AskedCall[], trace_id };
+
+  const endpoint = endpointOf(options.model);
+  if (!endpoint.ok) return { ...endpoint, ...facts };
+
+  const found = await mesh.find(request, { top_k, tags, session_id, trace_id });
+  if (!found.ok) return { ...found, ...facts };
+
+  const { decision_id, skills } = found.data;
+  const offer = offerOf(
+    found.data,
+    { ...options, format: options.format ?? 'openai' },
+    mesh.invoke,
+  );
+  const conversation = new Conversation(endpoint.data, offer, request);
+  const each = { trace_id, session_id, task_id, dry_run, signal: options.model?.signal };
+
+  const outcome = offer.skills[0]
+    ? await converse(conversation, offer, facts.calls, each)
+    : nothingToOffer(skills.length > 0);
+  return { ...outcome, ...facts, decision_id };
+}
+
+const nothingToOffer = (foundAny: boolean) =>
+  foundAny
+    ? failure('REQUEST_INVALID', 'The token budget is too small for any skill that fits.')
+    : failure('SKILL_NOT_FOUND', 'No skill fits this request.', {
+        suggestion: 'Put it in other words, or tell the user that it cannot be done.',
+      });

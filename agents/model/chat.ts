@@ -1,0 +1,89 @@
+import type { Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import { isObject, type JsonObject } from '../../contracts/json.js';
+import { listIn } from '../../contracts/schema/walk.js';
+import { type Endpoint, endpointOf, type ModelOptions, parsed, post } from './endpoint.js';
+
+export interface ToolCall {
+  id?: string;
+  name: string;
+  args: unknown;
+}
+
+export interface Reply {
+  text: string;
+  calls: ToolCall[];
+  /** The model ran out of tokens. */
+  truncated: boolean;
+  /** The reply, as the next request must repeat it. */
+  message: JsonObject;
+}
+
+/** Some servers give a list of parts, and some leave a model's reasoning in its text. */
+function textOf(content: unknown): string {
+  const parts = [content].flat().map((part) => (isObject(part) ? part.text : part));
+  const text = parts.filter((part) => typeof part === 'string').join('');
+  return text.replace(/^\s*<think>.*?(<\/think>|$)/s, '').trim();
+}
+
+function readCall(written: JsonObject, fallbackId: string) {
+  const { name, arguments: args } = isObject(written.function)
+    ? written.function
+    : ({} as JsonObject);
+  const call = { id: `${written.id || fallbackId}`, name: `${name}`, args };
+
+  // Servers refuse a history with broken arguments, and need fields of their own back, such as signatures.
+  const value = typeof args === 'string' ? parsed(args) : args;
+  const repeated = { name: call.name, arguments: JSON.stringify(isObject(value) ? value : {}) };
+  return { call, repeated: { ...written, id: call.id, type: 'function', function: repeated } };
+}
+
+export async function chat(
+  endpoint: Endpoint,
+  messages: object[],
+  tools?: object[],
+): Promise<Outcome<Reply>> {
+  const posted = await post(endpoint, { messages, tools });
+  if (!posted.ok) return posted;
+
+  const [choice] = isObject(posted.data) ? listIn(posted.data.choices) : [];
+  if (!isObject(choice) || !isObject(choice.message)) {
+    return failure('MODEL_FAILED', "The endpoint's reply is not a chat completion. Check its URL.");
+  }
+
+  const { message, finish_reason } = choice;
+  const text = textOf(message.content ?? message.refusal);
+  const read = listIn(message.tool_calls)
+    .filter(isObject)
+    .map((written, index) => readCall(written, `call_${messages.length}_${index}`));
+
+  return {
+    ok: true,
+    data: {
+      text,
+      calls: read.map(({ call }) => call),
+      truncated: finish_reason === 'length',
+      message: { ...message, tool_calls: read[0] && read.map(({ repeated }) => repeated) },
+    },
+  };
+}
+
+/** One question to a model, with no tools. It does not reject for a coded failure. */
+export async function generateText(
+  { instructions, input }: { instructions: string; input: string },
+  model?: ModelOptions,
+): Promise<Outcome<{ text: string; truncated: boolean }>> {
+  const endpoint = endpointOf(model);
+  if (!endpoint.ok) return endpoint;
+
+  const reply = await chat(endpoint.data, [
+    { role: 'system', content: instructions },
+    { role: 'user', content: input },
+  ]);
+  if (!reply.ok) return reply;
+
+  const { text, truncated } = reply.data;
+  return text
+    ? { ok: true, data: { text, truncated } }
+    : failure('MODEL_FAILED', 'The model gave no text.');
+}

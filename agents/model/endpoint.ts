@@ -1,0 +1,115 @@
+import { Agent, request } from 'undici';
+import type { Failure, Outcome } from '../../contracts/answer.js';
+import { cancelled, failure, messageOf } from '../../contracts/errors.js';
+import { clip } from '../../contracts/text.js';
+
+const DEFAULT_TIMEOUT_MS = 120_000;
+const MOST_REPLY_BYTES = 8 * 2 ** 20;
+
+export interface ModelOptions {
+  /** The base of an OpenAI-compatible API, such as `http://127.0.0.1:11434/v1`. Default: `SKILLMESH_MODEL_URL`. */
+  url?: string;
+  /** Default: `SKILLMESH_MODEL`. */
+  name?: string;
+  /** Default: `SKILLMESH_MODEL_KEY`. */
+  key?: string;
+  /** For one reply. Default: two minutes. */
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+export interface Endpoint extends Omit<ModelOptions, 'url'> {
+  url: URL;
+  name: string;
+  timeoutMs: number;
+}
+
+// The request's own deadline is the only one.
+const dispatcher = new Agent({
+  headersTimeout: 0,
+  bodyTimeout: 0,
+  maxResponseSize: MOST_REPLY_BYTES,
+});
+
+/** There is no default address, so neither a request nor a key goes anywhere unasked. */
+export function endpointOf(options: ModelOptions = {}): Outcome<Endpoint> {
+  const { env } = process;
+  const base = (options.url ?? env.SKILLMESH_MODEL_URL)?.trim();
+  const name = (options.name ?? env.SKILLMESH_MODEL)?.trim();
+  const key = (options.key ?? env.SKILLMESH_MODEL_KEY)?.trim();
+  const unusable = (message: string) => failure('MODEL_NOT_CONFIGURED', message);
+
+  if (!base || !name) {
+    return unusable(
+      'Set SKILLMESH_MODEL_URL to an OpenAI-compatible API, such as http://127.0.0.1:11434/v1, and SKILLMESH_MODEL to the name of a model there. A key goes in SKILLMESH_MODEL_KEY.',
+    );
+  }
+
+  const url = URL.canParse(base) ? new URL(base) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    return unusable("The model's URL must start with http:// or https://, and hold no password.");
+  }
+  if (/[^!-~]/.test(key ?? ''))
+    return unusable("The model's key holds a space or an odd character.");
+
+  url.pathname = url.pathname.replace(/(\/chat\/completions)?\/*$/, '/chat/completions');
+  const { timeoutMs = DEFAULT_TIMEOUT_MS, signal } = options;
+  return { ok: true, data: { url, name, key, timeoutMs, signal } };
+}
+
+export function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function refusal({ key }: Endpoint, status: number, text: string, retryAfter: unknown): Failure {
+  const [body] = [parsed(text)].flat() as ({ error?: unknown } | undefined)[];
+  const said = body?.error ? messageOf(body.error) : text.trim();
+  const cause = clip(key ? said.replaceAll(key, '***') : said, 500);
+
+  const passing = status === 408 || status === 429 || status >= 500;
+  const seconds = /^\d{1,6}$/.test(`${retryAfter}`) ? Number(retryAfter) : undefined;
+
+  return failure(
+    passing ? 'MODEL_UNAVAILABLE' : 'MODEL_FAILED',
+    `The model's endpoint answered with status ${status}${cause ? `: ${cause}` : '.'}`,
+    { retry_after_ms: seconds && seconds * 1000, details: { status } },
+  );
+}
+
+/** Redirects are not followed, since the key would go along. */
+export async function post(endpoint: Endpoint, body: object): Promise<Outcome> {
+  const { url, name, key, timeoutMs, signal } = endpoint;
+  const deadline = AbortSignal.timeout(timeoutMs);
+
+  try {
+    const response = await request(url, {
+      dispatcher,
+      method: 'POST',
+      headers: {
+        'content-type': 'application/json',
+        ...(key && { authorization: `Bearer ${key}` }),
+      },
+      body: JSON.stringify({ model: name, ...body }),
+      signal: AbortSignal.any(signal ? [deadline, signal] : [deadline]),
+    });
+    const text = await response.body.text();
+
+    return response.statusCode === 200
+      ? { ok: true, data: parsed(text) }
+      : refusal(endpoint, response.statusCode, text, response.headers['retry-after']);
+  } catch (error) {
+    if (signal?.aborted) return cancelled();
+
+    const { code } = error as { code?: string };
+    if (code === 'UND_ERR_RES_EXCEEDED_MAX_SIZE') {
+      return failure('MODEL_FAILED', `The model's reply is larger than ${MOST_REPLY_BYTES} bytes.`);
+    }
+
+    const cause = deadline.aborted ? `none came in ${timeoutMs} ms` : (code ?? messageOf(error));
+    return failure('MODEL_UNAVAILABLE', `No reply from the model at ${url.origin}: ${cause}.`);
+  }
+}

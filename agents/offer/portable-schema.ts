@@ -1,0 +1,155 @@
+import { canonicalJson, isObject, jsonSize } from '../../contracts/json.js';
+import {
+  listIn,
+  propertiesOf,
+  referenced,
+  type Schema,
+  schemasIn,
+} from '../../contracts/schema/walk.js';
+
+/** What every provider reads. The rest is left to the router, which checks the real schema. */
+const KEPT = [
+  'type',
+  'description',
+  'enum',
+  'format',
+  'minimum',
+  'maximum',
+  'exclusiveMinimum',
+  'exclusiveMaximum',
+  'multipleOf',
+  'minLength',
+  'maxLength',
+  'minItems',
+  'maxItems',
+  'required',
+];
+
+/** Syntax that JavaScript has and other languages refuse. */
+const JAVASCRIPT_ONLY = /\\[pPu]\{|\(\?<[^=!]|\[\^?\]/;
+
+/** References that point at each other twice would otherwise grow without end. */
+const MOST_INLINED_BYTES = 64 * 1024;
+const MOST_INLINED_DEPTH = 8;
+
+const distinct = <Value>(values: Value[]): Value[] => [
+  ...new Map(values.map((value) => [canonicalJson(value), value])).values(),
+];
+
+function anyOf(schemas: Schema[]): Schema {
+  const choices = distinct(schemas);
+  return choices.length > 1 ? { anyOf: choices } : (choices[0] ?? {});
+}
+
+/** Each field that any of the schemas declares, with `join` of its declarations. */
+function fieldsOf(schemas: Schema[], join: (declared: Schema[]) => Schema): Schema {
+  const declared = new Map<string, Schema[]>();
+
+  for (const [name, field] of schemas.flatMap((it) => Object.entries(propertiesOf(it)))) {
+    declared.set(name, [...(declared.get(name) ?? []), ...schemasIn(field)]);
+  }
+  return Object.fromEntries([...declared].map(([name, fields]) => [name, join(fields)]));
+}
+
+/** Where two say different things the first counts, which can only accept more. */
+function allOf(schemas: Schema[]): Schema {
+  if (schemas.length === 1) return { ...schemas[0] };
+
+  const merged: Schema = Object.assign({}, ...schemas.toReversed());
+  if (merged.properties) merged.properties = fieldsOf(schemas, allOf);
+  if (merged.required) merged.required = distinct(schemas.flatMap((it) => listIn(it.required)));
+  return merged;
+}
+
+/** What any item of a list may be. For a tuple that anything may follow, there is nothing to say. */
+function itemsOf({ prefixItems, items, additionalItems, maxItems }: Schema): Schema[] {
+  const [tuple, rest] = Array.isArray(items)
+    ? [items, additionalItems]
+    : [listIn(prefixItems), items];
+
+  if (rest === false || Number(maxItems) <= tuple.length) return schemasIn(tuple);
+  return isObject(rest) ? schemasIn([...tuple, rest]) : [];
+}
+
+function simplified(root: Schema): Schema {
+  let room = MOST_INLINED_BYTES;
+
+  function simplify(schema: unknown, entered: Schema[]): Schema {
+    if (!isObject(schema)) return {};
+
+    const inner = (part: unknown) => simplify(part, entered);
+    const own = Object.fromEntries(Object.entries(schema).filter(([key]) => KEPT.includes(key)));
+    const { pattern, additionalProperties: more, patternProperties } = schema;
+
+    if (schema.nullable === true && own.type) own.type = distinct([own.type, 'null'].flat());
+    if ('const' in schema) own.enum = [schema.const];
+    if (schema.default != null) own.default = schema.default;
+    if (typeof pattern === 'string' && !JAVASCRIPT_ONLY.test(pattern)) own.pattern = pattern;
+    if (!patternProperties && more === false) own.additionalProperties = false;
+    if (!patternProperties && isObject(more)) own.additionalProperties = inner(more);
+
+    // A field that only a condition declares is shown as an optional one.
+    const conditional = fieldsOf(schemasIn([schema.then, schema.else]).map(inner), anyOf);
+    const fields = Object.entries(propertiesOf(schema))
+      .filter(([, field]) => field !== false)
+      .map(([name, field]) => [name, inner(field)]);
+    const properties = { ...conditional, ...Object.fromEntries(fields) };
+    if (Object.keys(properties).length > 0) own.properties = properties;
+
+    const items = itemsOf(schema);
+    if (items.length > 0) own.items = anyOf(items.map(inner));
+
+    const choices = listIn(schema.anyOf ?? schema.oneOf).map(inner);
+    const merged = allOf([
+      own,
+      ...inlined(referenced(schema, root), entered),
+      ...listIn(schema.allOf).map(inner),
+      ...(choices.length > 0 ? [anyOf(choices)] : []),
+    ]);
+
+    if ([merged.type].flat().includes('array')) merged.items ??= {};
+    return merged;
+  }
+
+  /** A reference that is circular, or past the limits, keeps only its type. */
+  function inlined(target: Schema | undefined, entered: Schema[]): Schema[] {
+    if (!target) return [];
+
+    const fits = room > 0 && entered.length <= MOST_INLINED_DEPTH && !entered.includes(target);
+    if (!fits) return [simplify({ ...(target.type !== undefined && { type: target.type }) }, [])];
+
+    room -= jsonSize(target);
+    return [simplify(target, [...entered, target])];
+  }
+
+  return simplify(root, [root]);
+}
+
+const leavesOf = ({ anyOf: choices, ...shared }: Schema): Schema[] =>
+  choices
+    ? schemasIn(choices).flatMap((it) => leavesOf(it).map((leaf) => allOf([shared, leaf])))
+    : [shared];
+
+/** No provider takes a union at the root, so its branches become one object and a sentence. */
+function withPlainRoot(schema: Schema): Schema {
+  const branches = leavesOf(schema);
+  const needs = distinct(branches.map((branch) => listIn(branch.required)));
+  const required = (needs[0] ?? []).filter((name) => needs.every((it) => it.includes(name)));
+
+  const extras = needs.map((names) =>
+    names.filter((name) => !required.includes(name)).join(' and '),
+  );
+  const choice = extras.every(Boolean) && `Give ${extras.join(', or ')}.`;
+  const description = [schema.description, choice].filter(Boolean).join(' ');
+
+  return {
+    type: 'object',
+    ...(description && { description }),
+    properties: fieldsOf(branches, anyOf),
+    ...(required.length > 0 && { required }),
+    ...('additionalProperties' in schema && { additionalProperties: schema.additionalProperties }),
+  };
+}
+
+/** The schema in the part of JSON Schema that OpenAI, Anthropic and Gemini all take. */
+export const portableSchema = (schema: Schema): Schema => withPlainRoot(simplified(schema));

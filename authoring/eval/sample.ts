@@ -1,0 +1,53 @@
+import type { MeshEvent } from '../../contracts/events.js';
+import { sha256 } from '../../contracts/json.js';
+import { EVAL_TRACE } from './finders.js';
+
+/** A case that awaits its label, with what happened at the time. */
+export interface Unlabelled {
+  query: string;
+  expect: null;
+  offered: string[];
+  called: string[];
+  confirmed?: string;
+  decision_id: string;
+}
+
+/**
+ * Up to `size` different requests. Those with the lowest hashes are kept, which is as fair as a
+ * draw, needs no more memory than the sample, and gives the same one again.
+ */
+export async function sampleDecisions(events: AsyncIterable<MeshEvent>, size: number) {
+  const byHash = new Map<string, Unlabelled>();
+  const byDecision = new Map<string, Unlabelled>();
+  let decisions = 0;
+
+  function keepLowest() {
+    for (const hash of [...byHash.keys()].sort().slice(size)) {
+      byDecision.delete(byHash.get(hash)?.decision_id ?? '');
+      byHash.delete(hash);
+    }
+  }
+
+  for await (const event of events) {
+    if (event.type === 'route.decided' && !event.trace_id?.startsWith(EVAL_TRACE)) {
+      const { query, candidates, decision_id } = event;
+      decisions++;
+      if (!query || byHash.has(sha256(query))) continue;
+
+      const offered = candidates.map(({ name }) => name);
+      const entry = { query, expect: null, offered, called: [], decision_id };
+      byHash.set(sha256(query), entry);
+      byDecision.set(decision_id, entry);
+      if (byHash.size > 2 * size) keepLowest();
+    }
+
+    const entry = 'decision_id' in event && byDecision.get(event.decision_id ?? '');
+    if (!entry || !('skill' in event) || !event.skill) continue;
+
+    if (event.type === 'route.feedback') entry.confirmed = event.helpful ? event.skill : undefined;
+    else if (!entry.called.includes(event.skill)) entry.called.push(event.skill);
+  }
+
+  keepLowest();
+  return { sample: [...byHash.values()], decisions };
+}

@@ -1,0 +1,92 @@
+import { type Command, Option } from 'commander';
+import { SetupError } from '../../contracts/errors.js';
+import { count } from '../../contracts/text.js';
+import {
+  type ConnectionFlags,
+  connectionOptions,
+  withAgentFlags,
+  withClient,
+} from '../connection.js';
+import { evaluationText } from '../evaluation-text.js';
+import { FAILED } from '../exit.js';
+import { allSkills } from '../listing.js';
+import { type JsonFlag, note, print, printJson } from '../output.js';
+import { moment, percentage, several, wholeNumber } from '../values.js';
+
+interface Flags extends ConnectionFlags, JsonFlag {
+  skills?: string[];
+  topK: number;
+  minPass: number;
+  export?: number;
+  since?: Date;
+}
+
+export function evaluate(program: Command): void {
+  withAgentFlags(program.command('eval'))
+    .description('check that requests find the skills that they should')
+    .argument('[file]', 'cases of query and expect, as a YAML or JSON list, or as .jsonl')
+    .option('--skills <dir>', 'rank the skills in these folders, with no mesh', several)
+    .option('--top-k <n>', 'how far down an expected skill may be', wholeNumber(1, 10), 5)
+    .addOption(
+      new Option('--min-pass <percent>', 'the share of cases that must pass')
+        .argParser(percentage)
+        .default(100, '100%'),
+    )
+    .option('--export <n>', 'print a sample of real requests to label', wholeNumber(1, 100_000))
+    .option('--since <when>', 'take that sample from 7d ago or from a time', moment)
+    .option('--json', 'print the report as JSON')
+    .action((file: string | undefined, flags: Flags, command: Command) => {
+      if (file && !flags.export) return run(file, flags);
+      if (!file && flags.export) return exportSample(flags.export, flags);
+      return command.error('error: give either a file of cases or --export.');
+    });
+}
+
+async function run(file: string, flags: Flags): Promise<void> {
+  const { readCases } = await import('../../authoring/eval/cases.js');
+  const { evaluate } = await import('../../authoring/eval/evaluate.js');
+  const { folderFinder, meshFinder } = await import('../../authoring/eval/finders.js');
+
+  const { cases, unlabelled } = await readCases(file);
+
+  const evaluation = flags.skills
+    ? await evaluate(cases, await folderFinder(flags.skills), flags.topK)
+    : await withClient(flags, async (client) => {
+        const listed = await allSkills(client);
+        if (!listed.ok) throw new SetupError(`${listed.error.code}: ${listed.error.message}`);
+
+        const names = listed.data.map(({ name }) => name);
+        const finder = meshFinder(client, names, () => note('Waiting for the router to index.'));
+        return evaluate(cases, finder, flags.topK);
+      });
+
+  const ok = evaluation.passed * 100 >= flags.minPass * evaluation.cases;
+  if (!ok) process.exitCode = FAILED;
+  if (flags.json) return void printJson({ ok, unlabelled, ...evaluation });
+
+  print(evaluationText(evaluation));
+  if (unlabelled > 0) note(`Skipped ${count(unlabelled, 'case')} whose expect is null.`);
+  if (!ok) note(`That is below the ${flags.minPass}% of --min-pass.`);
+}
+
+async function exportSample(size: number, flags: Flags): Promise<void> {
+  const { sampleDecisions } = await import('../../authoring/eval/sample.js');
+  const { openBus } = await import('../../bus/connection.js');
+  const { readEvents } = await import('../../bus/event-reader.js');
+
+  const bus = await openBus(connectionOptions(flags), { name: 'skillmesh eval' });
+  const events = readEvents(bus, { since: flags.since ?? new Date(0), follow: false });
+  const { sample, decisions } = await sampleDecisions(events, size).finally(() => bus.close());
+
+  if (decisions === 0) throw new SetupError('No find is on record for that time.');
+  if (sample.length === 0) {
+    throw new SetupError(
+      `The text of no request was kept, in ${count(decisions, 'decision')}. Turn on KEEPQ in mesh.yaml.`,
+    );
+  }
+
+  for (const entry of sample) printJson(entry);
+  note(
+    `${count(sample.length, 'request')} from ${count(decisions, 'decision')}. Fill in each expect.`,
+  );
+}
