@@ -63,11 +63,3 @@ export function moment(text: string): Date {
     'Expected a duration such as 30s, 15m, 2h or 1d, or a time such as 2025-03-01T09:00.',
   );
 }
-
-/** The sign is required, since 0.9 could mean nine in ten as well. */
-export function percentage(text: string): number {
-  const [, amount] = /^(\d+(?:\.\d+)?) ?%$/.exec(text.trim()) ?? [];
-  if (Number(amount) <= 100) return Number(amount);
-
-  throw new InvalidArgumentError('Expected a percentage, as in 90%.');
-}

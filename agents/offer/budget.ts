@@ -1,7 +1,7 @@
 import type { Candidate, Tool } from './tool.js';
 
 /** Pieces that are rarely more than one token each, in the tokenizers of current models. */
-const PIECE = / ?[A-Z]?[a-z]{1,7}| ?[A-Z]{1,3}|\d{1,2}| ?[!-/:-@[-`{-~]{1,2}|\s+|./gs;
+const PIECE = / ?[A-Z]?[a-z]{1,7}| ?[A-Z]{1,3}|\d{1,2}| ?[!-/:-@[-`{-~]{1,3}|\s+|./gs;
 
 /** An estimate that errs high, since each provider counts in a way of its own. */
 export const estimateTokens = (text: string): number => text.match(PIECE)?.length ?? 0;

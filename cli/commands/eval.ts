@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { SetupError } from '../../contracts/errors.js';
 import { count } from '../../contracts/text.js';
 import {
@@ -21,6 +21,12 @@ interface Flags extends ConnectionFlags, JsonFlag {
   since?: Date;
 }
 
+/** Whoever writes 0.9 means nine in ten, and a gate at 0.9% would never close. */
+function passMark(text: string): number {
+  if (Number(text) <= 1) throw new InvalidArgumentError('Expected a percentage, as in 90%.');
+  return percentage(text);
+}
+
 export function evaluate(program: Command): void {
   withAgentFlags(program.command('eval'))
     .description('check that requests find the skills that they should')
@@ -29,7 +35,7 @@ export function evaluate(program: Command): void {
     .option('--top-k <n>', 'how far down an expected skill may be', wholeNumber(1, 10), 5)
     .addOption(
       new Option('--min-pass <percent>', 'the share of cases that must pass')
-        .argParser(percentage)
+        .argParser(passMark)
         .default(100, '100%'),
     )
     .option('--export <n>', 'print a sample of real requests to label', wholeNumber(1, 100_000))
@@ -81,7 +87,7 @@ async function exportSample(size: number, flags: Flags): Promise<void> {
   if (decisions === 0) throw new SetupError('No find is on record for that time.');
   if (sample.length === 0) {
     throw new SetupError(
-      `The text of no request was kept, in ${count(decisions, 'decision')}. Turn on KEEPQ in mesh.yaml.`,
+      `The text of no request was kept, in ${count(decisions, 'decision')}. Set routing.keep_requests to all in mesh.yaml.`,
     );
   }
 

@@ -19,9 +19,9 @@ it('passes the bundled skills and what new writes, in any folder, as does lint',
   );
   expect(tested).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/^9 skills: \d+ passed, 0 failed, 0 unproven/m),
+    stdout: expect.stringMatching(/^10 skills: \d+ passed, 0 failed, 0 unproven/m),
   });
-  expect(linted).toMatchObject({ code: 0, stdout: '9 skills: 0 errors, 0 warnings.\n' });
+  expect(linted).toMatchObject({ code: 0, stdout: '10 skills: 0 errors, 0 warnings.\n' });
 });
 
 it('fails when it finds no skill', async () => {
