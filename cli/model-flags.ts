@@ -10,7 +10,7 @@ export interface ModelFlags {
 
 export const withModelFlags = (command: Command): Command =>
   command
-    .optionsGroup('Model (its key comes from SKILLMESH_MODEL_KEY):')
+    .optionsGroup('Model (its key comes from SKILLMESH_MODEL_API_KEY):')
     .option('--model-url <url>', 'an OpenAI-compatible API, such as http://127.0.0.1:11434/v1')
     .option('--model <name>', 'the name of a model there')
     .option('--model-timeout <duration>', 'how long to wait for each reply (default: 2m)', duration)

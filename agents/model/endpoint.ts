@@ -11,16 +11,17 @@ export interface ModelOptions {
   url?: string;
   /** Default: `SKILLMESH_MODEL`. */
   name?: string;
-  /** Default: `SKILLMESH_MODEL_KEY`. */
-  key?: string;
+  /** Default: `SKILLMESH_MODEL_API_KEY`. */
+  apiKey?: string;
   /** For one reply. Default: two minutes. */
   timeoutMs?: number;
   signal?: AbortSignal;
 }
 
-export interface Endpoint extends Omit<ModelOptions, 'url'> {
+export interface Endpoint extends Pick<ModelOptions, 'signal'> {
   url: URL;
   name: string;
+  key: string | undefined;
   timeoutMs: number;
 }
 
@@ -36,12 +37,12 @@ export function endpointOf(options: ModelOptions = {}): Outcome<Endpoint> {
   const { env } = process;
   const base = (options.url ?? env.SKILLMESH_MODEL_URL)?.trim();
   const name = (options.name ?? env.SKILLMESH_MODEL)?.trim();
-  const key = (options.key ?? env.SKILLMESH_MODEL_KEY)?.trim();
+  const key = (options.apiKey ?? env.SKILLMESH_MODEL_API_KEY)?.trim();
   const unusable = (message: string) => failure('MODEL_NOT_CONFIGURED', message);
 
   if (!base || !name) {
     return unusable(
-      'Set SKILLMESH_MODEL_URL to an OpenAI-compatible API, such as http://127.0.0.1:11434/v1, and SKILLMESH_MODEL to the name of a model there. A key goes in SKILLMESH_MODEL_KEY.',
+      'Set SKILLMESH_MODEL_URL to an OpenAI-compatible API, such as http://127.0.0.1:11434/v1, and SKILLMESH_MODEL to the name of a model there. A key goes in SKILLMESH_MODEL_API_KEY.',
     );
   }
 

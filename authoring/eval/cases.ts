@@ -1,5 +1,5 @@
 import { type Static, Type } from '@sinclair/typebox';
-import { parse } from 'yaml';
+import { parseDocument } from 'yaml';
 import { SetupError } from '../../contracts/errors.js';
 import { SkillName } from '../../contracts/fields.js';
 import { FindRequest, MAX_TOP_K } from '../../contracts/find-messages.js';
@@ -30,7 +30,7 @@ export interface Case {
 type Entry = [place: string, written: unknown];
 
 function jsonLines(text: string): Entry[] {
-  return text.split(/\r\n?|\n/).flatMap((line, index): Entry[] => {
+  return text.split('\n').flatMap((line, index): Entry[] => {
     const place = `line ${index + 1}`;
     try {
       return line.trim() ? [[place, JSON.parse(line.trim())]] : [];
@@ -42,7 +42,15 @@ function jsonLines(text: string): Entry[] {
 
 /** JSON is YAML too. */
 function yamlList(text: string): Entry[] {
-  const list: unknown = parse(text) ?? [];
+  const document = parseDocument(text, { merge: true });
+  const line = document.errors[0]?.linePos?.[0].line;
+  if (line) {
+    throw new Error(
+      `it is not YAML or JSON at line ${line}; look for a tab, a no-break space, a code fence, a repeated key, or a text with ": " that needs quotes`,
+    );
+  }
+
+  const list: unknown = document.toJS() ?? [];
   if (Array.isArray(list)) return list.map((written, index) => [`case ${index + 1}`, written]);
 
   throw new Error('expected a list, such as "- {query: Where is my parcel?, expect: get_order}"');
@@ -60,7 +68,7 @@ function caseOf([place, written]: Entry): Case | undefined {
 /** A case whose `expect` is null awaits its label, and is only counted. */
 export async function readCases(file: string): Promise<{ cases: Case[]; unlabelled: number }> {
   try {
-    const text = await readTextFile(file, MOST_BYTES);
+    const text = (await readTextFile(file, MOST_BYTES)).replace(/\r\n?/g, '\n');
     const entries = /\.(jsonl|ndjson)$/i.test(file) ? jsonLines(text) : yamlList(text);
 
     const cases = entries.flatMap((entry) => caseOf(entry) ?? []);

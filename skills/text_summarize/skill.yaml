@@ -50,7 +50,7 @@ output_schema:
 config:
   url: ${SKILLMESH_MODEL_URL:-}
   name: ${SKILLMESH_MODEL:-}
-  key: ${SKILLMESH_MODEL_KEY:-}
+  apiKey: ${SKILLMESH_MODEL_API_KEY:-}
 
 examples:
   - input: { text: The launch moves to May because the audit is late., max_words: 20 }

@@ -77,6 +77,7 @@ it.each([
   ['a.jsonl', '{"query": "a", "expect": "a"}\n{"query":', /line 2 is not one JSON object/],
   ['a.yaml', '- {query: a, expected: a}', /case 1: expect: missing/],
   ['a.yaml', '- {query: a, expect: }', /no case with an expect/],
+  ['a.yaml', '- query: Order: where?\n  expect: a', /line 1.*needs quotes/],
   ['a.yaml', '', /no case/],
   ['a.csv', 'query,expect\na,b', /expected a list/],
 ])('refuses %s with %j', async (name, text, cause) => {

@@ -145,8 +145,8 @@ describe('ask', () => {
     ['', {}, 'MODEL_FAILED', /neither/],
     [{ silent: true }, { timeoutMs: 50 }, 'MODEL_UNAVAILABLE', /in 50 ms/],
     ['Hi.', { signal: AbortSignal.abort() }, 'CANCELLED', /cancelled/],
-    ['Hi.', { key: 'sk-wrong' }, 'MODEL_FAILED', /wrong key: Bearer \*\*\*/],
-    ['Hi.', { key: 'sk-a\nb' }, 'MODEL_NOT_CONFIGURED', /odd character/],
+    ['Hi.', { apiKey: 'sk-wrong' }, 'MODEL_FAILED', /wrong key: Bearer \*\*\*/],
+    ['Hi.', { apiKey: 'sk-a\nb' }, 'MODEL_NOT_CONFIGURED', /odd character/],
     ['Hi.', { url: 'localhost:1/v1' }, 'MODEL_NOT_CONFIGURED', /http:/],
     ['Hi.', { name: '' }, 'MODEL_NOT_CONFIGURED', /SKILLMESH_MODEL_URL/],
   ])('names a fault of the endpoint (%#)', async (turn, model, code, said) => {

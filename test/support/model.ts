@@ -102,14 +102,14 @@ export async function startModel(...turns: (Turn | ((request: Json) => Turn))[])
     return 'http' in turn ? turn.http : completion(turn, body, requests.length);
   });
 
-  const options = { url: `${url}/v1`, name: 'scripted', key };
+  const options = { url: `${url}/v1`, name: 'scripted', apiKey: key };
   return {
     /** For `client.ask`, or for an SDK's base URL, model and key. */
     options,
     env: {
       SKILLMESH_MODEL_URL: options.url,
       SKILLMESH_MODEL: options.name,
-      SKILLMESH_MODEL_KEY: key,
+      SKILLMESH_MODEL_API_KEY: key,
     },
     /** The body of each request so far. */
     sent: (): Json[] => requests.map(({ body }) => body),
