@@ -4,9 +4,11 @@ import { type AgentVerb, subjects } from '../bus/subjects.js';
 import type { ListRequest, SkillPage } from '../contracts/agent-messages.js';
 import type { Answer, Outcome } from '../contracts/answer.js';
 import type { Decision } from '../contracts/approval-messages.js';
+import type { ContextRequest } from '../contracts/context-messages.js';
 import { SetupError } from '../contracts/errors.js';
 import type { Feedback, FindRequest, Lesson, Shortlist } from '../contracts/find-messages.js';
 import type { Job } from '../contracts/job-messages.js';
+import type { JsonObject } from '../contracts/json.js';
 import type { Manifest } from '../contracts/manifest.js';
 import { TOKEN } from '../contracts/names.js';
 import { type InvokeOptions, Invoker } from './invoker.js';
@@ -67,6 +69,9 @@ export interface Client<Skills extends SkillTypes = SkillTypes> {
 
   describe(skill: string, options?: { version?: string }): Promise<Outcome<Manifest>>;
 
+  /** Gets, sets or ends one of this agent's zones, and gives the values that it then holds. */
+  context(request: ContextRequest): Promise<Outcome<JsonObject>>;
+
   /** `wait` resolves when the job is done. */
   job(op: 'get' | 'wait' | 'cancel', jobId: string, options?: WaitOptions): Promise<Outcome<Job>>;
 
@@ -107,6 +112,7 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
     ask: async (text, options) => (await import('./model/ask.js')).askModel(client, text, options),
     list: (filter = {}) => request('list', filter),
     describe: (skill, { version } = {}) => request('describe', { skill, version }),
+    context: (body) => request('context', body),
 
     job(op, job_id, options = {}) {
       const askOnce = (timeout_ms?: number) => request<Job>('job', { op, job_id, timeout_ms });

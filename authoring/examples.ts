@@ -15,8 +15,8 @@ export interface Difference {
 const shown = (value: unknown) => clip(JSON.stringify(value) ?? 'nothing', 200);
 
 /** Where a value lacks what is expected. An object may have more fields; a list, no more items. */
-export function differences(expected: unknown, got: unknown, path: string[] = []): Difference[] {
-  const field = pathText(['output', ...path]);
+export function differences(expected: unknown, got: unknown, path = ['output']): Difference[] {
+  const field = pathText(path);
   const inside = (whole: object) =>
     Object.entries(whole).flatMap(([key, part]) =>
       differences(part, valueAt(got, [key]), [...path, key]),

@@ -1,12 +1,14 @@
 import { JetStreamApiError, jetstream } from '@nats-io/jetstream';
 import { type KV, type KvEntry, Kvm } from '@nats-io/kv';
 import type { Bus } from './connection.js';
-import { replicate, STORE_TIMEOUT_MS } from './streams.js';
+import { managerOf, replicate, retain, STORE_TIMEOUT_MS } from './streams.js';
 
 export interface BucketConfig {
   name: string;
   /** How long an entry outlives its last write. Expiry tells no watcher. */
   ttlMs?: number;
+  /** The time is a setting of the mesh, and so holds for a bucket that is already there too. */
+  isSettable?: boolean;
 }
 
 export interface Stored<Value> {
@@ -37,10 +39,16 @@ export const toStored = <Value>(entry: KvEntry | null): Stored<Value> => ({
 
 /** JSON values in JetStream KV, changed only by compare-and-set. */
 export class Bucket<Value> {
-  private constructor(readonly kv: KV) {}
+  private constructor(
+    readonly kv: KV,
+    private readonly bus: Bus,
+    private readonly name: string,
+  ) {}
 
   /** Creates the bucket if it is missing. */
-  static async open<Value>(bus: Bus, { name, ttlMs }: BucketConfig): Promise<Bucket<Value>> {
+  static async open<Value>(bus: Bus, config: BucketConfig): Promise<Bucket<Value>> {
+    const { name, ttlMs, isSettable } = config;
+
     // A direct get may be answered by a replica that is behind.
     const options = { history: 1, ttl: ttlMs, allow_direct: false, replicas: bus.replicas };
     const kv = await new Kvm(jetstream(bus.nats, { timeout: STORE_TIMEOUT_MS })).create(
@@ -48,12 +56,32 @@ export class Bucket<Value> {
       options,
     );
 
-    await replicate(bus, (await kv.status()).streamInfo);
-    return new Bucket(kv);
+    const { streamInfo } = await kv.status();
+    await replicate(bus, streamInfo);
+    if (isSettable && ttlMs) await retain(bus, streamInfo, ttlMs);
+
+    return new Bucket(kv, bus, name);
   }
 
   async get(key: string): Promise<Stored<Value>> {
     return toStored(await this.kv.get(key));
+  }
+
+  /** For a key with wildcards, in a bucket whose keys are never deleted one by one. */
+  async find(pattern: string): Promise<Stored<Value>> {
+    const { streams } = await managerOf(this.bus);
+    const last_by_subj = `$KV.${this.name}.${pattern}`;
+
+    const message = await streams.getMessage(`KV_${this.name}`, { last_by_subj });
+    return { value: message?.json<Value>(), revision: message?.seq ?? 0 };
+  }
+
+  /** Removes, without a trace, every key that fits. */
+  async purge(pattern: string): Promise<boolean> {
+    const { streams } = await managerOf(this.bus);
+    const filter = `$KV.${this.name}.${pattern}`;
+
+    return (await streams.purge(`KV_${this.name}`, { filter })).success;
   }
 
   /** `guess` saves the first read; a wrong one only costs a retry. */

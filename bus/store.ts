@@ -29,7 +29,7 @@ export class Store<Value> {
 
   constructor(
     private readonly bus: Bus,
-    private readonly config: BucketConfig,
+    private config: BucketConfig,
   ) {}
 
   open(): Promise<Bucket<Value>> {
@@ -50,6 +50,25 @@ export class Store<Value> {
       guess = undefined;
       return bucket.update(key, change, first);
     });
+  }
+
+  find(pattern: string, deadline = 0): Promise<Stored<Value> | undefined> {
+    return this.#persist(deadline, (bucket) => bucket.find(pattern));
+  }
+
+  purge(pattern: string, deadline = 0): Promise<boolean | undefined> {
+    return this.#persist(deadline, (bucket) => bucket.purge(pattern));
+  }
+
+  /** Sets how long entries last, those that are there included. */
+  keepFor(ttlMs: number): void {
+    if (ttlMs === this.config.ttlMs) return;
+
+    const wasOpen = this.#bucket !== undefined;
+    this.config = { ...this.config, ttlMs, isSettable: true };
+    this.#bucket = undefined;
+    // If this fails, the next use opens it.
+    if (wasOpen) this.open().catch(() => {});
   }
 
   /** Every value, the least recently written first. */

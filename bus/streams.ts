@@ -5,6 +5,7 @@ import {
   type StreamConfig,
   type StreamInfo,
 } from '@nats-io/jetstream';
+import { nanos } from '@nats-io/transport-node';
 import type { Bus } from './connection.js';
 
 /** A request to a leader that has died gets no answer, and is better sent again soon. */
@@ -26,6 +27,14 @@ export async function streamInfo(bus: Bus, name: string): Promise<StreamInfo | u
 export async function replicate(bus: Bus, { config }: StreamInfo): Promise<void> {
   if (config.num_replicas >= bus.replicas) return;
   await (await managerOf(bus)).streams.update(config.name, { num_replicas: bus.replicas });
+}
+
+export async function retain(bus: Bus, { config }: StreamInfo, ms: number): Promise<void> {
+  const max_age = nanos(ms);
+  if (config.max_age === max_age) return;
+
+  const duplicate_window = Math.min(config.duplicate_window, max_age);
+  await (await managerOf(bus)).streams.update(config.name, { max_age, duplicate_window });
 }
 
 /** Apart from its replicas, a stream that is already there is left as its operator set it. */

@@ -20,6 +20,7 @@ export const AGENT_VERBS = [
   'feedback',
   'list',
   'describe',
+  'context',
   'job',
   'decision',
 ] as const;

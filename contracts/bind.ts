@@ -1,5 +1,7 @@
 import type { Manifest } from './manifest.js';
+import { didYouMean } from './names.js';
 import { listIn, propertiesOf, type Schema } from './schema/walk.js';
+import { expressionsIn, parseTemplate, templateFaults } from './template.js';
 
 /** The input schema without the fields that the router fills. It is all that a model may be shown. */
 export function inputSchemaForCallers({
@@ -16,4 +18,29 @@ export function inputSchemaForCallers({
     properties: Object.fromEntries(fields),
     required: listIn(input_schema.required).filter(isCallers),
   };
+}
+
+export const asCallersSee = (manifest: Manifest): Manifest => ({
+  ...manifest,
+  input_schema: inputSchemaForCallers(manifest),
+  bind: undefined,
+});
+
+export function bindFaults({ input_schema, bind = {} }: Manifest): string[] {
+  const declared = propertiesOf(input_schema);
+
+  return Object.entries(bind).flatMap(([field, text]) => {
+    if (!Object.hasOwn(declared, field)) {
+      const hint = didYouMean(field, Object.keys(declared));
+      return `bind.${field}: input_schema.properties has no such field${hint}`;
+    }
+
+    const unsound = templateFaults(`bind.${field}`, text);
+    if (unsound.length > 0) return unsound;
+
+    const reads = expressionsIn(parseTemplate(text)).flatMap((it) => it.reads);
+    return reads.length > 0 && reads.every(([zone, key]) => zone === 'user' && key)
+      ? []
+      : `bind.${field}: expected a key of the user zone, such as "{{user.id}}"`;
+  });
 }

@@ -1,6 +1,7 @@
 import type { Outcome } from './answer.js';
-import { conditionFault } from './condition.js';
+import { bindFaults } from './bind.js';
 import { failure, messageOf } from './errors.js';
+import { conditionFault } from './expression.js';
 import { jsonFlaw, jsonSize } from './json.js';
 import { DEFAULT_TIMEOUT_MS, MAX_MANIFEST_BYTES } from './limits.js';
 import { type Manifest, ManifestSource } from './manifest.js';
@@ -10,11 +11,13 @@ import { describeProblems, problemsFrom } from './schema/problems.js';
 import { reader } from './schema/reader.js';
 import { shapeOf } from './schema/shape.js';
 import type { Schema } from './schema/walk.js';
+import { callsIn } from './workflow.js';
+import { workflowFaults } from './workflow-faults.js';
 
 const readSource = reader(ManifestSource, 'the manifest', 'MANIFEST_INVALID');
 
 function withDefaults(source: ManifestSource): Manifest {
-  const { category = 'atomic' } = source;
+  const { workflow, category = workflow ? 'composite' : 'atomic' } = source;
   const read_only = source.read_only ?? (category === 'perception' || category === 'reasoning');
 
   return {
@@ -28,6 +31,7 @@ function withDefaults(source: ManifestSource): Manifest {
     read_only,
     idempotent: source.idempotent ?? read_only,
     ...(category === 'operation' && { confirm: source.confirm ?? true }),
+    ...(workflow && { calls: [...new Set(callsIn(workflow.steps).map((it) => it.skill))] }),
   };
 }
 
@@ -88,6 +92,8 @@ function ruleFaults({ input_rules = {}, input_schema }: Manifest): string[] {
   });
 }
 
+const NOT_FOR_WORKFLOWS = ['retry', 'breaker', 'isolation', 'config', 'metrics', 'endpoint'];
+
 function faultsOf(manifest: Manifest): string[] {
   const inSchemas = [
     ...schemaFaults('input_schema', manifest.input_schema),
@@ -95,7 +101,8 @@ function faultsOf(manifest: Manifest): string[] {
   ];
   if (inSchemas.length > 0) return inSchemas;
 
-  const badCondition = typeof manifest.confirm === 'string' && conditionFault(manifest.confirm);
+  const badCondition =
+    typeof manifest.confirm === 'string' && conditionFault(manifest.confirm, ['input']);
 
   return [
     manifest.input_schema.type !== 'object' &&
@@ -109,11 +116,18 @@ function faultsOf(manifest: Manifest): string[] {
     manifest.cache_ttl_ms &&
       !manifest.read_only &&
       'cache_ttl_ms: only a read_only skill can be cached',
+    manifest.cache_ttl_ms &&
+      manifest.context?.writes &&
+      'cache_ttl_ms: a cached result would skip the writes in context.writes',
+    ...NOT_FOR_WORKFLOWS.filter((field) => manifest.workflow && field in manifest).map(
+      (field) => `${field}: a workflow has none; the skills of its steps may`,
+    ),
     manifest.fallback === manifest.name && 'fallback: a skill cannot be its own',
     manifest.call_first?.includes(manifest.name) && 'call_first: a skill cannot come before itself',
     badCondition &&
       `confirm: expected true, false or a condition such as input.amount > 100 (${badCondition})`,
     ...ruleFaults(manifest),
+    ...bindFaults(manifest),
   ].filter((fault) => typeof fault === 'string');
 }
 
@@ -128,6 +142,9 @@ export function checkManifest(value: unknown): Outcome<Manifest> {
 
   const source = readSource(value);
   if (!source.ok) return source;
+
+  const inWorkflow = source.data.workflow ? workflowFaults(source.data.workflow) : [];
+  if (inWorkflow.length > 0) return failure('MANIFEST_INVALID', inWorkflow.join('; '));
 
   const manifest = withDefaults(source.data);
   const faults = faultsOf(manifest);

@@ -1,3 +1,4 @@
+import { inputSchemaForCallers } from './bind.js';
 import { withoutText } from './contract.js';
 import type { InputRule } from './input/rules.js';
 import { canonicalJson } from './json.js';
@@ -72,7 +73,7 @@ function inputMisfits(before: Schema, after: Schema): Misfit[] {
 
 /** What would break a caller of one version if it got the other. Version numbers play no part. */
 export function breakingChanges(before: Manifest, after: Manifest): string[] {
-  const input = ({ input_schema }: Manifest) => withoutText(input_schema);
+  const input = (manifest: Manifest) => withoutText(inputSchemaForCallers(manifest));
   const output = ({ output_schema = {} }: Manifest) => withoutText(output_schema);
 
   const changes = [
@@ -80,6 +81,9 @@ export function breakingChanges(before: Manifest, after: Manifest): string[] {
     ...Object.entries(after.input_rules ?? {})
       .filter(([field, rule]) => isTighter(before.input_rules?.[field], rule))
       .map(([field]) => `input ${field} has a new or tighter rule`),
+    ...Object.entries(after.bind ?? {})
+      .filter(([field, from]) => before.bind?.[field] !== from)
+      .map(([field, from]) => `input ${field} now needs ${from}`),
     ...misfits(output(after), output(before), { keeps: 'wanted' }).map(
       inWords('output', OF_OUTPUT),
     ),

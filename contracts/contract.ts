@@ -15,6 +15,10 @@ const CONTRACT = [
   'confirm',
   'allow',
   'calls',
+  'bind',
+  'context',
+  // A job that is under way must find the steps that it began with.
+  'workflow',
 ] as const;
 
 const ANNOTATIONS = ['title', 'description', 'examples', '$comment', 'x-expected'];
@@ -39,6 +43,8 @@ function contractOf(manifest: Manifest): JsonObject {
     errors: errors.toSorted(),
     allow: manifest.allow?.toSorted(),
     calls: manifest.calls?.toSorted(),
+    // A workflow has these from its steps, as they are when it is announced.
+    ...(manifest.workflow && { read_only: null, idempotent: null }),
   };
 }
 

@@ -13,6 +13,11 @@ export const ERROR_CATALOGUE = {
   INPUT_MISSING_FIELD: final('Add the missing fields. Ask the user for values you do not have.'),
   INPUT_INVALID_FORMAT: final('Correct the listed fields, then call again.'),
   INPUT_OUT_OF_RANGE: final('Choose values within the stated limits, then call again.'),
+  CONTEXT_MISSING: final(
+    'The application has not said who the user is. Do not supply it yourself.',
+  ),
+  CONTEXT_CONFLICT: final('Read the context again, and then decide what to write.'),
+  WORKFLOW_FAILED: final('The workflow is faulty. Tell the user that it could not finish.'),
   OUTPUT_INVALID: final('The skill is faulty. Tell the user that it gave no usable result.'),
   EXECUTION_ERROR: passing('The skill failed. Try once more, then tell the user.'),
   EXECUTION_TIMEOUT: passing('Try once more, asking for less if you can.'),

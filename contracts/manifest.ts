@@ -1,14 +1,19 @@
 import { type Static, Type } from '@sinclair/typebox';
+import { MAX_ZONE_KEYS, Values } from './context-messages.js';
 import { Closed, Code, Label, OneOf, SkillName, Timeout, Token, Version } from './fields.js';
 import { InputRule } from './input/rules.js';
 import { TOKEN } from './names.js';
+import { Workflow } from './workflow.js';
 
 const Text = Type.String({ pattern: '\\S', 'x-expected': 'some text' });
 const AnyObject = Type.Unsafe<Record<string, unknown>>({ type: 'object' });
 
+const Keys = Type.Array(Label, { maxItems: MAX_ZONE_KEYS });
+
 const Example = Closed({
   name: Type.Optional(Label),
   input: AnyObject,
+  context: Type.Optional(Type.Partial(Closed({ user: Values, task: Values }))),
   output: Type.Optional(Type.Unknown()),
   error: Type.Optional(Code),
   dry_run: Type.Optional(Type.Boolean()),
@@ -103,13 +108,15 @@ const optional = Type.Partial(
     cache_ttl_ms: Timeout,
     rate_limit: RateLimit,
     isolation: Isolation,
-    calls: Type.Array(SkillName, { maxItems: 64 }),
+    calls: Type.Array(SkillName, { maxItems: 1000 }),
+    context: Type.Partial(Closed({ reads: Keys, writes: Keys })),
     allow: Type.Array(TeamOrAll, { maxItems: 1024 }),
 
     config: AnyObject,
     metrics: Counters,
 
     endpoint: Endpoint,
+    workflow: Workflow,
   }),
 );
 

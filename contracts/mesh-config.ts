@@ -23,9 +23,15 @@ const Agents = Type.Unsafe<Record<string, Agent>>({
   additionalProperties: Agent,
 });
 
+const Idle = Type.String({
+  pattern: '^[1-9]\\d{0,3} ?[smhd]$',
+  'x-expected': 'a whole number and a unit, as in 30s, 15m, 2h or 7d',
+});
+
 /** What holds for the whole mesh: the content of `mesh.yaml`. */
 export const MeshConfig = Closed({
   agents: Type.Optional(Agents),
+  context: Type.Optional(Type.Partial(Closed({ session_idle: Idle, task_idle: Idle }))),
 });
 export type MeshConfig = Static<typeof MeshConfig>;
 

@@ -37,7 +37,9 @@ export function outputCheck(manifest: Manifest): (outcome: Outcome, dryRun?: boo
   return (outcome, dryRun) => {
     if (!outcome.ok) {
       const { code } = outcome.error;
-      return isCatalogued(code) || errors.includes(code) ? outcome : undeclaredError(outcome);
+      // A workflow passes on the codes of its steps.
+      const isDeclared = isCatalogued(code) || errors.includes(code) || manifest.workflow;
+      return isDeclared ? outcome : undeclaredError(outcome);
     }
     if (!contract || dryRun) return outcome;
 

@@ -9,6 +9,7 @@ import {
   DecisionRequest,
   PendingApprovals,
 } from './approval-messages.js';
+import { ContextRequest, Values } from './context-messages.js';
 import { EVENTS } from './events.js';
 import { Feedback, FindRequest, Lesson, Shortlist } from './find-messages.js';
 import { Job, JobRequest } from './job-messages.js';
@@ -58,6 +59,8 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'admin.status-answer': Outcome(RolloutPage),
   'admin.state': StateChange,
   'admin.state-answer': Outcome(StateChange),
+  context: ContextRequest,
+  'context-answer': Outcome(Values),
   job: JobRequest,
   'job-answer': Outcome(Job),
   decision: DecisionRequest,

@@ -1,4 +1,5 @@
 import type { Outcome, Warning } from './answer.js';
+import type { CallContext } from './context-messages.js';
 import { failure } from './errors.js';
 import { isObject, jsonFlaw } from './json.js';
 import { RunResult } from './runner-messages.js';
@@ -11,6 +12,7 @@ export interface Attempt {
   started: boolean;
   warnings?: Warning[];
   queuedMs?: number;
+  context?: CallContext;
   /** Why no result came: the runner went away, or the deadline passed in silence. */
   silence?: 'lost' | 'late';
 }
@@ -30,7 +32,8 @@ export function readRunResult(value: unknown): Attempt {
   if (!read.ok) return faulty(`The runner's result is malformed. ${read.error.message}`);
 
   const result = read.data;
-  const flaw = jsonFlaw(result.ok ? result.data : result.error.details);
+  const { context } = result;
+  const flaw = jsonFlaw(result.ok ? result.data : result.error.details) ?? jsonFlaw(context);
   if (flaw) return faulty(`The skill's output holds ${flaw}.`);
 
   const warnings = result.warnings?.map(({ code, message }) => ({
@@ -38,9 +41,15 @@ export function readRunResult(value: unknown): Attempt {
     message: clip(message, 500),
   }));
   if (result.ok)
-    return { outcome: { ok: true, data: result.data ?? null }, started: true, warnings };
+    return { outcome: { ok: true, data: result.data ?? null }, started: true, warnings, context };
 
   const { code, message } = result.error;
   const outcome = failure(code, clip(message, 4000), result.error);
-  return { outcome, started: result.started !== false, warnings, queuedMs: result.queued_ms };
+  return {
+    outcome,
+    started: result.started !== false,
+    warnings,
+    context,
+    queuedMs: result.queued_ms,
+  };
 }

@@ -1,5 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { MeshError, Warning } from './answer.js';
+import { CallContext } from './context-messages.js';
 import { Label, OneOf, SkillName, Timeout, Token, Version } from './fields.js';
 import { Progress } from './job-messages.js';
 import { MAX_NESTING, PROTOCOL } from './limits.js';
@@ -64,6 +65,7 @@ export const RunRequest = Type.Object({
   timeout_ms: Timeout,
   attempt: Type.Integer({ minimum: 1 }),
   idempotency_key: Type.Optional(Label),
+  context: Type.Optional(CallContext),
   depth: Type.Optional(
     Type.Integer({
       minimum: 0,
@@ -75,6 +77,7 @@ export const RunRequest = Type.Object({
 export type RunRequest = Static<typeof RunRequest>;
 
 const resultFields = {
+  context: Type.Optional(CallContext),
   id: Label,
   warnings: Type.Optional(Type.Array(Warning, { maxItems: 32 })),
 };

@@ -4,6 +4,7 @@ import type { Surroundings } from '../bus/service.js';
 import { patiently } from '../bus/stores.js';
 import { Approvals } from './approvals/approvals.js';
 import { Breakers } from './breakers/breakers.js';
+import { Zones } from './context/zones.js';
 import { Balancer } from './dispatch/balancer.js';
 import { RunChannel } from './dispatch/run-channel.js';
 import { Fleet } from './fleet/fleet.js';
@@ -19,6 +20,7 @@ import { Trials } from './rollouts/trials.js';
 import { Settings } from './settings.js';
 import { Access } from './teams/access.js';
 import { Teams } from './teams/teams.js';
+import { createJournals } from './workflows/journal.js';
 
 /** A store that is slow to answer must not keep a caller waiting. */
 const CATCH_UP_MS = 500;
@@ -50,6 +52,8 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
   const approvals = new Approvals(bus, emit);
   const jobs = new Jobs(bus, emit);
   const trials = new Trials(bus, log, { catalogue, resolver, emit });
+  const zones = new Zones(bus, settings, emit);
+  const journals = createJournals(bus);
 
   const mirrored = [catalogue, roster, breakers];
   const stored = [
@@ -62,7 +66,9 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
     jobs.queue,
   ];
   await Promise.all(
-    [...mirrored, ...stored].map((part) => patiently<unknown>(log, () => part.open())),
+    [...mirrored, ...stored, ...zones.stores, journals].map((part) =>
+      patiently<unknown>(log, () => part.open()),
+    ),
   );
 
   // Another router may have taken an announcement a moment ago.
@@ -81,5 +87,6 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
     ...{ log, emit, settings, limits: bus, identity: bus, catchUp, onChange, close },
     ...{ fleet, balancer, channel, catalogue, roster, resolver, access, teams },
     ...{ breakers, rates, slots, keys, approvals, jobs, trials, cache: createCache() },
+    ...{ zones, journals, abortCancelled: () => channel.abortCancelled() },
   };
 }

@@ -86,6 +86,7 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
   serving.forAgents('feedback', feedback);
   serving.forAgents('list', (body, agent) => list(body, teams.ofAgent(agent)));
   serving.forAgents('describe', (body, agent) => describe(body, teams.ofAgent(agent)));
+  serving.forAgents('context', (body, agent) => parts.zones.forAgent(body, agent));
   serving.forAgents('job', (body, agent) => jobs.forAgent(body, agent));
   serving.forAgents('decision', (body, agent) => approvals.forAgent(body, agent));
   serving.forApprovers((body, approver) => approvals.forApprover(body, approver));
@@ -106,7 +107,6 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
       invoke,
       canRun: (request) =>
         Boolean(resolver.findLive(request) ?? resolver.find(request)?.manifest.fallback),
-      abortCancelled: () => channel.abortCancelled(),
     }),
   );
   await bus.flush();

@@ -20,6 +20,8 @@ export class Announcer {
   readonly #untold = new Set<Manifest>();
   readonly #withdrawn = new Map<string, SkillRef>();
   readonly #accepted = new Set<string>();
+  /** Workflows whose skills are not there yet, and why. They are offered each time. */
+  readonly #deferred = new Map<Manifest, string>();
   #telling: Promise<void> | undefined;
   #waiting = false;
 
@@ -71,6 +73,11 @@ export class Announcer {
   }
 
   async #tellAll(): Promise<void> {
+    for (const manifest of this.#deferred.keys()) {
+      if (this.#hosted.get(versionKey(manifest)) === manifest) this.#untold.add(manifest);
+      else this.#deferred.delete(manifest);
+    }
+
     while (this.#untold.size > 0 || this.#withdrawn.size > 0) {
       const skills = this.#nextPart();
       const withdraw = [...this.#withdrawn.values()];
@@ -116,7 +123,12 @@ export class Announcer {
   #note({ accepted, rejected }: AnnounceResult): void {
     for (const { name, version, staged } of accepted) {
       const key = versionKey({ name, version });
-      if (this.#hosted.has(key)) this.#accepted.add(key);
+      const manifest = this.#hosted.get(key);
+
+      if (manifest) {
+        this.#accepted.add(key);
+        this.#deferred.delete(manifest);
+      }
 
       const remedy = `skillmesh rollout promote ${name} ${version}`;
       if (staged)
@@ -124,10 +136,18 @@ export class Announcer {
     }
 
     for (const { name, version, error } of rejected) {
-      this.#accepted.delete(versionKey({ name, version }));
-
+      const key = versionKey({ name, version });
+      const manifest = this.#hosted.get(key);
       const why = { error_code: error.code, cause: error.message, remedy: error.suggestion };
-      this.log.error({ skill_name: name, version, ...why }, 'skill_rejected');
+      this.#accepted.delete(key);
+
+      if (!error.retryable) {
+        if (manifest) this.#deferred.delete(manifest);
+        this.log.error({ skill_name: name, version, ...why }, 'skill_rejected');
+      } else if (manifest && this.#deferred.get(manifest) !== error.message) {
+        this.#deferred.set(manifest, error.message);
+        this.log.warn({ skill_name: name, version, ...why }, 'workflow_waits_for_skill');
+      }
     }
   }
 }

@@ -1,6 +1,7 @@
 import type { Logger } from '../bus/logger.js';
 import type { Invocation } from '../contracts/agent-messages.js';
 import type { Answer, Failure, Outcome } from '../contracts/answer.js';
+import type { CallContext } from '../contracts/context-messages.js';
 import type { Progress } from '../contracts/job-messages.js';
 import type { Manifest } from '../contracts/manifest.js';
 import type { RunRequest } from '../contracts/runner-messages.js';
@@ -10,7 +11,9 @@ export const START_MS = 120_000;
 export const TEARDOWN_MS = 5000;
 
 /** A failure with `started: false` promises that the call had no effect. */
-export type Verdict = Outcome | (Failure & { started?: false; queued_ms?: number });
+export type Verdict = (Outcome | (Failure & { started?: false; queued_ms?: number })) & {
+  context?: CallContext;
+};
 
 export const unstarted = (failed: Failure): Verdict => ({ ...failed, started: false });
 

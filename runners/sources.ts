@@ -10,6 +10,7 @@ import { readSkillFolder } from './folders/scan.js';
 import type { Host, HostServices } from './host.js';
 import { httpHost } from './http/http-host.js';
 import { needsOwnProcess, processHost } from './processes/process-host.js';
+import { workflowHost } from './workflow-host.js';
 
 /** A skill that has been read, and can be hosted. */
 export interface SkillSource {
@@ -31,6 +32,7 @@ export async function fromFolder(
   const file = codeFile && resolve(codeFile);
 
   function host(services: HostServices): Host {
+    if (manifest.workflow) return workflowHost(manifest);
     if (!file) return httpHost(manifest, services);
     if (reloadable || needsOwnProcess(manifest, file)) return processHost(manifest, file, services);
     return codeHost(manifest, () => loadCode(file), services);
@@ -51,8 +53,12 @@ export function fromDefinition({ manifest: written, code }: SkillDefinition): Ou
   const manifest = checked.data;
   if (manifest.endpoint) return refuse('endpoint: only a skill folder can have one');
   if (manifest.isolation) return refuse('isolation: only a skill folder can be isolated');
-  if (typeof code.execute !== 'function') return refuse('execute: missing, expected a function');
 
-  const host = (services: HostServices) => codeHost(manifest, async () => code, services);
+  const hasCode = typeof code.execute === 'function';
+  if (manifest.workflow && hasCode) return refuse('it has both execute and a workflow; keep one');
+  if (!manifest.workflow && !hasCode) return refuse('execute: missing, expected a function');
+
+  const host = (services: HostServices) =>
+    hasCode ? codeHost(manifest, async () => code, services) : workflowHost(manifest);
   return { ok: true, data: { origin: `defineSkill number ${++definitions}`, manifest, host } };
 }

@@ -120,6 +120,8 @@ export class Station {
     }
 
     const id = body.ok && isObject(body.data) ? body.data.id : undefined;
-    return verdict.ok ? { id, ok: true, data: verdict.data } : { id, ...verdict };
+    return verdict.ok
+      ? { id, ok: true, data: verdict.data, context: verdict.context }
+      : { id, ...verdict };
   }
 }

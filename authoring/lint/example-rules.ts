@@ -1,3 +1,4 @@
+import { asCallersSee } from '../../contracts/bind.js';
 import { isCatalogued } from '../../contracts/errors.js';
 import { inputCheck } from '../../contracts/input/check.js';
 import type { Manifest } from '../../contracts/manifest.js';
@@ -13,7 +14,7 @@ const labelled = ({ examples = [] }: Manifest) =>
   examples.map((example, index) => ({ ...example, label: exampleLabel(example, index) }));
 
 export function* exampleInput(manifest: Manifest) {
-  const check = inputCheck(manifest);
+  const check = inputCheck(asCallersSee(manifest));
 
   for (const { label, input, error: expected } of labelled(manifest)) {
     const refusal = check(overTheWire(input), [])?.error;
@@ -76,7 +77,7 @@ export function* exampleError(manifest: Manifest) {
     if (output !== undefined) {
       yield error(`Both an output and an error are expected by ${label}.`, 'Keep one of them.');
     }
-    if (!isCatalogued(code) && !manifest.errors?.includes(code)) {
+    if (!isCatalogued(code) && !manifest.errors?.includes(code) && !manifest.workflow) {
       yield error(`${code}, which ${label} expects, is not declared.`, 'Add it to errors.');
     }
   }

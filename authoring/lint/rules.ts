@@ -12,6 +12,7 @@ import type { Rule } from './rule.js';
 import { manyBranches, manyCalls, manyParameters } from './size-rules.js';
 import { noNotFor, thinDescription, verbAndNoun } from './text-rules.js';
 import { breakingChange, versionConflict } from './version-rules.js';
+import { workflowFits } from './workflow-rules.js';
 
 /** Every rule, under the name that findings carry. Each has a row in docs/testing.md. */
 export const RULES: Record<string, Rule> = {
@@ -30,6 +31,7 @@ export const RULES: Record<string, Rule> = {
   'example-output': exampleOutput,
   'example-error': exampleError,
   layer: callsUpward,
+  workflow: workflowFits,
   'turn-budget': beyondTurnBudget,
   'version-conflict': versionConflict,
   'breaking-change': breakingChange,

@@ -21,9 +21,9 @@ export function* manyParameters({ input_schema }: Manifest) {
   );
 }
 
-export function* manyCalls({ calls }: Manifest) {
+export function* manyCalls({ calls, workflow }: Manifest) {
   const { size } = new Set(calls);
-  if (size <= MOST_CALLS) return;
+  if (size <= MOST_CALLS || workflow) return;
 
   yield warning(
     `It calls ${size} skills, more than ${MOST_CALLS}.`,

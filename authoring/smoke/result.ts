@@ -1,5 +1,5 @@
 export interface CheckResult {
-  kind: 'setup' | 'example' | 'bad_input';
+  kind: 'setup' | 'example' | 'recording' | 'bad_input';
   name: string;
   /** `unproven`: nothing went wrong, but what was to be shown could not be run. */
   status: 'passed' | 'failed' | 'unproven';

@@ -1,4 +1,5 @@
 import type { Answer } from '../../contracts/answer.js';
+import { asCallersSee } from '../../contracts/bind.js';
 import { inputCheck } from '../../contracts/input/check.js';
 import { truncateFields } from '../../contracts/input/rules.js';
 import { pathText } from '../../contracts/json.js';
@@ -40,9 +41,10 @@ function judge(answer: Answer, due: string | undefined): Judgement {
 }
 
 /** Tries inputs that the schema forbids. The pipeline has no code behind it, so none can run. */
-export async function runBadInputs(manifest: Manifest): Promise<CheckResult[]> {
+export async function runBadInputs(whole: Manifest): Promise<CheckResult[]> {
+  const manifest = asCallersSee(whole);
   const { input_schema: schema, input_rules = {} } = manifest;
-  const call = localPipeline(manifest, async () => ({ ok: true, data: null }));
+  const call = localPipeline(manifest);
   const validate = compileWithDefaults(schema);
   const good = goodInput(manifest);
   const results: CheckResult[] = [];

@@ -31,7 +31,7 @@ function judgeInPlaceOfExecute(example: Example, answer: Answer): Judgement {
   if (!answer.ok && answer.error.code !== example.error) return judge(example, answer);
   return {
     status: 'unproven',
-    detail: 'only a dry run: the skill is not read_only, and has no fake deps',
+    detail: 'only a dry run: it has no fakes, and is a workflow or not read_only',
   };
 }
 
@@ -45,10 +45,10 @@ function crashIn(logs: JsonObject[]): string | undefined {
 
 /** Runs the examples in order. Rejects if the skill cannot be set up. */
 export async function runExamples(dir: string, real: SkillSource): Promise<CheckResult[]> {
-  const { examples = [], read_only } = real.manifest;
+  const { examples = [], read_only, workflow } = real.manifest;
   const { deps, calls } = await readFakes(dir);
   const source = deps === undefined ? real : withFakeDeps(real, dir, deps);
-  const mayExecute = read_only || deps !== undefined;
+  const mayExecute = workflow ? calls !== undefined : read_only || deps !== undefined;
 
   let started = false;
   const noticed = noticingStarts(source, () => (started = true));
@@ -60,7 +60,10 @@ export async function runExamples(dir: string, real: SkillSource): Promise<Check
     started = false;
     skill.logs.length = 0;
 
-    const answer = await skill.invoke(example.input, { dry_run: heldBack || example.dry_run });
+    const options = { dry_run: heldBack || example.dry_run, context: example.context };
+    const answer = await skill.invoke(example.input, options);
+
+    if (workflow) started = answer.ok;
     const judgement = (heldBack && started ? judgeInPlaceOfExecute : judge)(example, answer);
 
     results.push({

@@ -1,6 +1,7 @@
 import { messageOf } from '../../contracts/errors.js';
 import { versionKey } from '../../contracts/names.js';
 import { fromFolder } from '../../runners/sources.js';
+import { replayRecordings } from '../recordings/replay.js';
 import type { CheckResult, SkillReport } from './result.js';
 import { runBadInputs } from './run-bad-inputs.js';
 import { runExamples } from './run-examples.js';
@@ -23,12 +24,16 @@ export async function testFolder(dir: string): Promise<SkillReport> {
   process.once('exit', cutShort);
 
   const { manifest } = source.data;
-  const examples = await runExamples(dir, source.data).catch((error) => unusable('set-up', error));
+  const recordings = await replayRecordings(dir, manifest);
+  const examples =
+    recordings.length > 0 && !manifest.examples
+      ? []
+      : await runExamples(dir, source.data).catch((error) => unusable('set-up', error));
   process.off('exit', cutShort);
 
   return {
     dir,
     skill: versionKey(manifest),
-    checks: [...examples, ...(await runBadInputs(manifest))],
+    checks: [...examples, ...recordings, ...(await runBadInputs(manifest))],
   };
 }

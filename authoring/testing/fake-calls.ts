@@ -12,8 +12,8 @@ import { overTheWire } from './local-pipeline.js';
 /** A stand-in for each skill, by name. It returns the output, or throws a `SkillError`. */
 export type FakeCalls = Record<string, (input: JsonObject) => unknown>;
 
-/** Answers `ctx.invoke` with no mesh, and holds the skill to its `calls` as a router would. */
-export function fakeCalls(manifest: Manifest, fakes: FakeCalls, log: Logger): Nest {
+/** Answers `ctx.invoke` and a workflow's steps with no mesh, and holds the skill to its `calls` as a router would. */
+export function fakeCalls(manifest: Manifest, fakes: FakeCalls, log: Logger) {
   async function outcomeOf(skill: string, input: unknown): Promise<Outcome> {
     const refusal = undeclaredCall(manifest, skill);
     if (refusal) return refusal;
@@ -28,7 +28,7 @@ export function fakeCalls(manifest: Manifest, fakes: FakeCalls, log: Logger): Ne
     }
   }
 
-  return async ({ skill, input = {} }, { trace_id }) => ({
+  const nest: Nest = async ({ skill, input = {} }, { trace_id }) => ({
     ...(await outcomeOf(skill, input)),
     call_id: newId(),
     trace_id,
@@ -37,4 +37,6 @@ export function fakeCalls(manifest: Manifest, fakes: FakeCalls, log: Logger): Ne
     duration_ms: 0,
     warnings: [],
   });
+
+  return { nest, outcomeOf };
 }

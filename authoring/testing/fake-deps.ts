@@ -13,6 +13,9 @@ async function codeOf(skill: string | SkillDefinition): Promise<SkillCode> {
   if (!folder.ok) throw new SetupError(folder.error.message);
 
   const { manifest, codeFile } = folder.data;
+  if (manifest.workflow) {
+    throw new SetupError(`${manifest.name} is a workflow and has no deps. Fake its calls.`);
+  }
   if (!codeFile || manifest.endpoint) {
     throw new SetupError(
       `${manifest.name} is an HTTP skill and has no deps to fake. Point its endpoint at a test server.`,

@@ -2,7 +2,7 @@ import { pino } from 'pino';
 import { MAX_PAYLOAD } from '../../bus/local-server/server.js';
 import { tooLarge } from '../../bus/messages.js';
 import type { Invocation } from '../../contracts/agent-messages.js';
-import type { Answer } from '../../contracts/answer.js';
+import type { Answer, Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { jsonFlaw, jsonSize } from '../../contracts/json.js';
 import type { Manifest } from '../../contracts/manifest.js';
@@ -18,6 +18,7 @@ import { CONTRACT_STAGES } from '../../router/pipeline/stages.js';
 import { toSkill } from '../../router/registry/skill.js';
 import { UNLIMITED } from '../../router/teams/rights.js';
 import type { Verdict } from '../../runners/host.js';
+import { LocalZones } from './local-zones.js';
 
 /** The copy that the other end of the wire would get. */
 export const overTheWire = <Value extends object>(value: Value): Value =>
@@ -39,10 +40,21 @@ function fleetOfOne(manifest: Manifest): Fleet {
   return fleet;
 }
 
-/** The router's own pipeline for one skill, with a function in place of NATS and the runner. */
+/** What takes the place of the mesh. */
+interface StandIns {
+  /** Of NATS and the runner. */
+  run?(request: RunRequest): Promise<Verdict>;
+  /** Of the skills that a workflow calls. */
+  step?(label: string, skill: string, input: unknown): Promise<Outcome>;
+  zones?: LocalZones;
+}
+
+const nothing = async () => ({ ok: true, data: null }) as const;
+
+/** The router's own pipeline for one skill. */
 export function localPipeline(
   manifest: Manifest,
-  run: (request: RunRequest) => Promise<Verdict>,
+  { run = nothing, step = nothing, zones = new LocalZones() }: StandIns = {},
 ): (request: Omit<Invocation, 'skill'>) => Promise<Answer> {
   const skill = toSkill(manifest);
 
@@ -64,6 +76,11 @@ export function localPipeline(
     log: pino({ enabled: false }),
     record: () => {},
     limits: { maxPayload: MAX_PAYLOAD },
+    zones,
+    rightsOf: () => UNLIMITED,
+    abortCancelled: () => {},
+    invoke: async (call) =>
+      overTheWire(await step(call.step ?? '', call.request.skill, call.input)) as Answer,
   });
 
   return async (request) => {

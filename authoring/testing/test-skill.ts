@@ -13,6 +13,7 @@ import { fromDefinition, fromFolder, type SkillSource } from '../../runners/sour
 import { type FakeCalls, fakeCalls } from './fake-calls.js';
 import { withFakeDeps } from './fake-deps.js';
 import { localPipeline } from './local-pipeline.js';
+import { LocalZones, type TestContext } from './local-zones.js';
 import { type Trouble, withTrouble } from './trouble.js';
 
 const MOST_LOG_LINES = 1000;
@@ -20,7 +21,7 @@ const MOST_LOG_LINES = 1000;
 export interface TestOptions extends Trouble {
   /** Becomes `ctx.deps`. The skill's `config`, `setup` and `teardown` are then skipped. */
   deps?: unknown;
-  /** What `ctx.invoke` reaches in place of each skill in the manifest's `calls`. */
+  /** What `ctx.invoke` or a workflow's step reaches in place of each skill. */
   calls?: FakeCalls;
 }
 
@@ -28,8 +29,13 @@ export interface TestSkill {
   readonly manifest: Manifest;
   /** The latest 1000 lines of the skill's log, with the stack of any crash. */
   readonly logs: JsonObject[];
+  /** What the task holds after the latest call that had a `context`. */
+  readonly task: JsonObject;
   /** Answers as a mesh would, and does not reject for a coded failure. */
-  invoke(input?: object, options?: Omit<InvokeOptions, 'version'>): Promise<Answer>;
+  invoke(
+    input?: object,
+    options?: Omit<InvokeOptions, 'version'> & { context?: TestContext },
+  ): Promise<Answer>;
   close(): Promise<void>;
 }
 
@@ -72,16 +78,23 @@ export async function testSource(
     throw error;
   }
 
-  const nest = fakeCalls(manifest, options.calls ?? {}, log);
-  const call = localPipeline(
-    manifest,
-    (request) => new TimedRun(host, request, { nest, log }).verdict,
-  );
+  const { nest, outcomeOf } = fakeCalls(manifest, options.calls ?? {}, log);
+  const zones = new LocalZones();
+
+  const call = localPipeline(manifest, {
+    run: (request) => new TimedRun(host, request, { nest, log }).verdict,
+    step: (_label, skill, input) => outcomeOf(skill, input),
+    zones,
+  });
 
   return {
     manifest,
     logs,
-    invoke: (input, invokeOptions) => call({ ...invokeOptions, input }),
+    get task() {
+      return zones.taskValues;
+    },
+    invoke: (input, { context, ...options } = {}) =>
+      call({ ...options, ...(context && zones.fill(context)), input }),
     close: () => host.close(),
   };
 }

@@ -1,3 +1,4 @@
+import { asCallersSee } from '../../contracts/bind.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { schemaType } from './schema-type.js';
 import { block, member } from './syntax.js';
@@ -8,13 +9,15 @@ const HEADER = '// Written by `skillmesh types`. Use it as connect<Skills>().';
 export function skillsType(manifests: readonly Manifest[]): string {
   const aliases: string[] = [];
 
-  const skills = manifests.map(({ name, description, input_schema, output_schema = {} }) => {
-    const contract = block([
-      member('input', schemaType(input_schema, 'input', aliases)),
-      member('output', schemaType(output_schema, 'output', aliases)),
-    ]);
-    return member(name, contract, { about: description });
-  });
+  const skills = manifests
+    .map(asCallersSee)
+    .map(({ name, description, input_schema, output_schema = {} }) => {
+      const contract = block([
+        member('input', schemaType(input_schema, 'input', aliases)),
+        member('output', schemaType(output_schema, 'output', aliases)),
+      ]);
+      return member(name, contract, { about: description });
+    });
 
   return [HEADER, `export type Skills = ${block(skills)};`, ...aliases].join('\n\n');
 }

@@ -8,6 +8,8 @@ interface Flags extends ConnectionFlags, JsonFlag {
   dryRun?: boolean;
   timeout?: number;
   traceId?: string;
+  sessionId?: string;
+  taskId?: string;
   idempotencyKey?: string;
   approvalId?: string;
   async?: boolean;
@@ -21,6 +23,8 @@ export function call(program: Command): void {
     .option('--dry-run', 'check the input and say what the call would do')
     .option('--timeout <duration>', 'give up after this long, such as 500ms or 30s', duration)
     .option('--trace-id <id>', 'the trace that the call belongs to')
+    .option('--session-id <id>', 'the session whose user zone fills bound fields')
+    .option('--task-id <id>', 'the task whose zone it reads and writes')
     .option('--idempotency-key <key>', 'names the effect, so that a repeat can be recognised')
     .option('--approval-id <id>', 'the approval that this call was given')
     .option('--async', 'start a job, and print its id')
@@ -38,6 +42,8 @@ async function run(name: string, json: string, flags: Flags, command: Command): 
       dry_run: flags.dryRun,
       timeout_ms: flags.timeout,
       trace_id: flags.traceId,
+      session_id: flags.sessionId,
+      task_id: flags.taskId,
       idempotency_key: flags.idempotencyKey,
       approval_id: flags.approvalId,
       async: flags.async,

@@ -4,6 +4,7 @@ import { approval } from './approval.js';
 import { ask } from './ask.js';
 import { auth } from './auth.js';
 import { call } from './call.js';
+import { context } from './context.js';
 import { describe } from './describe.js';
 import { dev } from './dev.js';
 import { evaluate } from './eval.js';
@@ -11,6 +12,7 @@ import { job } from './job.js';
 import { lint } from './lint.js';
 import { list } from './list.js';
 import { create } from './new.js';
+import { record } from './record.js';
 import { rollout } from './rollout.js';
 import { router } from './router.js';
 import { runner } from './runner.js';
@@ -34,6 +36,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   ask,
   list,
   describe,
+  context,
   job,
   approval,
   // Write
@@ -42,6 +45,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   test,
   evaluate,
   types,
+  record,
   // Operate
   tail,
   rollout,

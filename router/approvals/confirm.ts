@@ -1,11 +1,11 @@
 import { tooLarge } from '../../bus/messages.js';
 import type { Failure, Outcome } from '../../contracts/answer.js';
-import { condition } from '../../contracts/condition.js';
 import { failure, isCatalogued } from '../../contracts/errors.js';
+import { condition } from '../../contracts/expression.js';
 import { randomHex } from '../../contracts/ids.js';
 import { canonicalJson, isObject, jsonSize, sha256 } from '../../contracts/json.js';
 import { clip } from '../../contracts/text.js';
-import type { Call, Gate, Stage } from '../pipeline/call.js';
+import { type Call, type Gate, type Stage, surroundingsOf } from '../pipeline/call.js';
 import {
   type ApprovalRecord,
   type Approvals,
@@ -67,7 +67,10 @@ export const confirm: Stage<{ approvals: Approvals }> = (
 
     if (!dryRun.ok) {
       const { code } = dryRun.error;
-      const isVerdict = code.startsWith('INPUT_') || code === 'RATE_LIMITED' || !isCatalogued(code);
+      const isVerdict =
+        code.startsWith('INPUT_') ||
+        ['RATE_LIMITED', 'CANCELLED'].includes(code) ||
+        !isCatalogued(code);
       return isVerdict ? dryRun : { ok: true, data: `No dry run could be made (${code}).` };
     }
 
@@ -142,7 +145,7 @@ export const confirm: Stage<{ approvals: Approvals }> = (
     const outcome = await next(call);
     call.gates = gates;
 
-    if (tried && !outcome.ok && !call.started) {
+    if (tried && !outcome.ok && !call.started && !call.run?.isUnfinished) {
       await store.update(key, (record) =>
         record && isMine(record)
           ? { ...record, state: 'approved', spent_by: undefined }
@@ -156,10 +159,15 @@ export const confirm: Stage<{ approvals: Approvals }> = (
     // A condition that cannot be decided asks a person.
     if (call.op || isNeeded(call.input) === false) return next(call);
 
-    const key = sha256(canonicalJson([call.agent, skill, version, call.input])).slice(
-      0,
-      BINDING_LENGTH,
-    );
+    const approved = [
+      call.agent,
+      skill,
+      version,
+      call.input,
+      surroundingsOf(call),
+      manifest.context && call.request.task_id,
+    ];
+    const key = sha256(canonicalJson(approved)).slice(0, BINDING_LENGTH);
     const stored = await store.get(key, call.deadline);
     if (!stored) return storeAway();
 
@@ -168,7 +176,8 @@ export const confirm: Stage<{ approvals: Approvals }> = (
 
     const [state, spender] = [stateOf(record), call.keyId ?? call.callId];
     const wasSpentOnThis =
-      record.spent_by === spender && Date.parse(record.expires_at) > Date.now();
+      record.spent_by === spender &&
+      (call.run?.isResumed || Date.parse(record.expires_at) > Date.now());
     if (state === 'approved' || wasSpentOnThis)
       return proceed(call, key, record.approval_id, spender);
 

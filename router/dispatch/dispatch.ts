@@ -1,33 +1,14 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Failure, Outcome } from '../../contracts/answer.js';
 import { cancelled, failure } from '../../contracts/errors.js';
-import { randomHex } from '../../contracts/ids.js';
 import type { Attempt } from '../../contracts/run-result.js';
-import type { RunRequest } from '../../contracts/runner-messages.js';
 import type { Runner } from '../fleet/fleet.js';
 import { type Call, isCancelled, type Services, timeLeft } from '../pipeline/call.js';
-import type { Skill } from '../registry/skill.js';
 import type { Balancer } from './balancer.js';
+import { requestFor } from './gates.js';
 import type { RunChannel } from './run-channel.js';
 
 const FULL_PAUSE_MS = 40;
-
-function requestFor(call: Call, { manifest }: Skill): RunRequest {
-  return {
-    id: randomHex(),
-    op: call.op,
-    call_id: call.callId,
-    trace_id: call.traceId,
-    skill: manifest.name,
-    version: manifest.version,
-    input: call.input,
-    timeout_ms: timeLeft(call),
-    attempt: call.runners.length + 1,
-    idempotency_key: call.request.idempotency_key,
-    depth: call.depth || undefined,
-    progress: call.job && true,
-  };
-}
 
 function reasonNotToSend(call: Call): Failure | undefined {
   if (isCancelled(call)) return cancelled();
@@ -54,7 +35,7 @@ export function dispatcher(
       const request = requestFor(call, skill);
 
       for (const gate of call.gates) {
-        const refusal = reasonNotToSend(call) ?? (await gate(request, runner, skill));
+        const refusal = reasonNotToSend(call) ?? (await gate(request, runner.record, skill));
         if (refusal) return refusal;
         request.timeout_ms = timeLeft(call);
       }

@@ -39,6 +39,8 @@ export interface JobRecord extends Job {
   cancelling?: boolean;
   /** How often a run ended without a word from its runner. */
   losses?: number;
+  /** A workflow that waits between two steps. Only its worker can end it, by undoing them. */
+  begun?: boolean;
 }
 
 const readRequest = reader(JobRequest, 'the request');
@@ -60,12 +62,21 @@ export class Jobs {
   /** Each step may be repeated, so a call that is sent again finishes what the first began. */
   async accept(call: Call): Promise<Outcome> {
     const { agent, traceId: trace_id, keyId: job_id = randomHex() } = call;
-    const { skill, version, timeout_ms, idempotency_key = job_id } = call.request;
+    const {
+      skill,
+      version,
+      timeout_ms,
+      session_id,
+      task_id,
+      idempotency_key = job_id,
+    } = call.request;
 
     const request = {
       skill,
       version,
       timeout_ms,
+      session_id,
+      task_id,
       idempotency_key,
       trace_id,
       input: JSON.parse(call.sentInput),
@@ -171,6 +182,7 @@ export class Jobs {
       it?.agent === agent && it.state !== 'done' ? { ...it, cancelling: true } : undefined;
 
     const marked = await this.store.update(id, mark, performance.now() + LONGEST_WAIT_MS);
-    if (marked?.written) await this.finish(id, cancelled(), ({ state }) => state !== 'running');
+    if (marked?.written)
+      await this.finish(id, cancelled(), ({ state, begun }) => state !== 'running' && !begun);
   }
 }

@@ -15,12 +15,17 @@ export function nextStep(call: Call, answer: Answer, job: JobRecord): 'end' | Pa
   // Another router has it under way, or this one could not even read its key.
   if (!call.keyHeld) return retryable || details?.running ? {} : 'end';
 
-  if (!call.started) {
+  if (!call.started || call.run?.isUnfinished) {
     const approval_id =
       typeof details?.approval_id === 'string' ? details.approval_id : job.approval_id;
-    const mayPass = retryable || code === 'CONFIRMATION_REQUIRED';
-    return mayPass ? { state: 'waiting', waiting_for: code, approval_id } : 'end';
+    const begun = job.begun || call.started || undefined;
+
+    const mayPass = retryable || code === 'CONFIRMATION_REQUIRED' || call.started;
+    return mayPass ? { state: 'waiting', waiting_for: code, approval_id, begun } : 'end';
   }
+
+  // A workflow has waited out whatever could pass.
+  if (call.run) return 'end';
 
   if (losses >= MOST_LOSSES) return 'end';
 

@@ -16,6 +16,9 @@ import { nextStep } from './next-step.js';
 /** No longer than an idempotency key lasts, since that is what keeps a job from starting twice. */
 const LONGEST_WAIT_MS = 24 * 60 * 60 * 1000;
 
+/** A workflow that still waits this long before that is cancelled, so that its steps are undone. */
+const UNDOING_MS = 60 * 60 * 1000;
+
 /** Half of what a router works on, so that one slow skill leaves room for the others. */
 const MOST_OF_A_SKILL = 256;
 const ROOM_WAIT_MS = 1000;
@@ -97,9 +100,11 @@ export function jobWorker({ jobs, teams, approvals, invoke, canRun, abortCancell
     const end = async (answer: Answer) => (await jobs.finish(job_id, answer)) !== undefined;
     const wasRunning = known.state === 'running';
 
-    if (Date.now() - known.accepted_at > LONGEST_WAIT_MS) {
+    const age = Date.now() - known.accepted_at;
+
+    if (age > LONGEST_WAIT_MS) {
       return end(
-        wasRunning
+        wasRunning || known.begun
           ? failure(
               'OUTCOME_UNKNOWN',
               'The job was under way, and nothing was heard of it for a day.',
@@ -110,16 +115,21 @@ export function jobWorker({ jobs, teams, approvals, invoke, canRun, abortCancell
             ),
       );
     }
-    if (known.cancelling && !wasRunning) return end(cancelled());
+    const cancelling = known.cancelling || (known.begun && age > LONGEST_WAIT_MS - UNDOING_MS);
+    if (cancelling && !wasRunning && !known.begun) return end(cancelled());
 
-    const waiting_for = wasRunning ? undefined : await obstacle(item, known);
+    const waiting_for = wasRunning || cancelling ? undefined : await obstacle(item, known);
     if (waiting_for) {
       if (waiting_for !== known.waiting_for)
         await change(job_id, { state: 'waiting', waiting_for }, (it) => it.state !== 'running');
       return false;
     }
 
-    const started = await change(job_id, { state: 'running', waiting_for: undefined });
+    const started = await change(job_id, {
+      state: 'running',
+      waiting_for: undefined,
+      ...(cancelling && { cancelling }),
+    });
     if (!started?.written || !started.value) return false;
 
     const [call, answer] = await run(item, started.value);

@@ -31,13 +31,14 @@ const stillRunning = (key_id: string | undefined) =>
 /** Puts each request on record first, so that another router can ask the runner what came of it. */
 const recordedIn =
   (hold: Hold, call: Call): Gate =>
-  async (request, { record: { owner, runner_id } }, { manifest }) => {
-    if (manifest.idempotent || request.op === 'dry_run') return undefined;
+  async (request, { owner, runner_id }, skill) => {
+    const hasJournal = call.run && skill === call.skill;
+    if (skill.manifest.idempotent || hasJournal || request.op === 'dry_run') return undefined;
 
-    const { id, op, skill, version } = request;
+    const { id, op, version } = request;
     request.keep = true;
     return (await hold.recordSending(
-      { id, op, owner, runner_id, skill, version, at: Date.now() },
+      { id, op, owner, runner_id, skill: request.skill, version, at: Date.now() },
       call.deadline,
     ))
       ? undefined
@@ -70,6 +71,16 @@ export const idempotency: Stage<{ keys: Keys }> = (
     return record.done.outcome;
   }
 
+  /** Only the version that began a workflow knows what its steps on record mean. */
+  function takeUp({ id, version }: NonNullable<KeyRecord['run']>, call: Call): Failure | undefined {
+    const isResumed = id !== call.callId;
+    call.run = { id, isResumed, isUnfinished: isResumed };
+    if (version === manifest.version) return undefined;
+
+    const message = `This workflow is under way in version ${version}. Repeat the call with that version.`;
+    return unknown(message, { key_id: call.keyId });
+  }
+
   /** What an earlier holder's request came to; undefined if it never started. */
   async function recover(sent: Sent, call: Call): Promise<Outcome | undefined> {
     call.attempt = await keys.trace(sent, call);
@@ -80,12 +91,22 @@ export const idempotency: Stage<{ keys: Keys }> = (
       return unknown(`The runner ${sent.runner_id} cannot say whether the call took effect.`, {});
     if (call.attempt.silence) return stillRunning(call.keyId);
 
+    if (manifest.context?.writes && call.request.task_id) {
+      const message = 'Its first router died, so what it wrote to the task may be missing.';
+      call.warnings.push({ code: 'CONTEXT_NOT_WRITTEN', message });
+    }
+
     const ran = access.resolve(UNLIMITED, sent);
     const outcome = limitedOutputCheck(ran.ok ? ran.data.manifest : manifest)(call.attempt.outcome);
     return outcome.ok ? outcome : unsafeToRepeat(outcome);
   }
 
   async function conclude(hold: Hold, call: Call, outcome: Outcome): Promise<Outcome> {
+    if (!outcome.ok && call.run?.isUnfinished) {
+      await hold.leave();
+      return outcome;
+    }
+
     if (!outcome.ok && (!call.started || outcome.error.retryable)) {
       await hold.free();
       return outcome;
@@ -117,7 +138,9 @@ export const idempotency: Stage<{ keys: Keys }> = (
 
     try {
       call.gates = [...gates, recordedIn(hold, call)];
-      outcome = (hold.record.sent && (await recover(hold.record.sent, call))) ?? (await next(call));
+      const { sent, run } = hold.record;
+      outcome =
+        (run && takeUp(run, call)) ?? (sent && (await recover(sent, call))) ?? (await next(call));
     } catch (error) {
       await hold.leave();
       throw error;

@@ -27,6 +27,8 @@ export interface KeyRecord {
   /** When the holder last wrote, on its wall clock. */
   at: number;
   sent?: Sent;
+  /** For a workflow: the call that began it, under whose id its steps are on record. */
+  run?: { id: string; version: string };
   /** The result that every repeat gets. */
   done?: { outcome: Outcome; version?: string };
 }
@@ -41,5 +43,6 @@ export const keyIdOf = ({ agent, parent }: Call, key: string) =>
 export const conflict = () =>
   failure('IDEMPOTENCY_CONFLICT', 'This idempotency key was used for a different call.');
 
-export const fingerprintOf = ({ request, sentInput }: Call) =>
-  sha256(`${request.skill} ${sentInput}`);
+/** Another user's call is a different call. */
+export const fingerprintOf = ({ request, sentInput, skill }: Call) =>
+  sha256(`${request.skill} ${sentInput}${(skill?.manifest.calls && request.session_id) ?? ''}`);

@@ -40,12 +40,14 @@ export class Keys {
   async acquire(id: string, call: Call): Promise<Hold | KeyRecord | undefined> {
     const [holder, fingerprint] = [call.callId, fingerprintOf(call)];
     const isSettled = (record: KeyRecord) => record.done || record.fingerprint !== fingerprint;
+    const manifest = call.skill?.manifest;
+    const run = manifest?.workflow && { id: holder, version: manifest.version };
     let seen: KeyRecord | undefined;
 
     function take(record: KeyRecord | undefined): KeyRecord | undefined {
       if (record && (isSettled(record) || (isHeld(record) && record.holder !== holder)))
         return undefined;
-      return { ...record, skill: call.request.skill, fingerprint, holder, at: Date.now() };
+      return { run, ...record, skill: call.request.skill, fingerprint, holder, at: Date.now() };
     }
 
     const acquired = await until(call.deadline, async () => {

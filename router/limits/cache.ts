@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { canonicalJson, sha256 } from '../../contracts/json.js';
-import type { Stage } from '../pipeline/call.js';
+import { type Stage, surroundingsOf } from '../pipeline/call.js';
 
 const MOST_CHARACTERS = 32 * 2 ** 20;
 /** What an entry costs beside its text. */
@@ -19,7 +19,9 @@ export const cache: Stage<{ cache: Cache }> = (next, { key: version, manifest },
   return async (call) => {
     if (call.op) return next(call);
 
-    const key = sha256(canonicalJson([version, call.agent, call.rights.team, call.input]));
+    const { agent, rights, input, visit } = call;
+    const context = [manifest.context && visit?.task, surroundingsOf(call)];
+    const key = sha256(canonicalJson([version, agent, rights.team, input, context]));
     const known = cache.get(key);
     if (known !== undefined) return { ok: true, data: JSON.parse(known) };
 

@@ -6,6 +6,7 @@ import type { Progress } from '../../contracts/job-messages.js';
 import type { Rollout } from '../../contracts/rollout-messages.js';
 import type { Attempt } from '../../contracts/run-result.js';
 import type { RunRequest } from '../../contracts/runner-messages.js';
+import type { Visit } from '../context/visit.js';
 import type { Runner } from '../fleet/fleet.js';
 import type { Resolver } from '../registry/resolver.js';
 import type { Skill } from '../registry/skill.js';
@@ -15,7 +16,7 @@ import type { Rights } from '../teams/rights.js';
 /** Has the last word before each request leaves for a runner. */
 export type Gate = (
   request: RunRequest,
-  runner: Runner,
+  runner: { owner: string; runner_id: string },
   skill: Skill,
 ) => Promise<Failure | undefined>;
 
@@ -36,6 +37,13 @@ export interface Lot {
   readonly witness: string | undefined;
 }
 
+/** A workflow under an idempotency key, which any later call with that key can take up. */
+export interface DurableRun {
+  readonly id: string;
+  readonly isResumed: boolean;
+  isUnfinished: boolean;
+}
+
 /** One call on its way through the pipeline. Stages fill in what they learn. */
 export interface Call {
   readonly callId: string;
@@ -47,18 +55,22 @@ export interface Call {
   readonly parent: Call | undefined;
   /** How many calls wait on this one. */
   readonly depth: number;
-  readonly job: JobLink | undefined;
+  job: JobLink | undefined;
+  /** Its label, if it is a step of its parent's workflow. */
+  step: string | undefined;
+  /** Decides in place of its job and its parent. */
+  isCancelled: (() => boolean) | undefined;
   /** It is its parent's fallback. */
   readonly isStandIn: boolean;
   /** It is a copy of a real call, made to compare versions. It must leave no trace. */
   readonly isShadow: boolean;
   /** For a request that is refused, this holds only what could be read of it. */
   readonly request: Invocation;
-  readonly refusal: Failure | undefined;
+  refusal: Failure | undefined;
   /** Validation changes this in place. */
   readonly input: unknown;
-  /** The input as it came, in canonical JSON. */
-  readonly sentInput: string;
+  /** The input as it came and with its bound fields, in canonical JSON. */
+  sentInput: string;
   readonly warnings: Warning[];
   /** Times are on the `performance.now()` clock. */
   readonly startedAt: number;
@@ -72,6 +84,8 @@ export interface Call {
   keyId: string | undefined;
   /** Whether it has held that key, and so knows of every earlier attempt under it. */
   keyHeld: boolean;
+  run: DurableRun | undefined;
+  visit: Visit | undefined;
   gates: readonly Gate[];
   /** The runner of each attempt so far. */
   readonly runners: Runner[];
@@ -122,14 +136,19 @@ export const lineOf = (call: Call): Call[] =>
 export const inShadow = ({ isShadow, parent }: Call): boolean =>
   isShadow || (parent !== undefined && inShadow(parent));
 
-export const isCancelled = ({ job, parent }: Call): boolean =>
-  Boolean(job?.cancelled || (parent && isCancelled(parent)));
+export const isCancelled = (call: Call): boolean =>
+  call.isCancelled?.() ?? Boolean(call.job?.cancelled || (call.parent && isCancelled(call.parent)));
+
+/** What a call's result may depend on beside its input: the skills that it calls can read context. */
+export const surroundingsOf = ({ skill, request }: Call) =>
+  skill?.manifest.calls ? [request.session_id, request.task_id] : undefined;
 
 /** The fields that every event about a call has. */
 export const aboutCall = (call: Call) => ({
   trace_id: call.traceId,
   call_id: call.callId,
   parent_call_id: call.parent?.callId,
+  step: call.step,
   agent: call.agent,
   skill: call.skill?.manifest.name,
   version: call.skill?.manifest.version,

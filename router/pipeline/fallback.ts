@@ -37,8 +37,9 @@ export const fallback: Stage<FallbackServices> = (
   const checkOutput = limitedOutputCheck(manifest);
 
   function callFor(call: Call, skill: string): Call {
-    const { idempotency_key, dry_run } = call.request;
-    const data = { skill, input: structuredClone(call.input), idempotency_key, dry_run };
+    const { idempotency_key, dry_run, session_id, task_id } = call.request;
+    const input = structuredClone(call.input);
+    const data = { skill, input, idempotency_key, dry_run, session_id, task_id };
     const { traceId, depth, deadline, gates, job } = call;
 
     const isCycle = lineOf(call).some(({ request }) => request.skill === skill);
@@ -90,7 +91,7 @@ export const fallback: Stage<FallbackServices> = (
     const outcome = disabled(resolver.record(name)) ?? (await next(call));
     if (outcome.ok || !OUT_OF_ORDER.includes(outcome.error.code)) return outcome;
 
-    const mayHaveHadEffect = call.started && !read_only;
+    const mayHaveHadEffect = (call.started && !read_only) || call.run?.isUnfinished;
     // A shadow is there to show its own faults.
     const stands = mayHaveHadEffect || call.isShadow || timeLeft(call) < 1;
     return stands ? outcome : fallBack(call, outcome, standIn);

@@ -20,23 +20,10 @@ function refusalOf(parent: Call, skill: string): Failure | undefined {
   return parent.skill && undeclaredCall(parent.skill.manifest, skill);
 }
 
-/**
- * A call that a running skill makes. Who it is for, its trace and its deadline come from the call
- * that the router knows to be running, and never from the runner's word.
- */
-export function readNested(
-  body: Outcome,
-  rights: Rights,
-  running: (id: string) => Call | undefined,
-): Call {
-  const id = body.ok && isObject(body.data) ? body.data.parent : undefined;
-  const parent = typeof id === 'string' ? running(id) : undefined;
-  const call = readCall(body, parent?.agent ?? ANONYMOUS, rights);
-
-  if (!parent) {
-    const orphaned = failure('FORBIDDEN', 'parent: no such call is running for this owner.');
-    return { ...call, refusal: call.refusal ?? orphaned };
-  }
+/** Who it is for, its context, its trace and its deadline come from the parent alone. */
+export function nestedIn(parent: Call, call: Call): Call {
+  call.request.session_id = parent.request.session_id;
+  call.request.task_id = parent.request.task_id;
 
   return {
     ...call,
@@ -46,4 +33,20 @@ export function readNested(
     deadline: Math.min(call.deadline, parent.deadline),
     refusal: call.refusal ?? refusalOf(parent, call.request.skill),
   };
+}
+
+/** A call that a running skill makes. Its parent is one that the router knows to be running. */
+export function readNested(
+  body: Outcome,
+  rights: Rights,
+  running: (id: string) => Call | undefined,
+): Call {
+  const id = body.ok && isObject(body.data) ? body.data.parent : undefined;
+  const parent = typeof id === 'string' ? running(id) : undefined;
+  const call = readCall(body, parent?.agent ?? ANONYMOUS, rights);
+
+  if (parent) return nestedIn(parent, call);
+
+  const orphaned = failure('FORBIDDEN', 'parent: no such call is running for this owner.');
+  return { ...call, refusal: call.refusal ?? orphaned };
 }

@@ -2,6 +2,8 @@ import type { Approvals } from '../approvals/approvals.js';
 import { confirm } from '../approvals/confirm.js';
 import { breaker } from '../breakers/breaker.js';
 import type { Breakers } from '../breakers/breakers.js';
+import { bind } from '../context/bind.js';
+import { context } from '../context/context.js';
 import { enqueue } from '../jobs/enqueue.js';
 import type { Jobs } from '../jobs/jobs.js';
 import { keepVersion } from '../jobs/keep-version.js';
@@ -16,8 +18,9 @@ import type { Catalogue } from '../registry/catalogue.js';
 import { canary } from '../rollouts/canary.js';
 import { shadow, spareEffects } from '../rollouts/shadow.js';
 import type { Trials } from '../rollouts/trials.js';
+import { type WorkflowServices, workflow } from '../workflows/workflow.js';
 import type { Stage } from './call.js';
-import { type FallbackServices, fallback } from './fallback.js';
+import { fallback } from './fallback.js';
 import { guardEffects } from './guard-effects.js';
 import { honourState } from './honour-state.js';
 import { inheritDryRun } from './inherit-dry-run.js';
@@ -26,7 +29,7 @@ import { validateInput } from './validate-input.js';
 import { validateOutput } from './validate-output.js';
 
 /** What holds across calls, and mostly across routers. */
-export interface Shared extends FallbackServices {
+export interface Shared extends WorkflowServices {
   catalogue: Catalogue;
   keys: Keys;
   jobs: Jobs;
@@ -41,6 +44,7 @@ export interface Shared extends FallbackServices {
 /** What happens to a call once its skill is known, from the outside in. Dispatch comes last. */
 export const STAGES: Stage<Shared>[] = [
   inheritDryRun,
+  bind,
   idempotency,
   honourState,
   validateInput,
@@ -48,6 +52,7 @@ export const STAGES: Stage<Shared>[] = [
   // Outside the fallback, which must be no way round an approval.
   confirm,
   fallback,
+  context,
   cache,
   rateLimit,
   // Inside the fallback and the cache, which would hide how a version fares.
@@ -59,6 +64,7 @@ export const STAGES: Stage<Shared>[] = [
   concurrency,
   keepVersion,
   validateOutput,
+  workflow,
 ];
 
 /** These store, spend or count something that real calls depend on. */
@@ -81,4 +87,12 @@ export const SHADOW_STAGES: Stage<Shared>[] = [
 ];
 
 /** Those that need no mesh, for testing a skill alone. */
-export const CONTRACT_STAGES: Stage[] = [validateInput, guardEffects, retry, validateOutput];
+export const CONTRACT_STAGES: Stage<WorkflowServices>[] = [
+  bind,
+  validateInput,
+  context,
+  guardEffects,
+  retry,
+  validateOutput,
+  workflow,
+];

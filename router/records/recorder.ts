@@ -36,6 +36,7 @@ export function recorder(emit: Emit, log: Logger, metrics: Registry) {
       trace_id: call.traceId,
       call_id: call.callId,
       parent_call_id: call.parent?.callId,
+      step: call.step,
       agent: call.agent,
       skill,
       version,

@@ -13,6 +13,9 @@ import type { Breakers } from '../breakers/breakers.js';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Roster } from '../fleet/roster.js';
 import type { Cache } from '../limits/cache.js';
+import type { Access } from '../teams/access.js';
+import type { Teams } from '../teams/teams.js';
+import { admitWorkflow, innermostFirst } from '../workflows/admission.js';
 import type { Catalogue } from './catalogue.js';
 import { readManifest, register } from './register.js';
 import { whyStaged } from './releases.js';
@@ -27,6 +30,8 @@ interface Services {
   catalogue: Catalogue;
   fleet: Fleet;
   roster: Roster;
+  access: Access;
+  teams: Teams;
   breakers: Breakers;
   cache: Cache;
   emit: Emit;
@@ -42,7 +47,8 @@ async function inParts<Item>(items: Item[], work: (item: Item) => unknown): Prom
 }
 
 export function announcements(services: Services) {
-  const { catalogue, fleet, roster, breakers, cache, emit, log, identity } = services;
+  const { catalogue, fleet, roster, access, teams, breakers, cache, emit, log, identity } =
+    services;
 
   async function judge(announcement: Announcement, owner: string): Promise<AnnounceResult> {
     const { runner_id, skills, staged, revise } = announcement;
@@ -64,6 +70,8 @@ export function announcements(services: Services) {
       const why = { error_code: error.code, message: clip(error.message, 1000) };
 
       result.rejected.push({ name, version, error });
+      if (error.retryable) return;
+
       emit({
         type: 'skill.rejected',
         skill: isSkillName(name) ? name : undefined,
@@ -76,7 +84,14 @@ export function announcements(services: Services) {
 
     async function accept(manifest: Manifest) {
       const { name, version } = manifest;
-      const isNews = await register(catalogue, manifest, { owner, staged, revise, mayTakeOver });
+      const source = { owner, staged, revise, mayTakeOver };
+
+      const admitted = admitWorkflow(manifest, {
+        access,
+        rights: teams.ofOwner(owner),
+        announced: byName,
+      });
+      const isNews = admitted.ok ? await register(catalogue, admitted.data, source) : admitted;
       if (!isNews.ok) return reject(manifest, isNews.error);
 
       result.accepted.push({ name, version });
@@ -94,10 +109,18 @@ export function announcements(services: Services) {
     });
 
     // Each version is judged against the one before it, so the oldest goes first.
-    await inParts([...byName.values()], async (versions) => {
+    async function acceptAll(versions: Manifest[]) {
       for (const it of versions.sort((a, b) => compareBuild(a.version, b.version)))
         await accept(it);
-    });
+    }
+
+    const workflows = new Set(innermostFirst(byName));
+    await inParts(
+      [...byName.values()].filter((it) => !workflows.has(it)),
+      acceptAll,
+    );
+    for (const versions of workflows) await acceptAll(versions);
+
     return result;
   }
 

@@ -88,14 +88,15 @@ export function codeRunner(skill: Loadable, services: HostServices): Omit<Host, 
       if (run.aborted) return unstarted(timedOut());
 
       started = true;
-      if (run.request.op !== 'dry_run') return fromReturned(await code.execute(input, ctx));
+      if (run.request.op !== 'dry_run')
+        return ctx.sealed(fromReturned(await code.execute(input, ctx)));
       if (code.dryRun) return fromReturned(await code.dryRun(input, ctx));
       return plainDryRun(skill.name, input);
     } catch (thrown) {
       if (run.aborted) return timedOut();
 
       const failed = fromThrown(thrown, () => ctx.log);
-      return started ? failed : unstarted(failed);
+      return started ? ctx.sealed(failed) : unstarted(failed);
     }
   }
 

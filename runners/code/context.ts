@@ -1,8 +1,9 @@
 import type { Logger } from '../../bus/logger.js';
 import type { Answer } from '../../contracts/answer.js';
 import { isObject, jsonFlaw } from '../../contracts/json.js';
-import type { HostServices, Run } from '../host.js';
+import type { HostServices, Run, Verdict } from '../host.js';
 import type { SkillContext } from './skill-code.js';
+import { Writes } from './task-view.js';
 
 /** A skill's view of its call. What is costly is made only for a skill that asks for it. */
 export class CallContext implements SkillContext<unknown> {
@@ -11,6 +12,7 @@ export class CallContext implements SkillContext<unknown> {
   readonly #run: Run;
   readonly #services: HostServices;
   #log: Logger | undefined;
+  #writes: Writes | undefined;
 
   constructor(
     run: Run,
@@ -31,6 +33,20 @@ export class CallContext implements SkillContext<unknown> {
     const { trace_id, call_id } = this.#run.request;
     this.#log ??= this.#services.log.child({ trace_id, call_id });
     return this.#log;
+  }
+
+  get task(): Writes {
+    this.#writes ??= new Writes(this.#run.request.context?.task);
+    return this.#writes;
+  }
+
+  get notes(): SkillContext['notes'] {
+    return this.task.notes;
+  }
+
+  /** The verdict, with what the skill has left for the router. */
+  sealed(verdict: Verdict): Verdict {
+    return this.#writes ? { ...verdict, context: this.#writes.toContext() } : verdict;
   }
 
   get invoke(): SkillContext['invoke'] {

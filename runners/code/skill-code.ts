@@ -4,6 +4,7 @@ import type { Invocation } from '../../contracts/agent-messages.js';
 import type { Answer } from '../../contracts/answer.js';
 import type { JsonObject } from '../../contracts/json.js';
 import type { ManifestSource } from '../../contracts/manifest.js';
+import type { TaskView } from './task-view.js';
 
 export interface SkillContext<Deps = undefined> {
   /** Aborts at the deadline, and when a job is cancelled. Pass it to whatever the skill waits for. */
@@ -14,6 +15,9 @@ export interface SkillContext<Deps = undefined> {
   readonly deps: Deps;
   readonly traceId: string;
   readonly idempotencyKey: string | undefined;
+  readonly task: TaskView;
+  /** Whatever is put here is kept in the call's skill zone, if it has a `task_id`. */
+  readonly notes: JsonObject;
   readonly metrics: {
     /** Counts on one of the manifest's `metrics`. */
     increment(name: string, by?: number): void;
@@ -73,8 +77,9 @@ export function defineSkill<
   skill: Omit<ManifestSource, 'input_schema' | 'output_schema'> & {
     input_schema?: InputSchema;
     output_schema?: OutputSchema;
-  } & SkillCode<NoInfer<Input>, NoInfer<Output>, Deps>,
+  } & (SkillCode<NoInfer<Input>, NoInfer<Output>, Deps> | { workflow: object }),
 ): SkillDefinition {
-  const { setup, teardown, check, dryRun, compensate, execute, ...manifest } = skill;
-  return { manifest, code: { setup, teardown, check, dryRun, compensate, execute } as SkillCode };
+  const { setup, teardown, check, dryRun, compensate, execute, ...manifest } =
+    skill as object as SkillCode & JsonObject;
+  return { manifest, code: { setup, teardown, check, dryRun, compensate, execute } };
 }

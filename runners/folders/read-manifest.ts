@@ -12,11 +12,22 @@ import { causeOf, readTextFile } from './text-file.js';
 /** Comments and indentation make a file larger than the manifest in it. */
 const MAX_FILE_BYTES = 4 * MAX_MANIFEST_BYTES;
 
+/** Without quotes, YAML reads `{{input.id}}` as a map whose key is a map. */
+function refuseBarePlaceholder(key: unknown, value: unknown): unknown {
+  const [, inner] = (value === null && /^\{ (.*) \}$/s.exec(`${key}`)) || [];
+  if (inner) throw new Error(`a placeholder needs quotes around it: "{{${inner}}}"`);
+  return value;
+}
+
 /** YAML includes JSON, and its parser gives line and column and notices a repeated key. */
 export function parseManifest(text: string, format: 'yaml' | 'json'): Outcome<Manifest> {
   try {
     const schema = format === 'json' ? 'json' : 'core';
-    const written: unknown = parse(text, { schema, merge: true, logLevel: 'error' });
+    const written: unknown = parse(text, refuseBarePlaceholder, {
+      schema,
+      merge: true,
+      logLevel: 'error',
+    });
     if (!isObject(written)) throw new Error('expected fields, such as name and description');
 
     const flaw = jsonFlaw(written, { exact: false });

@@ -17,7 +17,7 @@ export interface SkillFolder {
   dir: string;
   manifestFile: string;
   manifest: Manifest;
-  /** A skill with an `endpoint` has none. */
+  /** A skill with an `endpoint` or a `workflow` has none. */
   codeFile: string | undefined;
 }
 
@@ -75,12 +75,13 @@ export async function readSkillFolder(dir: string): Promise<Outcome<SkillFolder>
   if (!manifest.ok) return manifest;
 
   const codeName = CODE.find((name) => names.includes(name));
-  const { endpoint } = manifest.data;
+  const { endpoint, workflow } = manifest.data;
+  const instead = (endpoint && 'an endpoint') ?? (workflow && 'a workflow');
   if (codeName !== 'execute.py' && names.includes('execute.py')) {
     return refuse(`it has both ${codeName} and execute.py; keep one`);
   }
-  if (codeName && endpoint) return refuse(`it has both ${codeName} and an endpoint; keep one`);
-  if (!codeName && !endpoint) return refuse(`it has no code; add one of ${CODE.join(', ')}`);
+  if (codeName && instead) return refuse(`it has both ${codeName} and ${instead}; keep one`);
+  if (!codeName && !instead) return refuse(`it has no code; add one of ${CODE.join(', ')}`);
 
   return {
     ok: true,

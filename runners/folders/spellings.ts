@@ -110,6 +110,7 @@ export function toCanonical(written: JsonObject): JsonObject {
   }
 
   fromRegistryStyle(manifest);
+  if (Array.isArray(manifest.workflow)) manifest.workflow = { steps: manifest.workflow };
 
   if (Array.isArray(manifest.examples)) manifest.examples = manifest.examples.map(fromExample);
   return manifest;

@@ -94,9 +94,11 @@ export class Worker {
   }
 
   #settle(result: RunResult): void {
-    const { outcome, started } = readRunResult(result);
+    const { outcome, started, context } = readRunResult(result);
 
-    this.#open.get(result.id)?.settle(outcome.ok || started ? outcome : unstarted(outcome));
+    this.#open
+      .get(result.id)
+      ?.settle(outcome.ok || started ? { ...outcome, context } : unstarted(outcome));
     this.#open.delete(result.id);
   }
 

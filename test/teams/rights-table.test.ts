@@ -23,6 +23,7 @@ const ACTIONS: Record<string, string[]> = {
     'pub skill.describe.NAME',
   ],
   'Follow jobs and approvals as an agent': ['pub skill.job.NAME', 'pub skill.decision.NAME'],
+  "Use an agent's context": ['pub skill.context.NAME'],
   "Read an agent's answers": ['sub _INBOX_NAME.>'],
   'Announce skills and send heartbeats': ['pub skill.announce.NAME', 'pub skill.heartbeat.NAME'],
   'Hear calls to a runner': ['sub skill.run.NAME.r1', 'sub skill.run.NAME.*'],

@@ -47,12 +47,26 @@ class Metrics(Protocol):
         """Counts on one of the manifest's `metrics`."""
 
 
+class Task(Protocol):
+    """The task's keys that the manifest's `context` declares."""
+
+    def get(self, key: str) -> object:
+        """As it was when the call began, unless this call has set it. None if it has no value."""
+
+    def set(self, key: str, value: object) -> None:
+        """All writes are applied together, if the call succeeds. None removes a key."""
+
+
 class Context(Protocol):
     """A skill's view of its call: the third parameter of a function that has one."""
 
     trace_id: str
     idempotency_key: str | None
     log: logging.Logger
+    notes: dict[str, object]
+
+    @property
+    def task(self) -> Task: ...
 
     @property
     def metrics(self) -> Metrics: ...

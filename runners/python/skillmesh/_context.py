@@ -58,14 +58,37 @@ class Counters:
         self._channel.send({"op": "count", "name": name, "by": _loggable(by)})
 
 
+class TaskView:
+    def __init__(self, given: Json) -> None:
+        self.written: Json = {}
+        self._given = given
+
+    def get(self, key: str) -> object:
+        return self.written.get(key, self._given.get(key))
+
+    def set(self, key: str, value: object) -> None:
+        encode(value)
+        self.written[key] = value
+
+
 class CallContext:
     def __init__(self, channel: Channel, request: Json) -> None:
         self.trace_id = str(request["trace_id"])
         self.idempotency_key = cast("str | None", request.get("idempotency_key"))
         self.log = logging.getLogger("skill")
         self.metrics = Counters(channel)
+        self.task = TaskView(cast("dict[str, Json]", request.get("context", {})).get("task", {}))
+        self.notes: Json = {}
         self._channel = channel
         self._id = request["id"]
+
+    def sealed(self, result: Json) -> Json:
+        """The result, with what the skill has left for the router."""
+        if not self.task.written and not self.notes:
+            return result
+
+        notes = {str(key): _loggable(value) for key, value in self.notes.items()}
+        return {**result, "context": {"task": self.task.written, "skill": notes}}
 
     def progress(self, progress: Json) -> None:
         self._channel.send({"op": "progress", "id": self._id, "progress": _loggable(progress)})

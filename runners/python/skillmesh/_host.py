@@ -76,7 +76,8 @@ def main() -> None:
 
     while request := channel.receive():
         log.call = {"trace_id": request["trace_id"], "call_id": request["call_id"]}
-        result = skill.run(request, CallContext(channel, request))
+        ctx = CallContext(channel, request)
+        result = ctx.sealed(skill.run(request, ctx))
         log.call = {}
 
         files.report()

@@ -1,0 +1,22 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { MeshError } from '../../contracts/answer.js';
+import { Values } from '../../contracts/context-messages.js';
+import { Closed, SkillName } from '../../contracts/fields.js';
+import { reader } from '../../contracts/schema/reader.js';
+
+/** In a workflow's folder. */
+export const RECORDINGS = 'recordings';
+
+const result = { output: Type.Optional(Type.Unknown()), error: Type.Optional(MeshError) };
+
+/** One run of a workflow: what it was given, what each of its calls gave, and how it ended. */
+export const Recording = Closed({
+  format: Type.Literal(1),
+  input: Values,
+  context: Type.Partial(Closed({ user: Values, task: Values })),
+  steps: Type.Record(Type.String(), Closed({ skill: SkillName, input: Type.Unknown(), ...result })),
+  ...result,
+});
+export type Recording = Static<typeof Recording>;
+
+export const readRecording = reader(Recording, 'the recording');

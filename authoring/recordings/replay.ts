@@ -1,0 +1,86 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Answer, Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import { valueAt } from '../../contracts/schema/walk.js';
+import { causeOf, readTextFile } from '../../runners/folders/text-file.js';
+import { differences } from '../examples.js';
+import type { CheckResult, Judgement } from '../smoke/result.js';
+import { localPipeline } from '../testing/local-pipeline.js';
+import { LocalZones } from '../testing/local-zones.js';
+import { RECORDINGS, type Recording, readRecording } from './recording.js';
+
+const MOST_FILE_BYTES = 16 * 2 ** 20;
+const MOST_SHOWN = 10;
+
+/** Unlike an example, a recording shows the whole value, so a new field counts too. */
+function changes(recorded: unknown, now: unknown, whole: string): string[] {
+  const changed = differences(recorded, now, [whole]);
+  const added = differences(now, recorded, [whole]).filter(({ got }) => got === 'nothing');
+
+  return [
+    ...changed.map((it) => `${it.field}: was ${it.expected}, is now ${it.got}`),
+    ...added.map((it) => `${it.field}: is new`),
+  ];
+}
+
+function endingChanges({ output, error }: Recording, answer: Answer): string[] {
+  const [was, is] = [error?.code ?? 'success', answer.ok ? 'success' : answer.error.code];
+
+  if (was !== is)
+    return [`it ended in ${was}, and now in ${is}${answer.ok ? '' : ` (${answer.error.message})`}`];
+  return answer.ok ? changes(output, answer.data, 'output') : [];
+}
+
+async function replay(manifest: Manifest, recording: Recording): Promise<Judgement> {
+  const unused = new Set(Object.keys(recording.steps));
+  const faults: string[] = [];
+
+  async function step(label: string, skill: string, input: unknown): Promise<Outcome> {
+    const recorded = valueAt(recording.steps, [label]) as Recording['steps'][string] | undefined;
+    unused.delete(label);
+
+    if (recorded?.skill !== skill) {
+      faults.push(`step ${label} calls ${skill}, which it did not`);
+      return failure('SKILL_UNAVAILABLE', 'The recording has no result for it.');
+    }
+
+    faults.push(...changes(recorded.input, input, 'input').map((it) => `step ${label}, ${it}`));
+    return recorded.error
+      ? { ok: false, error: recorded.error }
+      : { ok: true, data: recorded.output };
+  }
+
+  const zones = new LocalZones();
+  const call = localPipeline({ ...manifest, bind: undefined }, { step, zones });
+  const answer = await call({ input: recording.input, ...zones.fill(recording.context) });
+
+  faults.push(...[...unused].map((label) => `step ${label} no longer runs`));
+  faults.push(...endingChanges(recording, answer));
+
+  if (faults.length === 0) return { status: 'passed' };
+  return { status: 'failed', detail: faults.slice(0, MOST_SHOWN).join('; ') };
+}
+
+async function replayFile(manifest: Manifest, file: string): Promise<Judgement> {
+  try {
+    const recording = readRecording(JSON.parse(await readTextFile(file, MOST_FILE_BYTES)));
+    if (recording.ok) return await replay(manifest, recording.data);
+    return { status: 'failed', detail: recording.error.message };
+  } catch (error) {
+    return { status: 'failed', detail: causeOf(error) };
+  }
+}
+
+/** Runs the workflow as it is now against each recording. No skill is called. */
+export async function replayRecordings(dir: string, manifest: Manifest): Promise<CheckResult[]> {
+  const files = manifest.workflow ? await readdir(join(dir, RECORDINGS)).catch(() => []) : [];
+  const results: CheckResult[] = [];
+
+  for (const name of files.filter((it) => /^[^.].*\.json$/.test(it)).sort()) {
+    const judgement = await replayFile(manifest, join(dir, RECORDINGS, name));
+    results.push({ kind: 'recording', name: `${RECORDINGS}/${name}`, ...judgement });
+  }
+  return results;
+}

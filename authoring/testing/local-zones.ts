@@ -1,0 +1,49 @@
+import type { Change } from '../../bus/bucket.js';
+import { newId } from '../../contracts/ids.js';
+import type { JsonObject } from '../../contracts/json.js';
+import { Zone, type ZoneRecord } from '../../router/context/zone.js';
+
+/** What the session and the task hold when a call begins. */
+export interface TestContext {
+  user?: JsonObject;
+  task?: JsonObject;
+}
+
+/** One entry in memory, whatever its key. */
+class LocalStore {
+  record: ZoneRecord | undefined;
+
+  fill(values: JsonObject = {}): void {
+    const copy = structuredClone(values);
+    this.record = { epoch: newId(), revision: 0, used_at: 0, values: copy, stamps: {} };
+  }
+
+  async update(_key: string, change: Change<ZoneRecord>) {
+    const next = change(this.record);
+    if (next !== undefined) this.record = next ?? undefined;
+    return { value: this.record, revision: 0, written: next !== undefined };
+  }
+}
+
+/** The router's own zones, with one session and one task in place of JetStream. */
+export class LocalZones {
+  readonly #session = new LocalStore();
+  readonly #task = new LocalStore();
+  readonly user = new Zone('user', this.#session, () => {});
+  readonly task = new Zone('task', this.#task, () => {});
+
+  get taskValues(): JsonObject {
+    return this.#task.record?.values ?? {};
+  }
+
+  /** Gives the ids that put a call in them. */
+  fill({ user, task }: TestContext) {
+    this.#session.fill(user);
+    this.#task.fill(task);
+    return { session_id: 'test', task_id: 'test' };
+  }
+
+  async keepCall(): Promise<boolean> {
+    return true;
+  }
+}

@@ -1,0 +1,113 @@
+import { type Expression, expression, firstLineOf } from './expression.js';
+import { isObject, type JsonObject } from './json.js';
+import { valueAt } from './schema/walk.js';
+
+/** JSON whose texts may hold placeholders. It is parsed once, so no value is ever expanded again. */
+export type Template =
+  | { kind: 'literal'; value: unknown }
+  | { kind: 'placeholder'; expression: Expression }
+  | { kind: 'text'; parts: (string | Expression)[] }
+  | { kind: 'list'; items: Template[] }
+  | { kind: 'object'; fields: [string, Template][] };
+
+const PLACEHOLDER = /\{\{(.*?)\}\}(?!\})/s;
+
+function placeholder(text: string): Expression {
+  try {
+    return expression(text.trim());
+  } catch (error) {
+    throw new Error(`{{${text}}}: ${firstLineOf(error)}`);
+  }
+}
+
+function parseText(text: string): Template {
+  const pieces = text.split(PLACEHOLDER);
+  if (pieces.at(-1)?.includes('{{')) throw new Error('a "{{" has no "}}"');
+
+  const parts = pieces.map((it, at) => (at % 2 ? placeholder(it) : it)).filter((it) => it !== '');
+  const [only = ''] = parts;
+
+  if (parts.length > 1) return { kind: 'text', parts };
+  return typeof only === 'string'
+    ? { kind: 'literal', value: only }
+    : { kind: 'placeholder', expression: only };
+}
+
+/** Throws if a placeholder is not sound. */
+export function parseTemplate(value: unknown): Template {
+  if (typeof value === 'string') return parseText(value);
+  if (Array.isArray(value)) return { kind: 'list', items: value.map(parseTemplate) };
+  if (!isObject(value)) return { kind: 'literal', value };
+
+  const fields = Object.entries(value).map(([name, it]) => [name, parseTemplate(it)] as const);
+  return { kind: 'object', fields: fields as [string, Template][] };
+}
+
+export function templateFaults(place: string, template: unknown): string[] {
+  try {
+    parseTemplate(template);
+    return [];
+  } catch (error) {
+    return [`${place}: ${firstLineOf(error)}`];
+  }
+}
+
+export function expressionsIn(template: Template): Expression[] {
+  switch (template.kind) {
+    case 'literal':
+      return [];
+    case 'placeholder':
+      return [template.expression];
+    case 'text':
+      return template.parts.filter((part) => typeof part !== 'string');
+    case 'list':
+      return template.items.flatMap(expressionsIn);
+    case 'object':
+      return template.fields.flatMap(([, field]) => expressionsIn(field));
+  }
+}
+
+const asJson = (_key: string, value: unknown) =>
+  typeof value === 'bigint' ? Number(value) : value;
+
+/** A copy, since whoever gets it may change it. A path that leads nowhere gives undefined. */
+function resultOf({ text, path, evaluate }: Expression, scope: JsonObject): unknown {
+  try {
+    const value = path ? valueAt(scope, path) : evaluate(scope);
+    const isPlain = typeof value !== 'object' && typeof value !== 'bigint';
+    return isPlain ? value : JSON.parse(JSON.stringify(value, path ? undefined : asJson));
+  } catch (error) {
+    throw new Error(`{{${text}}}: ${firstLineOf(error)}`);
+  }
+}
+
+function textOf(part: string | Expression, scope: JsonObject): string {
+  if (typeof part === 'string') return part;
+
+  const value = resultOf(part, scope);
+  if (value === undefined) throw new Error(`{{${part.text}}} has no value`);
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
+/** A lone placeholder keeps its type, and is left out if it has no value. Within a text, that throws. */
+export function render(template: Template, scope: JsonObject): unknown {
+  switch (template.kind) {
+    case 'literal':
+      return template.value;
+    case 'placeholder':
+      return resultOf(template.expression, scope);
+    case 'text':
+      return template.parts.map((part) => textOf(part, scope)).join('');
+    case 'list':
+      return template.items.map((it) => render(it, scope)).filter((it) => it !== undefined);
+    case 'object': {
+      const rendered: JsonObject = {};
+
+      for (const [name, field] of template.fields) {
+        const value = render(field, scope);
+        if (value !== undefined) rendered[name] = value;
+      }
+      return rendered;
+    }
+  }
+}

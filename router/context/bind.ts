@@ -1,0 +1,67 @@
+import type { Outcome } from '../../contracts/answer.js';
+import { failure, messageOf } from '../../contracts/errors.js';
+import { canonicalJson, isObject, type JsonObject } from '../../contracts/json.js';
+import { valueAt } from '../../contracts/schema/walk.js';
+import { parseTemplate, render } from '../../contracts/template.js';
+import type { Call, Stage } from '../pipeline/call.js';
+import type { Zones } from './zones.js';
+
+export type ZoneServices = { zones: Pick<Zones, 'user' | 'task' | 'keepCall'> };
+
+/** The user zone of a call's session. It is empty for a call that has none. */
+export async function userOf(call: Call, { zones }: ZoneServices): Promise<Outcome<JsonObject>> {
+  const { agent, request, deadline } = call;
+  if (request.session_id === undefined) return { ok: true, data: {} };
+
+  const record = await zones.user.read({ agent, id: request.session_id }, deadline);
+  return record.ok ? { ok: true, data: record.data.values } : record;
+}
+
+/**
+ * Fills input fields from the user zone, and never from the caller. From here on they count as part
+ * of the input that was sent, so one user's key, approval or cached result is never another's.
+ */
+export const bind: Stage<ZoneServices> = (next, { manifest }, services) => {
+  if (!manifest.bind) return next;
+
+  const bindings = Object.entries(manifest.bind).map(([field, text]) => ({
+    field,
+    text,
+    template: parseTemplate(text),
+    // Were an optional field just left out, a filter by user would become no filter.
+    hasDefault: valueAt(manifest.input_schema, ['properties', field, 'default']) !== undefined,
+  }));
+
+  function fill(input: JsonObject, user: JsonObject, { warnings }: Call) {
+    for (const { field, text, template, hasDefault } of bindings) {
+      const value = render(template, { user });
+      if (value === undefined && !hasDefault) throw new Error(`${text} has no value`);
+
+      if (Object.hasOwn(input, field) && canonicalJson(input[field]) !== canonicalJson(value)) {
+        const message = `${field} comes from the session, so the value in the input was not used.`;
+        warnings.push({ code: 'INPUT_IGNORED', message });
+      }
+      if (value === undefined) delete input[field];
+      else input[field] = value;
+    }
+  }
+
+  return async (call) => {
+    // A job was bound when it was accepted, and may outlive its session.
+    const isBound = call.job && !call.parent;
+    if (isBound || !isObject(call.input)) return next(call);
+
+    const user = await userOf(call, services);
+    if (!user.ok) return user;
+
+    try {
+      fill(call.input, user.data, call);
+    } catch (error) {
+      const where = call.request.session_id ? "in the session's user zone" : 'without a session_id';
+      return failure('CONTEXT_MISSING', `${messageOf(error)} ${where}.`);
+    }
+
+    call.sentInput = canonicalJson(call.input);
+    return next(call);
+  };
+};

@@ -1,0 +1,149 @@
+import type { Store } from '../../bus/store.js';
+import type { Outcome } from '../../contracts/answer.js';
+import { MAX_ZONE_BYTES, MAX_ZONE_KEYS } from '../../contracts/context-messages.js';
+import { failure } from '../../contracts/errors.js';
+import type { Emit } from '../../contracts/events.js';
+import { newId } from '../../contracts/ids.js';
+import { canonicalJson, type JsonObject, jsonSize, sha256 } from '../../contracts/json.js';
+
+/** A read renews an entry only once this share of its time has passed, so that few reads write. */
+export const RENEWAL_SHARE = 0.1;
+
+/** KV has no transactions across keys, so all of a session or a task is one entry. */
+export interface ZoneRecord {
+  /** Tells it from one that had the same id and has ended. */
+  epoch: string;
+  revision: number;
+  used_at: number;
+  values: JsonObject;
+  /** For each key, the stamp of the write that set it. */
+  stamps: Record<string, string>;
+}
+
+/** Zones belong to the agent that made them. */
+export interface Place {
+  agent: string;
+  id: string;
+}
+
+export interface Write {
+  values: JsonObject;
+  /** Unique to this write. */
+  stamp: string;
+  by: { writer: string; trace_id?: string; call_id?: string };
+  /** The keys that stand in its way. */
+  conflicts(record: ZoneRecord): string[];
+}
+
+export const placeKey = ({ agent, id }: Place) => sha256(canonicalJson([agent, id])).slice(0, 32);
+
+export const contextAway = () =>
+  failure('SKILL_UNAVAILABLE', 'Context cannot be reached just now.');
+
+const empty = (): ZoneRecord => ({
+  epoch: newId(),
+  revision: 0,
+  used_at: 0,
+  values: {},
+  stamps: {},
+});
+
+function withWrite(record: ZoneRecord, write: Write): Outcome<ZoneRecord> {
+  const keys = write.conflicts(record);
+  if (keys.length > 0) {
+    const message = `Nothing was written, since another writer has changed ${keys.join(', ')}.`;
+    return failure('CONTEXT_CONFLICT', message, { details: { keys } });
+  }
+
+  const [values, stamps] = [{ ...record.values, ...write.values }, { ...record.stamps }];
+  for (const key of Object.keys(write.values)) {
+    stamps[key] = write.stamp;
+    if (values[key] === null) for (const table of [values, stamps]) delete table[key];
+  }
+
+  if (Object.keys(values).length > MAX_ZONE_KEYS || jsonSize(values) > MAX_ZONE_BYTES) {
+    const room = `${MAX_ZONE_KEYS} keys and ${MAX_ZONE_BYTES} bytes`;
+    return failure('PAYLOAD_TOO_LARGE', `Nothing was written, since a zone holds at most ${room}.`);
+  }
+
+  const revision = record.revision + 1;
+  return { ok: true, data: { ...record, values, stamps, revision, used_at: Date.now() } };
+}
+
+/** The user zones or the task zones of every agent. */
+export class Zone {
+  idleMs = 0;
+  /** One router's writers take turns, so that only routers ever race. */
+  readonly #turns = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly zone: 'user' | 'task',
+    private readonly store: Pick<Store<ZoneRecord>, 'update'>,
+    private readonly emit: Emit,
+  ) {}
+
+  /** Counts as use. One that is not there reads as empty, and with `open` is begun. */
+  async read(place: Place, deadline: number, { open = false } = {}): Promise<Outcome<ZoneRecord>> {
+    const key = placeKey(place);
+    const renew = (record = open ? empty() : undefined) =>
+      record && Date.now() - record.used_at > this.idleMs * RENEWAL_SHARE
+        ? { ...record, used_at: Date.now() }
+        : undefined;
+
+    const stored = await this.store.update(key, renew, deadline);
+    return stored ? { ok: true, data: stored.value ?? empty() } : contextAway();
+  }
+
+  /** Writes all of its keys, or none. */
+  write(place: Place, write: Write, deadline: number): Promise<Outcome<ZoneRecord>> {
+    const key = placeKey(place);
+    const turn = Promise.resolve(this.#turns.get(key))
+      .then(() => this.#write(place, write, deadline))
+      .finally(() => this.#turns.get(key) === turn && this.#turns.delete(key));
+
+    this.#turns.set(key, turn);
+    return turn;
+  }
+
+  async end(place: Place, deadline: number): Promise<Outcome<JsonObject>> {
+    let last: ZoneRecord | undefined;
+    const remove = (record: ZoneRecord | undefined) => {
+      last = record ?? last;
+      return record && null;
+    };
+
+    if (!(await this.store.update(placeKey(place), remove, deadline))) return contextAway();
+
+    if (last) {
+      const change = { keys: Object.keys(last.values), revision: last.revision + 1, ended: true };
+      this.emit({ ...this.#about(place), ...change, writer: place.agent });
+    }
+    return { ok: true, data: {} };
+  }
+
+  async #write(place: Place, write: Write, deadline: number): Promise<Outcome<ZoneRecord>> {
+    let result: Outcome<ZoneRecord> = contextAway();
+
+    const stored = await this.store.update(
+      placeKey(place),
+      (record = empty()) => {
+        const isDone = Object.values(record.stamps).includes(write.stamp);
+        result = isDone ? { ok: true, data: record } : withWrite(record, write);
+        return result.ok && !isDone ? result.data : undefined;
+      },
+      deadline,
+    );
+    if (!stored) return contextAway();
+
+    const written = result as Outcome<ZoneRecord>;
+    if (written.ok) {
+      const change = { keys: Object.keys(write.values), revision: written.data.revision };
+      this.emit({ ...this.#about(place), ...change, ...write.by });
+    }
+    return written;
+  }
+
+  #about({ agent, id }: Place) {
+    return { type: 'context.changed', agent, zone: this.zone, zone_id: id } as const;
+  }
+}

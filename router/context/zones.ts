@@ -1,0 +1,125 @@
+import { keyOf } from '../../bus/bucket.js';
+import type { Bus } from '../../bus/connection.js';
+import { NEW, Store } from '../../bus/store.js';
+import type { Outcome } from '../../contracts/answer.js';
+import { ContextRequest, MAX_ZONE_BYTES, ZONE_IDS } from '../../contracts/context-messages.js';
+import { millisecondsIn } from '../../contracts/duration.js';
+import { failure } from '../../contracts/errors.js';
+import type { Emit } from '../../contracts/events.js';
+import { newId } from '../../contracts/ids.js';
+import { canonicalJson, type JsonObject, jsonFlaw, jsonSize } from '../../contracts/json.js';
+import { reader } from '../../contracts/schema/reader.js';
+import { valueAt } from '../../contracts/schema/walk.js';
+import type { Settings } from '../settings.js';
+import { contextAway, type Place, placeKey, RENEWAL_SHARE, Zone, type ZoneRecord } from './zone.js';
+
+/** How long a write, or an agent's request, waits for the store. */
+export const PATIENCE_MS = 3000;
+
+const LEAST_CALL_MS = 24 * 60 * 60 * 1000;
+
+/** The skill zone of one call. */
+interface CallRecord {
+  task_id: string;
+  epoch: string;
+  values: JsonObject;
+}
+
+const readRequest = reader(ContextRequest, 'the request');
+const invalid = (message: string) => failure('REQUEST_INVALID', message);
+
+/** Drops the largest parts until it fits, and says which they were. */
+function withinLimit(values: JsonObject, left_out: string[] = []): JsonObject {
+  if (jsonSize(values) <= MAX_ZONE_BYTES) return left_out.length ? { ...values, left_out } : values;
+
+  const [largest = ''] = Object.keys(values).sort(
+    (a, b) => jsonSize(values[b]) - jsonSize(values[a]),
+  );
+  const { [largest]: _dropped, ...rest } = values;
+  return withinLimit(rest, [...left_out, largest]);
+}
+
+/** The three zones of context. */
+export class Zones {
+  readonly user: Zone;
+  readonly task: Zone;
+  readonly stores: Store<unknown>[];
+  readonly #calls: Store<CallRecord>;
+
+  constructor(bus: Bus, settings: Settings, emit: Emit) {
+    const sessions = new Store<ZoneRecord>(bus, { name: 'skillmesh_sessions' });
+    const tasks = new Store<ZoneRecord>(bus, { name: 'skillmesh_tasks' });
+
+    this.#calls = new Store(bus, { name: 'skillmesh_task_calls' });
+    this.user = new Zone('user', sessions, emit);
+    this.task = new Zone('task', tasks, emit);
+    this.stores = [sessions, tasks, this.#calls] as Store<unknown>[];
+
+    settings.follow(({ context: { session_idle = '24h', task_idle = '1h' } = {} }) => {
+      this.user.idleMs = millisecondsIn(session_idle);
+      this.task.idleMs = millisecondsIn(task_idle);
+
+      sessions.keepFor(Math.ceil(this.user.idleMs * (1 + RENEWAL_SHARE)));
+      tasks.keepFor(Math.ceil(this.task.idleMs * (1 + RENEWAL_SHARE)));
+      this.#calls.keepFor(Math.max(this.task.idleMs, LEAST_CALL_MS));
+    });
+  }
+
+  /** False if the store is away. */
+  async keepCall(task: Place, epoch: string, callId: string, values: JsonObject): Promise<boolean> {
+    const record = { task_id: task.id, epoch, values: withinLimit(values) };
+    const key = keyOf(placeKey(task), placeKey({ ...task, id: callId }));
+    const deadline = performance.now() + PATIENCE_MS;
+
+    return (await this.#calls.update(key, () => record, deadline, NEW)) !== undefined;
+  }
+
+  async forAgent(body: unknown, agent: string): Promise<Outcome<JsonObject>> {
+    const request = readRequest(body);
+    if (!request.ok) return request;
+
+    const { op, zone, [ZONE_IDS[request.data.zone]]: id } = request.data;
+    if (id === undefined) return invalid(`${ZONE_IDS[zone]}: missing`);
+
+    const [place, deadline] = [{ agent, id }, performance.now() + PATIENCE_MS];
+    if (zone === 'skill') {
+      return op === 'get'
+        ? this.#readCall(place, deadline)
+        : invalid('The skill zone is read-only.');
+    }
+
+    if (op === 'end') {
+      const isPurged =
+        zone === 'user' || (await this.#calls.purge(`${placeKey(place)}.*`, deadline));
+      return isPurged ? this[zone].end(place, deadline) : contextAway();
+    }
+
+    const record = await (op === 'get'
+      ? this[zone].read(place, deadline)
+      : this.#set(this[zone], place, request.data, deadline));
+    return record.ok ? { ok: true, data: record.data.values } : record;
+  }
+
+  async #set(zone: Zone, place: Place, { values, expect = {} }: ContextRequest, deadline: number) {
+    if (!values) return invalid('values: missing');
+
+    const flaw = jsonFlaw(values);
+    if (flaw) return invalid(`values holds ${flaw}.`);
+
+    const conflicts = (record: ZoneRecord) =>
+      Object.keys(expect).filter(
+        (key) => canonicalJson(valueAt(record.values, [key])) !== canonicalJson(expect[key]),
+      );
+    const by = { writer: place.agent };
+    return zone.write(place, { values, stamp: newId(), by, conflicts }, deadline);
+  }
+
+  async #readCall(call: Place, deadline: number): Promise<Outcome<JsonObject>> {
+    const stored = await this.#calls.find(`*.${placeKey(call)}`, deadline);
+    if (!stored?.value) return stored ? { ok: true, data: {} } : contextAway();
+
+    const { task_id, epoch, values } = stored.value;
+    const task = await this.task.read({ ...call, id: task_id }, deadline);
+    return task.ok ? { ok: true, data: task.data.epoch === epoch ? values : {} } : task;
+  }
+}

@@ -1,0 +1,38 @@
+import type { Bus } from '../../bus/connection.js';
+import { NEW, Store } from '../../bus/store.js';
+import type { Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import { sha256 } from '../../contracts/json.js';
+import type { Journal, StepResult } from '../../workflows/ports.js';
+
+/** Longer than a run's idempotency key, without which it cannot go on. */
+const STORE = { name: 'skillmesh_steps', ttlMs: 48 * 60 * 60 * 1000 };
+const PATIENCE_MS = 5000;
+
+export type Journals = Store<StepResult>;
+
+export const createJournals = (bus: Bus): Journals => new Store(bus, STORE);
+
+const storeAway = () =>
+  failure('SKILL_UNAVAILABLE', "The workflow's progress cannot be reached just now.");
+
+/** Short enough for an idempotency key, whatever the label. */
+export const stepKey = (runId: string, label: string) => `${runId}.${sha256(label).slice(0, 24)}`;
+
+export function journalOf(store: Journals, runId: string): Journal {
+  const deadline = () => performance.now() + PATIENCE_MS;
+
+  return {
+    async get(label) {
+      const stored = await store.get(stepKey(runId, label), deadline());
+      return stored ? { ok: true, data: stored.value } : storeAway();
+    },
+
+    async put(label, result): Promise<Outcome<StepResult>> {
+      const ifFirst = (known: StepResult | undefined) => (known ? undefined : result);
+
+      const stored = await store.update(stepKey(runId, label), ifFirst, deadline(), NEW);
+      return stored?.value ? { ok: true, data: stored.value } : storeAway();
+    },
+  };
+}

@@ -1,0 +1,99 @@
+import type { Answer } from '../../contracts/answer.js';
+import { cancelled, failure } from '../../contracts/errors.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import type { StepRequest, StepResult } from '../../workflows/ports.js';
+import type { Call, Services } from '../pipeline/call.js';
+import type { FallbackServices } from '../pipeline/fallback.js';
+import { readCall } from '../pipeline/read-call.js';
+import { nestedIn } from '../pipeline/read-nested.js';
+import { stepKey } from './journal.js';
+
+const MOST_WARNINGS = 32;
+const UNHEARD = ['OUTCOME_UNKNOWN', 'EXECUTION_TIMEOUT', 'CANCELLED', 'OUTPUT_INVALID'];
+
+function effectOf(call: Call, answer: Answer): StepResult['effect'] {
+  if (call.skill?.manifest.read_only) return 'none';
+  if (answer.ok) return 'possible';
+
+  const { code } = answer.error;
+  if (code === 'IDEMPOTENCY_CONFLICT' || code === 'OUTCOME_UNKNOWN') return 'unknown';
+
+  const wasReplayed = call.warnings.some((it) => it.code === 'IDEMPOTENT_REPLAY');
+  if (!call.started && !wasReplayed) return 'none';
+  return UNHEARD.includes(code) || call.attempt?.silence ? 'unknown' : 'possible';
+}
+
+function pendingOf(call: Call, answer: Answer, isResumed = false): StepResult['pending'] {
+  if (answer.ok) return undefined;
+
+  const { code, retryable, details } = answer.error;
+  // Without a look at its key, nobody can say that an earlier run did not make this call.
+  const mayBeMade = isResumed && retryable && call.request.idempotency_key && !call.keyHeld;
+  if (call.run?.isUnfinished || details?.running || mayBeMade) return 'unsure';
+
+  const isTurnedAway = !call.started && retryable && code !== 'EXECUTION_TIMEOUT';
+  const lostItsRunner = retryable && code === 'SKILL_UNAVAILABLE';
+  return isTurnedAway || lostItsRunner || code === 'CONFIRMATION_REQUIRED' ? 'passing' : undefined;
+}
+
+function passWarningsOn({ warnings, step }: Call, parent: Call): void {
+  for (const { code, message } of warnings) {
+    const isWorthIt = code !== 'IDEMPOTENT_REPLAY' && parent.warnings.length < MOST_WARNINGS;
+    if (isWorthIt) parent.warnings.push({ code, message: `Step ${step}: ${message}` });
+  }
+}
+
+/** Sends a workflow's steps through the whole pipeline, with its owner's rights. */
+export function stepCaller(manifest: Manifest, services: Services & FallbackServices) {
+  const { invoke, rightsOf, resolver } = services;
+
+  /** Its caller may have been told that it is safe to repeat. */
+  function outgrown({ name, read_only, idempotent }: Manifest) {
+    const lost = (manifest.read_only && !read_only) || (manifest.idempotent && !idempotent);
+    const message = `${name} has gained effects since the workflow was announced. Restart its runner.`;
+    return lost ? failure('WORKFLOW_FAILED', message) : undefined;
+  }
+
+  return async (parent: Call, request: StepRequest): Promise<StepResult> => {
+    const { skill, version, input, timeout_ms, label, kind } = request;
+    const called = resolver.findLive(request)?.manifest;
+    const { run } = parent;
+
+    const data = {
+      skill,
+      version,
+      input,
+      timeout_ms,
+      approval_id: parent.request.approval_id,
+      idempotency_key: run && !called?.read_only ? stepKey(run.id, label) : undefined,
+      resend_key:
+        called?.confirm || called?.category === 'operation'
+          ? stepKey(parent.callId, label)
+          : undefined,
+    };
+
+    const own = readCall({ ok: true, data }, parent.agent, rightsOf(manifest.owner));
+    const call = nestedIn(parent, own);
+
+    call.step = label;
+    call.job = parent.job;
+    call.refusal ??= called && outgrown(called);
+    if (kind === 'undo') call.deadline = own.startedAt + (timeout_ms ?? Infinity);
+
+    // An effect that is cut short cannot be undone, so such a call is left to finish.
+    const isSpared = () => kind === 'undo' || (kind === 'undoable' && call.runners.length > 0);
+    call.isCancelled = () => !isSpared() && request.isCancelled();
+
+    const answer = await invoke(call);
+    passWarningsOn(call, parent);
+
+    const [effect, pending] = [effectOf(call, answer), pendingOf(call, answer, run?.isResumed)];
+    if (pending === 'passing' && call.isCancelled()) return { outcome: cancelled(), effect };
+
+    return {
+      outcome: answer.ok ? { ok: true, data: answer.data } : { ok: false, error: answer.error },
+      effect,
+      pending,
+    };
+  };
+}

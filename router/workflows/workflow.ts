@@ -1,0 +1,103 @@
+import type { Outcome } from '../../contracts/answer.js';
+import type { JsonObject } from '../../contracts/json.js';
+import { everyStep } from '../../contracts/workflow.js';
+import { engine } from '../../workflows/engine.js';
+import { planOf } from '../../workflows/plan.js';
+import type { Journal, Ports, RecordedCall } from '../../workflows/ports.js';
+import { readsOf } from '../../workflows/reads.js';
+import { userOf, type ZoneServices } from '../context/bind.js';
+import { mayWrite } from '../context/context.js';
+import type { Visit } from '../context/visit.js';
+import { passGates } from '../dispatch/gates.js';
+import { type Call, isCancelled, type Stage } from '../pipeline/call.js';
+import type { FallbackServices } from '../pipeline/fallback.js';
+import { type Journals, journalOf } from './journal.js';
+import { stepCaller } from './step-call.js';
+
+export interface WorkflowServices extends FallbackServices, ZoneServices {
+  /** Without them, no run is durable. */
+  journals?: Journals;
+  abortCancelled(): void;
+}
+
+type Context = { user: JsonObject; task: JsonObject };
+
+/** No step has this label. */
+const CONTEXT = '';
+
+/** Takes the place of dispatch: a workflow runs in the router, and its steps on runners. */
+export const workflow: Stage<WorkflowServices> = (next, skill, services) => {
+  const { manifest } = skill;
+  const { workflow } = manifest;
+  if (!workflow) return next;
+
+  const run = engine(workflow);
+  const callStep = stepCaller(manifest, services);
+  const ids = everyStep(workflow.steps).flatMap(({ id }) => id ?? []);
+  const userKeys = readsOf(workflow).flatMap(([zone, key]) => (zone === 'user' ? [key] : []));
+
+  async function readContext(call: Call): Promise<Outcome<Context>> {
+    const task = { ...call.visit?.task };
+    if (userKeys.length === 0) return { ok: true, data: { user: {}, task } };
+
+    const whole = await userOf(call, services);
+    if (!whole.ok) return whole;
+
+    const isRead = ([key]: [string, unknown]) =>
+      userKeys.includes(key) || userKeys.includes(undefined);
+    const user = Object.fromEntries(Object.entries(whole.data).filter(isRead));
+    return { ok: true, data: { user, task } };
+  }
+
+  /** A run that goes on later must read what it read at first. */
+  async function contextOf(call: Call, journal: Journal | undefined): Promise<Outcome<Context>> {
+    const outcome = await readContext(call);
+    if (!outcome.ok || !journal || (userKeys.length === 0 && !manifest.context)) return outcome;
+
+    const first = await journal.put(CONTEXT, { outcome, effect: 'none' });
+    return first.ok ? (first.data.outcome as Outcome<Context>) : first;
+  }
+
+  /** Of two runs at once, the task gets the results of the one that wrote first, and never a mix. */
+  function inTask(call: Call, visit: Visit, context: Context): Partial<Ports> {
+    const steps: Record<string, RecordedCall> = {};
+    visit.notes = { context: structuredClone(context), steps };
+
+    return {
+      onCall(label, made) {
+        steps[label] = structuredClone(made);
+      },
+
+      async onResult(id, result) {
+        const warning = await visit.write({ [id]: result }, ids);
+        if (warning && call.warnings.every(({ code }) => code !== warning.code))
+          call.warnings.push(warning);
+      },
+    };
+  }
+
+  return async (call) => {
+    const journal = call.run && services.journals && journalOf(services.journals, call.run.id);
+    const context = await contextOf(call, journal);
+    if (!context.ok) return context;
+
+    const scope = { input: call.input, ...context.data };
+    if (call.op) return { ok: true, data: planOf(workflow, scope) };
+
+    const refusal = await passGates(call, skill);
+    if (refusal) return refusal;
+
+    const { outcome, hadEffect, isUnfinished } = await run(scope, {
+      invoke: (request) => callStep(call, request),
+      journal,
+      mayWait: Boolean(call.job && journal && !call.isStandIn),
+      isCancelled: () => isCancelled(call),
+      abort: services.abortCancelled,
+      ...(call.visit && mayWrite(call) && inTask(call, call.visit, context.data)),
+    });
+
+    call.started ||= hadEffect;
+    if (call.run) call.run.isUnfinished = isUnfinished;
+    return outcome;
+  };
+};

@@ -1,0 +1,100 @@
+import type { Manifest } from '../../contracts/manifest.js';
+import { callsIn, everyStep, listsIn, type Step } from '../../contracts/workflow.js';
+import type { Lookup } from './data-flow.js';
+
+/** The first chain of steps that leads back to this workflow. */
+export function cycleFaults({ name, workflow }: Manifest, lookup: Lookup): string[] {
+  const visited = new Set<Manifest>();
+
+  function search(steps: Step[], chain: string[]): string[] | undefined {
+    for (const call of callsIn(steps)) {
+      if (call.skill === name) return [...chain, name];
+
+      const skill = lookup(call);
+      if (!skill?.workflow || visited.has(skill)) continue;
+      visited.add(skill);
+
+      const cycle = search(skill.workflow.steps, [...chain, skill.name]);
+      if (cycle) return cycle;
+    }
+    return undefined;
+  }
+
+  const cycle = search(workflow?.steps ?? [], [name]);
+  return cycle ? [`it forms a cycle, ${cycle.join(' → ')}`] : [];
+}
+
+/** The skills that these steps can reach, through nested workflows too. */
+function reached(steps: Step[], lookup: Lookup, found = new Set<Manifest>()): Manifest[] {
+  for (const call of callsIn(steps)) {
+    const skill = lookup(call);
+    if (!skill || found.has(skill)) continue;
+
+    found.add(skill);
+    if (skill.workflow) reached(skill.workflow.steps, lookup, found);
+  }
+  return [...found];
+}
+
+const repeats = (step: Step) => 'for_each' in step;
+
+/** Two steps with one id are refused with the manifest, so what is left are their skills' writes. */
+export function parallelWriteFaults(steps: Step[], lookup: Lookup): string[] {
+  const writesOf = (step: Step) =>
+    reached([step], lookup).flatMap((it) => it.context?.writes ?? []);
+  const keysOf = (step: Step) =>
+    new Set([...writesOf(step), ...everyStep([step]).flatMap((it) => it.id ?? [])]);
+
+  return everyStep(steps).flatMap((step) => {
+    const ofBranches = step.parallel?.flatMap((branch) => [...keysOf(branch)]) ?? [];
+    const ofItems = repeats(step) && step.concurrency !== 1 ? writesOf(step) : [];
+
+    return [
+      ...ofBranches
+        .filter((key, at) => ofBranches.indexOf(key) < at)
+        .map((key) => `parallel steps both write the task's key ${key}`),
+      ...ofItems.map(
+        (key) => `step ${step.id}: every item writes the task's key ${key}; set concurrency: 1`,
+      ),
+    ];
+  });
+}
+
+/**
+ * A call that is refused for want of approval is repeated from its start. So only a job, which
+ * waits instead, may ask once it has had an effect.
+ */
+export function lateApprovalFaults(steps: Step[], lookup: Lookup, effect?: string): string[] {
+  const effectIn = (some: Step[]) => reached(some, lookup).find((it) => !it.read_only)?.name;
+
+  function within(step: Step, before: string | undefined): string[] {
+    const earlier = before ?? (repeats(step) ? effectIn([step]) : undefined);
+    const { id, skill, version, parallel = [] } = step;
+    const called = skill && lookup({ skill, version });
+    const asks =
+      called && [called, ...reached(called.workflow?.steps ?? [], lookup)].some((it) => it.confirm);
+
+    return [
+      ...(asks && earlier
+        ? [
+            `step ${id} may need approval when ${earlier} has had its effect; add "async: true", so that it can wait`,
+          ]
+        : []),
+      ...parallel.flatMap((it) =>
+        within(it, earlier ?? effectIn(parallel.filter((other) => other !== it))),
+      ),
+      ...listsIn(step).flatMap(([field, inner]) => {
+        if (field === 'parallel') return [];
+        const failed =
+          field === 'on_error.steps' ? effectIn([{ ...step, on_error: undefined }]) : undefined;
+        return lateApprovalFaults(inner, lookup, earlier ?? failed);
+      }),
+    ];
+  }
+
+  return steps.flatMap((step) => {
+    const faults = within(step, effect);
+    effect ??= effectIn([step]);
+    return faults;
+  });
+}

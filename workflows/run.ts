@@ -1,0 +1,152 @@
+import { failure } from '../contracts/errors.js';
+import { jsonSize } from '../contracts/json.js';
+import { callOf, type Step, type StepCall } from '../contracts/workflow.js';
+import type { Calls, Undo } from './calls.js';
+import type { Evaluator } from './evaluate.js';
+import { asHalt, faulty, Halt } from './halt.js';
+import type { Ports, Scope, StepRequest } from './ports.js';
+import { together } from './together.js';
+
+const MOST_ITEMS = 10_000;
+const MOST_STEPS_RUN = 100_000;
+const MOST_RESULT_BYTES = 64 * 2 ** 20;
+const DEFAULT_CONCURRENCY = 8;
+
+/** Where in a run a step stands. */
+export interface Frame {
+  scope: Scope;
+  /** Such as `pages[3]`, inside a `for_each`. */
+  within: string | undefined;
+  undos: Undo[];
+  isCancelled(): boolean;
+  abort(): void;
+  isHandled(halt: Halt): boolean;
+}
+
+const labelOf = ({ id, fail, when }: Step, { within }: Frame) =>
+  [within, id ?? fail?.code ?? when].filter(Boolean).join('.');
+
+/**
+ * Walks a workflow's steps. Cancelling only makes calls fail, and never skips one: so a run that
+ * begins again meets every call that it had made, and can undo it.
+ */
+export class Run {
+  #steps = 0;
+  #bytes = 0;
+
+  constructor(
+    private readonly evaluator: Evaluator,
+    private readonly calls: Calls,
+    private readonly ports: Ports,
+  ) {}
+
+  /** Gives the result of the last step that had one. */
+  async sequence(steps: Step[], frame: Frame): Promise<unknown> {
+    let last: unknown;
+
+    for (const step of steps) {
+      const result = await this.#step(step, frame);
+      if (result !== undefined) last = result;
+    }
+    return last;
+  }
+
+  async #step(step: Step, frame: Frame): Promise<unknown> {
+    const { id, when, else: otherwise = [] } = step;
+    const label = labelOf(step, frame);
+    let result: unknown;
+
+    if (when && !this.evaluator.holds(when, frame.scope, label)) {
+      result = await this.sequence(otherwise, frame);
+    } else {
+      result = await ('for_each' in step
+        ? this.#forEach(step, frame, label)
+        : this.#guarded(step, frame, label));
+    }
+    if (!id || result === undefined) return result;
+
+    frame.scope.task[id] = result;
+    if (!frame.within) await this.ports.onResult?.(id, result);
+    return result;
+  }
+
+  #forEach(step: Step, frame: Frame, label: string): Promise<unknown[]> {
+    const items = this.evaluator.fill(step.for_each, frame.scope, label) ?? [];
+
+    if (!Array.isArray(items)) throw faulty(label, 'for_each gives no list');
+    if (items.length > MOST_ITEMS) throw tooMuch(label, `${MOST_ITEMS} items in a list`);
+
+    return together(items, step.concurrency ?? DEFAULT_CONCURRENCY, frame, (item, index, lane) => {
+      const scope = { ...frame.scope, task: { ...frame.scope.task }, item, index };
+      const within = `${label}[${index}]`;
+      return this.#guarded(step, { ...lane, scope, within }, within);
+    });
+  }
+
+  #guarded(step: Step, frame: Frame, label: string): Promise<unknown> {
+    return step.on_error ? this.#withBranch(step, frame, label) : this.#act(step, frame, label);
+  }
+
+  /** What the step had done before it failed is undone before its branch runs. */
+  async #withBranch(step: Step, frame: Frame, label: string): Promise<unknown> {
+    const undos: Undo[] = [];
+    const isHandled = (halt: Halt) => halt.isCaughtBy(step) || frame.isHandled(halt);
+
+    try {
+      return await this.#act(step, { ...frame, undos, isHandled }, label);
+    } catch (thrown) {
+      const halt = asHalt(thrown);
+      if (!halt.isCaughtBy(step) || !(await this.calls.undo(undos))) throw halt;
+
+      const { code, message, details } = halt.failed.error;
+      const scope = { ...frame.scope, error: { code, message, details, step: halt.label } };
+      return await this.sequence(step.on_error?.steps ?? [], { ...frame, scope });
+    } finally {
+      for (const undo of undos) frame.undos.push(undo);
+    }
+  }
+
+  async #act(step: Step, frame: Frame, label: string): Promise<unknown> {
+    const { steps, parallel, fail } = step;
+    if (++this.#steps > MOST_STEPS_RUN) throw tooMuch(label, `${MOST_STEPS_RUN} steps`);
+
+    if (steps) return this.sequence(steps, frame);
+    if (parallel) return together(parallel, Infinity, frame, (it, _, lane) => this.#step(it, lane));
+
+    if (fail) {
+      const { message, suggestion } = this.evaluator.fill(fail, frame.scope, label) as typeof fail;
+      const options = { suggestion: suggestion && `${suggestion}` };
+      throw new Halt('failed', label, failure(fail.code, `${message}`, options));
+    }
+
+    const call = callOf(step);
+    const result = call
+      ? await this.#call(step, call, frame, label)
+      : this.evaluator.fill(step.value, frame.scope, label);
+
+    this.#bytes += jsonSize(result);
+    if (this.#bytes > MOST_RESULT_BYTES)
+      throw tooMuch(label, `${MOST_RESULT_BYTES} bytes of results`);
+    return result;
+  }
+
+  async #call({ id = '', undo }: Step, call: StepCall, frame: Frame, label: string) {
+    const { scope, isCancelled } = frame;
+
+    const request = (it: StepCall, kind: StepRequest['kind'], name: string): StepRequest => {
+      const input = this.evaluator.fill(it.input, scope, name) ?? {};
+      return { ...it, input, kind, label: name, isCancelled };
+    };
+
+    const kind = undo ? 'undoable' : 'plain';
+    const output = await this.calls.make(request(call, kind, label), frame.isHandled);
+
+    // Its undo may refer to its result.
+    scope.task[id] = output;
+    if (undo) frame.undos.push({ label, request: () => request(undo, 'undo', `${label}.undo`) });
+    return output;
+  }
+}
+
+const tooMuch = (label: string, limit: string) =>
+  new Halt('failed', label, failure('PAYLOAD_TOO_LARGE', `A run can have at most ${limit}.`));
