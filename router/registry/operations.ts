@@ -34,6 +34,14 @@ export function operations({ catalogue, resolver, fleet, emit, catchUp }: Operat
       !record.serving || compareBuild(version, record.serving) > 0;
 
     const skill = catalogue.versions(record.name).find((it) => isWaiting(it) && fleet.isHosted(it));
+    const version = skill?.manifest.version ?? '';
+
+    // A script that promotes after a canary must not undo its rollback.
+    if (record.staged?.[version] === 'rolled_back') {
+      return failure('REQUEST_INVALID', `${record.name}@${version} was rolled back.`, {
+        suggestion: 'To promote it all the same, name the version.',
+      });
+    }
     if (skill) return { ok: true, data: skill };
 
     return failure('SKILL_NOT_FOUND', `No runner hosts a newer version of ${record.name}.`, {

@@ -19,6 +19,13 @@ export function restaged(record: SkillRecord, version: string, why?: Staging): S
   return { ...record, staged: why ? { ...others, [version]: why } : others };
 }
 
+/** Its version then stays staged, whatever its runners announce. */
+export const onTrial = (record: SkillRecord, rollout: Rollout): SkillRecord => ({
+  ...restaged(record, rollout.version, 'on_trial'),
+  rollout,
+  rollback: undefined,
+});
+
 function ended(record: SkillRecord, state: Rollout['state']): Rollout | undefined {
   const running = runningRollout(record);
   return running ? { ...running, state, ended_at: new Date().toISOString() } : record.rollout;

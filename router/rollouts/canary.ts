@@ -4,10 +4,10 @@ import { timed } from './tally.js';
 import type { Trials } from './trials.js';
 
 /** It was called off, or goes on to another version since this one's runners have left. */
-export const saysNothing = ({ attempt }: Call, outcome: Outcome): boolean =>
-  !outcome.ok &&
-  (outcome.error.code === 'CANCELLED' ||
-    (outcome.error.code === 'SKILL_UNAVAILABLE' && !attempt?.started));
+export function saysNothing({ started, attempt }: Call, outcome: Outcome): boolean {
+  const code = outcome.ok ? undefined : outcome.error.code;
+  return code === 'CANCELLED' || (code === 'SKILL_UNAVAILABLE' && !started && !attempt?.started);
+}
 
 /** Notes how each call fares on its side of a canary. */
 export const canary: Stage<{ trials: Trials }> = (next, { manifest }, { trials }) => {

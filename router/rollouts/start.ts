@@ -10,9 +10,15 @@ import {
 import { reader } from '../../contracts/schema/reader.js';
 import { clip } from '../../contracts/text.js';
 import { noRunner, type OperatorServices } from '../registry/operations.js';
-import { restaged } from '../registry/releases.js';
-import type { SkillRecord } from '../registry/skill.js';
-import { breaks, isReleased, runningRollout, type Skill } from '../registry/skill.js';
+import { onTrial } from '../registry/releases.js';
+import { unknownSkill, type Wanted } from '../registry/resolver.js';
+import {
+  breaks,
+  isReleased,
+  runningRollout,
+  type Skill,
+  type SkillRecord,
+} from '../registry/skill.js';
 import { newStep } from './judge.js';
 import { mayRunInShadow } from './shadow.js';
 import { statusOf } from './status.js';
@@ -24,6 +30,7 @@ const readShadow = reader(ShadowRequest, 'the request');
 const readCanary = reader(CanaryRequest, 'the request');
 
 type Terms = Pick<Rollout, 'mode' | 'percent' | 'plan' | 'ignore' | 'dry_run'>;
+type TermsFor = (stable: Skill, candidate: Skill) => Terms | Failure;
 
 const refusal = (message: string, suggestion: string) =>
   failure('REQUEST_INVALID', message, { suggestion });
@@ -47,41 +54,39 @@ function objection(record: SkillRecord, version: string): Failure | undefined {
 export function starting(services: OperatorServices) {
   const { catalogue, resolver, fleet, emit, catchUp } = services;
 
-  async function start(
-    { skill, version }: ShadowRequest | CanaryRequest,
-    termsFor: (stable: Skill, candidate: Skill) => Terms | Failure,
-  ): Promise<Outcome<RolloutStatus>> {
+  function planFor(record: SkillRecord, candidate: Skill, termsFor: TermsFor): Outcome<Rollout> {
+    const { version } = candidate.manifest;
+    const stable = catalogue.version(record.name, record.serving ?? '');
+    if (!stable) return refusal(`${record.name} has no release to compare with.`, 'Promote one.');
+
+    const terms = objection(record, version) ?? termsFor(stable, candidate);
+    if ('error' in terms) return terms;
+
+    const versions = { version, stable: stable.manifest.version };
+    return { ok: true, data: { ...newStep(), ...versions, ...terms, state: 'running' } };
+  }
+
+  async function start(wanted: Wanted, termsFor: TermsFor): Promise<Outcome<RolloutStatus>> {
     await catchUp();
 
-    const candidate = resolver.resolve({ skill, version });
+    const { skill } = wanted;
+    const candidate = resolver.resolve(wanted);
     if (!candidate.ok) return candidate;
     if (!fleet.isHosted(candidate.data)) return noRunner(candidate.data, 'try again');
 
-    let result = refusal(`${skill} has no released version to compare with.`, 'Promote one.') as
-      | Failure
-      | SkillRecord;
-    const exact = candidate.data.manifest.version;
-
+    let plan: Outcome<Rollout> | undefined;
     await catalogue.updateRecord(skill, (record) => {
-      const stable = record?.serving && catalogue.version(skill, record.serving);
-      if (!record || !stable) return undefined;
-
-      const terms = objection(record, exact) ?? termsFor(stable, candidate.data);
-      if ('error' in terms) {
-        result = terms;
-        return undefined;
-      }
-
-      const versions = { version: exact, stable: stable.manifest.version };
-      const rollout: Rollout = { ...newStep(), ...versions, ...terms, state: 'running' };
-      result = { ...restaged(record, exact, 'on_trial'), rollout, rollback: undefined };
-      return result;
+      plan = record && planFor(record, candidate.data, termsFor);
+      return record && plan?.ok ? onTrial(record, plan.data) : undefined;
     });
-    if ('error' in result) return result;
 
-    const { mode, stable, percent } = result.rollout as Rollout;
-    emit({ type: 'rollout.started', skill, version: exact, mode, stable, percent });
-    return { ok: true, data: statusOf(result, services) };
+    const record = catalogue.record(skill);
+    if (!plan || !record) return unknownSkill(skill, catalogue.names);
+    if (!plan.ok) return plan;
+
+    const { version, mode, stable, percent } = plan.data;
+    emit({ type: 'rollout.started', skill, version, mode, stable, percent });
+    return { ok: true, data: statusOf(record, services) };
   }
 
   async function shadow(body: unknown): Promise<Outcome<RolloutStatus>> {

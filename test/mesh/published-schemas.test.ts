@@ -1,13 +1,7 @@
-import { createRequire } from 'node:module';
-import { Ajv2020 } from 'ajv/dist/2020.js';
-import formats from 'ajv-formats';
 import { expect, test } from 'vitest';
+import { validator } from '../support/schemas.js';
 import { skill } from '../support/skills.js';
 import { stage } from '../support/stage.js';
-
-const require = createRequire(import.meta.url);
-const ajv = formats(new Ajv2020({ keywords: ['x-expected'], strictTypes: false }));
-const validator = (name: string) => ajv.compile(require(`skillmesh/schemas/${name}.json`));
 
 test('all that travels fits its published schema', async () => {
   const mesh = await stage();

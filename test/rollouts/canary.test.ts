@@ -78,7 +78,41 @@ test.each([
 
   // An operator who comes a moment too late changes nothing.
   expect((await it.operate('rollback')).data).toMatchObject({ serving: '1.0.0', cause });
+  expect((await it.operate('promote')).error.message).toMatch('was rolled back');
   expect(await it.events.stored(rolledBack)).toHaveLength(1);
+});
+
+test('calls that are lost with its runner count against a canary', async () => {
+  const it = await twoVersions('dying', { read_only: true });
+  await it.start('canary', { percent: 20 });
+  await it.candidate.close();
+
+  const skills = [(await it.mesh.client.describe('dying', { version: '1.1.0' })).data];
+  const doomed = await startWireRunner(it.mesh.server, { skills, answer: () => undefined });
+  await it.status();
+
+  const answers = it.calls(200);
+  await expect.poll(() => doomed.open.length).toBeGreaterThan(15);
+  await doomed.close();
+  await answers;
+
+  await expect.poll(it.status).toMatchObject({ rollback: { cause: 'failures' } });
+});
+
+test('one failing session holds a canary back, until others show that it is well', async () => {
+  const execute = ({ bad }) => (bad ? Promise.reject(new Error('Broken.')) : {});
+  const it = await twoVersions('doubted', { execute, breaker: false });
+  await it.start('canary', { percent: 50 });
+  const [unlucky] = onCanary(await it.calls(20, bySession));
+
+  await it.start('canary', { percent: 50, steps: [100], step_ms: 0, step_calls: 5 });
+  for (let n = 0; n < 8; n++) await it.call({ bad: true }, bySession(unlucky));
+
+  await expect.poll(it.status).toMatchObject({
+    rollout: { state: 'running' },
+    evidence: { candidate: { failures: 8 }, doubts: ['failures'] },
+  });
+  await expect.poll(() => it.served(500)).toEqual(['1.1.0']);
 });
 
 test('a canary climbs its steps and is promoted', async () => {

@@ -1,9 +1,10 @@
 import { startRouter, startRunner } from 'skillmesh';
-import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { runCli } from '../support/cli.js';
 import { collectEvents, type Events } from '../support/events.js';
 import { startMesh, type TestMesh } from '../support/mesh.js';
 import { operating } from '../support/rollouts.js';
+import { validator } from '../support/schemas.js';
 import { skill } from '../support/skills.js';
 import { type Json, openWire, type Wire } from '../support/wire.js';
 
@@ -38,7 +39,16 @@ export function sharedMesh() {
 
     const stable = await host([versions[0]]);
     const candidate = await host([versions[1]], { staged: true });
-    const { admin, status } = operating(wire, name);
+    const operator = operating(wire, name);
+
+    async function admin(op: string, fields: Json = {}) {
+      const answer = await operator.admin(op, fields);
+      const fits = validator(`admin.${op}-answer`);
+
+      expect(fits(answer) || fits.errors).toBe(true);
+      return answer;
+    }
+    const status = async () => (await admin('status')).data.skills[0];
 
     const call = (input = {}, options = {}): Promise<Json> => mesh.invoke(name, input, options);
     const calls = (count: number, options = (_n: number) => ({})) =>
