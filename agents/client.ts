@@ -1,7 +1,7 @@
 import { type ConnectionOptions, openBus } from '../bus/connection.js';
 import { ask } from '../bus/messages.js';
 import { type AgentVerb, subjects } from '../bus/subjects.js';
-import type { ListRequest, SkillPage } from '../contracts/agent-messages.js';
+import type { ListRequest, SkillPage, SkillSummary } from '../contracts/agent-messages.js';
 import type { Answer, Outcome } from '../contracts/answer.js';
 import type { Decision } from '../contracts/approval-messages.js';
 import type { ContextRequest } from '../contracts/context-messages.js';
@@ -11,6 +11,7 @@ import type { Job } from '../contracts/job-messages.js';
 import type { JsonObject } from '../contracts/json.js';
 import type { Manifest } from '../contracts/manifest.js';
 import { TOKEN } from '../contracts/names.js';
+import { allSkills } from './all-skills.js';
 import { type InvokeOptions, Invoker } from './invoker.js';
 import type { Asked, AskOptions } from './model/ask.js';
 import {
@@ -20,6 +21,7 @@ import {
   type OfferOptions,
   offerOf,
 } from './offer/offer.js';
+import { cachedScope } from './scope.js';
 import { type WaitOptions, waitUntil } from './waiting.js';
 
 export type { InvokeOptions };
@@ -67,6 +69,9 @@ export interface Client<Skills extends SkillTypes = SkillTypes> {
   /** One page of skills. Pass its `cursor`, if it has one, to get the next. */
   list(request?: ListRequest): Promise<Outcome<SkillPage>>;
 
+  /** Every skill that this agent can call now. It is kept until the mesh says that it has changed. */
+  scope(): Promise<Outcome<readonly SkillSummary[]>>;
+
   describe(skill: string, options?: { version?: string }): Promise<Outcome<Manifest>>;
 
   /** Gets, sets or ends one of this agent's zones, and gives the values that it then holds. */
@@ -111,6 +116,7 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
     offer: (found, options) => offerOf(found, options, client.invoke),
     ask: async (text, options) => (await import('./model/ask.js')).askModel(client, text, options),
     list: (filter = {}) => request('list', filter),
+    scope: cachedScope(bus, () => allSkills({ list: (filter) => request('list', filter) })),
     describe: (skill, { version } = {}) => request('describe', { skill, version }),
     context: (body) => request('context', body),
 

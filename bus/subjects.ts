@@ -9,6 +9,7 @@ export const subjects = {
   result: (owner: string, routerId: string) => `skill.result.${owner}.${routerId}`,
   nested: (owner: string, routerId: string) => `skill.nested.${owner}.${routerId}`,
   approval: (approver?: string) => `skill.approval${approver ? `.${approver}` : ''}`,
+  changed: 'skill.changed',
   jobQueue: 'skill.queue',
   admin: (op: string) => `skill.admin.${op}`,
   events: (type: string, skill?: string) => `skill.events.${type}${skill ? `.${skill}` : ''}`,

@@ -7,6 +7,11 @@ import { causeOf, readTextFile } from '../runners/folders/text-file.js';
 /** No NATS server takes a larger message. */
 const MOST_BYTES = 64 * 2 ** 20;
 
+const numbers = (key: unknown, value: unknown) =>
+  key === 'threshold' && typeof value === 'string' && /^-?\d*\.?\d+$/.test(value)
+    ? Number(value)
+    : value;
+
 /** A failure names the file, the field and the cause. */
 export async function readMeshFile(file: string): Promise<Outcome<MeshConfig>> {
   const refuse = (cause: string) =>
@@ -15,14 +20,14 @@ export async function readMeshFile(file: string): Promise<Outcome<MeshConfig>> {
     });
 
   try {
-    // Every value here is a name, so a team called 007 or true keeps its spelling.
+    // Nearly every value is a name, so a team called 007 or true keeps its spelling.
     const options = {
       schema: 'failsafe',
       merge: true,
       maxAliasCount: 100_000,
       logLevel: 'error',
     } as const;
-    const config = readMeshConfig(parse(await readTextFile(file, MOST_BYTES), options));
+    const config = readMeshConfig(parse(await readTextFile(file, MOST_BYTES), numbers, options));
 
     return config.ok
       ? config

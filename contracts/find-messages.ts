@@ -1,12 +1,14 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Card } from './cards.js';
-import { Label, OneOf, SkillName, Token } from './fields.js';
+import { Closed, Label, OneOf, SkillName, Token } from './fields.js';
 
 export const DEFAULT_TOP_K = 5;
 export const MAX_TOP_K = 10;
+/** The rest of a longer request is not read. */
+export const LONGEST_REQUEST = 2000;
 
 export const FindRequest = Type.Object({
-  query: Type.String({ pattern: '\\S', maxLength: 32_000, 'x-expected': 'some text' }),
+  query: Type.String({ pattern: '\\S', 'x-expected': 'some text' }),
   top_k: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_TOP_K })),
   tags: Type.Optional(Type.Array(Label, { maxItems: 64 })),
   session_id: Type.Optional(Label),
@@ -45,3 +47,10 @@ export const Lesson = Type.Object({
   learned: Type.Boolean({ description: "Whether it will weigh in the agent's later requests." }),
 });
 export type Lesson = Static<typeof Lesson>;
+
+/** With neither field, it means all feedback, so a misspelt one is refused. */
+export const Forgetting = Closed({ agent: Type.Optional(Token), skill: Type.Optional(SkillName) });
+export type Forgetting = Static<typeof Forgetting>;
+
+export const Forgotten = Type.Object({ requests: Type.Integer() });
+export type Forgotten = Static<typeof Forgotten>;

@@ -1,5 +1,8 @@
 import { type Static, Type } from '@sinclair/typebox';
+import type { Outcome } from './answer.js';
+import { failure } from './errors.js';
 import { Closed, Label, Token } from './fields.js';
+import { Routing, routingFault } from './routing.js';
 import { reader } from './schema/reader.js';
 
 const SkillPattern = Type.String({
@@ -32,10 +35,17 @@ const Idle = Type.String({
 export const MeshConfig = Closed({
   agents: Type.Optional(Agents),
   context: Type.Optional(Type.Partial(Closed({ session_idle: Idle, task_idle: Idle }))),
+  routing: Type.Optional(Routing),
 });
 export type MeshConfig = Static<typeof MeshConfig>;
 
-export const readMeshConfig = reader(MeshConfig, 'the configuration');
+const readShape = reader(MeshConfig, 'the configuration');
+
+export function readMeshConfig(value: unknown): Outcome<MeshConfig> {
+  const config = readShape(value);
+  const fault = config.ok && routingFault(config.data.routing ?? {});
+  return fault ? failure('REQUEST_INVALID', fault) : config;
+}
 
 const Names = Type.Array(Type.String());
 

@@ -11,7 +11,14 @@ import {
 } from './approval-messages.js';
 import { ContextRequest, Values } from './context-messages.js';
 import { EVENTS } from './events.js';
-import { Feedback, FindRequest, Lesson, Shortlist } from './find-messages.js';
+import {
+  Feedback,
+  FindRequest,
+  Forgetting,
+  Forgotten,
+  Lesson,
+  Shortlist,
+} from './find-messages.js';
 import { Job, JobRequest } from './job-messages.js';
 import { ManifestSource } from './manifest.js';
 import { Applied, MeshConfig } from './mesh-config.js';
@@ -69,6 +76,8 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'approval-answer': Outcome(Type.Union([Approval, PendingApprovals])),
   'admin.settle': Settlement,
   'admin.settle-answer': Outcome(Settlement),
+  'admin.forget': Forgetting,
+  'admin.forget-answer': Outcome(Forgotten),
   'admin.apply': MeshConfig,
   'admin.apply-answer': Outcome(Applied),
   nested: Type.Object({ ...Invocation.properties, parent: RunRequest.properties.id }),

@@ -15,6 +15,7 @@ import { createCache } from './limits/cache.js';
 import { Rates } from './limits/rates.js';
 import { Slots } from './limits/slots.js';
 import { Catalogue } from './registry/catalogue.js';
+import { Changes } from './registry/changes.js';
 import { Resolver } from './registry/resolver.js';
 import { Trials } from './rollouts/trials.js';
 import { Settings } from './settings.js';
@@ -37,9 +38,15 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
   const fleet = new Fleet();
   const balancer = new Balancer(fleet);
   const channel = new RunChannel(bus, log, id);
-  const onChange = () => balancer.advance();
+  const changes = new Changes(bus);
+  settings.follow(changes.note);
 
-  const catalogue = new Catalogue(bus, log);
+  function onChange() {
+    balancer.advance();
+    changes.note();
+  }
+
+  const catalogue = new Catalogue(bus, log, changes.note);
   const roster = new Roster(bus, { fleet, emit, log, onChange });
   const resolver = new Resolver(catalogue, fleet);
   const access = new Access(catalogue, resolver);
@@ -85,7 +92,7 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
 
   return {
     ...{ log, emit, settings, limits: bus, identity: bus, catchUp, onChange, close },
-    ...{ fleet, balancer, channel, catalogue, roster, resolver, access, teams },
+    ...{ fleet, balancer, channel, catalogue, changes, roster, resolver, access, teams },
     ...{ breakers, rates, slots, keys, approvals, jobs, trials, cache: createCache() },
     ...{ zones, journals, abortCancelled: () => channel.abortCancelled() },
   };

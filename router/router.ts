@@ -14,6 +14,7 @@ import { watchLiveness } from './fleet/liveness.js';
 import { warmUp } from './fleet/warm-up.js';
 import { jobWorker } from './jobs/worker.js';
 import { openParts } from './parts.js';
+import type { EndedCall } from './pipeline/call.js';
 import { inShadow, type Services } from './pipeline/call.js';
 import { createPipeline, type Pipeline } from './pipeline/pipeline.js';
 import { readCall } from './pipeline/read-call.js';
@@ -26,15 +27,19 @@ import { operations } from './registry/operations.js';
 import { rollingBack } from './rollouts/rollback.js';
 import { starting } from './rollouts/start.js';
 import { reporting } from './rollouts/status.js';
-import { finding } from './selection/finding.js';
+import type { EmbeddingOptions, Model } from './selection/models/model.js';
+import { openModel } from './selection/models/open-model.js';
+import { openSelection } from './selection/selection.js';
 import { UNLIMITED } from './teams/rights.js';
 
 export interface RouterOptions extends ServiceOptions {
   /** On a NATS cluster, how many servers hold each store: 1 to 5. Default: 1. */
   replicas?: number;
+  /** Lets `find` match by meaning too. `{}` is the default local model. */
+  embeddings?: EmbeddingOptions;
 }
 
-async function assemble(surroundings: Surroundings): Promise<Work> {
+async function assemble(surroundings: Surroundings, model?: Model): Promise<Work> {
   const { id, bus, log, metrics } = surroundings;
 
   await prepareStores(bus, log);
@@ -51,6 +56,7 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
     log.warn({ cause, remedy: 'skillmesh apply' }, 'teams_not_set_up');
   }
 
+  const selection = await openSelection(surroundings, parts, model);
   const records = recorder(parts.emit, log, metrics);
   const liveness = watchLiveness(bus, parts);
   const warm = warmUp(bus);
@@ -60,7 +66,10 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
     lookAgain: (found, deadline) => parts.catchUp().then(() => warm.until(found, deadline)),
     dispatch: dispatcher(parts.balancer, channel),
     mayBeStale: (timeoutMs) => bus.stalls.mayBeStale(timeoutMs),
-    record: records.record,
+    record(ended: EndedCall) {
+      records.record(ended);
+      selection.noteCall(ended);
+    },
     invoke: (call) => invoke(call),
     rightsOf: (owner) => teams.ofOwner(owner),
   };
@@ -68,7 +77,6 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
   const unrecorded = createPipeline(SHADOW_STAGES, { ...services, record() {}, emit() {} });
   const invoke: Pipeline = (call) => (inShadow(call) ? unrecorded(call) : real(call));
   const { list, describe } = listing(parts);
-  const { find, feedback } = finding(parts);
 
   const serving = endpoints(bus, log);
   serving.heartbeats(liveness.hear);
@@ -82,8 +90,8 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
   serving.nestedCalls(id, (body, owner) =>
     invoke(readNested(body, teams.ofOwner(owner), (parent) => channel.running(parent, owner))),
   );
-  serving.forAgents('find', find);
-  serving.forAgents('feedback', feedback);
+  serving.forAgents('find', selection.find);
+  serving.forAgents('feedback', selection.feedback);
   serving.forAgents('list', (body, agent) => list(body, teams.ofAgent(agent)));
   serving.forAgents('describe', (body, agent) => describe(body, teams.ofAgent(agent)));
   serving.forAgents('context', (body, agent) => parts.zones.forAgent(body, agent));
@@ -96,6 +104,7 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
     ...starting(parts),
     rollback: rollingBack(parts),
     status: reporting(parts),
+    forget: selection.forget,
     settle: (body) => keys.settle(body),
     list: (body) => list(body, UNLIMITED),
     describe: (body) => describe(body, UNLIMITED),
@@ -115,6 +124,7 @@ async function assemble(surroundings: Surroundings): Promise<Work> {
     async stop() {
       await serving.drain(jobs.queue.close());
       liveness.close();
+      selection.close();
       records.flush();
       await parts.close();
       for (const runner of fleet.all) channel.abandon(runner, inShadow);
@@ -127,5 +137,8 @@ export async function startRouter(options: RouterOptions = {}): Promise<Service>
   const { replicas = 1 } = options;
   if (![1, 2, 3, 4, 5].includes(replicas)) throw new SetupError('There can be 1 to 5 replicas.');
 
-  return startService({ role: 'router', id: newId(), replicas }, options, assemble);
+  const model = options.embeddings && openModel(options.embeddings);
+  const identity = { role: 'router', id: newId(), replicas } as const;
+
+  return startService(identity, options, (surroundings) => assemble(surroundings, model));
 }

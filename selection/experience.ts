@@ -10,7 +10,7 @@ import { KeywordIndex } from './keyword-index.js';
 import type { Vector } from './vectors.js';
 
 /** Real requests are wordy, so each of their words says less than one that an author chose. */
-const TERM_WEIGHT = 0.3;
+const TERM_WEIGHT = 0.5;
 
 /** A request for which a skill turned out right, or wrong. */
 export interface Verdict extends Example {

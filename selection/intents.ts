@@ -1,9 +1,8 @@
+import { LONGEST_REQUEST } from '../contracts/find-messages.js';
 import { firstCharacters } from '../contracts/text.js';
 import { blend, type Embed, type Vector } from './vectors.js';
 import { termsOf } from './words.js';
 
-/** The rest of a longer request is not read. */
-export const LONGEST_REQUEST = 2000;
 const MOST_INTENTS = 8;
 
 const BREAKS = new RegExp(

@@ -4,7 +4,7 @@ import { type Field, Relevance } from './relevance.js';
 
 /** The most that having just been used, or a priority, adds to a score, as a share of it. */
 const RECENCY_BONUS = 0.2;
-const PRIORITY_BONUS = 0.05;
+const PRIORITY_BONUS = 0.1;
 /** A skill whose every call fails keeps this share of its score. */
 const SICK_SHARE = 0.5;
 /** A part of a request is an intent of its own if its best skill has this share of the top score. */

@@ -9,9 +9,9 @@ import { KeywordIndex } from './keyword-index.js';
 import { rank } from './rank.js';
 import { ruleMatcher } from './rules.js';
 import { shortlist } from './shortlist.js';
-import type { Embed } from './vectors.js';
+import type { Embed, Vector } from './vectors.js';
 
-export const DEFAULT_THRESHOLD = 0.25;
+const DEFAULT_THRESHOLD = 0.2;
 const SKILLS_AT_ONCE = 16;
 
 export interface FindOptions {
@@ -102,6 +102,12 @@ export class Selector {
       for (const skill of batch) this.#unembedded.delete(skill);
       onProgress?.();
     }
+  }
+
+  /** For a verdict on this request. Undefined unless a model is ready that reads its language. */
+  async meaningOf(query: string): Promise<Vector | undefined> {
+    const floor = this.#calibration && floorFor(query, this.#calibration);
+    return floor === undefined ? undefined : (await this.embed?.([query]))?.[0];
   }
 
   /** Rejects only if the model does. */

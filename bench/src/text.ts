@@ -8,7 +8,7 @@ const withSpread = ({ median, min, max }: Spread, digits = 0) =>
   `${number(median, digits)} (${number(min, digits)}–${number(max, digits)})`;
 
 /** Aligned Markdown, which reads well on a terminal and can be pasted into a page. */
-function table(header: string[], rows: string[][]): string {
+export function table(header: string[], rows: string[][]): string {
   const widths = header.map((title, column) =>
     Math.max(title.length, ...rows.map((row) => row[column]?.length ?? 0)),
   );

@@ -22,7 +22,7 @@ const inbox = ({ role, name }: Identity) =>
 const RIGHTS: Record<Role, (name: string, everyone: Identity[]) => Rights> = {
   agent: (name) => ({
     publish: AGENT_VERBS.map((verb) => subjects.agent(verb, name)),
-    subscribe: [],
+    subscribe: [subjects.changed],
   }),
 
   runner: (owner) => ({
@@ -56,6 +56,7 @@ const RIGHTS: Record<Role, (name: string, everyone: Identity[]) => Rights> = {
     publish: [
       subjects.run('*', '*'),
       subjects.events('>'),
+      subjects.changed,
       subjects.jobQueue,
       '$JS.>',
       '$KV.>',

@@ -12,6 +12,7 @@ interface Flags extends ConnectionFlags, JsonFlag {
   taskId?: string;
   idempotencyKey?: string;
   approvalId?: string;
+  decisionId?: string;
   async?: boolean;
 }
 
@@ -27,6 +28,7 @@ export function call(program: Command): void {
     .option('--task-id <id>', 'the task whose zone it reads and writes')
     .option('--idempotency-key <key>', 'names the effect, so that a repeat can be recognised')
     .option('--approval-id <id>', 'the approval that this call was given')
+    .option('--decision-id <id>', 'the find that led to this call')
     .option('--async', 'start a job, and print its id')
     .option('--json', 'print the whole answer as one line of JSON')
     .action(run);
@@ -46,6 +48,7 @@ async function run(name: string, json: string, flags: Flags, command: Command): 
       task_id: flags.taskId,
       idempotency_key: flags.idempotencyKey,
       approval_id: flags.approvalId,
+      decision_id: flags.decisionId,
       async: flags.async,
     }),
   );

@@ -1,10 +1,11 @@
 import { type Command, Option } from 'commander';
 import type { DevFlags } from '../dev/run.js';
+import { withEmbeddingFlags } from '../embedding-flags.js';
 import { withServiceFlags } from '../service-flags.js';
 import { port } from '../values.js';
 
 export function dev(program: Command): void {
-  withServiceFlags(program.command('dev'))
+  withEmbeddingFlags(withServiceFlags(program.command('dev')))
     .description('run a whole mesh for development: server, router and runner')
     .argument('[dir...]', 'skill folders, or folders that hold them (default: skills)')
     .option('--port <port>', 'the port of its own NATS server; 0 takes a free one', port, 4222)

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { allSkills } from '../../agents/all-skills.js';
 import { SetupError } from '../../contracts/errors.js';
 import { count } from '../../contracts/text.js';
 import {
@@ -9,7 +10,6 @@ import {
 } from '../connection.js';
 import { evaluationText } from '../evaluation-text.js';
 import { FAILED } from '../exit.js';
-import { allSkills } from '../listing.js';
 import { type JsonFlag, note, print, printJson } from '../output.js';
 import { moment, percentage, several, wholeNumber } from '../values.js';
 

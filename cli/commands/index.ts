@@ -8,6 +8,9 @@ import { context } from './context.js';
 import { describe } from './describe.js';
 import { dev } from './dev.js';
 import { evaluate } from './eval.js';
+import { feedback } from './feedback.js';
+import { find } from './find.js';
+import { forget } from './forget.js';
 import { job } from './job.js';
 import { lint } from './lint.js';
 import { list } from './list.js';
@@ -33,7 +36,9 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   runner,
   // Use
   call,
+  find,
   ask,
+  feedback,
   list,
   describe,
   context,
@@ -51,6 +56,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   rollout,
   state,
   settle,
+  forget,
   apply,
   auth,
 ];

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { allSkills } from '../../agents/all-skills.js';
 import type { SkillSummary } from '../../contracts/agent-messages.js';
 import { type RegistryFlags, withRegistry, withRegistryFlags } from '../connection.js';
-import { allSkills } from '../listing.js';
 import { type JsonFlag, note, oneLine, report } from '../output.js';
 import { table } from '../table.js';
 import { several } from '../values.js';

@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
+import { type EmbeddingFlags, embeddingOptions, withEmbeddingFlags } from '../embedding-flags.js';
 import { stopSignal } from '../lifetime.js';
 import { type ServiceFlags, serviceOptions, withServiceFlags } from '../service-flags.js';
 import { wholeNumber } from '../values.js';
 
 export function router(program: Command): void {
-  withServiceFlags(program.command('router'))
+  withEmbeddingFlags(withServiceFlags(program.command('router')))
     .description('enforce contracts and spread calls over runners')
     .option(
       '--replicas <servers>',
@@ -14,13 +15,14 @@ export function router(program: Command): void {
     .action(run);
 }
 
-async function run(flags: ServiceFlags & { replicas?: number }): Promise<void> {
+async function run(flags: ServiceFlags & EmbeddingFlags & { replicas?: number }): Promise<void> {
   const { createLogger } = await import('../../bus/logger.js');
   const { startRouter } = await import('../../router/router.js');
 
   const service = await startRouter({
     ...serviceOptions(flags),
     replicas: flags.replicas,
+    embeddings: await embeddingOptions(flags),
     log: createLogger(flags.logLevel),
   });
 

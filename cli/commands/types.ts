@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
+import { allSkills } from '../../agents/all-skills.js';
 import type { Client } from '../../agents/client.js';
 import type { Outcome } from '../../contracts/answer.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { type ConnectionFlags, withAgentFlags, withClient } from '../connection.js';
-import { allSkills } from '../listing.js';
 import { fail, type JsonFlag, note, print, printJson } from '../output.js';
 import { several } from '../values.js';
 

@@ -5,6 +5,7 @@ import { startRouter } from '../../router/router.js';
 import { findSkillFolders } from '../../runners/folders/scan.js';
 import { openRunner } from '../../runners/runner.js';
 import { connectionOptions } from '../connection.js';
+import { type EmbeddingFlags, embeddingOptions } from '../embedding-flags.js';
 import { stopSignal, surviveStrayErrors } from '../lifetime.js';
 import { readableLogger } from '../log-text.js';
 import { type JsonFlag, note } from '../output.js';
@@ -12,7 +13,7 @@ import { type ServiceFlags, serviceOptions } from '../service-flags.js';
 import { bundledBeside } from './bundled.js';
 import { welcome } from './welcome.js';
 
-export interface DevFlags extends ServiceFlags, JsonFlag {
+export interface DevFlags extends ServiceFlags, EmbeddingFlags, JsonFlag {
   port: number;
   bundled: boolean;
   /** For `npm start`: makes one call, and suggests commands that work in a checkout. */
@@ -43,7 +44,8 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
     }
 
     const shared = { ...connection, log, metrics: new Registry() };
-    const router = await startRouter({ ...serviceOptions(flags), ...shared });
+    const embeddings = await embeddingOptions(flags);
+    const router = await startRouter({ ...serviceOptions(flags), ...shared, embeddings });
     parts.push(router);
 
     if (bundled.length > 0)

@@ -1,8 +1,8 @@
+import { allSkills } from '../../agents/all-skills.js';
 import type { Client } from '../../agents/client.js';
 import { DEFAULT_SERVER, withoutCredentials } from '../../bus/connection.js';
 import { clip, count } from '../../contracts/text.js';
 import { type ConnectionFlags, withClient, withRegistry } from '../connection.js';
-import { allSkills } from '../listing.js';
 import { errorText, note, print } from '../output.js';
 
 interface Options {
@@ -31,6 +31,7 @@ export async function welcome(flags: ConnectionFlags, { demo, metricsUrl }: Opti
     server !== DEFAULT_SERVER && `export NATS_URL=${server}`,
     'npx skillmesh list',
     names.includes('echo') && `npx skillmesh call echo '{"hello": "mesh"}'`,
+    names.includes('git_commit_log') && 'npx skillmesh find "what changed in this repo lately?"',
     'npx skillmesh tail --since 5m',
     'npx skillmesh new greet_user',
   ];

@@ -15,13 +15,14 @@ export class Catalogue {
   readonly #sorted = new Map<string, Skill[]>();
   #names: string[] | undefined;
 
-  constructor(bus: Bus, log: Logger) {
+  constructor(bus: Bus, log: Logger, onChange: () => void) {
     this.#skills = new Mirror(bus, log, { name: 'skillmesh_skills' }, (record, previous) => {
       if (record) this.#records.set(record.name, record);
       else if (previous) this.#records.delete(previous.name);
 
       if (record?.owner !== previous?.owner) this.#sorted.delete((record ?? previous)?.name ?? '');
       if (!record || !previous) this.#names = undefined;
+      onChange();
     });
 
     this.#manifests = new Mirror(bus, log, { name: 'skillmesh_manifests' }, (record, previous) => {
@@ -34,6 +35,7 @@ export class Catalogue {
       } else if (previous) {
         this.#versions.get(previous.manifest.name)?.delete(previous.manifest.version);
       }
+      onChange();
     });
   }
 

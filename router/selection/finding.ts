@@ -1,55 +1,87 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Outcome } from '../../contracts/answer.js';
 import { cardOf } from '../../contracts/cards.js';
 import type { Emit } from '../../contracts/events.js';
-import {
-  Feedback,
-  FindRequest,
-  type Lesson,
-  type Shortlist,
-} from '../../contracts/find-messages.js';
+import { FindRequest, LONGEST_REQUEST, type Shortlist } from '../../contracts/find-messages.js';
 import { newId } from '../../contracts/ids.js';
-import type { Manifest } from '../../contracts/manifest.js';
 import { reader } from '../../contracts/schema/reader.js';
-import { selectorOf } from '../../selection/index.js';
-import type { Catalogue } from '../registry/catalogue.js';
+import { firstCharacters } from '../../contracts/text.js';
+import type { Breakers } from '../breakers/breakers.js';
 import type { Resolver } from '../registry/resolver.js';
+import type { Settings } from '../settings.js';
 import type { Access } from '../teams/access.js';
 import type { Teams } from '../teams/teams.js';
+import type { Decisions } from './decisions.js';
+import type { RecentSkills } from './recent-skills.js';
+import type { SkillIndex } from './skill-index.js';
+
+/** So much of a request is held for feedback. */
+const LONGEST_LESSON = 500;
+/** An answer is worth more than what a slow store would add to it. */
+const STORE_WAIT_MS = 250;
 
 const readFind = reader(FindRequest, 'the request');
-const readFeedback = reader(Feedback, 'the request');
 
-interface Services {
-  catalogue: Catalogue;
+const briefly = <Result>(work: Promise<Result>) =>
+  Promise.race([work, delay(STORE_WAIT_MS, undefined, { ref: false })]);
+
+export interface FindingServices {
   resolver: Resolver;
   access: Access;
   teams: Teams;
+  breakers: Breakers;
+  settings: Settings;
   emit: Emit;
   catchUp(): Promise<void>;
 }
 
-export function finding({ catalogue, resolver, access, teams, emit, catchUp }: Services) {
-  async function find(body: unknown, agent: string): Promise<Outcome<Shortlist>> {
+interface Memory {
+  index: SkillIndex;
+  decisions: Decisions;
+  recentSkills: RecentSkills;
+}
+
+/** Answers `skill.find`. */
+export function finding(services: FindingServices, { index, decisions, recentSkills }: Memory) {
+  const { resolver, access, teams, breakers, settings, emit, catchUp } = services;
+
+  function offered(name: string, agent: string) {
+    const skill = resolver.findLive({ skill: name });
+    const isActive = (resolver.record(name)?.state ?? 'active') === 'active';
+    return skill && isActive && access.sees(teams.ofAgent(agent), name, skill) ? skill : undefined;
+  }
+
+  function health(name: string): number {
+    const manifest = resolver.find({ skill: name })?.manifest;
+    return !manifest || manifest.breaker === false ? 1 : breakers.of(manifest).health;
+  }
+
+  return async function find(body: unknown, agent: string): Promise<Outcome<Shortlist>> {
     const startedAt = performance.now();
     const request = readFind(body);
     if (!request.ok) return request;
 
-    await catchUp();
-
-    const { query, top_k, tags = [], trace_id } = request.data;
-    const usable = new Map<string, Manifest>();
-
-    for (const name of catalogue.names) {
-      const skill = resolver.findLive({ skill: name });
-      if (!skill || (catalogue.record(name)?.state ?? 'active') !== 'active') continue;
-      if (!access.sees(teams.ofAgent(agent), name, skill)) continue;
-      if (tags.every((tag) => skill.manifest.tags.includes(tag))) usable.set(name, skill.manifest);
-    }
-
-    const selector = await selectorOf([...usable.values()]);
-    const { mode, skills: candidates } = await selector.find(query, { topK: top_k });
+    const { query, top_k: topK, tags, session_id, trace_id } = request.data;
+    const keep = settings.current.routing?.keep_requests ?? 'judged';
     const decision_id = newId();
-    const duration_ms = performance.now() - startedAt;
+
+    const held = keep === 'none' ? undefined : firstCharacters(query.trim(), LONGEST_LESSON);
+    const storing = briefly(decisions.add(agent, decision_id, { trace_id, request: held }));
+    const [recent] = await Promise.all([
+      session_id ? briefly(recentSkills.of(agent, session_id)) : undefined,
+      catchUp(),
+    ]);
+
+    const usable = (name: string) => offered(name, agent) !== undefined;
+    const found = await index.find(query, { topK, tags, agent, recent, usable, health });
+    const { mode, hint, skills: candidates } = found;
+
+    const skills = candidates.flatMap((candidate) => {
+      const skill = offered(candidate.name, agent);
+      return skill ? { ...candidate, card: cardOf(skill.manifest) } : [];
+    });
+    await storing;
+
     emit({
       type: 'route.decided',
       trace_id,
@@ -57,25 +89,9 @@ export function finding({ catalogue, resolver, access, teams, emit, catchUp }: S
       decision_id,
       mode,
       candidates,
-      duration_ms,
-      query,
+      duration_ms: Math.round((performance.now() - startedAt) * 1000) / 1000,
+      query: keep === 'all' ? firstCharacters(query.trim(), LONGEST_REQUEST) : undefined,
     });
-
-    const skills = candidates.flatMap((it) => {
-      const manifest = usable.get(it.name);
-      return manifest ? { ...it, card: cardOf(manifest) } : [];
-    });
-    return { ok: true, data: { decision_id, mode, skills } };
-  }
-
-  function feedback(body: unknown, agent: string): Outcome<Lesson> {
-    const request = readFeedback(body);
-    if (!request.ok) return request;
-
-    const { decision_id, skill, helpful = true } = request.data;
-    emit({ type: 'route.feedback', agent, decision_id, skill, helpful });
-    return { ok: true, data: { skill, learned: false } };
-  }
-
-  return { find, feedback };
+    return { ok: true, data: { decision_id, mode, hint, skills } };
+  };
 }

@@ -38,7 +38,8 @@ const inherited = () =>
 /** Starts the command line in the background. Always name a server, or a port of the test's own. */
 export function startCli(args: string[], options: CliOptions = {}) {
   const [file, ...leading] = options.program ?? [process.execPath, CLI];
-  const env = { ...inherited(), ...options.env };
+  // Unless a test asks for a model, none is downloaded.
+  const env = { ...inherited(), SKILLMESH_EMBEDDING_MODEL: 'none', ...options.env };
   const child = spawn(file, [...leading, ...args], { cwd: options.cwd, env });
   started.push(child);
 

@@ -18,10 +18,10 @@ export function endpointModel(base: string, model: string, apiKey?: string): Mod
   const url = new URL(base);
   url.pathname = url.pathname.replace(/(\/embeddings)?\/?$/, '/embeddings');
 
-  const closing = new AbortController();
+  const open = new Set<AbortController>();
+  let isClosed = false;
 
-  async function request(input: string[]): Promise<Vector[]> {
-    closing.signal.throwIfAborted();
+  async function post(input: string[], signal: AbortSignal): Promise<Vector[]> {
     const response = await fetch(url, {
       method: 'POST',
       headers: {
@@ -29,7 +29,7 @@ export function endpointModel(base: string, model: string, apiKey?: string): Mod
         ...(apiKey && { authorization: `Bearer ${apiKey}` }),
       },
       body: JSON.stringify({ model, input, encoding_format: 'float' }),
-      signal: AbortSignal.timeout(TIMEOUT_MS),
+      signal,
     });
 
     // The body is left out of the error, since it may quote the key or the request.
@@ -47,10 +47,27 @@ export function endpointModel(base: string, model: string, apiKey?: string): Mod
     return inOrder.map((it) => normalised(it.embedding));
   }
 
+  async function request(input: string[]): Promise<Vector[]> {
+    if (isClosed) throw new Error('the model is closed');
+
+    const attempt = new AbortController();
+    const timer = setTimeout(() => attempt.abort(), TIMEOUT_MS);
+    open.add(attempt);
+
+    return post(input, attempt.signal).finally(() => {
+      clearTimeout(timer);
+      open.delete(attempt);
+    });
+  }
+
   return {
     id: `endpoint ${model}`,
     load: async () => {},
-    close: () => closing.abort(),
+
+    close() {
+      isClosed = true;
+      for (const attempt of open) attempt.abort();
+    },
 
     async embed(texts) {
       const vectors: Vector[] = [];

@@ -21,13 +21,7 @@ export class LocalModel implements Model {
   }
 
   async load(): Promise<void> {
-    try {
-      await this.embed([]);
-    } catch (error) {
-      // Only a new process tries the download again.
-      this.#stop();
-      throw error;
-    }
+    await this.embed([]);
   }
 
   readonly embed = async (texts: string[]): Promise<Vector[]> => {
@@ -40,7 +34,11 @@ export class LocalModel implements Model {
       this.#child.send(texts);
     });
 
-    if ('fault' in reply) throw new Error(reply.fault);
+    if ('fault' in reply) {
+      // Only a new process loads the model again.
+      this.#stop();
+      throw new Error(reply.fault);
+    }
     // Copied, since each is a view of the whole message.
     return reply.vectors.map((it) => it.slice());
   };

@@ -1,10 +1,9 @@
-import type { Client } from '../agents/client.js';
-import type { SkillSummary } from '../contracts/agent-messages.js';
+import type { ListRequest, SkillPage, SkillSummary } from '../contracts/agent-messages.js';
 import type { Outcome } from '../contracts/answer.js';
 
 /** Follows the cursor through every page. */
 export async function allSkills(
-  client: Pick<Client, 'list'>,
+  client: { list(request: ListRequest): Promise<Outcome<SkillPage>> },
   tags?: string[],
 ): Promise<Outcome<SkillSummary[]>> {
   const skills: SkillSummary[] = [];

@@ -1,0 +1,43 @@
+import type { Bus } from '../bus/connection.js';
+import { subscribe } from '../bus/messages.js';
+import { subjects } from '../bus/subjects.js';
+import type { SkillSummary } from '../contracts/agent-messages.js';
+import type { Outcome } from '../contracts/answer.js';
+
+/** A change of health is not announced, and a notice can be lost. */
+const LONGEST_KEPT_MS = 60_000;
+
+type Skills = Outcome<readonly SkillSummary[]>;
+
+/** The skills that an agent can call now, fetched again only after the mesh has changed. */
+export function cachedScope(bus: Bus, listAll: () => Promise<Skills>): () => Promise<Skills> {
+  let kept: { skills: Promise<Skills>; until: number } | undefined;
+  let listening: Promise<void> | undefined;
+
+  const drop = () => (kept = undefined);
+
+  function listen(): Promise<void> {
+    subscribe(bus, subjects.changed, drop);
+    bus.onConnectionChange(drop);
+    return bus.flush();
+  }
+
+  async function fetchScope(): Promise<Skills> {
+    // Before the list, so that no change can fall between the two.
+    listening ??= listen();
+    await listening;
+
+    const all = await listAll();
+    if (!all.ok) drop();
+
+    const isUsable = (it: SkillSummary) => it.state === 'active' && it.runners > 0;
+    return all.ok ? { ok: true, data: all.data.filter(isUsable) } : all;
+  }
+
+  return () => {
+    if (!kept || performance.now() > kept.until) {
+      kept = { skills: fetchScope(), until: performance.now() + LONGEST_KEPT_MS };
+    }
+    return kept.skills;
+  };
+}

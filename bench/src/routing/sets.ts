@@ -1,0 +1,69 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { ManifestSource } from '../../../dist/contracts/manifest.js';
+
+export interface Query {
+  query: string;
+  expect: string[];
+}
+
+export interface Measure {
+  name: string;
+  places: number;
+  of(found: string[], expected: string[]): number;
+}
+
+const gain = (hits: boolean[]) => hits.reduce((sum, hit, at) => sum + +hit / Math.log2(at + 2), 0);
+
+const ndcg = (places: number): Measure => ({
+  name: `nDCG@${places}`,
+  places,
+  of: (found, expected) =>
+    gain(found.slice(0, places).map((it) => expected.includes(it))) /
+    gain(expected.slice(0, places).map(() => true)),
+});
+
+const recall = (places: number): Measure => ({
+  name: `recall@${places}`,
+  places,
+  of: (found, expected) =>
+    expected.filter((it) => found.slice(0, places).includes(it)).length / expected.length,
+});
+
+/** Public sets, labelled by those who are named here. None of this reaches the selector. */
+export const SETS = [
+  {
+    name: 'toole',
+    measure: ndcg(5),
+    target: 0.68,
+    taughtTarget: 0.8,
+    source: 'HowieHwong/MetaTool, MIT',
+  },
+  { name: 'toole-multi', measure: ndcg(5), target: 0.6, source: 'HowieHwong/MetaTool, MIT' },
+  {
+    name: 'bfcl-live',
+    measure: recall(5),
+    target: 0.82,
+    source: 'ShishirPatil/gorilla, Apache-2.0',
+  },
+  {
+    name: 'seal-tools',
+    measure: recall(10),
+    target: 0.9,
+    source: 'fairyshine/Seal-Tools, Apache-2.0',
+  },
+  { name: 'acebench-zh', measure: recall(5), target: 0.94, source: 'chenchen0103/ACEBench, MIT' },
+];
+
+const readLines = <Line>(file: string): Line[] =>
+  readFileSync(file, 'utf8')
+    .split('\n')
+    .filter((line) => line.trim())
+    .map((line) => JSON.parse(line.trim()));
+
+export const readSet = (folder: string, set: (typeof SETS)[number]) => ({
+  ...set,
+  skills: readLines<ManifestSource>(join(folder, set.name, 'skills.jsonl')),
+  queries: readLines<Query>(join(folder, set.name, 'queries.jsonl')),
+});
+export type DataSet = ReturnType<typeof readSet>;

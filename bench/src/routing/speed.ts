@@ -1,0 +1,113 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { startLocalServer } from '../../../dist/bus/local-server/index.js';
+import { createLogger } from '../../../dist/bus/logger.js';
+import { type Client, connect, defineSkill, startRunner } from '../../../dist/index.js';
+import type { Model } from '../../../dist/router/selection/models/model.js';
+import { percentile } from '../statistics.js';
+import type { DataSet } from './sets.js';
+
+const CLI = fileURLToPath(new URL('../../../dist/cli/main.js', import.meta.url));
+const QUERIES = 200;
+const CALL_EVERY_MS = 20;
+const LONGEST_INDEXING_MS = 20 * 60_000;
+
+async function timed(work: () => Promise<unknown>): Promise<number> {
+  const startedAt = performance.now();
+  await work();
+  return performance.now() - startedAt;
+}
+
+/** Makes a steady trickle of calls for as long as the work takes. */
+async function withCalls(client: Client, work: () => Promise<void>) {
+  const times: number[] = [];
+  let [isWorking, failed] = [true, 0];
+
+  const working = timed(work).finally(() => (isWorking = false));
+  const calling = async () => {
+    for (; isWorking; await delay(CALL_EVERY_MS)) {
+      times.push(
+        await timed(async () => (failed += Number(!(await client.invoke('ping', {})).ok))),
+      );
+    }
+  };
+
+  const [ms] = await Promise.all([working, calling()]);
+  const [p50_ms, p99_ms] = [percentile(times, 50), percentile(times, 99)];
+  return { seconds: ms / 1000, calls: times.length, failed, p50_ms, p99_ms };
+}
+
+async function modeOf(client: Client, query: string) {
+  const found = await client.find(query);
+  return found.ok ? found.data.mode : found.error.code;
+}
+
+async function measure(client: Client, { queries }: DataSet, model: Model) {
+  const indexing = await withCalls(client, async () => {
+    const deadline = Date.now() + LONGEST_INDEXING_MS;
+
+    while ((await modeOf(client, 'ready?')) !== 'hybrid') {
+      if (Date.now() > deadline) throw new Error('The router did not finish indexing.');
+      await delay(500);
+    }
+  });
+  const idle = await withCalls(client, () => delay(3000));
+  const [embeds, finds]: [number[], number[]] = [[], []];
+
+  // In turns, so that whatever else the machine does weighs on both alike.
+  const finding = await withCalls(client, async () => {
+    for (const { query } of queries.slice(0, QUERIES)) {
+      let mode = '';
+      embeds.push(await timed(() => model.embed([query])));
+      finds.push(await timed(async () => (mode = await modeOf(client, query))));
+      if (mode !== 'hybrid') throw new Error(`A find was not hybrid: ${mode}.`);
+    }
+  });
+
+  const [embed_ms, find_ms] = [percentile(embeds, 50), percentile(finds, 50)];
+  return { embed_ms, find_ms, target_ms: 1.5 * embed_ms + 10, calls: { idle, indexing, finding } };
+}
+
+/** Times `skill.find` from an agent, through NATS, to a router in a process of its own. */
+export async function measureSpeed(set: DataSet, model: Model, routerFlags: string[]) {
+  const dataDir = mkdtempSync(join(tmpdir(), 'skillmesh-bench-'));
+  const parts: { close(): unknown }[] = [{ close: () => rmSync(dataDir, { recursive: true }) }];
+
+  try {
+    const nats = await startLocalServer({ port: 0, dataDir });
+    const server = nats.url;
+    parts.push(nats);
+
+    const flags = ['--server', server, '--log-level', 'error', ...routerFlags];
+    const router = spawn(process.execPath, [CLI, 'router', ...flags], { stdio: 'inherit' });
+    const exited = once(router, 'exit');
+    parts.push({ close: () => router.kill() && exited });
+
+    const skills = [...set.skills, { name: 'ping', description: 'Answers.' }].map(
+      ({ name, description, input_schema }: DataSet['skills'][number]) =>
+        // A few of the names are not valid as they stand.
+        defineSkill({
+          name: name.replace(/\W/g, '_'),
+          description,
+          input_schema,
+          execute: () => ({}),
+        }),
+    );
+    parts.push(await startRunner({ server, skills, log: createLogger('error') }));
+
+    const client = await connect({ server });
+    parts.push(client);
+
+    const scope = await client.scope();
+    const hosted = scope.ok ? scope.data.length - 1 : 0;
+    return { skills: hosted, ...(await measure(client, set, model)) };
+  } finally {
+    for (const part of parts.reverse()) await part.close();
+  }
+}
+export type Speed = Awaited<ReturnType<typeof measureSpeed>>;

@@ -1,0 +1,30 @@
+import type { Command } from 'commander';
+import type { Forgotten } from '../../contracts/find-messages.js';
+import { count } from '../../contracts/text.js';
+import { administer, type ConnectionFlags, withServerFlags } from '../connection.js';
+import { type JsonFlag, report } from '../output.js';
+import { skillName, token } from '../values.js';
+
+interface Flags extends ConnectionFlags, JsonFlag {
+  skill?: string;
+  everyone?: boolean;
+}
+
+export function forget(program: Command): void {
+  withServerFlags(program.command('forget'))
+    .description('erase what find has learned from feedback')
+    .argument('[agent]', 'whose feedback', token)
+    .option('--everyone', "every agent's")
+    .option('--skill <name>', 'only that on this skill', skillName)
+    .option('--json', 'print JSON')
+    .action(run);
+}
+
+async function run(agent: string | undefined, flags: Flags, command: Command): Promise<void> {
+  if (Boolean(agent) === Boolean(flags.everyone)) {
+    command.error('error: name an agent, such as anonymous, or pass --everyone.');
+  }
+
+  const forgotten = await administer<Forgotten>(flags, 'forget', { agent, skill: flags.skill });
+  report(forgotten, flags, ({ requests }) => `Erased ${count(requests, 'request')}.`);
+}

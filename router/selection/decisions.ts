@@ -1,0 +1,49 @@
+import { keyOf } from '../../bus/bucket.js';
+import type { Bus } from '../../bus/connection.js';
+import { NEW, Store } from '../../bus/store.js';
+
+/** How long feedback may take to come. */
+const TTL_MS = 60 * 60 * 1000;
+/** Past this many calls that wait to be noted, one goes unnoted. */
+const MOST_UNWRITTEN = 1000;
+
+export interface Decision {
+  trace_id?: string;
+  /** Left out where mesh.yaml says to keep none. */
+  request?: string;
+  /** The skill that was last called with this decision's id. */
+  called?: string;
+}
+
+/** What feedback needs to know of a `find`, whichever router gets it. Each agent has its own. */
+export class Decisions {
+  readonly store: Store<Decision>;
+  readonly #unwritten = new Map<string, Promise<unknown>>();
+
+  constructor(bus: Bus) {
+    this.store = new Store(bus, { name: 'skillmesh_decisions', ttlMs: TTL_MS });
+  }
+
+  add(agent: string, id: string, decision: Decision): Promise<unknown> {
+    return this.store.update(keyOf(agent, id), () => decision, 0, NEW);
+  }
+
+  /** Never waits. */
+  noteCall(agent: string, id: string, called: string): void {
+    const key = keyOf(agent, id);
+    if (this.#unwritten.size >= MOST_UNWRITTEN) return;
+
+    const writing = this.store.update(key, (it) =>
+      it && it.called !== called ? { ...it, called } : undefined,
+    );
+    this.#unwritten.set(key, writing);
+    void writing.then(() => this.#unwritten.get(key) === writing && this.#unwritten.delete(key));
+  }
+
+  /** Undefined if the store cannot be reached. */
+  async get(agent: string, id: string) {
+    const key = keyOf(agent, id);
+    await this.#unwritten.get(key);
+    return this.store.get(key);
+  }
+}

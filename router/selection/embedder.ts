@@ -1,0 +1,125 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Bus } from '../../bus/connection.js';
+import type { Logger } from '../../bus/logger.js';
+import { messageOf } from '../../contracts/errors.js';
+import type { Embed, Selector, Vector } from '../../selection/index.js';
+import type { Model } from './models/model.js';
+import { storedVectors } from './stored-vectors.js';
+
+/** An agent waits no longer than this for the model, and then gets an answer from keywords. */
+const PATIENCE_MS = 3000;
+const FIRST_REST_MS = 1000;
+const LONGEST_REST_MS = 60_000;
+const PROGRESS_MS = 3000;
+
+/** Keeps a model at work for a selector, and gives it ever longer rests while it fails. */
+export class Embedder {
+  isLoaded = false;
+  readonly #stored: Embed;
+  readonly #closing = new AbortController();
+  #indexing: Promise<void> | undefined;
+  #dimensions: number | undefined;
+  #restMs = 0;
+  #restsUntil = 0;
+  #indexFailed = false;
+
+  constructor(
+    bus: Bus,
+    private readonly log: Logger,
+    readonly model: Model,
+  ) {
+    const stored = storedVectors(bus, model);
+    this.#stored = async (texts) => this.#checked(await stored(texts));
+  }
+
+  get isFailing(): boolean {
+    return this.#indexFailed || performance.now() < this.#restsUntil;
+  }
+
+  /** For requests, whose vectors are not stored. */
+  readonly embed: Embed = async (texts) => {
+    let timer: NodeJS.Timeout | undefined;
+    const tooLate = new Promise<never>((_, reject) => {
+      timer = setTimeout(reject, PATIENCE_MS, new Error(`no answer within ${PATIENCE_MS} ms`));
+    });
+
+    try {
+      const vectors = this.#checked(await Promise.race([this.model.embed(texts), tooLate]));
+      this.#restMs = 0;
+      return vectors;
+    } catch (error) {
+      // Requests that fail together count once.
+      if (!this.isFailing) this.#rest(error);
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  };
+
+  /** Resolves when every skill is embedded, however many tries that takes. Callers share the work. */
+  index(selector: Selector): Promise<void> {
+    this.#indexing ??= this.#persist(selector).finally(() => (this.#indexing = undefined));
+    return this.#indexing;
+  }
+
+  close(): void {
+    this.#closing.abort();
+    this.model.close();
+  }
+
+  async #persist(selector: Selector): Promise<void> {
+    const { signal } = this.#closing;
+
+    while (!signal.aborted && (!this.isLoaded || selector.unembedded > 0)) {
+      try {
+        await this.#index(selector);
+        this.#restMs = 0;
+      } catch (error) {
+        this.#indexFailed = true;
+        this.#rest(error);
+        await delay(this.#restMs, undefined, { signal }).catch(() => {});
+      }
+    }
+    this.#indexFailed = false;
+  }
+
+  async #index(selector: Selector): Promise<void> {
+    const { log, model } = this;
+    let toldAt = performance.now();
+
+    if (!this.isLoaded) log.info({ model: model.id }, 'loading_embedding_model');
+    await model.load();
+
+    await selector.index(this.#stored, () => {
+      this.#indexFailed = false;
+      if (performance.now() - toldAt < PROGRESS_MS) return;
+
+      toldAt = performance.now();
+      log.info({ done: selector.size - selector.unembedded, of: selector.size }, 'indexing_skills');
+    });
+
+    this.isLoaded = true;
+    log.info({ skills: selector.size }, 'skills_indexed');
+  }
+
+  /** An endpoint may put another model behind the same name. */
+  #checked(vectors: Vector[]): Vector[] {
+    this.#dimensions ??= vectors[0]?.length;
+    if (vectors.every((it) => it.length === this.#dimensions)) return vectors;
+
+    throw new Error(
+      `its vectors no longer have the ${this.#dimensions} numbers of the stored ones`,
+    );
+  }
+
+  #rest(error: unknown): void {
+    if (this.#closing.signal.aborted) return;
+
+    this.#restMs = Math.min(this.#restMs * 2 || FIRST_REST_MS, LONGEST_REST_MS);
+    this.#restsUntil = performance.now() + this.#restMs;
+
+    // `fetch` says only that it failed, and keeps the reason beneath.
+    const cause = messageOf((error instanceof Error && error.cause) || error);
+    this.log.warn({ model: this.model.id, cause, retry_in_ms: this.#restMs }, 'embedding_failed');
+  }
+}

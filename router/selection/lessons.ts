@@ -1,0 +1,105 @@
+import { keyOf } from '../../bus/bucket.js';
+import type { Bus } from '../../bus/connection.js';
+import type { Logger } from '../../bus/logger.js';
+import { Mirror } from '../../bus/mirror.js';
+import type { Forgetting } from '../../contracts/find-messages.js';
+import type { Selector } from '../../selection/index.js';
+import { decodeVector, encodeVector } from './stored-vectors.js';
+
+/** For one agent and skill. A newer request takes the place of the oldest. */
+const MOST_FOR_A_SKILL = 20;
+const MOST_FOR_AN_AGENT = 5000;
+const MOST_IN_ALL = 50_000;
+
+/** The vector stands with the text, so that erasing one erases both. */
+interface JudgedRequest {
+  text: string;
+  helpful: boolean;
+  model?: string;
+  vector?: string;
+}
+
+interface LessonRecord {
+  agent: string;
+  skill: string;
+  requests: JudgedRequest[];
+}
+
+/** The requests that agents have judged: stored in KV, and taught to every router's selector. */
+export class Lessons {
+  readonly #stored: Mirror<LessonRecord>;
+  readonly #records = new Map<string, LessonRecord>();
+  readonly #counts = new Map<string, number>();
+  #total = 0;
+
+  constructor(
+    bus: Bus,
+    log: Logger,
+    private readonly selector: Selector,
+    private readonly model: string | undefined,
+  ) {
+    this.#stored = new Mirror(bus, log, { name: 'skillmesh_lessons' }, (record, previous) => {
+      const either = record ?? previous;
+      if (either) this.#take(record ?? { ...either, requests: [] }, previous?.requests.length ?? 0);
+    });
+  }
+
+  open(): Promise<void> {
+    return this.#stored.open();
+  }
+
+  /** False if there is no room. A later verdict on the same request replaces the earlier. */
+  async add(agent: string, skill: string, text: string, helpful: boolean): Promise<boolean> {
+    const meaning = await this.selector.meaningOf(text).catch(() => undefined);
+    const request = {
+      text,
+      helpful,
+      ...(meaning && { model: this.model, vector: encodeVector(meaning) }),
+    };
+
+    return this.#stored.update(keyOf(agent, skill), (record) => {
+      const before = record?.requests ?? [];
+      const requests = [...before.filter((it) => it.text !== text), request].slice(
+        -MOST_FOR_A_SKILL,
+      );
+      const isFull =
+        this.#total >= MOST_IN_ALL || (this.#counts.get(agent) ?? 0) >= MOST_FOR_AN_AGENT;
+
+      return isFull && requests.length > before.length ? undefined : { agent, skill, requests };
+    });
+  }
+
+  /** Gives the number of requests that it erased. */
+  async forget({ agent, skill }: Forgetting): Promise<number> {
+    await this.#stored.catchUp();
+    let erased = 0;
+
+    for (const [key, record] of [...this.#records]) {
+      if ((agent && agent !== record.agent) || (skill && skill !== record.skill)) continue;
+      if (await this.#stored.update(key, (it) => it && null)) erased += record.requests.length;
+    }
+    return erased;
+  }
+
+  close(): void {
+    this.#stored.close();
+  }
+
+  #take(record: LessonRecord, countBefore: number): void {
+    const { agent, skill, requests } = record;
+
+    if (requests.length > 0) this.#records.set(keyOf(agent, skill), record);
+    else this.#records.delete(keyOf(agent, skill));
+
+    this.#total += requests.length - countBefore;
+    this.#counts.set(agent, (this.#counts.get(agent) ?? 0) + requests.length - countBefore);
+
+    // Another model's vector means nothing here, so such a request counts by its words alone.
+    const verdicts = requests.map(({ text, helpful, model, vector }) => ({
+      text,
+      helpful,
+      vector: vector && model === this.model ? decodeVector(vector) : undefined,
+    }));
+    this.selector.teach(agent, skill, verdicts);
+  }
+}

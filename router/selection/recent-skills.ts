@@ -1,0 +1,52 @@
+import { keyOf } from '../../bus/bucket.js';
+import type { Bus } from '../../bus/connection.js';
+import { Store } from '../../bus/store.js';
+import { sha256 } from '../../contracts/json.js';
+
+const TTL_MS = 60 * 60 * 1000;
+const MOST_SKILLS = 8;
+/** A busy session is written no more often than this. */
+const GATHER_MS = 100;
+/** Past this many sessions that wait to be written, a use goes unnoted. */
+const MOST_UNWRITTEN = 1000;
+
+const latestFirst = (...lists: string[][]) => [...new Set(lists.flat())].slice(0, MOST_SKILLS);
+
+const keyFor = (agent: string, session: string) => keyOf(agent, sha256(session));
+
+/** The skills that each session has used lately, shared by all routers. */
+export class RecentSkills {
+  readonly store: Store<string[]>;
+  readonly #unwritten = new Map<string, string[]>();
+
+  constructor(bus: Bus) {
+    this.store = new Store(bus, { name: 'skillmesh_recent_skills', ttlMs: TTL_MS });
+  }
+
+  /** Never waits. */
+  note(agent: string, session: string, skill: string): void {
+    const key = keyFor(agent, session);
+    const waiting = this.#unwritten.get(key);
+    if (!waiting && this.#unwritten.size >= MOST_UNWRITTEN) return;
+
+    this.#unwritten.set(key, latestFirst([skill], waiting ?? []));
+    if (!waiting) this.#writeSoon(key);
+  }
+
+  /** The latest first. */
+  async of(agent: string, session: string): Promise<string[]> {
+    const key = keyFor(agent, session);
+    const waiting = this.#unwritten.get(key) ?? [];
+    return latestFirst(waiting, (await this.store.get(key))?.value ?? []);
+  }
+
+  #writeSoon(key: string): void {
+    setTimeout(async () => {
+      const skills = this.#unwritten.get(key) ?? [];
+      await this.store.update(key, (before = []) => latestFirst(skills, before));
+
+      if (this.#unwritten.get(key) === skills) this.#unwritten.delete(key);
+      else this.#writeSoon(key);
+    }, GATHER_MS).unref();
+  }
+}

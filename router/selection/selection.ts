@@ -1,0 +1,51 @@
+import type { Surroundings } from '../../bus/service.js';
+import { patiently } from '../../bus/stores.js';
+import type { EndedCall } from '../pipeline/call.js';
+import type { Catalogue } from '../registry/catalogue.js';
+import type { Changes } from '../registry/changes.js';
+import { Decisions } from './decisions.js';
+import { Embedder } from './embedder.js';
+import { type FindingServices, finding } from './finding.js';
+import { learning } from './learning.js';
+import { Lessons } from './lessons.js';
+import type { Model } from './models/model.js';
+import { RecentSkills } from './recent-skills.js';
+import { SkillIndex } from './skill-index.js';
+
+type Services = FindingServices & { catalogue: Catalogue; changes: Changes };
+
+/** All that a router needs to choose skills for a request, and to learn from what comes of it. */
+export async function openSelection({ bus, log }: Surroundings, services: Services, model?: Model) {
+  const embedder = model && new Embedder(bus, log, model);
+  const index = new SkillIndex(services, embedder);
+  const lessons = new Lessons(bus, log, index.selector, model?.id);
+  const decisions = new Decisions(bus);
+  const recentSkills = new RecentSkills(bus);
+
+  await Promise.all(
+    [lessons, decisions.store, recentSkills.store].map((part) =>
+      patiently<unknown>(log, () => part.open()),
+    ),
+  );
+  services.settings.follow(({ routing = {} }) => index.selector.configure(routing));
+  void index.refresh();
+
+  return {
+    find: finding(services, { index, decisions, recentSkills }),
+    ...learning(services, decisions, lessons),
+
+    /** Only an agent's own calls count, not those that follow from them. */
+    noteCall({ call: { agent, request, parent, skill }, answer }: EndedCall): void {
+      const { session_id, decision_id } = request;
+      if (!(session_id || decision_id) || !skill || parent) return;
+
+      if (session_id && answer.ok) recentSkills.note(agent, session_id, skill.manifest.name);
+      if (decision_id) decisions.noteCall(agent, decision_id, skill.manifest.name);
+    },
+
+    close(): void {
+      embedder?.close();
+      lessons.close();
+    },
+  };
+}
