@@ -13,6 +13,11 @@ const MOST_CALLS = 10;
 /** What a model can put right by itself. */
 const MISTAKE = /^(INPUT_(MISSING_FIELD|INVALID_FORMAT|OUT_OF_RANGE)|SKILL_NOT_FOUND)$/;
 
+const REPEATED = {
+  code: 'CALL_REPEATED',
+  message: 'It was not run again. This is its earlier result.',
+};
+
 export interface AskOptions
   extends Omit<FindRequest, 'query'>,
     Pick<InvokeOptions, 'task_id' | 'dry_run'>,
@@ -66,7 +71,7 @@ async function converse(
       const meant = offer.resolve(call.name, call.args);
       const done = meant.ok && calls.filter(sameCall(meant.data)).find((it) => it.answer.ok);
       if (done) {
-        conversation.tell(call, done.answer);
+        conversation.tell(call, { ...done.answer, warnings: [REPEATED] });
         continue;
       }
 

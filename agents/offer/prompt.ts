@@ -3,7 +3,7 @@ import { listIn, propertiesOf, type Schema, schemasIn } from '../../contracts/sc
 import type { Tool } from './tool.js';
 
 export const INSTRUCTIONS =
-  'To use one of these skills, reply with only {"skill": "<name>", "input": {<arguments>}}. If none is needed, reply in words.';
+  'To use one of these skills, reply with only {"skill": "<name>", "input": {<arguments>}}. Arguments marked ? are optional.';
 
 const span = (least: unknown, most: unknown, unit = '') =>
   least === undefined && most === undefined ? '' : `${least ?? ''}..${most ?? ''}${unit}`;

@@ -5,7 +5,7 @@ import { propertiesOf } from '../../contracts/schema/walk.js';
 import { similarPairs } from '../../selection/index.js';
 import { type Surroundings, type Twin, warning } from './rule.js';
 
-const LEAST_SIMILARITY = 0.6;
+const LEAST_SIMILARITY = 0.7;
 
 /** `get_order`, `getOrder` and `order.get` are one name to a model. */
 const nameKey = ({ name }: Manifest) => wordsOf(name).sort().join(' ');

@@ -96,6 +96,14 @@ describe('ask', () => {
     expect(refunded).toEqual([12]);
   });
 
+  it('tells the model that a repeated call was not run', async () => {
+    const calls = [12, 12, 13].map((id) => ['orders__refund', { id }]);
+    const { sent } = await ask([{ calls }, 'Done.']);
+
+    expect(sent[1].messages.at(-2).content).toContain('CALL_REPEATED');
+    expect(refunded).toEqual([12, 13]);
+  });
+
   it('ends a model that never would', async () => {
     const asked = await ask(Array.from({ length: 20 }, (_, id) => refund({ id })));
     expect([codeOf(asked), refunded.length]).toEqual(['MODEL_FAILED', 10]);
