@@ -35,12 +35,12 @@ beforeAll(async () => {
       skill('orders__get'),
       skill('odd_fields', { input_schema: { properties: oddFields, required: ['城市'] } }),
       skill('bound', {
-        bind: { customer: 'customer_id' },
+        bind: { customer: '{{user.id}}' },
         input_schema: { properties: { customer: text, note: text }, required: ['customer'] },
       }),
       skill('huge', {
-        description: `Huge. ${'Words and words. '.repeat(5000)}`,
-        input_schema: { properties: { a: { ...text, description: 'Long. '.repeat(20_000) } } },
+        description: `Huge. ${'And so to it. '.repeat(5000)}`,
+        input_schema: { properties: { a: { ...text, description: 'It is. '.repeat(20_000) } } },
       }),
       ...Object.entries(HARD_SCHEMAS).map(([name, [input_schema]]) =>
         skill(name, { input_schema }),
