@@ -2,6 +2,7 @@ import type { ManifestSource } from '../contracts/manifest.js';
 import { eachSchema, listIn, propertiesOf } from '../contracts/schema/walk.js';
 import { firstCharacters } from '../contracts/text.js';
 import type { Terms } from './keyword-index.js';
+import { drawnTowards } from './meaning.js';
 import { blend, type Embed, type Vector } from './vectors.js';
 import { spaced, termsOf } from './words.js';
 
@@ -10,10 +11,8 @@ const LONGEST_TEXT = 1000;
 const MOST_EXAMPLES = 64;
 const MOST_OBJECTIONS = 16;
 
-// What each part counts in a skill's meaning, beside 1 for its description.
+/** What the name counts in a skill's meaning, beside 1 for its description. */
 const NAME_WEIGHT = 0.5;
-const EXAMPLE_WEIGHT = 0.35;
-const ALL_EXAMPLES_WEIGHT = 2.5;
 
 /** A request that a skill is for, or is not for. */
 export interface Example {
@@ -36,6 +35,8 @@ export interface Evidence {
   /** Missing until the skill has been embedded. */
   meaning?: Vector;
 }
+
+export const vectorsOf = (examples: Example[]) => examples.flatMap((it) => it.vector ?? []);
 
 function parametersOf({ input_schema = {} }: ManifestSource) {
   const names: string[] = [];
@@ -80,13 +81,6 @@ export function evidenceOf(manifest: ManifestSource, slot: number): Evidence {
   return { manifest, slot, terms, examples, objections };
 }
 
-/** Draws a meaning towards the requests that the skill is for. */
-export function drawnTowards(meaning: Vector, examples: Example[]): Vector {
-  const vectors = examples.flatMap((it) => it.vector ?? []);
-  const weight = Math.min(EXAMPLE_WEIGHT, ALL_EXAMPLES_WEIGHT / vectors.length);
-  return blend([[1, meaning], ...vectors.map((it) => [weight, it] as const)]);
-}
-
 /** Gives the evidence its vectors. The name is embedded apart, or a long description drowns it. */
 export async function embedEvidence(skills: Evidence[], embed: Embed): Promise<void> {
   const sheets = skills.map((skill) => {
@@ -108,6 +102,6 @@ export async function embedEvidence(skills: Evidence[], embed: Embed): Promise<v
       [1, own[0].vector as Vector],
       [NAME_WEIGHT, own[1].vector as Vector],
     ]);
-    skill.meaning = drawnTowards(described, skill.examples);
+    skill.meaning = drawnTowards(described, vectorsOf(skill.examples));
   }
 }

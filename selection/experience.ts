@@ -1,12 +1,13 @@
 import {
-  drawnTowards,
   type Evidence,
   type Example,
   type Objection,
   objectionTo,
+  vectorsOf,
   weighted,
 } from './evidence.js';
 import { KeywordIndex } from './keyword-index.js';
+import { drawnTowards, reachOf } from './meaning.js';
 import type { Vector } from './vectors.js';
 
 /** Real requests are wordy, so each of their words says less than one that an author chose. */
@@ -20,6 +21,8 @@ export interface Verdict extends Example {
 /** A skill's evidence, with one agent's verdicts added. */
 export interface Informed {
   meaning?: Vector;
+  /** What nearness to that meaning is multiplied by. Default: 1. */
+  reach?: number;
   examples: Example[];
   objections: Objection[];
 }
@@ -27,7 +30,7 @@ export interface Informed {
 interface Taught {
   verdicts: Verdict[];
   /** Holds for as long as the skill's own evidence is the same. */
-  known?: { skill: Evidence; meaning?: Vector; informed: Informed };
+  known?: { skill: Evidence; meaning?: Vector; floor: number; informed: Informed };
 }
 
 /** What one agent's feedback has taught. It changes nothing that other agents' ranking reads. */
@@ -47,22 +50,25 @@ export class Experience {
     else this.#taught.delete(slot);
   }
 
-  inform(skill: Evidence): Informed {
+  inform(skill: Evidence, floor: number): Informed {
     const taught = this.#taught.get(skill.slot);
     if (!taught) return skill;
 
     const { known, verdicts } = taught;
-    if (known?.skill === skill && known.meaning === skill.meaning) return known.informed;
+    const { meaning } = skill;
+    if (known?.skill === skill && known.meaning === meaning && known.floor === floor)
+      return known.informed;
 
     const confirmed = verdicts.filter((it) => it.helpful);
     const refuted = verdicts.filter((it) => !it.helpful).map((it) => objectionTo(skill.terms, it));
     const informed = {
-      meaning: skill.meaning && drawnTowards(skill.meaning, confirmed),
+      meaning: meaning && drawnTowards(meaning, vectorsOf(confirmed)),
+      reach: meaning && reachOf(meaning, vectorsOf(confirmed), floor),
       examples: [...skill.examples, ...confirmed],
       objections: [...skill.objections, ...refuted],
     };
 
-    taught.known = { skill, meaning: skill.meaning, informed };
+    taught.known = { skill, meaning, floor, informed };
     return informed;
   }
 }

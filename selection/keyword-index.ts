@@ -3,7 +3,7 @@ export type Terms = ReadonlyMap<string, number>;
 
 // BM25's constants: how soon repeats stop counting, and how much a document's length matters.
 const SATURATION = 1.2;
-const LENGTH_PENALTY = 0.5;
+const LENGTH_PENALTY = 0.3;
 /** Imagined documents that hold no term, without which no word is rare in a small catalogue. */
 const BYSTANDERS = 10;
 

@@ -36,11 +36,12 @@ export class Relevance {
 
   /** Takes a quick look at every skill. Only those that would make the list are asked to be admitted. */
   finalists(): Evidence[] {
-    const { skills, experience, admits } = this.field;
+    const { skills, experience, floor, admits } = this.field;
     const best: { skill: Evidence; score: number }[] = [];
 
     for (const skill of skills) {
-      const score = this.#fused(skill, this.#nearness(experience.inform(skill).meaning));
+      const { meaning, reach = 1 } = experience.inform(skill, floor);
+      const score = this.#fused(skill, reach * this.#nearness(meaning));
       if (score <= (best[FINALISTS - 1]?.score ?? 0) || !admits(skill)) continue;
 
       best.splice(best.findLastIndex((it) => it.score >= score) + 1, 0, { skill, score });
@@ -51,9 +52,13 @@ export class Relevance {
 
   /** Weighs each example and objection too. */
   of(skill: Evidence): number {
-    const { meaning, examples, objections } = this.field.experience.inform(skill);
+    const { experience, floor } = this.field;
+    const { meaning, reach = 1, examples, objections } = experience.inform(skill, floor);
     const nearest = (all: Example[]) => Math.max(0, ...all.map((it) => this.#nearness(it.vector)));
-    const nearness = Math.max(this.#nearness(meaning), nearest(examples) - EXAMPLE_HANDICAP);
+    const nearness = Math.max(
+      reach * this.#nearness(meaning),
+      nearest(examples) - EXAMPLE_HANDICAP,
+    );
 
     const objection = Math.max(
       Math.min((nearest(objections) - nearness) / CLEAR_OBJECTION, 1),

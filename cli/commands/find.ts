@@ -8,7 +8,7 @@ import { several, wholeNumber } from '../values.js';
 interface Flags extends ConnectionFlags, JsonFlag {
   topK?: number;
   tag?: string[];
-  session?: string;
+  sessionId?: string;
 }
 
 export function find(program: Command): void {
@@ -17,7 +17,7 @@ export function find(program: Command): void {
     .argument('<request...>', 'what is wanted, in plain words')
     .option('--top-k <count>', 'at most so many, up to 10 (default: 5)', wholeNumber(1, 10))
     .option('--tag <tag>', 'only those with all of these tags', several)
-    .option('--session <id>', 'favour the skills that this session has just used')
+    .option('--session-id <id>', 'favour the skills that this session has just used')
     .option('--json', "print JSON, with each skill's card")
     .action(run);
 }
@@ -28,7 +28,7 @@ function asText({ skills }: Shortlist): string {
 }
 
 async function run(words: string[], flags: Flags): Promise<void> {
-  const options = { top_k: flags.topK, tags: flags.tag, session_id: flags.session };
+  const options = { top_k: flags.topK, tags: flags.tag, session_id: flags.sessionId };
   const found = await withClient(flags, (client) => client.find(words.join(' '), options));
   if (!found.ok || flags.json) return report(found, flags, asText);
 
