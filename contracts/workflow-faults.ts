@@ -51,11 +51,12 @@ const listFaults = (steps: Step[], place: string) =>
 /** An id may be used again only in `else`, where just one of the two runs. */
 function idsOf(step: Step): string[] {
   const { id, steps = [], parallel = [], on_error, else: otherwise = [] } = step;
-  const usual = [...steps, ...parallel, ...(on_error?.steps ?? [])].flatMap(idsOf);
+  const inner = [...steps, ...parallel, ...(on_error?.steps ?? [])].flatMap(idsOf);
+  const usual = id ? [id, ...inner] : inner;
   const instead = otherwise.flatMap(idsOf);
   const isNew = (it: string, at: number) => !usual.includes(it) || instead.indexOf(it) < at;
 
-  return [...(id ? [id] : []), ...usual, ...instead.filter(isNew)];
+  return [...usual, ...instead.filter(isNew)];
 }
 
 /** What is wrong with a workflow's form. Whether it fits the skills that it calls is judged later. */
