@@ -5,7 +5,7 @@ import type { Progress } from '../../contracts/job-messages.js';
 import { jsonFlaw, jsonSize } from '../../contracts/json.js';
 import { MAX_PROGRESS_BYTES } from '../../contracts/limits.js';
 import type { Approvals } from '../approvals/approvals.js';
-import type { Call, JobLink } from '../pipeline/call.js';
+import { type Call, isUntouched, type JobLink } from '../pipeline/call.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { readCall } from '../pipeline/read-call.js';
 import type { Wanted } from '../registry/resolver.js';
@@ -137,8 +137,7 @@ export function jobWorker({ jobs, teams, approvals, invoke, canRun, abortCancell
     if (step === 'end') return end(answer);
 
     // A job that found no runner or no room has not begun, and may yet get another version.
-    const neverLeft = !call.started && !call.attempt?.started;
-    await change(job_id, neverLeft ? { ...step, version: started.value.version } : step);
+    await change(job_id, isUntouched(call) ? { ...step, version: started.value.version } : step);
     return false;
   }
 

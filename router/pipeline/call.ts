@@ -132,6 +132,10 @@ export const timeLeft = (call: Call): number => Math.floor(call.deadline - perfo
 export const lineOf = (call: Call): Call[] =>
   call.parent ? [...lineOf(call.parent), call] : [call];
 
+/** Nothing of it has run, so another version may still take it. A workflow may have run steps. */
+export const isUntouched = ({ started, attempt, skill }: Call): boolean =>
+  !started && !attempt?.started && !skill?.manifest.workflow;
+
 /** Whether it is a shadow, or a call that one has led to. */
 export const inShadow = ({ isShadow, parent }: Call): boolean =>
   isShadow || (parent !== undefined && inShadow(parent));

@@ -1,7 +1,7 @@
 import type { Outcome } from '../../contracts/answer.js';
 import type { Skill } from '../registry/skill.js';
 import { versionChooser } from '../rollouts/lots.js';
-import type { Call, Handler, Services } from './call.js';
+import { type Call, type Handler, isUntouched, type Services } from './call.js';
 
 /** Finds the version that a call means and, if the caller may use it, goes on with its stages. */
 export function resolveVersion(stagesOf: (skill: Skill) => Handler, services: Services): Handler {
@@ -16,7 +16,8 @@ export function resolveVersion(stagesOf: (skill: Skill) => Handler, services: Se
     call.deadline = Math.min(call.deadline, call.startedAt + skill.manifest.timeout_ms);
 
     const outcome = await stagesOf(skill)(call);
-    if (outcome.ok || call.started || outcome.error.code !== 'SKILL_UNAVAILABLE') return outcome;
+    if (outcome.ok || outcome.error.code !== 'SKILL_UNAVAILABLE' || !isUntouched(call))
+      return outcome;
 
     // In a rolling deploy, the last runner of its version may leave while a call waits.
     const successor = choose(call);

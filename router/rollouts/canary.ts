@@ -1,12 +1,15 @@
 import type { Outcome } from '../../contracts/answer.js';
-import type { Call, Lot, Stage } from '../pipeline/call.js';
+import { type Call, isUntouched, type Lot, type Stage } from '../pipeline/call.js';
 import { timed } from './tally.js';
 import type { Trials } from './trials.js';
 
-/** It was called off, or goes on to another version since this one's runners have left. */
-export function saysNothing({ started, attempt }: Call, outcome: Outcome): boolean {
-  const code = outcome.ok ? undefined : outcome.error.code;
-  return code === 'CANCELLED' || (code === 'SKILL_UNAVAILABLE' && !started && !attempt?.started);
+/** A caller or an approver decided these, and not the version. */
+const NOT_ITS_DOING = ['CANCELLED', 'CONFIRMATION_REQUIRED', 'APPROVAL_DENIED', 'APPROVAL_EXPIRED'];
+
+/** A call whose runners had all left goes on to another version. */
+export function saysNothing(call: Call, outcome: Outcome): boolean {
+  const code = outcome.ok ? '' : outcome.error.code;
+  return NOT_ITS_DOING.includes(code) || (code === 'SKILL_UNAVAILABLE' && isUntouched(call));
 }
 
 /** Notes how each call fares on its side of a canary. */
