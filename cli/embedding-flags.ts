@@ -6,7 +6,7 @@ export interface EmbeddingFlags {
   embeddingUrl?: string;
 }
 
-/** For a command that runs a router. An endpoint's key is never a flag. */
+/** For a command that ranks skills. An endpoint's key is never a flag. */
 export const withEmbeddingFlags = (command: Command): Command =>
   command
     .option(

@@ -1,7 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Client } from '../../agents/client.js';
-import { SetupError } from '../../contracts/errors.js';
+import { messageOf, SetupError } from '../../contracts/errors.js';
 import { randomHex } from '../../contracts/ids.js';
+import type { EmbeddingOptions } from '../../router/selection/models/model.js';
+import { openModel } from '../../router/selection/models/open-model.js';
 import { type Selection, selectorOf } from '../../selection/index.js';
 import { readFolders } from '../lint/read-folders.js';
 
@@ -15,7 +17,12 @@ export interface Finder {
   find(query: string, topK: number): Promise<Selection>;
 }
 
-export async function folderFinder(roots: string[]): Promise<Finder> {
+/** Ranks as a router would, for as long as `use` takes. A model that fails is an error, not a mode. */
+export async function withFolderFinder<Result>(
+  roots: string[],
+  embeddings: EmbeddingOptions | undefined,
+  use: (finder: Finder) => Promise<Result>,
+): Promise<Result> {
   const { files, refusals } = await readFolders(roots);
   const manifests = files.map(({ manifest }) => manifest);
 
@@ -23,11 +30,25 @@ export async function folderFinder(roots: string[]): Promise<Finder> {
   const unread = refusals.find(({ file }) => !files.some((it) => it.file.startsWith(file)));
   if (unread) throw new SetupError(`${unread.file}: ${unread.cause}`);
 
-  const selector = await selectorOf(manifests);
-  return {
-    skills: new Set(manifests.map(({ name }) => name)),
-    find: (query, topK) => selector.find(query, { topK }),
+  const model = embeddings && openModel(embeddings);
+  const modelFailed = (error: unknown): never => {
+    throw new SetupError(`The embedding model failed: ${messageOf(error)}`);
   };
+
+  try {
+    await model?.load().catch(modelFailed);
+    const selector = await selectorOf(
+      manifests,
+      model && ((texts) => model.embed(texts).catch(modelFailed)),
+    );
+
+    return await use({
+      skills: new Set(manifests.map(({ name }) => name)),
+      find: (query, topK) => selector.find(query, { topK }),
+    });
+  } finally {
+    model?.close();
+  }
 }
 
 /** It waits for a router that is still indexing, whose ranking is not yet its usual one. */

@@ -8,12 +8,13 @@ import {
   withAgentFlags,
   withClient,
 } from '../connection.js';
+import { type EmbeddingFlags, embeddingOptions, withEmbeddingFlags } from '../embedding-flags.js';
 import { evaluationText } from '../evaluation-text.js';
 import { FAILED } from '../exit.js';
 import { type JsonFlag, note, print, printJson } from '../output.js';
 import { moment, percentage, several, wholeNumber } from '../values.js';
 
-interface Flags extends ConnectionFlags, JsonFlag {
+interface Flags extends ConnectionFlags, EmbeddingFlags, JsonFlag {
   skills?: string[];
   topK: number;
   minPass: number;
@@ -28,7 +29,7 @@ function passMark(text: string): number {
 }
 
 export function evaluate(program: Command): void {
-  withAgentFlags(program.command('eval'))
+  withEmbeddingFlags(withAgentFlags(program.command('eval')))
     .description('check that requests find the skills that they should')
     .argument('[file]', 'cases of query and expect, as a YAML or JSON list, or as .jsonl')
     .option('--skills <dir>', 'rank the skills in these folders, with no mesh', several)
@@ -51,12 +52,14 @@ export function evaluate(program: Command): void {
 async function run(file: string, flags: Flags): Promise<void> {
   const { readCases } = await import('../../authoring/eval/cases.js');
   const { evaluate } = await import('../../authoring/eval/evaluate.js');
-  const { folderFinder, meshFinder } = await import('../../authoring/eval/finders.js');
+  const { meshFinder, withFolderFinder } = await import('../../authoring/eval/finders.js');
 
   const { cases, unlabelled } = await readCases(file);
 
   const evaluation = flags.skills
-    ? await evaluate(cases, await folderFinder(flags.skills), flags.topK)
+    ? await withFolderFinder(flags.skills, await embeddingOptions(flags), (finder) =>
+        evaluate(cases, finder, flags.topK),
+      )
     : await withClient(flags, async (client) => {
         const listed = await allSkills(client);
         if (!listed.ok) throw new SetupError(`${listed.error.code}: ${listed.error.message}`);

@@ -1,7 +1,9 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { readCases } from '../../dist/authoring/eval/cases.js';
 import { runCli } from '../support/cli.js';
-import { skillFiles, tempFolder } from '../support/folders.js';
+import { startEmbeddings } from '../support/embeddings.js';
+import { collectEvents } from '../support/events.js';
+import { skillFiles, tempFolder, writeFiles } from '../support/folders.js';
 import { startMesh, type TestMesh } from '../support/mesh.js';
 import { skill } from '../support/skills.js';
 
@@ -61,6 +63,57 @@ it('refuses a label that names no skill', async () => {
     code: 1,
     stderr: expect.stringContaining('did you mean "track_parcel"'),
   });
+});
+
+it('ranks folders by meaning with an embedding model, and fails if that does', async () => {
+  const { options, script } = await startEmbeddings();
+  const env = { SKILLMESH_EMBEDDING_URL: options.url, SKILLMESH_EMBEDDING_MODEL: options.model };
+  const evaluate = () => runCli(['eval', 'rain.yaml', '--skills', '.'], { cwd, env });
+  writeFiles(cwd, { 'rain.yaml': '- {query: Do I need an umbrella?, expect: get_weather}' });
+
+  expect(await evaluate()).toMatchObject({ code: 0, stdout: expect.stringContaining('hybrid') });
+
+  script.before = () => ({ status: 401 });
+  expect(await evaluate()).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/^The embedding model failed/),
+  });
+});
+
+it('exports real requests, which can be labelled and run', async () => {
+  const events = await collectEvents(mesh.server);
+  await mesh.client.find('Before any text is kept');
+  await events.waitFor({ type: 'route.decided', agent: 'tester' });
+  expect((await run('eval', '--export', '5')).stderr).toContain('keep_requests');
+
+  writeFiles(cwd, { 'mesh.yaml': 'routing: {keep_requests: all}' });
+  await run('apply');
+  await run('eval', 'cases.yaml');
+
+  const { decision_id } = (await mesh.client.find('Track a parcel')).data;
+  for (const query of ['Track a parcel', 'Weather', 'Refund']) await mesh.client.find(query);
+  await mesh.invoke('refund_order', {}, { decision_id });
+  await mesh.client.feedback(decision_id, { skill: 'track_parcel' });
+  await events.waitFor({ type: 'route.feedback' });
+  await events.close();
+
+  const [all, some] = await Promise.all(['5', '1'].map((size) => run('eval', '--export', size)));
+  const lines = ({ stdout }) =>
+    stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+
+  expect([lines(all).length, lines(some).length]).toEqual([3, 1]);
+  expect(lines(all)[0]).toMatchObject({
+    query: 'Track a parcel',
+    offered: expect.arrayContaining(['track_parcel']),
+    called: ['refund_order'],
+    confirmed: 'track_parcel',
+  });
+
+  writeFiles(cwd, { 'real.jsonl': all.stdout.replace('null', '"track_parcel"') });
+  expect((await run('eval', 'real.jsonl')).stdout).toContain('1 of 1 case passed');
 });
 
 const read = (name: string, text: string) => readCases(`${tempFolder({ [name]: text })}/${name}`);
