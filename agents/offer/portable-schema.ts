@@ -140,12 +140,15 @@ function withPlainRoot(schema: Schema): Schema {
     names.filter((name) => !required.includes(name)).join(' and '),
   );
   const choice = extras.every(Boolean) && `Give ${extras.join(', or ')}.`;
+
+  const fields = fieldsOf(branches, anyOf);
+  const undeclared = needs.flat().filter((name) => !Object.hasOwn(fields, `${name}`));
   const description = [schema.description, choice].filter(Boolean).join(' ');
 
   return {
     type: 'object',
     ...(description && { description }),
-    properties: fieldsOf(branches, anyOf),
+    properties: { ...fields, ...Object.fromEntries(undeclared.map((name) => [name, {}])) },
     ...(required.length > 0 && { required }),
     ...('additionalProperties' in schema && { additionalProperties: schema.additionalProperties }),
   };

@@ -28,6 +28,7 @@ export const HARD_SCHEMAS: Record<string, [schema: object, ...valid: object[]]> 
     },
     { q: 'a', page: 1 },
   ],
+  undeclared: [{ required: ['id'] }, { id: 1 }],
   tree: [
     { properties: { name: text, children: { type: 'array', items: { $ref: '#' } } } },
     { children: [{ children: [{ name: 'leaf' }] }] },

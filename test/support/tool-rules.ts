@@ -24,6 +24,8 @@ export function refusalsOf(name: string, schema: Json): string[] {
     (schema.type !== 'object' || !schema.properties) &&
       'a root that is not an object with properties',
     (schema.anyOf || schema.enum) && 'a choice at the root',
+    schema.required?.some((it: string) => !fields.includes(it)) &&
+      'a required field that is not declared',
     fields.some((it) => !/^[a-zA-Z_]\w{0,63}$/.test(it)) && 'a field name with odd characters',
     parts.some((it) => [it.type].flat().includes('array') && !it.items) && 'an array without items',
     ...parts.flatMap(Object.keys).filter((keyword) => REFUSED.test(keyword)),
