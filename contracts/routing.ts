@@ -23,16 +23,28 @@ export type Routing = Static<typeof Routing>;
 /** RE2 takes time in step with the text, so no request can stall a router on a careless pattern. */
 export const compilePattern = (pattern: string) => RE2JS.compile(pattern, RE2JS.CASE_INSENSITIVE);
 
+function patternFault(pattern: string): string | undefined {
+  // Both of these would compile, and silently never match.
+  if (pattern.includes('\b')) return 'in double quotes, \\b is a backspace; use single quotes';
+  if (/^\/.+\/[gimsu]{0,3}$/.test(pattern)) {
+    return 'leave out the slashes around it, or write the first as \\/ if it is meant';
+  }
+
+  try {
+    compilePattern(pattern);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
 /** What the schema cannot see, with the field's place. */
 export function routingFault({ rules = [] }: Routing): string | undefined {
   for (const [at, { keywords, pattern }] of rules.entries()) {
     if (!keywords && !pattern) return `routing.rules[${at}]: expected keywords or a pattern`;
 
-    try {
-      if (pattern) compilePattern(pattern);
-    } catch (error) {
-      return `routing.rules[${at}].pattern: ${messageOf(error)}`;
-    }
+    const fault = pattern && patternFault(pattern);
+    if (fault) return `routing.rules[${at}].pattern: ${fault}`;
   }
   return undefined;
 }

@@ -78,6 +78,8 @@ test.each([
   const cwd = tempFolder({ 'package.json': '{"private": true}' });
   await run(cwd, 'npm', 'install', '--no-audit', await source(), '@types/node@20');
 
+  expect(readdirSync(join(cwd, 'node_modules'))).not.toContain('@huggingface');
+
   const program = ['npx', '--no', 'skillmesh'];
   expect((await runCli(['new', 'greet_user'], { cwd, program })).code).toBe(0);
 

@@ -181,9 +181,15 @@ test('mesh.yaml holds rules, and a wrong one is named', async () => {
   expect((await apply('routing: {rules: [{skill: a, pattern: "("}]}')).stderr).toContain(
     'routing.rules[0].pattern: ',
   );
-  expect((await admin('apply', { routing: { rules: [{ skill: 'a' }] } })).error.message).toContain(
-    'expected keywords or a pattern',
-  );
+
+  for (const [pattern, cause] of [
+    [undefined, 'expected keywords or a pattern'],
+    ['\bINC', 'use single quotes'],
+    ['/inc/i', 'leave out the slashes'],
+  ]) {
+    const { error } = await admin('apply', { routing: { rules: [{ skill: 'a', pattern }] } });
+    expect(error.message).toContain(cause);
+  }
 });
 
 test('the command line finds, teaches and forgets', async () => {
