@@ -1,4 +1,5 @@
 import type { Evidence } from './evidence.js';
+import { finalistsOf } from './finalists.js';
 import type { Intent } from './intents.js';
 import { type Field, Relevance } from './relevance.js';
 
@@ -38,7 +39,7 @@ export function rank(intents: Intent[], field: Field, circumstances: Circumstanc
   const { recent, health, threshold } = circumstances;
   const relevances = intents.map((intent) => new Relevance(intent, field));
   const finalists = [
-    ...new Set([...relevances.flatMap((it) => it.finalists()), ...recent.filter(field.admits)]),
+    ...new Set([...finalistsOf(relevances, field), ...recent.filter(field.admits)]),
   ];
 
   const [whole = [], ...parts] = relevances.map((relevance) =>

@@ -6,8 +6,6 @@ import { cosine } from './vectors.js';
 
 /** What a rare word in common is worth, beside 1 for the very same meaning. */
 const KEYWORD_WEIGHT = 0.2;
-/** How many skills are looked at closely for each intent. */
-const FINALISTS = 30;
 /** One example counts over all that a skill says only if it is this much nearer. */
 const EXAMPLE_HANDICAP = 0.25;
 /** An objection holds in full when the request is this much nearer to it than to the skill. */
@@ -15,7 +13,7 @@ const CLEAR_OBJECTION = 0.3;
 const OBJECTION_WEIGHT = 0.75;
 
 export interface Field {
-  skills: Iterable<Evidence>;
+  skills: Evidence[];
   keywords: KeywordIndex;
   experience: Experience;
   /** The cosine of unrelated texts. */
@@ -34,20 +32,16 @@ export class Relevance {
     this.#byWords = field.keywords.scores(intent.terms, field.experience.keywords);
   }
 
-  /** Takes a quick look at every skill. Only those that would make the list are asked to be admitted. */
-  finalists(): Evidence[] {
-    const { skills, experience, floor, admits } = this.field;
-    const best: { skill: Evidence; score: number }[] = [];
+  /** By the words in common alone, which is cheap. */
+  byWords(skill: Evidence): number {
+    return this.#byWords[skill.slot] ?? 0;
+  }
 
-    for (const skill of skills) {
-      const { meaning, reach = 1 } = experience.inform(skill, floor);
-      const score = this.#fused(skill, reach * this.#nearness(meaning));
-      if (score <= (best[FINALISTS - 1]?.score ?? 0) || !admits(skill)) continue;
-
-      best.splice(best.findLastIndex((it) => it.score >= score) + 1, 0, { skill, score });
-      best.length = Math.min(best.length, FINALISTS);
-    }
-    return best.map((it) => it.skill);
+  /** By words and the skill's meaning as a whole. */
+  roughly(skill: Evidence): number {
+    const { experience, floor } = this.field;
+    const { meaning, reach = 1 } = experience.inform(skill, floor);
+    return this.#fused(skill, reach * this.#nearness(meaning));
   }
 
   /** Weighs each example and objection too. */
@@ -74,8 +68,8 @@ export class Relevance {
     return vector && meaning ? (cosine(vector, meaning) - floor) / (1 - floor) : 0;
   }
 
-  #fused({ slot }: Evidence, nearness: number): number {
-    const byWords = this.#byWords[slot] ?? 0;
+  #fused(skill: Evidence, nearness: number): number {
+    const byWords = this.byWords(skill);
     return this.intent.vector ? nearness + KEYWORD_WEIGHT * byWords : byWords;
   }
 

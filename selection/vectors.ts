@@ -7,7 +7,10 @@ export type Embed = (texts: string[]) => Promise<Vector[]>;
 /** From 1 for the same meaning downwards. Ranking spends most of its time here. */
 export function cosine(a: Vector, b: Vector): number {
   // Four sums, so that the processor need not finish one addition to start the next.
-  let [w, x, y, z] = [0, 0, 0, 0];
+  let w = 0;
+  let x = 0;
+  let y = 0;
+  let z = 0;
   let at = 0;
 
   for (const end = a.length - 3; at < end; at += 4) {
