@@ -21,6 +21,8 @@ export interface Runner {
   record: RunnerRecord;
   /** Only a ready runner gets new calls. An unheard one is on record and may well be alive. */
   state: 'unheard' | 'ready' | 'draining' | 'lost';
+  /** Its record is gone, so it must announce itself again. */
+  struck: boolean;
   heardAt: number;
   /** The `seq` of its last heartbeat. */
   seq: number;
@@ -66,6 +68,7 @@ export class Fleet {
     const runner: Runner = this.get(record.owner, record.runner_id) ?? {
       record,
       state: 'unheard',
+      struck: false,
       heardAt: performance.now(),
       seq: 0,
       gapAt: -Infinity,
@@ -76,12 +79,18 @@ export class Fleet {
 
     this.remove(runner);
     runner.record = record;
+    runner.struck = false;
     this.#runners.set(`${record.owner}.${record.runner_id}`, runner);
 
     for (const key of hostingKeys(record)) {
       this.#hosts.set(key, (this.#hosts.get(key) ?? new Set<Runner>()).add(runner));
     }
     return runner;
+  }
+
+  /** It gets no new calls, but stays under watch: it may still owe this router results. */
+  strike(runner: Runner): void {
+    this.put({ ...runner.record, skills: [] }).struck = true;
   }
 
   remove(runner: Runner): void {

@@ -100,7 +100,7 @@ export function watchLiveness(bus: Bus, { fleet, roster, onChange, channel }: Se
       roster.keepFresh(runner);
     }
 
-    if (runner && runner.record.skills.length >= skills) return undefined;
+    if (runner && !runner.struck && runner.record.skills.length >= skills) return undefined;
     return failure('RUNNER_UNKNOWN', `This router does not know all that ${runner_id} hosts.`);
   }
 

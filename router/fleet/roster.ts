@@ -41,7 +41,7 @@ export class Roster {
         }
       } else {
         const runner = previous && fleet.get(previous.owner, previous.runner_id);
-        if (runner) fleet.remove(runner);
+        if (runner) fleet.strike(runner);
       }
       onChange();
     });

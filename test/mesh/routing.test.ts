@@ -139,6 +139,23 @@ test('a call whose runner goes away is OUTCOME_UNKNOWN, unless it is safe to rep
   ]);
 });
 
+test('a call ends when its runner goes, though another router struck the runner off first', async () => {
+  const mesh = await stage();
+  await mesh.router();
+  const refund = { name: 'refund', description: 'Refunds.', timeout_ms: 600_000 };
+  const runner = await mesh.wireRunner({ skills: [refund], answer: never });
+  const client = await mesh.client();
+
+  const answer = client.invoke('refund', {});
+  await expect.poll(() => runner.open).toHaveLength(1);
+
+  await (await new Kvm(runner.wire.nats).open('skillmesh_runners')).delete(`default.${runner.id}`);
+  await expect.poll(async () => (await client.list()).data.skills[0].runners).toBe(0);
+  runner.beat({ state: 'left' });
+
+  expect(codeOf(await answer)).toBe('OUTCOME_UNKNOWN');
+});
+
 test('a call to a runner that has just died goes to another', async () => {
   const mesh = await stage();
   await mesh.router();
