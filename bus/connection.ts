@@ -132,7 +132,11 @@ export async function openBus(options: ConnectionOptions, role: Role): Promise<B
   }
 
   const turns = new Turns();
-  const stalls = new Stalls(() => flush().then(() => turns.finish()));
+  // Not `flush`, whose time limit a second freeze would use up.
+  const stalls = new Stalls(async () => {
+    if (connected) await nats.flush().catch(() => {});
+    turns.finish();
+  });
 
   return {
     nats,

@@ -12,7 +12,6 @@ export class Stalls {
   readonly #timer = setInterval(() => this.#backlogAge(), TICK_MS).unref();
   #lookedAt = performance.now();
   #age = 0;
-  #stalls = 0;
 
   /** `caughtUp` resolves once all that the server had sent before has been handled. */
   constructor(private readonly caughtUp: () => Promise<void>) {}
@@ -28,15 +27,12 @@ export class Stalls {
 
   #backlogAge(): number {
     const now = performance.now();
-    const stall = now - this.#lookedAt - TICK_MS;
+    const stall = Math.round(now - this.#lookedAt - TICK_MS);
     this.#lookedAt = now;
 
     if (stall >= SHORTEST_STALL_MS) {
-      const latest = ++this.#stalls;
       this.#age += stall;
-      void this.caughtUp().then(() => {
-        if (latest === this.#stalls) this.#age = 0;
-      });
+      void this.caughtUp().then(() => (this.#age -= stall));
     }
     return this.#age;
   }

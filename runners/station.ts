@@ -17,8 +17,9 @@ import { unstarted, type Verdict } from './host.js';
 import { nestThrough } from './nested.js';
 import { progressTo } from './progress.js';
 
-/** Time for calls that routers sent before they heard "draining" to arrive and be served. */
-const LAST_CALLS_MS = 250;
+/** A busy router hears "draining" late, so calls are served until none has come for this long. */
+const QUIET_MS = 250;
+const MOST_QUIET_WAITS = 20;
 
 const readRunRequest = reader(RunRequest, 'the request');
 
@@ -36,6 +37,7 @@ export class Station {
   readonly #totals = { requests: 0, errors: 0, lastError: '', busyMs: 0 };
   #state: Heartbeat['state'] = 'ready';
   #seq = 0;
+  #received = 0;
 
   constructor(
     private readonly bus: Bus,
@@ -83,7 +85,12 @@ export class Station {
     this.#state = 'draining';
     this.#beat();
     await this.bus.flush();
-    if (this.bus.connected) await delay(LAST_CALLS_MS);
+
+    for (let waits = 0; this.bus.connected && waits < MOST_QUIET_WAITS; waits++) {
+      const before = this.#received;
+      await delay(QUIET_MS);
+      if (this.#received === before) break;
+    }
 
     await this.#calls.close();
 
@@ -106,6 +113,8 @@ export class Station {
   }
 
   async #answer(body: Outcome, link: Link): Promise<object> {
+    this.#received++;
+
     const startedAt = performance.now();
     const request = body.ok ? readRunRequest(body.data) : body;
     const verdict = request.ok

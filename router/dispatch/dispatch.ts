@@ -43,6 +43,9 @@ export function dispatcher(
       const refusal = reasonNotToSend(call);
       if (refusal) return refusal;
 
+      // A gate may take seconds, in which the runner has begun to leave.
+      if (runner.state !== 'ready') return dispatch(call, skill);
+
       call.runners.push(runner);
       const attempt = await channel.send(runner, request, call);
 

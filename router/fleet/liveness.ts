@@ -38,11 +38,19 @@ export function watchLiveness(bus: Bus, { fleet, roster, onChange, channel }: Se
     onChange();
   }
 
+  /** The server may be about to say that the last calls never reached it, and those can go elsewhere. */
+  async function giveUpOn(runner: Runner) {
+    await new Promise(setImmediate);
+    await bus.flush();
+    bus.turns.finish();
+    channel.abandon(runner);
+  }
+
   function dismiss(runner: Runner, why: 'left' | 'lost') {
     runner.state = 'lost';
     fleet.remove(runner);
     void roster.strike(runner, why);
-    channel.abandon(runner);
+    void giveUpOn(runner);
     onChange();
   }
 

@@ -69,3 +69,23 @@ test("calls that time out in a broken connection do not open the skill's breaker
   await expect.poll(() => heartbeats.length).toBeGreaterThanOrEqual(4);
   expect((await client.list()).data.skills[0].health).toBe(1);
 });
+
+test('a call sent to a runner that has just left goes to another', async () => {
+  const mesh = await stage();
+  const relay = await mesh.keep(startRelay(mesh.nats.port));
+  await mesh.router({ server: relay.server });
+  const leaving = await mesh.wireRunner({ skills: ['refund'] });
+  const staying = await mesh.wireRunner({ skills: ['refund'] });
+  const [client, wire] = [await mesh.client(), await mesh.wire()];
+  const invocations = await wire.listen('skill.invoke');
+
+  // The router is behind: it hears the calls, and only then the goodbye.
+  relay.hold();
+  const answers = Promise.all([1, 2].map(() => client.invoke('refund', {})));
+  await expect.poll(() => invocations.flatMap(({ body }) => body)).toHaveLength(2);
+  await leaving.close();
+  relay.release();
+
+  expect(await answers).toMatchObject([{ ok: true }, { ok: true }]);
+  expect(staying.messages.flatMap(({ body }) => body)).toHaveLength(2);
+});

@@ -35,6 +35,13 @@ export async function startRelay(port: number) {
       swallowed = '';
       return () => swallowed;
     },
+    /** Delays what is sent either way until `release`. */
+    hold() {
+      for (const socket of sockets) socket.cork();
+    },
+    release() {
+      for (const socket of sockets) socket.uncork();
+    },
     cut,
     close() {
       relay.close();

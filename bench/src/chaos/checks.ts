@@ -1,4 +1,4 @@
-import type { Outcome } from '../../../dist/index.js';
+import type { MeshError, Outcome } from '../../../dist/index.js';
 import type { Act } from './act.js';
 import type { Entry } from './ledger.js';
 import type { Task } from './task.js';
@@ -64,8 +64,10 @@ function falseRefusal(task: Task, { receiptsOf }: Evidence): Flaw {
 
 /** Only a job with effects has an excuse: that its runner went away in the middle of it. */
 function lostJob({ jobs, work, outcomes }: Task): Flaw {
+  const isUnknown = ({ code, details }: MeshError) =>
+    code === 'OUTCOME_UNKNOWN' || details?.unknown;
   const isFine = (result?: Outcome) =>
-    result && (result.ok || (!work.idempotent && result.error.code === 'OUTCOME_UNKNOWN'));
+    result && (result.ok || (!work.idempotent && isUnknown(result.error)));
 
   return ![...jobs.values()].every(isFine) && firstError(outcomes);
 }
