@@ -1,0 +1,95 @@
+import { hash, timingSafeEqual } from 'node:crypto';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { isIPv6 } from 'node:net';
+import { SetupError } from '../contracts/errors.js';
+
+/** A header can carry these, and 16 of them are too many to guess. */
+const TOKEN = /^[!-~]{16,512}$/;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+export interface GuardOptions {
+  /** The address to listen on. */
+  host: string;
+  /** Other sites whose pages may ask, on any port. */
+  allowHosts?: string[];
+  token?: string;
+  /** The variable that the token comes from, for messages. */
+  tokenVariable: string;
+}
+
+/** Tells whether a request may go on, and has answered it if not. It reads no body. */
+type Check = (request: IncomingMessage, response: ServerResponse) => boolean;
+
+export interface HttpGuard {
+  /** Checks Host, Origin and the token. */
+  admits: Check;
+  /** Leaves out the token: for what holds nothing of the mesh, such as a page that asks for it. */
+  admitsWithoutToken: Check;
+}
+
+/** As it stands in a URL, without a scheme or a port. */
+export function hostnameOf(written: string): string {
+  const host = isIPv6(written) ? `[${written}]` : written;
+  const hostname = URL.parse(host.includes('://') ? host : `http://${host}`)?.hostname;
+
+  if (!hostname || hostname.includes('*')) {
+    throw new SetupError(`Expected a host name or an address, not "${written}".`);
+  }
+  return hostname;
+}
+
+function refuse(response: ServerResponse, status: 401 | 403, message: string): false {
+  if (status === 401) response.setHeader('www-authenticate', 'Bearer');
+  response.writeHead(status, { 'content-type': 'text/plain' }).end(`${message}\n`);
+  return false;
+}
+
+const digestOf = (text: string) => hash('sha256', text, 'buffer');
+
+/** Keeps other machines and other sites' pages out. Throws for settings that would let them in. */
+export function httpGuard({
+  host,
+  allowHosts = [],
+  token,
+  tokenVariable,
+}: GuardOptions): HttpGuard {
+  const sites = allowHosts.map(hostnameOf);
+
+  if (!token && ![hostnameOf(host), ...sites].every((name) => LOOPBACK.test(name))) {
+    throw new SetupError(
+      `To be reached from other machines, set ${tokenVariable} to a secret, such as the output of "openssl rand -hex 24".`,
+    );
+  }
+  if (token && !TOKEN.test(token)) {
+    throw new SetupError(`${tokenVariable} needs 16 to 512 ASCII characters, and no spaces.`);
+  }
+
+  const admitsWithoutToken: Check = ({ headers }, response) => {
+    // Any site can point its own name at 127.0.0.1, and only Host gives it away. With a token
+    // that gains it nothing, so any name will do.
+    if (!token && !LOOPBACK.test(URL.parse(`http://${headers.host}`)?.hostname ?? '')) {
+      return refuse(response, 403, `Without ${tokenVariable}, Host must be localhost.`);
+    }
+
+    // A browser names the origin of whatever can change or read something. Programs name none.
+    if (headers.origin === undefined) return true;
+
+    const origin = URL.parse(headers.origin);
+    const isOwn = origin?.host && origin.host === headers.host?.toLowerCase();
+    if (isOwn || sites.includes(origin?.hostname ?? '')) return true;
+
+    return refuse(response, 403, "Origin must match Host: another site's page may not ask.");
+  };
+
+  const showsToken: Check = ({ headers }, response) => {
+    const [, given = ''] = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '') ?? [];
+    if (!token || timingSafeEqual(digestOf(given), digestOf(token))) return true;
+
+    return refuse(response, 401, 'Send the token as "Authorization: Bearer TOKEN".');
+  };
+
+  return {
+    admits: (...exchange) => admitsWithoutToken(...exchange) && showsToken(...exchange),
+    admitsWithoutToken,
+  };
+}
