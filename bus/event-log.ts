@@ -4,6 +4,7 @@ import { messageOf } from '../contracts/errors.js';
 import type { Emit } from '../contracts/events.js';
 import { newId } from '../contracts/ids.js';
 import type { Bus } from './connection.js';
+import { addIds, indexWriter } from './event-index.js';
 import { ensureEventStream } from './event-stream.js';
 import type { Logger } from './logger.js';
 import { counter, type Registry } from './metrics.js';
@@ -19,6 +20,8 @@ interface Parcel {
   id: string;
   subject: string;
   events: string[];
+  /** Hashes of the ids in its events. */
+  ids: number[];
   size: number;
 }
 
@@ -43,6 +46,7 @@ export async function openEventLog(bus: Bus, log: Logger, metrics: Registry): Pr
   const stream = jetstream(bus.nats);
   const dropped = counter(metrics, 'skill_events_dropped_total', 'Events that were never stored.');
 
+  const index = indexWriter(bus);
   const filling = new Map<string, Parcel>();
   let queue: Parcel[] = [];
   let held = 0;
@@ -59,10 +63,12 @@ export async function openEventLog(bus: Bus, log: Logger, metrics: Registry): Pr
     try {
       // The id makes the stream drop a second copy when only the ack was lost.
       const body = Buffer.from(`[${parcel.events.join(',')}]`);
-      await stream.publish(parcel.subject, body, { msgID: parcel.id });
+      const { seq } = await stream.publish(parcel.subject, body, { msgID: parcel.id });
+      index.add(seq, parcel.ids);
       held -= parcel.size;
       return true;
     } catch (error) {
+      index.forget();
       report(error);
       return false;
     }
@@ -77,7 +83,7 @@ export async function openEventLog(bus: Bus, log: Logger, metrics: Registry): Pr
       for (const it of parcels) if (filling.get(it.subject) === it) filling.delete(it.subject);
 
       const stored = await Promise.all(parcels.map(store));
-      queue = [...parcels.filter((_, index) => !stored[index]), ...queue];
+      queue = [...parcels.filter((_, at) => !stored[at]), ...queue];
 
       if (parcels.length > 0 && stored.every(Boolean)) {
         failing = false;
@@ -103,12 +109,13 @@ export async function openEventLog(bus: Bus, log: Logger, metrics: Registry): Pr
     if (!parcel || parcel.size + text.length > room) {
       if (text.length > room) return dropped.inc();
 
-      parcel = { id, subject, events: [], size: 0 };
+      parcel = { id, subject, events: [], ids: [], size: 0 };
       filling.set(subject, parcel);
       queue.push(parcel);
     }
 
     parcel.events.push(text);
+    addIds(parcel.ids, event);
     parcel.size += text.length;
     held += text.length;
     sending ??= sendAll();
@@ -119,7 +126,8 @@ export async function openEventLog(bus: Bus, log: Logger, metrics: Registry): Pr
   return {
     emit,
     async close() {
-      if (bus.connected) await Promise.race([sending, delay(CLOSE_MS, undefined, { ref: false })]);
+      const storing = Promise.resolve(sending).then(index.flush);
+      if (bus.connected) await Promise.race([storing, delay(CLOSE_MS, undefined, { ref: false })]);
       closed = true;
 
       const events = queue.reduce((sum, parcel) => sum + parcel.events.length, 0);

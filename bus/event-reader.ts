@@ -22,7 +22,7 @@ export interface ReadOptions {
 type Position = { opt_start_time: string } | { opt_start_seq: number };
 
 /** Whoever may publish events can publish anything, and that must not stop a reader. */
-function eventsIn(message: JsMsg): MeshEvent[] {
+export function eventsIn(message: Pick<JsMsg, 'json'>): MeshEvent[] {
   try {
     return [message.json()].flat().filter(isObject) as MeshEvent[];
   } catch {
@@ -30,9 +30,18 @@ function eventsIn(message: JsMsg): MeshEvent[] {
   }
 }
 
+export function refuse(error: unknown): never {
+  if (isDenial(error)) throw new SetupError("Reading events takes an operator's credentials.");
+  throw new SetupError(`Cannot read the events: ${messageOf(error)}.`);
+}
+
 /** The stream's messages from a position, until the connection changes or, unless following, its end. */
-async function* messagesFrom(bus: Bus, position: Position, { skill, follow }: ReadOptions) {
-  const filter_subjects = skill ? subjects.events('*.*', skill) : subjects.events('>');
+export async function* messagesFrom(
+  bus: Bus,
+  position: Position,
+  filter_subjects: string,
+  follow = false,
+) {
   const consumer = await jetstream(bus.nats).consumers.get(EVENT_STREAM, {
     ...position,
     filter_subjects,
@@ -49,15 +58,13 @@ async function* messagesFrom(bus: Bus, position: Position, { skill, follow }: Re
     }
   } finally {
     forget();
+    messages.stop();
   }
 }
 
 /** Stored events, in order. A follower outlasts a restart of the server, and misses none. */
 export async function* readEvents(bus: Bus, options: ReadOptions): AsyncGenerator<MeshEvent> {
-  const refuse = (error: unknown): never => {
-    if (isDenial(error)) throw new SetupError("Reading events takes an operator's credentials.");
-    throw new SetupError(`Cannot read the events: ${messageOf(error)}.`);
-  };
+  const filter = options.skill ? subjects.events('*.*', options.skill) : subjects.events('>');
 
   let known: StreamInfo | undefined = await eventStreamInfo(bus).catch(refuse);
   let position: Position = options.since
@@ -73,7 +80,9 @@ export async function* readEvents(bus: Bus, options: ReadOptions): AsyncGenerato
       if (stream && known && stream.created !== known.created) position = { opt_start_seq: 1 };
       known = stream ?? known;
 
-      for await (const message of stream ? messagesFrom(bus, position, options) : []) {
+      for await (const message of stream
+        ? messagesFrom(bus, position, filter, options.follow)
+        : []) {
         position = { opt_start_seq: message.seq + 1 };
         yield* eventsIn(message);
       }

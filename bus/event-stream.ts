@@ -11,11 +11,11 @@ const MAX_BYTES = 1024 ** 3;
 /** Undefined until a router has made the stream. */
 export const eventStreamInfo = (bus: Bus) => streamInfo(bus, EVENT_STREAM);
 
-/** It captures events alone: on a request subject, its ack would be taken for the answer. */
+/** It captures no request subject, where its ack would be taken for the answer. */
 export const ensureEventStream = (bus: Bus) =>
   ensureStream(bus, {
     name: EVENT_STREAM,
-    subjects: [subjects.events('>')],
+    subjects: [subjects.events('>'), subjects.eventIndex],
     max_age: nanos(MAX_AGE_MS),
     max_bytes: MAX_BYTES,
   });

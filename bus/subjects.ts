@@ -11,6 +11,7 @@ export const subjects = {
   approval: (approver?: string) => `skill.approval${approver ? `.${approver}` : ''}`,
   changed: 'skill.changed',
   jobQueue: 'skill.queue',
+  eventIndex: 'skill.index',
   admin: (op: string) => `skill.admin.${op}`,
   events: (type: string, skill?: string) => `skill.events.${type}${skill ? `.${skill}` : ''}`,
 };

@@ -3,6 +3,8 @@ import { Promotion, SkillState } from './admin-messages.js';
 import { Code, OneOf } from './fields.js';
 import { Candidate, FindMode } from './find-messages.js';
 import { Evidence, Rollback, Rollout } from './rollout-messages.js';
+import { Slo } from './slo.js';
+import { Usage } from './usage.js';
 
 const event = <Name extends string, Fields extends TProperties>(type: Name, fields: Fields) =>
   Type.Object({
@@ -23,7 +25,9 @@ const ofCall = {
   runner_id: Type.Optional(Type.String()),
 };
 
-// Hashes, sizes and codes only: neither values nor messages, which may quote them.
+const Mark = (description: string) => Type.Optional(Type.Boolean({ description }));
+
+// Values, and messages that may quote them, appear only for a skill that has `capture`.
 const ofEndedCall = {
   ...ofCall,
   attempts: Type.Integer(),
@@ -34,6 +38,16 @@ const ofEndedCall = {
   dry_run: Type.Optional(Type.Boolean()),
   decision_id: Type.Optional(Type.String()),
   warnings: Type.Optional(Type.Array(Code)),
+  job_id: Type.Optional(Type.String()),
+  queued: Mark('It only queued its job. Another call with this job_id does the work.'),
+  cached: Mark('The answer came from the cache.'),
+  fallback: Mark('It stood in for its parent.'),
+  endpoint: Mark('The skill is an HTTP service.'),
+  waited_ms: Type.Optional(Type.Number({ description: 'How long before it reached a runner.' })),
+  usage: Type.Optional(Usage),
+  slo: Type.Optional(Slo),
+  input: Type.Optional(Type.Unknown()),
+  output: Type.Optional(Type.Unknown()),
 };
 
 const ofRunner = { runner_id: Type.String(), owner: Type.String() };
@@ -57,12 +71,16 @@ export const EVENTS = [
     error_code: Code,
     key_id: Type.Optional(Type.String()),
     bad_fields: Type.Optional(Type.Array(Type.String())),
+    bad_kinds: Type.Optional(
+      Type.Array(Type.String(), { description: 'What is wrong with each of bad_fields.' }),
+    ),
+    message: Type.Optional(Type.String()),
   }),
   event('call.retried', { ...ofCall, attempt: Type.Integer(), error_code: Code }),
   event('call.settled', { key_id: Type.String(), skill: Type.String(), outcome: Type.String() }),
   event('breaker.opened', { ...ofVersion, cause: OneOf('failures', 'timeouts', 'probe') }),
   event('breaker.closed', ofVersion),
-  event('approval.requested', ofApproval),
+  event('approval.requested', { ...ofApproval, call_id: Type.Optional(Type.String()) }),
   event('approval.approved', { ...ofApproval, approver: Type.String() }),
   event('approval.denied', { ...ofApproval, approver: Type.String() }),
   event('job.queued', ofJob),
@@ -125,6 +143,18 @@ export const EVENTS = [
 export const EVENT_TYPES = EVENTS.map((it) => it.properties.type.const);
 
 export type MeshEvent = Static<(typeof EVENTS)[number]>;
+
+export type EventOf<Name extends MeshEvent['type']> = Extract<MeshEvent, { type: Name }>;
+
+export type CallEvent = EventOf<'call.completed' | 'call.failed'>;
+
+export const isCallEvent = (event: MeshEvent): event is CallEvent =>
+  event.type === 'call.completed' || event.type === 'call.failed';
+
+/** The fields by which the events of one request can be found. */
+export const ID_FIELDS = ['trace_id', 'call_id', 'decision_id', 'job_id', 'approval_id'] as const;
+
+export type EventIds = Partial<Record<(typeof ID_FIELDS)[number], string>>;
 
 type Unstamped<Event> = Event extends unknown ? Omit<Event, 'id' | 'time'> : never;
 

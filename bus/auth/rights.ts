@@ -44,6 +44,7 @@ const RIGHTS: Record<Role, (name: string, everyone: Identity[]) => Rights> = {
       subjects.admin('*'),
       '$SRV.>',
       `$JS.API.STREAM.INFO.${EVENT_STREAM}`,
+      `$JS.API.STREAM.MSG.GET.${EVENT_STREAM}`,
       `$JS.API.CONSUMER.CREATE.${EVENT_STREAM}`,
       ...['CREATE', 'INFO', 'DELETE', 'MSG.NEXT'].map(
         (op) => `$JS.API.CONSUMER.${op}.${EVENT_STREAM}.>`,
@@ -56,6 +57,7 @@ const RIGHTS: Record<Role, (name: string, everyone: Identity[]) => Rights> = {
     publish: [
       subjects.run('*', '*'),
       subjects.events('>'),
+      subjects.eventIndex,
       subjects.changed,
       subjects.jobQueue,
       '$JS.>',

@@ -1,6 +1,6 @@
+import { joinLatencies } from '../../contracts/latencies.js';
 import type { Comparison, Rollout, Signal } from '../../contracts/rollout-messages.js';
 import { joinComparisons, noComparison } from './comparison.js';
-import { joinLatencies } from './latencies.js';
 import { afterBatch, newTest, type Test } from './sequential-test.js';
 import { type Counts, type Incident, noCounts, type Side, type Tally } from './tally.js';
 

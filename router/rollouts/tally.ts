@@ -1,8 +1,8 @@
 import type { Outcome } from '../../contracts/answer.js';
 import { isCatalogued } from '../../contracts/errors.js';
+import { addLatency, type Latencies } from '../../contracts/latencies.js';
 import type { Comparison, Signal } from '../../contracts/rollout-messages.js';
 import { noComparison } from './comparison.js';
-import { addLatency, type Latencies } from './latencies.js';
 
 export const SIGNALS = ['failures', 'refusals', 'slow'] as const;
 

@@ -1,5 +1,5 @@
+import { countOf, quantile } from '../../contracts/latencies.js';
 import type { Evidence, Figures, Rollout, Signal } from '../../contracts/rollout-messages.js';
-import { countOf, quantile } from './latencies.js';
 import type { Pool } from './pool.js';
 import { CONVINCING, eValue, TOLERATED_RATIO } from './sequential-test.js';
 import { type Counts, SIGNALS } from './tally.js';

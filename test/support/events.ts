@@ -25,7 +25,7 @@ export async function collectEvents(server: string) {
 
       for (; nextSeq <= info.state.last_seq; nextSeq++) {
         const message = await streams.getMessage(EVENT_STREAM, { seq: nextSeq });
-        events = events.concat(message?.json() ?? []);
+        if (message?.subject.startsWith('skill.events.')) events = events.concat(message.json());
       }
     } catch (error) {
       if (!(error instanceof JetStreamApiError && NOTHING_THERE.includes(error.code))) throw error;

@@ -1,0 +1,42 @@
+// What trace, stats and debug agree on about a call.
+import { decodeTime, isValid } from 'ulid';
+import { type CallEvent, isCallEvent, type MeshEvent } from '../contracts/events.js';
+
+/** A call counts as slow past this, unless its skill has an `slo`. */
+export const SLOW_MS = 2000;
+
+const BAD_REQUEST = /^(INPUT_.*|REQUEST_INVALID|CONTEXT_MISSING|IDEMPOTENCY_CONFLICT)$/;
+const NOT_ALLOWED = /^(APPROVAL_.*|CONFIRMATION_REQUIRED|CANCELLED|SKILL_NOT_FOUND)$/;
+
+export const codeOf = (call: CallEvent): string | undefined =>
+  call.type === 'call.failed' ? call.error_code : undefined;
+
+export function hasBadArguments(call: CallEvent): boolean {
+  const code = codeOf(call) ?? '';
+  return BAD_REQUEST.test(code) || (code === 'PAYLOAD_TOO_LARGE' && call.attempts === 0);
+}
+
+/** It failed through its caller or a person's decision, which says nothing against the skill. */
+export function wasRefused(call: CallEvent): boolean {
+  const code = codeOf(call);
+  if (code === undefined) return false;
+
+  return (
+    hasBadArguments(call) || NOT_ALLOWED.test(code) || (code === 'FORBIDDEN' && call.attempts === 0)
+  );
+}
+
+/** A dry run does no work, and a job's work is another call's. */
+export const isRealWork = (call: CallEvent): boolean => !call.dry_run && !call.queued;
+
+/** In epoch milliseconds. A call's event is written a moment late, but its id holds its start. */
+export function startOf(event: MeshEvent): number {
+  if (isCallEvent(event) && isValid(event.call_id)) return decodeTime(event.call_id);
+  return Date.parse(event.time) - ('duration_ms' in event ? Math.ceil(event.duration_ms) : 0);
+}
+
+export function durationText(ms: number): string {
+  if (ms < 999.5) return `${ms < 10 ? ms.toFixed(1) : Math.round(ms)} ms`;
+  if (ms < 120_000) return `${(ms / 1000).toFixed(ms < 10_000 ? 2 : 1)} s`;
+  return ms < 7_200_000 ? `${Math.round(ms / 60_000)} min` : `${(ms / 3_600_000).toFixed(1)} h`;
+}

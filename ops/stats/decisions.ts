@@ -1,0 +1,72 @@
+import { LRUCache } from 'lru-cache';
+import { isCallEvent, type MeshEvent } from '../../contracts/events.js';
+import { startOf } from '../calls.js';
+
+/** Feedback that comes more than this many finds after its own is judged without its calls. */
+const MOST_OPEN = 50_000;
+const MOST_SKILLS_EACH = 16;
+
+export interface Choice {
+  agent: string;
+  skill?: string;
+  version?: string;
+}
+
+/** A `find` with what came of it. Its events are not stored in the order in which they happened. */
+export interface Decision {
+  agent: string;
+  offered: string[];
+  query?: string;
+  /** The first call of each skill. */
+  calls: (Choice & { at: number })[];
+  /** The latest feedback on each skill. */
+  opinions: { skill?: string; helpful: boolean }[];
+}
+
+/** The skill that was called first or, failing any call, ranked first. */
+export function choiceIn({ agent, calls, offered }: Decision): Choice | undefined {
+  const [first] = calls.toSorted((a, b) => a.at - b.at);
+  return first ?? (offered[0] ? { agent, skill: offered[0] } : undefined);
+}
+
+export const rightSkillsIn = ({ opinions }: Decision): string[] =>
+  opinions.flatMap(({ skill, helpful }) => (helpful && skill ? skill : []));
+
+/** Joins finds, calls and feedback. One with feedback that must make room goes to `onClose`. */
+export class Decisions {
+  readonly #open: LRUCache<string, Decision>;
+
+  constructor(onClose: (decision: Decision) => void) {
+    this.#open = new LRUCache({
+      max: MOST_OPEN,
+      dispose: (decision) => decision.opinions.length > 0 && onClose(decision),
+    });
+  }
+
+  add(event: MeshEvent): void {
+    if (!('decision_id' in event) || !event.decision_id) return;
+
+    const { agent } = event;
+    const key = `${agent} ${event.decision_id}`;
+    const decision = this.#open.get(key) ?? { agent, offered: [], calls: [], opinions: [] };
+    this.#open.set(key, decision);
+
+    if (event.type === 'route.decided') {
+      decision.offered = event.candidates.map(({ name }) => name);
+      decision.query = event.query?.slice(0, 200);
+    } else if (event.type === 'route.feedback') {
+      const { skill, helpful } = event;
+      const others = decision.opinions.filter((it) => it.skill !== skill);
+      decision.opinions = [...others, { skill, helpful }].slice(-MOST_SKILLS_EACH);
+    } else if (isCallEvent(event) && decision.calls.length < MOST_SKILLS_EACH) {
+      const { skill, version } = event;
+      const isNew = decision.calls.every((it) => it.skill !== skill);
+      if (isNew) decision.calls.push({ agent, skill, version, at: startOf(event) });
+    }
+  }
+
+  /** Those with feedback that `onClose` has not had. */
+  *judged(): Generator<Decision> {
+    for (const decision of this.#open.values()) if (decision.opinions.length > 0) yield decision;
+  }
+}
