@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { CONSOLE_PORT } from '../console-settings.js';
 import type { DevFlags } from '../dev/run.js';
 import { withEmbeddingFlags } from '../embedding-flags.js';
 import { withServiceFlags } from '../service-flags.js';
@@ -6,9 +7,10 @@ import { port } from '../values.js';
 
 export function dev(program: Command): void {
   withEmbeddingFlags(withServiceFlags(program.command('dev')))
-    .description('run a whole mesh for development: server, router and runner')
+    .description('run a whole mesh for development: server, router, runner and console')
     .argument('[dir...]', 'skill folders, or folders that hold them (default: skills)')
     .option('--port <port>', 'the port of its own NATS server; 0 takes a free one', port, 4222)
+    .option('--console-port <port>', "the web console's; if it is taken, any", port, CONSOLE_PORT)
     .option('--no-bundled', 'leave out the bundled skills')
     .option('--json', 'log JSON Lines')
     .addOption(new Option('--demo').hideHelp())

@@ -4,6 +4,7 @@ import { approval } from './approval.js';
 import { ask } from './ask.js';
 import { auth } from './auth.js';
 import { call } from './call.js';
+import { webConsole } from './console.js';
 import { context } from './context.js';
 import { describe } from './describe.js';
 import { dev } from './dev.js';
@@ -52,6 +53,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   types,
   record,
   // Operate
+  webConsole,
   tail,
   rollout,
   state,

@@ -1,10 +1,12 @@
 import { type LocalServer, startLocalServer } from '../../bus/local-server/index.js';
 import { createLogger } from '../../bus/logger.js';
 import { Registry } from '../../bus/metrics.js';
+import { startConsole } from '../../ops/console/console.js';
 import { startRouter } from '../../router/router.js';
 import { findSkillFolders } from '../../runners/folders/scan.js';
 import { openRunner } from '../../runners/runner.js';
 import { connectionOptions } from '../connection.js';
+import { consoleToken } from '../console-settings.js';
 import { type EmbeddingFlags, embeddingOptions } from '../embedding-flags.js';
 import { stopSignal, surviveStrayErrors } from '../lifetime.js';
 import { readableLogger } from '../log-text.js';
@@ -15,6 +17,7 @@ import { welcome } from './welcome.js';
 
 export interface DevFlags extends ServiceFlags, EmbeddingFlags, JsonFlag {
   port: number;
+  consolePort: number;
   bundled: boolean;
   /** For `npm start`: makes one call, and suggests commands that work in a checkout. */
   demo?: boolean;
@@ -52,10 +55,18 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
       parts.push(await openRunner({ ...shared, dirs: bundled }, { revise: true }));
     parts.push(await openRunner({ ...shared, dirs, watch: true }, { revise: true, mayBeMissing }));
 
+    const webConsole = await startConsole({
+      connections: { ...connection, agent: { name: 'console' }, approver: { name: 'console' } },
+      ports: [flags.consolePort, 0],
+      token: consoleToken(),
+      log,
+    });
+    parts.push(webConsole);
+
     const stopped = stopSignal();
     await welcome(
       { ...flags, server: connection.server },
-      { demo: flags.demo, metricsUrl: router.metricsUrl },
+      { demo: flags.demo, metricsUrl: router.metricsUrl, consoleUrl: webConsole.url },
     );
 
     const failure = await Promise.race([stopped, local?.exited ?? stopped]);

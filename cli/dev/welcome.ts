@@ -8,6 +8,7 @@ import { errorText, note, print } from '../output.js';
 interface Options {
   demo?: boolean;
   metricsUrl?: string;
+  consoleUrl: string;
 }
 
 async function firstCall(client: Client): Promise<void> {
@@ -20,7 +21,7 @@ async function firstCall(client: Client): Promise<void> {
 }
 
 /** Says what is running and what to try next. */
-export async function welcome(flags: ConnectionFlags, { demo, metricsUrl }: Options) {
+export async function welcome(flags: ConnectionFlags, { demo, metricsUrl, consoleUrl }: Options) {
   const server = withoutCredentials(flags.server ?? DEFAULT_SERVER);
   if (demo) await withClient(flags, firstCall);
 
@@ -39,6 +40,7 @@ export async function welcome(flags: ConnectionFlags, { demo, metricsUrl }: Opti
   const lines = [
     `\nThe mesh is up at ${server} with ${count(names.length, 'skill')}.`,
     names.length > 0 && `  ${clip(names.join(', '), 300)}`,
+    `\nThe console is at ${consoleUrl}`,
     metricsUrl && `Metrics are at ${metricsUrl}/metrics.`,
     '\nIn another terminal, try:',
     ...tries.map((command) => command && `  ${command}`),

@@ -1,0 +1,63 @@
+import { type Client, connect } from '../../agents/client.js';
+import { type Bus, type ConnectionOptions, openBus } from '../../bus/connection.js';
+import type { Logger } from '../../bus/logger.js';
+
+/** Whom the console acts as on a server that asks for no credentials. */
+const OWN_NAME = 'console';
+
+/** A role beside the operator's. Without a key of its own, it uses the operator's credentials. */
+export interface Part {
+  name?: string;
+  nkey?: string;
+  creds?: string;
+}
+
+export interface ConnectionsOptions extends ConnectionOptions {
+  /** Whose rights the playground has. */
+  agent?: Part;
+  /** In whose name approvals are decided. */
+  approver?: Part;
+}
+
+export interface Connections {
+  operator: Bus;
+  agent?: { name: string; client: Client };
+  approver?: { name: string; bus: Bus };
+  close(): Promise<void>;
+}
+
+/** Where the server checks identities, the console has only the roles that it is given. */
+export async function openConnections(
+  { agent = {}, approver = {}, ...shared }: ConnectionsOptions,
+  log: Logger,
+): Promise<Connections> {
+  const operator = await openBus(shared, { name: 'skillmesh console', log });
+
+  const nameOf = (part: Part) => part.name ?? (operator.checksIdentity ? undefined : OWN_NAME);
+  const loginOf = ({ nkey, creds }: Part) => (nkey || creds ? { ...shared, nkey, creds } : shared);
+
+  const opened: Connections = {
+    operator,
+    async close() {
+      await Promise.all([opened.agent?.client.close(), opened.approver?.bus.close()]);
+      await operator.close();
+    },
+  };
+
+  try {
+    const [agentName, approverName] = [nameOf(agent), nameOf(approver)];
+
+    if (agentName) {
+      const client = await connect({ ...loginOf(agent), agent: agentName });
+      opened.agent = { name: agentName, client };
+    }
+    if (approverName) {
+      const bus = await openBus(loginOf(approver), { name: 'skillmesh console approver' });
+      opened.approver = { name: approverName, bus };
+    }
+    return opened;
+  } catch (error) {
+    await opened.close();
+    throw error;
+  }
+}

@@ -1,0 +1,59 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { hostnameOf, httpGuard } from '../../bus/http-guard.js';
+import type { Logger } from '../../bus/logger.js';
+import { messageOf, SetupError } from '../../contracts/errors.js';
+import { answerers } from './answerers.js';
+import { type ConnectionsOptions, openConnections } from './connections.js';
+import { listenerFor } from './http.js';
+
+export interface ConsoleOptions {
+  connections: ConnectionsOptions;
+  /** It takes the first that is free. 0 is any. */
+  ports: number[];
+  host?: string;
+  /** What a browser must show. Off loopback there has to be one. */
+  token?: string;
+  log: Logger;
+}
+
+export interface WebConsole {
+  url: string;
+  close(): Promise<void>;
+}
+
+async function listen(server: Server, host: string, [port, ...others]: number[]): Promise<void> {
+  try {
+    await once(server.listen(port, host), 'listening');
+  } catch (error) {
+    if (others.length > 0) return listen(server, host, others);
+    throw new SetupError(`Cannot serve the console (${messageOf(error)}). Choose another port.`);
+  }
+}
+
+/** Resolves once the page is served. Until NATS is there, it waits. */
+export async function startConsole(options: ConsoleOptions): Promise<WebConsole> {
+  const { ports, host = '127.0.0.1', token, log } = options;
+  const guard = httpGuard({ host, token, tokenVariable: 'SKILLMESH_CONSOLE_TOKEN' });
+
+  const connections = await openConnections(options.connections, log);
+  const server = createServer();
+
+  async function close() {
+    server.close();
+    server.closeAllConnections();
+    await connections.close();
+  }
+
+  try {
+    server.on('request', await listenerFor(answerers(connections), guard, log));
+    await listen(server, host, ports);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+
+  const { port } = server.address() as AddressInfo;
+  return { url: `http://${hostnameOf(host)}:${port}`, close };
+}

@@ -1,0 +1,102 @@
+import { readFile } from 'node:fs/promises';
+import type { IncomingMessage, RequestListener } from 'node:http';
+import { json } from 'node:stream/consumers';
+import type { HttpGuard } from '../../bus/http-guard.js';
+import type { Logger } from '../../bus/logger.js';
+import type { Outcome } from '../../contracts/answer.js';
+import { failure, messageOf, SetupError } from '../../contracts/errors.js';
+import { isObject, type JsonObject } from '../../contracts/json.js';
+
+const MOST_BODY_BYTES = 2 * 1024 * 1024;
+
+const FILES = {
+  '/': ['index.html', 'text/html'],
+  '/main.js': ['main.js', 'text/javascript'],
+  '/main.css': ['main.css', 'text/css'],
+  '/icon.svg': ['icon.svg', 'image/svg+xml'],
+};
+
+// Trusted Types make it an error for any code on the page to turn a string into markup.
+const POLICY = [
+  "default-src 'none'",
+  ...['script', 'style', 'img', 'connect'].map((kind) => `${kind}-src 'self'`),
+  ...['base-uri', 'form-action', 'frame-ancestors', 'trusted-types'].map((it) => `${it} 'none'`),
+  "require-trusted-types-for 'script'",
+];
+
+const HEADERS = {
+  'content-security-policy': POLICY.join('; '),
+  'cross-origin-resource-policy': 'same-origin',
+  'referrer-policy': 'same-origin',
+  'x-content-type-options': 'nosniff',
+  'cache-control': 'no-store',
+};
+
+export type Answerer = (body: JsonObject) => Promise<Outcome> | Outcome;
+
+interface Reply {
+  status: number;
+  type: string;
+  body: string;
+}
+
+const asJson = (status: number, outcome: Outcome): Reply => ({
+  status,
+  type: 'application/json',
+  body: JSON.stringify(outcome),
+});
+
+const refuse = (status: number, message: string) =>
+  asJson(status, failure('REQUEST_INVALID', message));
+
+async function readFiles(): Promise<Map<string, Reply>> {
+  const files = new Map<string, Reply>();
+
+  for (const [path, [name, type = '']] of Object.entries(FILES)) {
+    const body = await readFile(new URL(`assets/${name}`, import.meta.url), 'utf8');
+    files.set(path, { status: 200, type, body });
+  }
+  return files.set('/healthz', { status: 200, type: 'text/plain', body: 'ok\n' });
+}
+
+async function answer(request: IncomingMessage, answerer: Answerer): Promise<Reply> {
+  if (!(Number(request.headers['content-length']) <= MOST_BODY_BYTES)) {
+    return refuse(413, 'The body must state its length, of at most 2 MiB.');
+  }
+
+  const body = await json(request).catch(() => undefined);
+  if (!isObject(body)) return refuse(400, 'The body must be a JSON object.');
+
+  return asJson(200, await answerer(body));
+}
+
+/** Serves the page, which holds nothing of the mesh, and `POST /api/<name>` for each answerer. */
+export async function listenerFor(
+  answerers: Record<string, Answerer>,
+  guard: HttpGuard,
+  log: Logger,
+): Promise<RequestListener> {
+  const files = await readFiles();
+  const api = new Map(Object.entries(answerers).map(([name, it]) => [`/api/${name}`, it]));
+
+  function failed(error: unknown): Reply {
+    if (!(error instanceof SetupError)) log.error({ err: error }, 'console_request_failed');
+    return asJson(500, failure('EXECUTION_ERROR', messageOf(error)));
+  }
+
+  return async (request, response) => {
+    const { method, url = '' } = request;
+    const [path = ''] = url.split('?');
+    const answerer = method === 'POST' && api.get(path);
+    const file = (method === 'GET' || method === 'HEAD') && files.get(path);
+
+    const admits = answerer ? guard.admits : guard.admitsWithoutToken;
+    if (!admits(request, response)) return;
+
+    const { status, type, body } = answerer
+      ? await answer(request, answerer).catch(failed)
+      : file || refuse(404, 'There is nothing here.');
+
+    response.writeHead(status, { ...HEADERS, 'content-type': `${type}; charset=utf-8` }).end(body);
+  };
+}
