@@ -1,17 +1,15 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
 import { CommanderError } from 'commander';
+import { VERSION } from '../bus/version.js';
 import { SetupError } from '../contracts/errors.js';
 import { COMMANDS } from './commands/index.js';
 import { exit, FAILED, WRONG_USAGE, watchOutput } from './exit.js';
 import { note, printable } from './output.js';
 import { CommandWithSettings } from './settings.js';
 
-const { version } = createRequire(import.meta.url)('../../package.json');
-
 const program = new CommandWithSettings('skillmesh')
   .description('Runs, calls and watches skills on a NATS mesh.')
-  .version(version)
+  .version(VERSION)
   .addHelpText('afterAll', '\nA flag can also be set in the environment, as SKILLMESH_<FLAG>.')
   .enablePositionalOptions()
   .configureOutput({ outputError: (text, write) => write(printable(text)) })

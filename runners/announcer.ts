@@ -8,6 +8,7 @@ import { PROTOCOL } from '../contracts/limits.js';
 import type { Manifest } from '../contracts/manifest.js';
 import { versionKey } from '../contracts/names.js';
 import type { Announcement, AnnounceResult, SkillRef } from '../contracts/runner-messages.js';
+import type { Host } from './host.js';
 
 const MOST_SKILLS_A_MESSAGE = 100;
 const ANSWER_MS = 3000;
@@ -22,6 +23,7 @@ export class Announcer {
   readonly #accepted = new Set<string>();
   /** Workflows whose skills are not there yet, and why. They are offered each time. */
   readonly #deferred = new Map<Manifest, string>();
+  readonly #renumber = new WeakMap<Manifest, Host['renumber']>();
   #telling: Promise<void> | undefined;
   #waiting = false;
 
@@ -36,13 +38,14 @@ export class Announcer {
     return this.#accepted;
   }
 
-  add(manifest: Manifest): void {
+  add(manifest: Manifest, renumber?: Host['renumber']): void {
     const key = versionKey(manifest);
     const replaced = this.#hosted.get(key);
 
     if (replaced) this.#untold.delete(replaced);
     this.#withdrawn.delete(key);
     this.#hosted.set(key, manifest);
+    this.#renumber.set(manifest, renumber);
     this.#untold.add(manifest);
   }
 
@@ -140,6 +143,11 @@ export class Announcer {
       const manifest = this.#hosted.get(key);
       const why = { error_code: error.code, cause: error.message, remedy: error.suggestion };
       this.#accepted.delete(key);
+
+      // One that is untold has replaced the one that was refused, and is yet to be judged.
+      const renumber =
+        error.code === 'VERSION_CONFLICT' && manifest && this.#renumber.get(manifest);
+      if (renumber && (this.#untold.has(manifest) || renumber())) continue;
 
       if (!error.retryable) {
         if (manifest) this.#deferred.delete(manifest);

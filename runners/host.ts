@@ -38,6 +38,8 @@ export interface Host {
   /** Never rejects. */
   run(run: Run): Promise<Verdict>;
   close(): Promise<void>;
+  /** For a skill whose author gives it no version: takes the next, if this one is another contract's. */
+  renumber?(): boolean;
 }
 
 export interface HostServices {

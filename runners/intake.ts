@@ -28,6 +28,7 @@ export class Intake {
   readonly #starting = new Map<string, Host>();
   /** Where each name and version was last seen. */
   readonly #origins = new Map<string, string>();
+  #closed = false;
 
   constructor(
     private readonly hosting: Hosting,
@@ -37,6 +38,7 @@ export class Intake {
 
   /** Resolves to whether the skill is hosted after its first try. If not, what served still does. */
   async take(read: Outcome<SkillSource>, { eager, onFiles }: Taking = {}): Promise<boolean> {
+    if (this.#closed) return false;
     if (!read.ok) return this.#refuse(read.error.message);
 
     const source = read.data;
@@ -72,6 +74,7 @@ export class Intake {
   }
 
   close(): void {
+    this.#closed = true;
     this.#latest.clear();
     for (const host of this.#starting.values()) void host.close();
   }

@@ -25,6 +25,8 @@ export interface RunnerOptions extends ServiceOptions {
   dirs?: readonly string[];
   /** Skills made with `defineSkill`. */
   skills?: readonly SkillDefinition[];
+  /** A file of `mcpServers`, whose tools become skills. */
+  mcp?: string;
   /** The most calls in flight. Default: 1000. */
   capacity?: number;
   /** Registers new versions without giving them traffic. */
@@ -48,16 +50,22 @@ export async function openRunner(
   }
 
   const folders = await findSkillFolders(dirs, { mayBeMissing });
+  const mcp = options.mcp
+    ? await (await import('./mcp/servers.js')).serversIn(options.mcp)
+    : undefined;
 
   async function begin({ id, bus, log, metrics }: Surroundings): Promise<Work> {
     const features = ['batch', 'dry_run', 'compensate', 'cancel', 'status'];
     const hosting = new Hosting(bus, log, { runner_id: id, capacity, features, staged, revise });
     const intake = new Intake(hosting, log, metrics);
-    const watcher = new Watcher(dirs, { intake, log, announce: () => hosting.announce() });
+    const services = { intake, log, announce: () => hosting.announce() };
+    const watcher = new Watcher(dirs, services);
+    const servers = mcp?.(services);
 
     const takings: Promise<unknown>[] = skills.map((skill) => intake.take(fromDefinition(skill)));
     if (watch) takings.push(watcher.start(folders));
     else for (const folder of folders) takings.push(intake.take(await fromFolder(folder)));
+    if (servers) takings.push(servers.started);
     if (takings.length === 0) log.warn({ dirs }, 'no_skills_found');
 
     await Promise.race([Promise.all(takings), delay(SETUP_WAIT_MS, undefined, { ref: false })]);
@@ -78,6 +86,7 @@ export async function openRunner(
         watcher.close();
         intake.close();
         await hosting.drain();
+        await servers?.close();
       },
     };
   }

@@ -5,6 +5,7 @@ import { isObject } from '../contracts/json.js';
 const SHORTEST_SECRET = 4;
 /** A variable may hold a whole URL or `Bearer <token>`, of which a service echoes one part. */
 const LONG_PARTS = /[\w~-]{8,}/g;
+const WORD = /^[A-Z]?[a-z]{1,15}$/;
 
 export type Mask = (text: string) => string;
 
@@ -16,22 +17,25 @@ function partsOf(secret: string): string[] {
   return parts.filter((part) => part.length >= SHORTEST_SECRET);
 }
 
-const spellingsOf = (secret: string) => [
+const spellingsOf = (secret: string, keepWords = false) => [
   secret,
   encodeURI(secret),
   encodeURIComponent(secret),
   querystring.unescape(secret),
   JSON.stringify(secret).slice(1, -1),
-  ...(secret.match(LONG_PARTS) ?? []),
+  ...(secret.match(LONG_PARTS) ?? []).filter((part) => !(keepWords && WORD.test(part))),
   ...partsOf(secret),
 ];
 
-/** Hides these values in text that a service wrote. Mask first and clip after, or half remains. */
-export function maskOf(secrets: string[]): Mask {
+/**
+ * Hides these values in text that a service wrote. Mask first and clip after, or half remains.
+ * `keepWords` is for values that may be mere settings: a word in a path or a host name then stays.
+ */
+export function maskOf(secrets: string[], { keepWords = false } = {}): Mask {
   const patterns = secrets
     .map((secret) => secret.trim())
     .filter((secret) => secret.length >= SHORTEST_SECRET)
-    .flatMap(spellingsOf)
+    .flatMap((secret) => spellingsOf(secret, keepWords))
     .sort((a, b) => b.length - a.length)
     .map((spelling) => spelling.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
   if (patterns.length === 0) return (text) => text;
@@ -45,7 +49,7 @@ export function maskCutEnd(text: string, secrets: string[]): string {
   const uncut = text.replace(/…$/, '');
   let longest = 0;
 
-  for (const secret of secrets.flatMap(spellingsOf)) {
+  for (const secret of secrets.flatMap((it) => spellingsOf(it))) {
     for (
       let length = Math.max(SHORTEST_SECRET, longest + 1);
       length <= Math.min(secret.length, uncut.length);

@@ -11,6 +11,7 @@ export function dev(program: Command): void {
     .argument('[dir...]', 'skill folders, or folders that hold them (default: skills)')
     .option('--port <port>', 'the port of its own NATS server; 0 takes a free one', port, 4222)
     .option('--console-port <port>', "the web console's; if it is taken, any", port, CONSOLE_PORT)
+    .option('--mcp <file>', 'also host the tools of the MCP servers in this mcpServers file')
     .option('--no-bundled', 'leave out the bundled skills')
     .option('--json', 'log JSON Lines')
     .addOption(new Option('--demo').hideHelp())

@@ -15,6 +15,7 @@ import { forget } from './forget.js';
 import { job } from './job.js';
 import { lint } from './lint.js';
 import { list } from './list.js';
+import { mcp } from './mcp.js';
 import { create } from './new.js';
 import { record } from './record.js';
 import { rollout } from './rollout.js';
@@ -35,6 +36,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   dev,
   router,
   runner,
+  mcp,
   // Use
   call,
   find,

@@ -19,6 +19,7 @@ export interface DevFlags extends ServiceFlags, EmbeddingFlags, JsonFlag {
   port: number;
   consolePort: number;
   bundled: boolean;
+  mcp?: string;
   /** For `npm start`: makes one call, and suggests commands that work in a checkout. */
   demo?: boolean;
 }
@@ -53,7 +54,12 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
 
     if (bundled.length > 0)
       parts.push(await openRunner({ ...shared, dirs: bundled }, { revise: true }));
-    parts.push(await openRunner({ ...shared, dirs, watch: true }, { revise: true, mayBeMissing }));
+    parts.push(
+      await openRunner(
+        { ...shared, dirs, mcp: flags.mcp, watch: true },
+        { revise: true, mayBeMissing },
+      ),
+    );
 
     const webConsole = await startConsole({
       connections: { ...connection, agent: { name: 'console' }, approver: { name: 'console' } },

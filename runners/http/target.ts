@@ -31,20 +31,20 @@ function encodeInUrl(value: string, before: string, after: string): string {
   return inQuery || inLogin ? encodeURIComponent(value.trim()) : value;
 }
 
-function readUrl(text: string): URL {
+function readUrl(text: string, field: string): URL {
   const url = URL.parse(text);
 
   if (!url || !['http:', 'https:'].includes(url.protocol)) {
-    throw new SetupError('endpoint: expected a URL that starts with http:// or https://');
+    throw new SetupError(`${field}: expected a URL that starts with http:// or https://`);
   }
-  if (url.hash) throw new SetupError('endpoint: what follows a # is never sent; write it as %23');
+  if (url.hash) throw new SetupError(`${field}: what follows a # is never sent; write it as %23`);
   return url;
 }
 
-function readHeader([written, text]: [string, string]): [string, string] {
+function readHeader([written, text]: [string, string], field: string): [string, string] {
   // A secret that was read from a file often ends in a line break.
   const [name, value] = [written.toLowerCase(), text.trim()];
-  const refuse = (cause: string) => new SetupError(`endpoint.headers.${written}: ${cause}`);
+  const refuse = (cause: string) => new SetupError(`${field}.${written}: ${cause}`);
 
   if (RESERVED_HEADERS.includes(name)) throw refuse('the runner sets this header; remove it');
   if (!HEADER_NAME.test(name) || !HEADER_VALUE.test(value)) {
@@ -54,12 +54,14 @@ function readHeader([written, text]: [string, string]): [string, string] {
 }
 
 /** Throws a `SetupError`, which quotes nothing that came from a variable. */
-export function resolveTarget({ endpoint = '' }: Manifest): Target {
-  const written = typeof endpoint === 'string' ? { url: endpoint } : endpoint;
-  const { resolved, values: secrets } = resolveVariables('endpoint', written);
+export function resolveEndpoint(
+  written: { url: string; headers?: Record<string, string> },
+  fields: Record<'whole' | 'url' | 'headers', string>,
+) {
+  const { resolved, values: secrets } = resolveVariables(fields.whole, written);
 
-  const url = readUrl(resolveVariables('endpoint', written.url, encodeInUrl).resolved);
-  const headers: Record<string, string> = { ...DEFAULT_HEADERS };
+  const url = readUrl(resolveVariables(fields.url, written.url, encodeInUrl).resolved, fields.url);
+  const headers: Record<string, string> = {};
 
   if (url.username || url.password) {
     const login = querystring.unescape(`${url.username}:${url.password}`);
@@ -76,7 +78,17 @@ export function resolveTarget({ endpoint = '' }: Manifest): Target {
 
   Object.assign(
     headers,
-    Object.fromEntries(Object.entries(resolved.headers ?? {}).map(readHeader)),
+    Object.fromEntries(
+      Object.entries(resolved.headers ?? {}).map((it) => readHeader(it, fields.headers)),
+    ),
   );
-  return { url, headers, mask: maskOf(secrets) };
+  return { url, headers, secrets };
+}
+
+export function resolveTarget({ endpoint = '' }: Manifest): Target {
+  const { url, headers, secrets } = resolveEndpoint(
+    typeof endpoint === 'string' ? { url: endpoint } : endpoint,
+    { whole: 'endpoint', url: 'endpoint', headers: 'endpoint.headers' },
+  );
+  return { url, headers: { ...DEFAULT_HEADERS, ...headers }, mask: maskOf(secrets) };
 }

@@ -1,0 +1,124 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Tool } from '@modelcontextprotocol/server';
+import type { SkillSummary } from '../../contracts/agent-messages.js';
+import type { Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import { isSkillName } from '../../contracts/names.js';
+import { clip } from '../../contracts/text.js';
+import type { Client } from '../client.js';
+import { toolNames } from '../offer/names.js';
+import { CALL, CALL_TOOL, FIND, findTool, JOB, JOB_TOOL } from './own-tools.js';
+import { type SkillTool, skillTool } from './skill-tool.js';
+
+/** The client keeps its scope until the mesh changes, so a look costs no message. */
+const LOOK_MS = 500;
+
+/** The skills in scope at one moment. */
+class View {
+  readonly #names: Map<string, string>;
+  readonly #skills: Map<string, string>;
+  readonly #described = new Map<string, SkillTool>();
+
+  constructor(
+    readonly scope: readonly SkillSummary[],
+    private readonly mesh: Client,
+  ) {
+    const names = [...toolNames(scope.map((it) => it.name))].map(
+      ([skill, name]) =>
+        [skill, [FIND, CALL, JOB].includes(name) ? `${name}_skill` : name] as const,
+    );
+
+    this.#names = new Map(names);
+    this.#skills = new Map(names.map(([skill, name]) => [name, skill]));
+  }
+
+  /** A client's list may be stale. The router then knows best what to say of the skill. */
+  async find(name: string): Promise<Outcome<SkillTool>> {
+    const inScope = this.#skills.get(name) ?? (this.#names.has(name) ? name : undefined);
+    const known = inScope && this.#described.get(inScope);
+    if (known) return { ok: true, data: known };
+
+    const skill = inScope ?? name.replaceAll('__', '.');
+    if (!isSkillName(skill)) {
+      return failure('SKILL_NOT_FOUND', `There is no skill named ${clip(name, 200)}.`);
+    }
+
+    const manifest = await this.mesh.describe(skill);
+    if (!manifest.ok) return manifest;
+
+    const data = skillTool(manifest.data, this.#names);
+    if (inScope) this.#described.set(inScope, data);
+    return { ok: true, data };
+  }
+}
+
+/** The tools that clients are shown, kept in step with the mesh. */
+export class Catalogue {
+  readonly #listeners = new Set<() => void>();
+  readonly #stop = new AbortController();
+  #view: View;
+  #listed: { view?: View; tools: Tool[] } = { tools: [] };
+
+  constructor(
+    private readonly mesh: Client,
+    private readonly maxTools: number,
+  ) {
+    this.#view = new View([], mesh);
+    void this.#watch();
+  }
+
+  /** While the mesh cannot be asked, the last list stands. */
+  async tools(): Promise<Tool[]> {
+    const view = await this.#current();
+    const tools = view === this.#listed.view ? undefined : await this.#toolsIn(view);
+
+    if (tools && view === this.#view) {
+      const isNews = JSON.stringify(tools) !== JSON.stringify(this.#listed.tools);
+      this.#listed = { view, tools };
+      if (isNews) for (const listener of this.#listeners) listener();
+    }
+    return tools ?? this.#listed.tools;
+  }
+
+  /** By the name of the tool or of the skill. */
+  async find(name: string): Promise<Outcome<SkillTool>> {
+    return (await this.#current()).find(name);
+  }
+
+  /** Returns the way to stop listening. */
+  onChange(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  close(): void {
+    this.#stop.abort();
+  }
+
+  async #current(): Promise<View> {
+    const scope = await this.mesh.scope();
+
+    if (scope.ok && scope.data !== this.#view.scope) this.#view = new View(scope.data, this.mesh);
+    return this.#view;
+  }
+
+  async #toolsIn(view: View): Promise<Tool[] | undefined> {
+    if (view.scope.length > this.maxTools) return [findTool(view.scope), CALL_TOOL, JOB_TOOL];
+
+    const found = await Promise.all(view.scope.map((it) => view.find(it.name)));
+    if (found.some((it) => !it.ok && it.error.retryable)) return undefined;
+
+    const skills = found.flatMap((it) => (it.ok ? it.data : []));
+    const hasJobs = skills.some((it) => it.manifest.async);
+    return [...skills.map((it) => it.tool), ...(hasJobs ? [JOB_TOOL] : [])];
+  }
+
+  async #watch(): Promise<void> {
+    const { signal } = this.#stop;
+
+    while (!signal.aborted) {
+      await this.tools();
+      await delay(LOOK_MS, undefined, { signal }).catch(() => {});
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import type { CallToolResult, ServerContext } from '@modelcontextprotocol/server';
+import type { Outcome } from '../../contracts/answer.js';
+import type { Job } from '../../contracts/job-messages.js';
+import type { Client } from '../client.js';
+import { JOB } from './own-tools.js';
+import { resultOf } from './results.js';
+
+/** Well within the minute that clients allow a call. */
+const WAIT_MS = 25_000;
+const LOOK_MS = 500;
+
+/** Waits for a while, passing on the job's progress, unless it turns out to need a person. */
+export async function waitFor(
+  mesh: Client,
+  jobId: string,
+  { mcpReq }: ServerContext,
+): Promise<Outcome<Job>> {
+  const progressToken = mcpReq._meta?.progressToken;
+  const deadline = performance.now() + WAIT_MS;
+  let told: string | undefined;
+
+  for (let progress = 1; ; progress++) {
+    const job = await mesh.job('wait', jobId, { timeout_ms: LOOK_MS });
+    if (!job.ok || job.data.state === 'done') return job;
+    if (mcpReq.signal.aborted || performance.now() > deadline) return job;
+
+    // A job shows its approval until it next looks at it, which may be after the decision.
+    const { approval_id, state } = job.data;
+    const decision = approval_id ? await mesh.decision(approval_id, { timeout_ms: 0 }) : undefined;
+    if (decision?.ok && decision.data.state === 'pending') return job;
+
+    // A skill's progress is free in form, and MCP's number must rise.
+    const message = job.data.progress ? JSON.stringify(job.data.progress) : state;
+    if (progressToken !== undefined && message !== told) {
+      const params = { progressToken, progress, message };
+      await mcpReq.notify({ method: 'notifications/progress', params }).catch(() => {});
+    }
+    told = message;
+  }
+}
+
+export function jobResult(job: Outcome<Job>): CallToolResult {
+  if (!job.ok) return resultOf(job);
+  if (job.data.result) return resultOf(job.data.result);
+
+  const first = job.data.approval_id ? 'Tell the user that a person must approve this. ' : '';
+  const suggestion = `${first}It is not done yet. Do not start it again: call ${JOB} with this job_id.`;
+  return resultOf({ ok: true, data: { ...job.data, suggestion } });
+}

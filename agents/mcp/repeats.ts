@@ -1,0 +1,37 @@
+import { LRUCache } from 'lru-cache';
+import { newId } from '../../contracts/ids.js';
+import { canonicalJson, type JsonObject, sha256 } from '../../contracts/json.js';
+import type { Manifest } from '../../contracts/manifest.js';
+
+const MOST_CALLS = 10_000;
+/** How long after a call's own time limit its repeat is still known for one. */
+const REPEAT_MS = 10 * 60 * 1000;
+
+/**
+ * A client whose stream breaks sends the call again under a new request id. So a call whose answer
+ * reached nobody leaves its idempotency key to the next that is the same. Other calls that look
+ * alike are meant to run twice, and do.
+ */
+export class Repeats {
+  readonly #left = new LRUCache<string, string[]>({ max: MOST_CALLS });
+
+  begin({ name, timeout_ms }: Manifest, input: JsonObject, gone: AbortSignal) {
+    const call = sha256(canonicalJson([name, input]));
+    const key = this.#left.get(call)?.shift() ?? `mcp ${newId()}`;
+
+    const leave = () => {
+      const keys = [...(this.#left.get(call) ?? []), key];
+      this.#left.set(call, keys, { ttl: timeout_ms + REPEAT_MS });
+    };
+    if (gone.aborted) leave();
+    else gone.addEventListener('abort', leave);
+
+    return {
+      key,
+      end({ isStillRunning }: { isStillRunning: boolean }) {
+        gone.removeEventListener('abort', leave);
+        if (isStillRunning && !gone.aborted) leave();
+      },
+    };
+  }
+}

@@ -1,0 +1,45 @@
+import { WebStandardStreamableHTTPServerTransport as Transport } from '@modelcontextprotocol/server';
+import { LRUCache } from 'lru-cache';
+import { randomHex } from '../../contracts/ids.js';
+import type { Gateway } from './gateway.js';
+
+/** Few clients end their session. One whose session has made room for another starts a new one. */
+const MOST_SESSIONS = 1000;
+
+/** Clients of the 2025 revisions need a session to hear of changes and to be asked a question. */
+export class Sessions {
+  readonly #open = new LRUCache<string, Transport>({
+    max: MOST_SESSIONS,
+    dispose: (transport) => void transport.close(),
+  });
+
+  constructor(private readonly gateway: Gateway) {}
+
+  async fetch(request: Request): Promise<Response> {
+    const id = request.headers.get('mcp-session-id');
+    if (!id) return this.#begin(request);
+
+    const error = { code: -32_001, message: 'Session not found' };
+    return (
+      this.#open.get(id)?.handleRequest(request) ??
+      Response.json({ jsonrpc: '2.0', error, id: null }, { status: 404 })
+    );
+  }
+
+  close(): void {
+    this.#open.clear();
+  }
+
+  async #begin(request: Request): Promise<Response> {
+    const transport: Transport = new Transport({
+      sessionIdGenerator: randomHex,
+      onsessioninitialized: (id) => void this.#open.set(id, transport),
+      onsessionclosed: (id) => void this.#open.delete(id),
+    });
+    await this.gateway.lastingServer().connect(transport);
+
+    const response = await transport.handleRequest(request);
+    if (!transport.sessionId) await transport.close();
+    return response;
+  }
+}

@@ -1,0 +1,55 @@
+import type { Tool } from '@modelcontextprotocol/server';
+import { cardOf } from '../../contracts/cards.js';
+import type { JsonObject } from '../../contracts/json.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import { MCP_CONTENT } from '../../contracts/mcp.js';
+import { eachSchema, listIn, propertiesOf, type Schema } from '../../contracts/schema/walk.js';
+import { portableSchema } from '../offer/portable-schema.js';
+import { candidateOf } from '../offer/tool.js';
+
+/** A skill as an MCP tool. */
+export interface SkillTool {
+  manifest: Manifest;
+  tool: Tool;
+  inputOf(args: JsonObject): JsonObject;
+}
+
+/**
+ * Clients check results with validators of their own, and some refuse the whole list for one schema
+ * that they cannot compile. The router has checked the real one.
+ */
+function outputSchemaOf({ output_schema, async }: Manifest): Schema | undefined {
+  if (output_schema?.type !== 'object' || async) return undefined;
+
+  const schema = structuredClone(portableSchema(output_schema));
+  eachSchema(schema, (part) => {
+    for (const keyword of ['pattern', 'format', 'multipleOf']) delete part[keyword];
+    if (part.additionalProperties === false) delete part.additionalProperties;
+  });
+
+  const { [MCP_CONTENT]: _content, ...properties } = propertiesOf(schema);
+  const required = listIn(schema.required).filter((it) => it !== MCP_CONTENT);
+  return { ...schema, properties, required };
+}
+
+/** `names` holds the tool name of each skill. */
+export function skillTool(manifest: Manifest, names: Map<string, string>): SkillTool {
+  const { title, read_only, idempotent } = manifest;
+  const { name, details, inputOf } = candidateOf(cardOf(manifest), names);
+  const { description, parameters } = details.at(-1) ?? {};
+
+  const tool = {
+    name,
+    title,
+    description,
+    inputSchema: parameters,
+    outputSchema: outputSchemaOf(manifest),
+    // A manifest cannot say that a write only adds, so any write may destroy.
+    annotations: {
+      readOnlyHint: read_only,
+      idempotentHint: idempotent,
+      destructiveHint: !read_only,
+    },
+  };
+  return { manifest, tool: tool as Tool, inputOf };
+}

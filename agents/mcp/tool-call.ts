@@ -1,0 +1,161 @@
+import type {
+  CallToolRequestParams,
+  CallToolResult,
+  InputRequiredResult,
+  ServerContext,
+} from '@modelcontextprotocol/server';
+import { failure } from '../../contracts/errors.js';
+import {
+  canonicalJson,
+  isObject,
+  type JsonObject,
+  jsonFlaw,
+  sha256,
+} from '../../contracts/json.js';
+import { traceIdIn } from '../../contracts/trace.js';
+import type { Client } from '../client.js';
+import type { Approver, Asked } from './approver.js';
+import type { Catalogue } from './catalogue.js';
+import { jobResult, waitFor } from './jobs.js';
+import { CALL, FIND, JOB, readCall, readFind, readJob } from './own-tools.js';
+import type { Repeats } from './repeats.js';
+import { resultOf } from './results.js';
+
+type Result = CallToolResult | InputRequiredResult;
+
+export interface Services {
+  mesh: Client;
+  catalogue: Catalogue;
+  repeats: Repeats;
+  sessionId?: string;
+  /** Only where the connection has an approver's right, and its client can ask a person. */
+  approver?: Approver;
+}
+
+/** One `tools/call`. Whatever goes wrong is a result, which a model can read and act on. */
+export class ToolCall {
+  #fingerprint = '';
+  /** Set when this request brings a person's answer. They are not asked twice. */
+  #asked: Asked | undefined;
+
+  constructor(
+    private readonly services: Services,
+    private readonly context: ServerContext,
+  ) {}
+
+  async answer({ name, arguments: args = {} }: CallToolRequestParams): Promise<Result> {
+    const flaw = jsonFlaw(args);
+    if (flaw) return resultOf(failure('INPUT_INVALID_FORMAT', `The arguments hold ${flaw}.`));
+
+    this.#fingerprint = sha256(canonicalJson([name, args]));
+    this.#asked = await this.services.approver?.hear(this.context, this.#fingerprint);
+
+    if (this.#asked?.job_id) return this.#follow(this.#asked.job_id);
+    if (name === FIND) return this.#find(args);
+    if (name === JOB) return this.#job(args);
+    if (name !== CALL) return this.#call(name, args);
+
+    const read = readCall(args);
+    if (!read.ok) return resultOf(read);
+    return this.#call(read.data.skill, read.data.input ?? {}, read.data.decision_id);
+  }
+
+  #meta(key: string): string | undefined {
+    const value = this.context.mcpReq._meta?.[key];
+    return typeof value === 'string' ? value : undefined;
+  }
+
+  get #traceId(): string | undefined {
+    const header = this.context.http?.req?.headers.get('traceparent') ?? undefined;
+    return traceIdIn(this.#meta('traceparent') ?? header);
+  }
+
+  /** Aborts when the client cancels the request or loses its stream. */
+  get #gone(): AbortSignal {
+    const { mcpReq, http } = this.context;
+    return AbortSignal.any([mcpReq.signal, http?.req?.signal ?? mcpReq.signal]);
+  }
+
+  async #find(args: JsonObject): Promise<Result> {
+    const { mesh, sessionId: session_id } = this.services;
+    const read = readFind(args);
+    if (!read.ok) return resultOf(read);
+
+    const { query, top_k } = read.data;
+    const found = await mesh.find(query, { top_k, session_id, trace_id: this.#traceId });
+    if (!found.ok) return resultOf(found);
+
+    const offer = mesh.offer(found.data, { format: 'plain', maxTokens: 8000 });
+    const skills = offer.tools.map(({ description, parameters }, index) => ({
+      skill: offer.skills[index],
+      description,
+      input_schema: parameters,
+    }));
+
+    const data = skills[0]
+      ? { decision_id: found.data.decision_id, skills }
+      : { skills, suggestion: 'No skill fits. Try other words once, then tell the user.' };
+    return resultOf({ ok: true, data });
+  }
+
+  async #call(name: string, args: JsonObject, decision_id?: string): Promise<Result> {
+    const { mesh, catalogue, repeats, sessionId: session_id } = this.services;
+    const found = await catalogue.find(name);
+    if (!found.ok) return resultOf(found);
+
+    const { manifest, inputOf } = found.data;
+    const input = inputOf(args);
+
+    const given = this.#meta('skillmesh/idempotency_key');
+    const isHarmless = manifest.idempotent && !manifest.async && !manifest.confirm;
+    const attempt = given || isHarmless ? undefined : repeats.begin(manifest, input, this.#gone);
+
+    const answer = await mesh.invoke(manifest.name, input, {
+      session_id,
+      decision_id,
+      trace_id: this.#traceId,
+      idempotency_key: given ?? attempt?.key,
+    });
+
+    const jobId = answer.ok && manifest.async && isObject(answer.data) && answer.data.job_id;
+    const { code, details } = answer.ok ? {} : answer.error;
+    const approvalId = code === 'CONFIRMATION_REQUIRED' ? details?.approval_id : undefined;
+
+    const result = jobId
+      ? await this.#follow(`${jobId}`)
+      : ((await this.#question(approvalId)) ?? resultOf(answer));
+
+    attempt?.end({ isStillRunning: details?.running === true });
+    return result;
+  }
+
+  async #job(args: JsonObject): Promise<Result> {
+    const read = readJob(args);
+    if (!read.ok) return resultOf(read);
+
+    const { job_id, op = 'wait' } = read.data;
+    if (op === 'get') return jobResult(await this.services.mesh.job(op, job_id));
+    if (op === 'cancel') {
+      const job = await this.services.mesh.job(op, job_id);
+      if (!job.ok) return resultOf(job);
+    }
+    return this.#follow(job_id);
+  }
+
+  async #follow(jobId: string): Promise<Result> {
+    const job = await waitFor(this.services.mesh, jobId, this.context);
+    const approvalId = job.ok && !job.data.result ? job.data.approval_id : undefined;
+
+    return (await this.#question(approvalId, jobId)) ?? jobResult(job);
+  }
+
+  async #question(approval_id: unknown, job_id?: string): Promise<Result | undefined> {
+    if (typeof approval_id !== 'string' || approval_id === this.#asked?.approval_id)
+      return undefined;
+    return this.services.approver?.question({
+      approval_id,
+      job_id,
+      fingerprint: this.#fingerprint,
+    });
+  }
+}

@@ -1,0 +1,80 @@
+import type { AskAsApprover } from '../agents/mcp/approver.js';
+import { Gateway } from '../agents/mcp/gateway.js';
+import { createLogger } from '../bus/logger.js';
+import { subjects } from '../bus/subjects.js';
+import { SetupError } from '../contracts/errors.js';
+import { type ConnectionFlags, withClient, withRouter } from './connection.js';
+import { stopSignal } from './lifetime.js';
+import { note } from './output.js';
+
+const TOKEN_VARIABLE = 'SKILLMESH_MCP_TOKEN';
+
+export interface McpFlags extends ConnectionFlags {
+  maxTools: number;
+  sessionId?: string;
+  approver?: string;
+  approverNkey?: string;
+  approverCreds?: string;
+  httpPort?: number;
+  httpHost: string;
+}
+
+/** An agent's key never holds the approver's right, so that takes a connection of its own. */
+function withApprover(flags: McpFlags, use: (ask?: AskAsApprover) => Promise<void>): Promise<void> {
+  const { approver, approverNkey: nkey, approverCreds: creds } = flags;
+  if (!approver && (nkey || creds)) throw new SetupError('Name the approver with --approver.');
+  if (!approver) return use();
+
+  return withRouter(nkey || creds ? { ...flags, nkey, creds } : flags, async (ask) => {
+    const subject = subjects.approval(approver);
+    const tried = await ask(subject, { op: 'list' });
+
+    if (!tried.ok && tried.error.code === 'FORBIDDEN') {
+      throw new SetupError(
+        `This key may not approve as ${approver}. Give theirs with --approver-nkey.`,
+      );
+    }
+    return use((request) => ask(subject, request));
+  });
+}
+
+async function serveStdio(gateway: Gateway): Promise<void> {
+  const stdio = (await import('../agents/mcp/stdio.js')).overStdio(gateway);
+  if (process.stdin.isTTY) note('Waiting for an MCP client on stdin. For HTTP, give --http-port.');
+
+  await Promise.race([stopSignal(), stdio.ended]);
+  await stdio.close();
+}
+
+async function serveHttp(gateway: Gateway, port: number, flags: McpFlags): Promise<void> {
+  const http = await (await import('../agents/mcp/http.js')).overHttp(gateway, {
+    port,
+    host: flags.httpHost,
+    token: process.env[TOKEN_VARIABLE]?.trim(),
+    tokenVariable: TOKEN_VARIABLE,
+  });
+  const stopped = stopSignal();
+  note(`Serving MCP at ${http.url}`);
+
+  await stopped;
+  await http.close();
+}
+
+export const runMcp = (flags: McpFlags): Promise<void> =>
+  withClient(flags, (mesh) =>
+    withApprover(flags, async (askAsApprover) => {
+      const { maxTools, sessionId, httpPort } = flags;
+      const gateway = new Gateway(mesh, {
+        log: createLogger(),
+        maxTools,
+        sessionId,
+        askAsApprover,
+      });
+
+      try {
+        await (httpPort === undefined ? serveStdio(gateway) : serveHttp(gateway, httpPort, flags));
+      } finally {
+        gateway.close();
+      }
+    }),
+  );

@@ -1,0 +1,64 @@
+import { type Client, ProtocolError } from '@modelcontextprotocol/client';
+import type { JsonObject } from '../../contracts/json.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import { cannotCompensate, plainDryRun } from '../code/verdicts.js';
+import { timedOut } from '../deadline.js';
+import { type Host, type Run, unstarted, type Verdict } from '../host.js';
+import { callHeaders } from '../http/call-headers.js';
+import type { Mask } from '../secrets.js';
+import type { McpServer } from './server.js';
+import type { Tool } from './tool-manifest.js';
+import { fromError, fromResult, serverDown } from './verdicts.js';
+
+/** Hosts one tool. Its server is shared with the other tools, and is started and closed apart. */
+export function mcpHost(manifest: Manifest, tool: Tool, server: McpServer, mask: Mask): Host {
+  // With no output schema here, the SDK leaves that check to the router.
+  const toolDefinition = {
+    name: tool.name,
+    inputSchema: { ...tool.inputSchema, type: 'object' as const },
+  };
+
+  function call(client: Client, run: Run) {
+    const { input, timeout_ms, progress } = run.request;
+    const { traceparent } = callHeaders(run.request);
+
+    return client.callTool(
+      { name: tool.name, arguments: input as JsonObject, _meta: { traceparent } },
+      {
+        toolDefinition,
+        signal: run.signal,
+        // The run's own deadline comes first.
+        timeout: timeout_ms + 1000,
+        onprogress: progress
+          ? ({ progress, total, message }) =>
+              run.progress({ progress, total, message: message && mask(message).slice(0, 500) })
+          : undefined,
+      },
+    );
+  }
+
+  async function run(run: Run): Promise<Verdict> {
+    const { op, input } = run.request;
+    if (op === 'dry_run') return plainDryRun(manifest.name, input);
+    if (op === 'compensate') return cannotCompensate();
+
+    const client = await run.queue(server.client);
+    if (run.aborted) return unstarted(timedOut());
+    if (!client?.transport) return serverDown();
+
+    server.calls++;
+    try {
+      return fromResult(await call(client, run), mask);
+    } catch (error) {
+      if (run.aborted) return timedOut();
+
+      // Over HTTP, nothing else shows that the server has gone or has forgotten the session.
+      if (!(error instanceof ProtocolError)) server.check();
+      return fromError(error, mask);
+    } finally {
+      server.calls--;
+    }
+  }
+
+  return { manifest, run, start: async () => {}, close: async () => {} };
+}

@@ -1,0 +1,69 @@
+import {
+  type CallToolResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+} from '@modelcontextprotocol/client';
+import { failure } from '../../contracts/errors.js';
+import { canonicalJson, isObject } from '../../contracts/json.js';
+import { MCP_CONTENT } from '../../contracts/mcp.js';
+import { clip } from '../../contracts/text.js';
+import { fromReturned } from '../code/verdicts.js';
+import { unstarted, type Verdict } from '../host.js';
+import type { Mask } from '../secrets.js';
+import { causeIn } from './server.js';
+import { TOOL_ERROR } from './tool-manifest.js';
+
+const NEVER_SENT = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
+
+export const serverDown = (): Verdict =>
+  unstarted(failure('SKILL_UNAVAILABLE', 'The MCP server behind this skill is down.'));
+
+/** The structured result or else the text, with any other content beside it. */
+export function fromResult(result: CallToolResult, mask: Mask): Verdict {
+  const { content = [], structuredContent: structured, isError } = result;
+  const text = content.flatMap((it) => (it.type === 'text' ? it.text : [])).join('\n');
+
+  if (isError) {
+    const message = mask(text || JSON.stringify(structured) || 'The tool gave no reason.');
+    const suggestion = 'Correct the call if the message says how. Otherwise tell the user.';
+    return failure(TOOL_ERROR, clip(message, 4000), { suggestion });
+  }
+
+  const data = structured ?? { text };
+  const others = content.filter((it) => it.type !== 'text');
+  if (others.length === 0) return fromReturned(data);
+
+  // Some servers send an image both ways.
+  const said = canonicalJson(data);
+  const more = others.filter((it) => !said.includes(canonicalJson(it)));
+  if (more.length === 0) return fromReturned(data);
+
+  return fromReturned({ ...(isObject(data) ? data : { result: data }), [MCP_CONTENT]: more });
+}
+
+/** For a call that got no result. Only what is sure to have had no effect is `unstarted`. */
+export function fromError(error: unknown, mask: Mask): Verdict {
+  const cause = clip(mask(causeIn(error)), 500);
+
+  if (error instanceof ProtocolError) {
+    return error.code === ProtocolErrorCode.InvalidParams
+      ? failure('INPUT_INVALID_FORMAT', cause)
+      : failure('EXECUTION_ERROR', `The tool failed: ${cause}`);
+  }
+
+  if (error instanceof SdkHttpError && error.status >= 400 && error.status < 500) {
+    const message = `The MCP server turned the call away with HTTP ${error.status}.`;
+    return unstarted(failure(error.status === 429 ? 'RATE_LIMITED' : 'SKILL_UNAVAILABLE', message));
+  }
+
+  const code = error instanceof SdkError ? error.code : undefined;
+  const below = error instanceof Error && isObject(error.cause) ? error.cause.code : undefined;
+  if (code === SdkErrorCode.NotConnected || NEVER_SENT.includes(`${below}`)) return serverDown();
+
+  return code === SdkErrorCode.InvalidResult
+    ? failure('OUTPUT_INVALID', `The tool's result is not valid MCP: ${cause}`)
+    : failure('OUTCOME_UNKNOWN', `The MCP server gave no result: ${cause}`);
+}
