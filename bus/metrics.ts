@@ -1,4 +1,4 @@
-import { Counter, Histogram, Registry } from 'prom-client';
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 
 export { Registry };
 
@@ -16,4 +16,28 @@ export function durations(registry: Registry, name: string, help: string, labelN
   return (
     known ?? new Histogram({ name, help, labelNames, buckets: SECONDS, registers: [registry] })
   );
+}
+
+/**
+ * A value for each skill, which is worked out only when it is scraped. It replaces any of the same
+ * name, whose router may have closed.
+ */
+export function skillGauge(
+  registry: Registry,
+  name: string,
+  help: string,
+  read: () => [skill: string, value: number][],
+): void {
+  registry.removeSingleMetric(name);
+
+  new Gauge({
+    name,
+    help,
+    labelNames: ['skill_name'],
+    registers: [registry],
+    collect() {
+      this.reset();
+      for (const [skill_name, value] of read()) this.set({ skill_name }, value);
+    },
+  });
 }

@@ -16,6 +16,7 @@ const event = <Name extends string, Fields extends TProperties>(type: Name, fiel
 
 const ofCall = {
   trace_id: Type.String(),
+  traceparent: Type.Optional(Type.String({ description: "The one in the agent's own request." })),
   call_id: Type.String(),
   parent_call_id: Type.Optional(Type.String()),
   step: Type.Optional(Type.String({ description: "Its place in its parent's workflow." })),

@@ -20,6 +20,7 @@ import { createPipeline, type Pipeline } from './pipeline/pipeline.js';
 import { readCall } from './pipeline/read-call.js';
 import { readNested } from './pipeline/read-nested.js';
 import { SHADOW_STAGES, type Shared, STAGES } from './pipeline/stages.js';
+import { healthMetrics } from './records/health-metrics.js';
 import { recorder } from './records/recorder.js';
 import { announcements } from './registry/announcements.js';
 import { listing } from './registry/listing.js';
@@ -58,6 +59,7 @@ async function assemble(surroundings: Surroundings, model?: Model): Promise<Work
 
   const selection = await openSelection(surroundings, parts, model);
   const records = recorder(parts.emit, log, metrics);
+  healthMetrics(metrics, parts);
   const liveness = watchLiveness(bus, parts);
   const warm = warmUp(bus);
 

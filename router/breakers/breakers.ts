@@ -51,6 +51,11 @@ export class Breakers {
     return breaker;
   }
 
+  /** As stored, so all routers agree. It stays open until probes have passed. */
+  isOpen({ name, version }: SkillRef): boolean {
+    return this.#circuits.get(keyOf(name, version))?.open !== undefined;
+  }
+
   /** For code that has been revised, and should not suffer for what it replaced. */
   async reset({ name, version }: SkillRef): Promise<void> {
     await this.#circuits.update(keyOf(name, version), (circuit) => circuit && null);

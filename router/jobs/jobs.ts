@@ -11,7 +11,7 @@ import { type Job, JobRequest, LONGEST_WAIT_MS } from '../../contracts/job-messa
 import { jsonSize } from '../../contracts/json.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { conflict, fingerprintOf } from '../keys/key-record.js';
-import type { Call } from '../pipeline/call.js';
+import { type Call, traceparentOf } from '../pipeline/call.js';
 
 const STORE = { name: 'skillmesh_jobs', ttlMs: 7 * 24 * 60 * 60 * 1000 };
 
@@ -79,6 +79,7 @@ export class Jobs {
       task_id,
       idempotency_key,
       trace_id,
+      traceparent: traceparentOf(call),
       input: JSON.parse(call.sentInput),
     };
     const item = { job_id, agent, owner: call.parent?.skill?.manifest.owner, request };

@@ -6,6 +6,7 @@ import type { Progress } from '../../contracts/job-messages.js';
 import type { Rollout } from '../../contracts/rollout-messages.js';
 import type { Attempt } from '../../contracts/run-result.js';
 import type { RunRequest } from '../../contracts/runner-messages.js';
+import { traceIdIn } from '../../contracts/trace.js';
 import type { Visit } from '../context/visit.js';
 import type { Runner } from '../fleet/fleet.js';
 import type { Resolver } from '../registry/resolver.js';
@@ -147,9 +148,16 @@ export const isCancelled = (call: Call): boolean =>
 export const surroundingsOf = ({ skill, request }: Call) =>
   skill?.manifest.calls ? [request.session_id, request.task_id] : undefined;
 
+/** The agent's own, if it sent one that is valid. */
+export function traceparentOf({ parent, request }: Call): string | undefined {
+  if (parent) return traceparentOf(parent);
+  return traceIdIn(request.traceparent) ? request.traceparent : undefined;
+}
+
 /** The fields that every event about a call has. */
 export const aboutCall = (call: Call) => ({
   trace_id: call.traceId,
+  traceparent: traceparentOf(call),
   call_id: call.callId,
   parent_call_id: call.parent?.callId,
   step: call.step,

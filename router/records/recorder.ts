@@ -5,7 +5,7 @@ import type { Emit } from '../../contracts/events.js';
 import { isObject, sha256 } from '../../contracts/json.js';
 import { listIn } from '../../contracts/schema/walk.js';
 import { clip } from '../../contracts/text.js';
-import type { EndedCall } from '../pipeline/call.js';
+import { type EndedCall, traceparentOf } from '../pipeline/call.js';
 import { callMetrics } from './call-metrics.js';
 
 const GATHER_MS = 10;
@@ -34,6 +34,7 @@ export function recorder(emit: Emit, log: Logger, metrics: Registry) {
     emit({
       type: error ? 'call.failed' : 'call.completed',
       trace_id: call.traceId,
+      traceparent: traceparentOf(call),
       call_id: call.callId,
       parent_call_id: call.parent?.callId,
       step: call.step,
