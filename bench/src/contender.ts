@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import type { Message } from './message.js';
+import type { Shape } from './scale/fleet.js';
 
 export interface Setting {
   /** The URL of a nats-server that no other contender uses. */
@@ -33,5 +34,8 @@ export const contenderNames = (): string[] =>
     .map((file) => file.replace(/\.js$/, ''))
     .sort();
 
-export const loadContender = async (name: string): Promise<Contender> =>
-  (await import(new URL(`${name}.js`, FOLDER).href)).default;
+/** With a shape it is a mesh of that shape, whatever its name. */
+export const loadContender = async (name: string, shape?: Shape): Promise<Contender> =>
+  shape
+    ? (await import('./scale/fleet.js')).fleet(shape)
+    : (await import(new URL(`${name}.js`, FOLDER).href)).default;

@@ -34,6 +34,7 @@ export async function describeEnvironment() {
       node: process.versions.node,
       'nats-server': server.replace(/^nats-server: v?/, '').trim(),
       '@nats-io/transport-node': installed('@nats-io/transport-node', PRODUCT),
+      '@modelcontextprotocol/server': installed('@modelcontextprotocol/server', PRODUCT),
       ...Object.fromEntries(peers.map((name) => [name, installed(name, BENCH)])),
     },
   };

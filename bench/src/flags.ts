@@ -34,7 +34,7 @@ function contenders(text: string): string[] {
 
 export function readFlags(): Flags {
   return new Command('npm run bench --')
-    .description('Measures skillmesh beside bare NATS and Moleculer, on loopback.')
+    .description('Measures skillmesh beside bare NATS, Moleculer and the MCP SDK, on loopback.')
     .addOption(
       new Option('--contenders <names>', 'which to run, with commas between')
         .argParser(contenders)

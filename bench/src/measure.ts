@@ -25,23 +25,26 @@ export interface Measurement {
   rounds: Round[];
 }
 
-async function runRound(rig: Rig, seconds: number): Promise<Round> {
+export async function busyRound(rig: Rig, seconds: number) {
   const before = await settledCpu(rig.pids);
   const busy = await rig.load({ inFlight: IN_FLIGHT, seconds });
   const after = await settledCpu(rig.pids);
 
-  const alone = await rig.load({ inFlight: 1, seconds });
-  await rig.verify();
-
   return {
     calls_per_second: busy.calls / busy.seconds,
-    p50_ms: alone.p50Ms,
-    p99_ms: alone.p99Ms,
     cpu_us_by_role: mapValues(
       after,
       (used, role) => ((used - (before[role] ?? 0)) * 1e6) / busy.calls,
     ),
   };
+}
+
+async function runRound(rig: Rig, seconds: number): Promise<Round> {
+  const busy = await busyRound(rig, seconds);
+  const alone = await rig.load({ inFlight: 1, seconds });
+  await rig.verify();
+
+  return { ...busy, p50_ms: alone.p50Ms, p99_ms: alone.p99Ms };
 }
 
 /** Contenders take turns, and another goes first each round, so a slow spell falls on them all. */

@@ -5,6 +5,7 @@ import { connect } from '@nats-io/transport-node';
 import type { MeshEvent } from '../../dist/index.js';
 import type { Setting, Tally } from './contender.js';
 
+const COMPLETED = 'skill.events.call.completed.';
 const SUCCESSES = /^skill_execution_total\{.*status="success".*\} (\S+)$/m;
 
 function logLines(file: string): Tally {
@@ -44,7 +45,8 @@ function storedEvents(server: string): Tally {
       const { last_seq } = (await streams.info(stream)).state;
 
       for (; seq <= last_seq; seq++) {
-        const events = (await streams.getMessage(stream, { seq }))?.json<MeshEvent[]>() ?? [];
+        const message = await streams.getMessage(stream, { seq });
+        const events = message?.subject.startsWith(COMPLETED) ? message.json<MeshEvent[]>() : [];
         count += events.filter(({ type }) => type === 'call.completed').length;
       }
       return count;

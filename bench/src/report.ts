@@ -5,7 +5,9 @@ import { mapValues, sum } from './records.js';
 import { spreadOf } from './statistics.js';
 
 /** The mesh's calls a second must be at least this multiple of each peer's. */
-const TARGETS = { nats: 0.45, 'moleculer-full': 1.5 };
+const TARGETS = { nats: 0.6, 'moleculer-full': 2, 'mcp-http': 20 };
+/** Its p50 with one call in flight may be this multiple of bare NATS's. */
+const MOST_LATENCY = 2.5;
 
 function summarise({ calls, verified, rounds }: Measurement) {
   const across = (figure: (round: Round) => number) => spreadOf(rounds.map(figure));
@@ -41,10 +43,18 @@ export function buildReport(
     ...summary,
   }));
 
-  const targets = Object.entries(TARGETS).flatMap(([peer, at_least]) => {
-    const ratio = contenders.mesh?.ratios[peer];
-    return ratio === undefined ? [] : [{ peer, at_least, ratio, met: ratio >= at_least }];
+  const { mesh, nats } = contenders;
+
+  const targets = Object.entries(TARGETS).flatMap(([peer, least]) => {
+    const [target, ratio] = [`At least ${least} × the calls/s of ${peer}`, mesh?.ratios[peer]];
+    return ratio === undefined ? [] : [{ target, ratio, met: ratio >= least }];
   });
+
+  if (mesh && nats) {
+    const ratio = mesh.p50_ms.median / nats.p50_ms.median;
+    const target = `At most ${MOST_LATENCY} × the p50 of nats`;
+    targets.push({ target, ratio, met: ratio <= MOST_LATENCY });
+  }
 
   const method = {
     rounds,

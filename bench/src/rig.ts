@@ -2,10 +2,13 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import pidusage from 'pidusage';
 import { type LocalServer, startLocalServer } from '../../dist/bus/local-server/index.js';
 import { loadContender, type Setting, type Tally } from './contender.js';
+import type { Flood, FloodResult } from './flood.js';
 import type { Load, LoadResult } from './load.js';
 import { type ProcessOptions, RoleProcess } from './role-process.js';
+import type { Shape } from './scale/fleet.js';
 
 const RECORDS_DUE_MS = 10_000;
 const RECOUNT_MS = 100;
@@ -14,6 +17,8 @@ const RECOUNT_MS = 100;
 export class Rig {
   /** By role, the server included. */
   readonly pids: Record<string, number> = {};
+  /** By role: from its start until it was ready. */
+  readonly startMs: Record<string, number> = {};
   /** All that were made, the warm-up included. */
   calls = 0;
   tallies: Record<string, Tally> = {};
@@ -26,10 +31,15 @@ export class Rig {
   constructor(
     readonly name: string,
     private readonly options: ProcessOptions,
+    private readonly shape?: Shape,
   ) {}
 
+  get url(): string {
+    return this.#server?.url ?? '';
+  }
+
   async start(): Promise<void> {
-    const contender = await loadContender(this.name);
+    const contender = await loadContender(this.name, this.shape);
     const folder = this.#folder;
     const pidFile = join(folder, 'server.pid');
 
@@ -41,10 +51,14 @@ export class Rig {
     const setting: Setting = { server: this.#server.url, folder, addresses: {} };
 
     for (const role of [...Object.keys(contender.services), 'agent']) {
-      const child = new RoleProcess({ contender: this.name, role, setting }, this.options);
+      const startedAt = performance.now();
+      const part = { contender: this.name, shape: this.shape, role, setting };
+      const child = new RoleProcess(part, this.options);
+
       this.#processes.unshift(child);
       this.pids[role] = child.pid;
       setting.addresses[role] = await child.start();
+      this.startMs[role] = performance.now() - startedAt;
     }
 
     this.pids.server = Number(readFileSync(pidFile, 'utf8'));
@@ -52,12 +66,18 @@ export class Rig {
   }
 
   async load(load: Load): Promise<LoadResult> {
-    const [agent, ...services] = this.#processes;
-    if (!agent) throw new Error(`${this.name} has not been started.`);
-
-    const result = await Promise.race([agent.load(load), ...services.map((it) => it.crash())]);
+    const result = await this.#withAgent((agent) => agent.load(load));
     this.calls += result.calls;
     return result;
+  }
+
+  flood(flood: Flood): Promise<FloodResult> {
+    return this.#withAgent((agent) => agent.flood(flood));
+  }
+
+  /** Resident memory. */
+  async megabytes(role: string): Promise<number> {
+    return (await pidusage(Number(this.pids[role]))).memory / 1e6;
   }
 
   /** Rejects unless every call so far has left exactly one record of each kind. */
@@ -81,5 +101,12 @@ export class Rig {
     for (const child of this.#processes) await child.stop();
     await this.#server?.close();
     rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  #withAgent<Result>(work: (agent: RoleProcess) => Promise<Result>): Promise<Result> {
+    const [agent, ...services] = this.#processes;
+    if (!agent) throw new Error(`${this.name} has not been started.`);
+
+    return Promise.race([work(agent), ...services.map((it) => it.crash())]);
   }
 }

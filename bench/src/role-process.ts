@@ -3,11 +3,12 @@ import { once } from 'node:events';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Flood, FloodResult } from './flood.js';
 import type { Load, LoadResult } from './load.js';
 import type { Order, Part, Reply } from './role.js';
 
 const PROGRAM = new URL('./role.js', import.meta.url);
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = 300_000;
 const KILL_AFTER_MS = 20_000;
 const LOG_BYTES_SHOWN = 2000;
 
@@ -60,6 +61,10 @@ export class RoleProcess {
 
   load(load: Load): Promise<LoadResult> {
     return this.#ask({ load }, load.seconds * 1000 + PATIENCE_MS);
+  }
+
+  flood(flood: Flood): Promise<FloodResult> {
+    return this.#ask({ flood }, flood.seconds * 1000 + PATIENCE_MS);
   }
 
   /** Never resolves. Rejects, with the end of the log, once the process is gone. */

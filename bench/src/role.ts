@@ -1,33 +1,39 @@
 /** The program of every measured Node process. It plays one role of one contender. */
 import { type Call, loadContender, type Setting } from './contender.js';
+import { applyFlood, type Flood } from './flood.js';
 import { applyLoad, type Load } from './load.js';
+import type { Shape } from './scale/fleet.js';
 
 export interface Part {
   contender: string;
+  shape?: Shape;
   /** `agent`, or the name of a service. */
   role: string;
   setting: Setting;
 }
 
-export type Order = { play: Part } | { load: Load };
+export type Order = { play: Part } | { load: Load } | { flood: Flood };
 export type Reply = { result?: unknown; error?: string };
 
 let call: Call = () => Promise.reject(new Error('Only an agent makes calls.'));
 
-async function play({ contender, role, setting }: Part): Promise<string | undefined> {
-  const { services, agent } = await loadContender(contender);
+async function play({ contender, shape, role, setting }: Part): Promise<string | undefined> {
+  const { services, agent } = await loadContender(contender, shape);
   if (role !== 'agent') return services[role]?.(setting);
 
   call = await agent(setting);
   return undefined;
 }
 
+function obey(order: Order): Promise<unknown> {
+  if ('play' in order) return play(order.play);
+  return 'load' in order ? applyLoad(call, order.load) : applyFlood(call, order.flood);
+}
+
 const reply = (message: Reply) => process.send?.(message);
 
 process.on('message', (order: Order) => {
-  const work = 'play' in order ? play(order.play) : applyLoad(call, order.load);
-
-  work.then(
+  obey(order).then(
     (result) => reply({ result }),
     (error) => reply({ error: String(error) }),
   );

@@ -1,7 +1,8 @@
+import type { Environment } from './environment.js';
 import type { Report } from './report.js';
 import type { Spread } from './statistics.js';
 
-const number = (value: number, digits = 0) =>
+export const number = (value: number, digits = 0) =>
   value.toLocaleString('en', { minimumFractionDigits: digits, maximumFractionDigits: digits });
 
 const withSpread = ({ median, min, max }: Spread, digits = 0) =>
@@ -18,16 +19,21 @@ export function table(header: string[], rows: string[][]): string {
   return [header, widths.map((width) => '-'.repeat(width)), ...rows].map(line).join('\n');
 }
 
-function conditions({ hardware, versions, method }: Report): string {
+export function environmentText({ hardware, versions }: Environment): string {
   const { cpu, cores, memory_gib, system, load_at_start } = hardware;
   const packages = Object.entries(versions).map((entry) => entry.join(' '));
 
   return [
     `Hardware: ${cpu}, ${cores} cores, ${memory_gib} GiB, ${system}; load ${number(load_at_start, 2)} at the start`,
     `Versions: ${packages.join(', ')}`,
-    `Method:   a ${method.message_bytes}-byte echo; median (least–most) of ${method.rounds} × ${method.seconds} s` +
-      (method.profiled ? '; slowed by the profiler' : ''),
   ].join('\n');
+}
+
+function conditions(report: Report): string {
+  const { message_bytes, rounds, seconds, profiled } = report.method;
+  const method = `a ${message_bytes}-byte echo; median (least–most) of ${rounds} × ${seconds} s`;
+
+  return `${environmentText(report)}\nMethod:   ${method}${profiled ? '; slowed by the profiler' : ''}`;
 }
 
 function throughput({ contenders, method }: Report): string {
@@ -71,10 +77,7 @@ function details({ contenders }: Report): string {
 
 function verdicts({ targets }: Report): string {
   return targets
-    .map(
-      ({ peer, at_least, ratio, met }) =>
-        `Target of ${at_least} × ${peer}: ${met ? 'met' : 'MISSED'}, at ${number(ratio, 3)}`,
-    )
+    .map(({ target, ratio, met }) => `${target}: ${met ? 'met' : 'MISSED'}, at ${number(ratio, 3)}`)
     .join('\n');
 }
 
