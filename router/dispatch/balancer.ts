@@ -2,13 +2,11 @@ import type { Failure } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { versionKey } from '../../contracts/names.js';
 import type { Fleet, Runner } from '../fleet/fleet.js';
-import { type Call, inShadow, timeLeft } from '../pipeline/call.js';
+import { type Call, inShadow } from '../pipeline/call.js';
 import type { Skill } from '../registry/skill.js';
-
-const MOST_WAITING = 10_000;
+import { Line } from './line.js';
 
 type Seat = Runner | Failure;
-type Waiter = { call: Call; skill: Skill; settle(seat: Seat): void };
 
 const lineFor = (call: Call, skill: Skill) => `${skill.key} ${call.depth}`;
 
@@ -18,6 +16,11 @@ function capacityFor(call: Call, { record: { capacity, skills } }: Runner) {
   return capacity && mustLeaveRoom ? Math.floor(capacity / 2) : capacity;
 }
 
+const busy = ({ manifest }: Skill, why: string) =>
+  failure('OVERLOADED', `Every runner of ${manifest.name} is busy, and ${why}.`, {
+    retry_after_ms: 1000,
+  });
+
 const loadOf = (runner: Runner) => runner.seats.taken + runner.othersInFlight;
 
 /**
@@ -26,7 +29,7 @@ const loadOf = (runner: Runner) => runner.seats.taken + runner.othersInFlight;
  * Each depth of nesting has seats and lines of its own, so a parent never starves its child.
  */
 export class Balancer {
-  readonly #lines = new Map<string, Set<Waiter>>();
+  readonly #lines = new Map<string, { skill: Skill; line: Line<Seat> }>();
   #choices = 0;
 
   constructor(private readonly fleet: Fleet) {}
@@ -45,13 +48,13 @@ export class Balancer {
   /** Seats as many waiting calls as there is room for. */
   advance(): void {
     // A line that moves is put back at the end, where this same loop meets it again.
-    for (const [key, line] of this.#lines) {
-      const [first] = line;
-      const seat = first && this.#seat(first.call, first.skill);
+    for (const [key, entry] of this.#lines) {
+      const { first } = entry.line;
+      const seat = first && this.#seat(first.call, entry.skill);
       if (!seat) continue;
 
       first.settle(seat);
-      if (this.#lines.delete(key)) this.#lines.set(key, line);
+      if (this.#lines.delete(key)) this.#lines.set(key, entry);
     }
   }
 
@@ -69,9 +72,10 @@ export class Balancer {
       if (call.op && !features.includes(call.op)) continue;
       able = true;
 
+      if (best && this.#compare(runner, best, call) >= 0) continue;
+
       const capacity = capacityFor(call, runner);
-      if (!runner.seats.hasRoom(skill.key, call.depth, capacity, skills.length > 1)) continue;
-      if (!best || this.#compare(runner, best, call) < 0) best = runner;
+      if (runner.seats.hasRoom(skill.key, call.depth, capacity, skills.length > 1)) best = runner;
     }
 
     if (best) {
@@ -98,31 +102,16 @@ export class Balancer {
     );
   }
 
-  #wait(call: Call, skill: Skill): Seat | Promise<Seat> {
+  async #wait(call: Call, skill: Skill): Promise<Seat> {
+    if (inShadow(call)) return busy(skill, 'a shadow does not wait');
+
     const key = lineFor(call, skill);
-    const line = this.#lines.get(key) ?? new Set();
-    const busy = (why: string) =>
-      failure('OVERLOADED', `Every runner of ${skill.manifest.name} is busy, and ${why}.`, {
-        retry_after_ms: 1000,
-      });
+    const line = this.#lines.get(key)?.line ?? new Line<Seat>(() => this.#lines.delete(key));
+    this.#lines.set(key, { skill, line });
 
-    if (inShadow(call)) return busy('a shadow does not wait');
-    if (line.size >= MOST_WAITING) return busy(`${MOST_WAITING} calls are waiting`);
+    let seats = 0;
+    for (const { record } of this.fleet.hostsOf(skill)) seats += record.capacity ?? 0;
 
-    return new Promise((resolve) => {
-      const settle = (seat: Seat) => {
-        clearTimeout(timer);
-        line.delete(waiter);
-        if (line.size === 0) this.#lines.delete(key);
-        resolve(seat);
-      };
-
-      const waiter = { call, skill, settle };
-      const timer = setTimeout(
-        () => settle(busy('the call never started')),
-        Math.max(timeLeft(call), 0),
-      );
-      this.#lines.set(key, line.add(waiter));
-    });
+    return (await line.wait(call, Math.max(seats, 1))) ?? busy(skill, 'the call never started');
   }
 }

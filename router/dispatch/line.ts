@@ -1,0 +1,67 @@
+import { type Call, timeLeft } from '../pipeline/call.js';
+
+const MOST_WAITING = 10_000;
+/** The pace is that of the last few seconds or, for slow calls, of their last few rounds. */
+const MEMORY_MS = 4000;
+const MEMORY_ROUNDS = 4;
+
+export interface Waiter<Seat> {
+  readonly call: Call;
+  /** On the wall clock. */
+  readonly since: number;
+  /** Takes it out of the line. Without a seat it has waited in vain. */
+  settle(seat?: Seat): void;
+}
+
+/**
+ * Calls that wait for a seat, in order. One that would wait too long is turned away at once.
+ * Otherwise a flood would bring every call to the front with no time left, and none would succeed.
+ */
+export class Line<Seat> {
+  readonly waiters = new Set<Waiter<Seat>>();
+  #since = 0;
+  #moved = 0;
+
+  constructor(private readonly onEmpty = () => {}) {}
+
+  get first(): Waiter<Seat> | undefined {
+    return this.waiters.values().next().value;
+  }
+
+  /** `seats` is how many calls run at a time. Resolves to undefined if the call gets none in time. */
+  wait(call: Call, seats: number): Promise<Seat | undefined> {
+    if (this.waiters.size === 0) [this.#since, this.#moved] = [performance.now(), 0];
+    else if (this.#isTooLong(call, seats)) return Promise.resolve(undefined);
+
+    return new Promise((resolve) => {
+      const settle = (seat?: Seat) => {
+        clearTimeout(timer);
+        if (seat) this.#moved++;
+        if (this.waiters.delete(waiter) && this.waiters.size === 0) this.onEmpty();
+        resolve(seat);
+      };
+
+      const waiter = { call, since: Date.now(), settle };
+      const timer = setTimeout(settle, Math.max(timeLeft(call), 0));
+      this.waiters.add(waiter);
+    });
+  }
+
+  #isTooLong(call: Call, seats: number): boolean {
+    if (this.waiters.size >= MOST_WAITING) return true;
+    // Until a round of calls has moved on, a slow skill looks like one that is starting.
+    if (this.#moved < seats) return false;
+
+    const elapsed = performance.now() - this.#since;
+    // As if those that are running were about to end, so a young line errs on the side of waiting.
+    const msAPlace = elapsed / (this.#moved + seats);
+
+    if (elapsed > MEMORY_MS && this.#moved > MEMORY_ROUNDS * seats) {
+      this.#since += elapsed / 2;
+      this.#moved /= 2;
+    }
+
+    const [waitMs, runMs] = [this.waiters.size * msAPlace, seats * msAPlace];
+    return 2 * waitMs + runMs > timeLeft(call);
+  }
+}
