@@ -113,7 +113,7 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
       >,
     find: (query, options) => request('find', { ...options, query }),
     feedback: (decision_id, verdict) => request('feedback', { ...verdict, decision_id }),
-    offer: (found, options) => offerOf(found, options, client.invoke),
+    offer: (found, options) => offerOf(found, options, client),
     ask: async (text, options) => (await import('./model/ask.js')).askModel(client, text, options),
     list: (filter = {}) => request('list', filter),
     scope: cachedScope(bus, () => allSkills({ list: (filter) => request('list', filter) })),

@@ -3,7 +3,7 @@ import { cancelled, failure } from '../../contracts/errors.js';
 import type { FindRequest, Shortlist } from '../../contracts/find-messages.js';
 import { randomHex } from '../../contracts/ids.js';
 import { canonicalJson, type JsonObject } from '../../contracts/json.js';
-import type { Invoke, InvokeOptions } from '../invoker.js';
+import type { CallingMesh } from '../offer/approval.js';
 import { type Offer, type OfferOptions, offerOf } from '../offer/offer.js';
 import { Conversation } from './conversation.js';
 import { endpointOf, type ModelOptions } from './endpoint.js';
@@ -20,7 +20,6 @@ const REPEATED = {
 
 export interface AskOptions
   extends Omit<FindRequest, 'query'>,
-    Pick<InvokeOptions, 'task_id' | 'dry_run'>,
     Partial<OfferOptions<'openai' | 'prompt'>> {
   model?: ModelOptions;
 }
@@ -39,9 +38,8 @@ export type Asked = Outcome<{ text: string }> & {
   decision_id?: string;
 };
 
-interface Mesh {
+interface Mesh extends CallingMesh {
   find(query: string, options: Omit<FindRequest, 'query'>): Promise<Outcome<Shortlist>>;
-  invoke: Invoke;
 }
 
 const sameCall = (one: object) => (other: AskedCall) =>
@@ -51,7 +49,7 @@ async function converse(
   conversation: Conversation,
   offer: Offer,
   calls: AskedCall[],
-  { signal, ...options }: InvokeOptions & { signal?: AbortSignal },
+  signal: AbortSignal | undefined,
 ): Promise<Outcome<{ text: string }>> {
   for (let corrected = false; ; ) {
     const reply = await conversation.next();
@@ -79,7 +77,7 @@ async function converse(
         return failure('MODEL_FAILED', `The model had not finished after ${MOST_CALLS} calls.`);
       }
 
-      const answer = await offer.invoke(call.name, call.args, options);
+      const answer = await offer.invoke(call.name, call.args, { signal });
       calls.push({ ...(meant.ok ? meant.data : { skill: call.name }), answer });
 
       if (!answer.ok && (corrected || !MISTAKE.test(answer.error.code))) {
@@ -99,7 +97,7 @@ export async function askModel(
   request: string,
   options: AskOptions = {},
 ): Promise<Asked> {
-  const { top_k, tags, session_id, task_id, dry_run, trace_id = randomHex() } = options;
+  const { top_k, tags, session_id, format = 'openai', trace_id = randomHex() } = options;
   const facts = { calls: [] as AskedCall[], trace_id };
 
   const endpoint = endpointOf(options.model);
@@ -109,16 +107,11 @@ export async function askModel(
   if (!found.ok) return { ...found, ...facts };
 
   const { decision_id, skills } = found.data;
-  const offer = offerOf(
-    found.data,
-    { ...options, format: options.format ?? 'openai' },
-    mesh.invoke,
-  );
+  const offer = offerOf(found.data, { ...options, format, trace_id }, mesh);
   const conversation = new Conversation(endpoint.data, offer, request);
-  const each = { trace_id, session_id, task_id, dry_run, signal: options.model?.signal };
 
   const outcome = offer.skills[0]
-    ? await converse(conversation, offer, facts.calls, each)
+    ? await converse(conversation, offer, facts.calls, options.model?.signal)
     : nothingToOffer(skills.length > 0);
   return { ...outcome, ...facts, decision_id };
 }

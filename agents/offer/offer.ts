@@ -1,27 +1,32 @@
 import type { Answer, Outcome } from '../../contracts/answer.js';
 import type { Card } from '../../contracts/cards.js';
 import { failure, messageOf, SetupError } from '../../contracts/errors.js';
+import { newId } from '../../contracts/ids.js';
 import { isObject, type JsonObject, jsonFlaw } from '../../contracts/json.js';
 import { clip } from '../../contracts/text.js';
-import type { Invoke, InvokeOptions } from '../invoker.js';
+import type { InvokeOptions } from '../invoker.js';
+import {
+  type ApprovalOptions,
+  type CallingMesh,
+  type CallOptions,
+  invokeWithApproval,
+  type Wish,
+} from './approval.js';
 import { estimateTokens, fit } from './budget.js';
+import { FORMATS, type OfferFormat } from './formats.js';
 import { toolNames } from './names.js';
-import { callIn, cardText, INSTRUCTIONS } from './prompt.js';
-import { candidateOf, type Tool } from './tool.js';
+import { type Candidate, candidateOf } from './tool.js';
+import { keyOf, type RunToolCall } from './tool-call.js';
+
+export type { OfferFormat };
 
 const DEFAULT_MAX_TOKENS = 4000;
 
-const SHAPES = {
-  plain: (tool: Tool) => tool,
-  openai: (tool: Tool) => ({ type: 'function' as const, function: tool }),
-  anthropic: ({ parameters, ...tool }: Tool) => ({ ...tool, input_schema: parameters }),
-  // Gemini's older field, `parameters`, has no way to say "any value" or "any object".
-  gemini: ({ parameters, ...tool }: Tool) => ({ ...tool, parametersJsonSchema: parameters }),
-};
+type ForEachCall = Pick<InvokeOptions, 'session_id' | 'task_id' | 'trace_id' | 'dry_run'>;
 
-export type OfferFormat = keyof typeof SHAPES | 'prompt';
-
-export interface OfferOptions<Format extends OfferFormat = OfferFormat> {
+export interface OfferOptions<Format extends OfferFormat = OfferFormat>
+  extends ForEachCall,
+    ApprovalOptions {
   format: Format;
   /** The most that the tools or the prompt may take. Default: 4000. */
   maxTokens?: number;
@@ -41,15 +46,13 @@ interface Calls {
   omitted: string[];
   tokens: number;
   /** What a model's call means. `args` is an object, or the JSON text of one. */
-  resolve(name: string, args: unknown): Outcome<{ skill: string; input: JsonObject }>;
+  resolve(name: string, args: unknown): Outcome<Wish>;
   /** Makes a model's call, under the decision that offered the skill. */
-  invoke(name: string, args: unknown, options?: InvokeOptions): Promise<Answer>;
+  invoke(name: string, args: unknown, options?: CallOptions): Promise<Answer>;
 }
 
 export type Offer<Format extends OfferFormat = OfferFormat> = Calls &
-  (Format extends keyof typeof SHAPES
-    ? { tools: ReturnType<(typeof SHAPES)[Format]>[] }
-    : { prompt: string; callIn: typeof callIn });
+  ReturnType<(typeof FORMATS)[Format]['render']>;
 
 function readArguments(args: unknown): Outcome<JsonObject> {
   const refuse = (cause: string) =>
@@ -68,56 +71,65 @@ function readArguments(args: unknown): Outcome<JsonObject> {
   }
 }
 
+function wishOf(offered: Candidate[], name: string, args: unknown): Outcome<Wish> {
+  // Descriptions name other skills as the mesh does, and a model may follow them.
+  const chosen = offered.find((it) => it.name === name || it.skill === name);
+  if (!chosen) {
+    return failure('SKILL_NOT_FOUND', `No skill named ${clip(name, 128)} is on offer.`, {
+      suggestion: `Use one of these: ${offered.map((it) => it.name).join(', ') || 'none'}.`,
+    });
+  }
+
+  const read = readArguments(args);
+  return read.ok
+    ? { ok: true, data: { skill: chosen.skill, input: chosen.inputOf(read.data) } }
+    : read;
+}
+
 export function offerOf<Format extends OfferFormat>(
   { skills, decision_id }: Candidates,
-  { format, maxTokens = DEFAULT_MAX_TOKENS, countTokens = estimateTokens }: OfferOptions<Format>,
-  invoke: Invoke,
+  options: OfferOptions<Format>,
+  mesh: CallingMesh,
 ): Offer<Format> {
-  const shape = format === 'prompt' ? undefined : SHAPES[format as keyof typeof SHAPES];
-  if (format !== 'prompt' && !shape) {
-    throw new SetupError(`The format is one of ${Object.keys(SHAPES).join(', ')} and prompt.`);
+  const { format, maxTokens = DEFAULT_MAX_TOKENS, countTokens = estimateTokens } = options;
+  if (!Object.hasOwn(FORMATS, format)) {
+    throw new SetupError(`The format is one of ${Object.keys(FORMATS).join(', ')}.`);
   }
+  const { frame, textOf, render } = FORMATS[format as OfferFormat];
 
   const cards = new Map(skills.map(({ card }) => [card.name, card]));
   const names = toolNames([...cards.keys()]);
   const candidates = [...cards.values()].map((card) => candidateOf(card, names));
 
-  const frame = countTokens(shape ? '[]' : INSTRUCTIONS);
-  const fitted = fit(candidates, maxTokens - frame, (tool) =>
-    countTokens(shape ? `${JSON.stringify(shape(tool))},` : cardText(tool)),
-  );
+  const frameTokens = countTokens(frame);
+  const fitted = fit(candidates, maxTokens - frameTokens, (tool) => countTokens(textOf(tool)));
   const offered = fitted.map(({ candidate }) => candidate);
   const tools = fitted.map(({ tool }) => tool);
 
-  const resolve: Calls['resolve'] = (name, args) => {
-    // Descriptions name other skills as the mesh does, and a model may follow them.
-    const chosen = offered.find((it) => it.name === name || it.skill === name);
-    if (!chosen) {
-      return failure('SKILL_NOT_FOUND', `No skill named ${clip(name, 128)} is on offer.`, {
-        suggestion: `Use one of these: ${offered.map((it) => it.name).join(', ') || 'none'}.`,
-      });
-    }
+  const { session_id, task_id, trace_id, dry_run } = options;
+  const each = { decision_id, session_id, task_id, trace_id, dry_run };
+  const scope = { session: session_id, decision: decision_id ?? newId() };
 
-    const read = readArguments(args);
-    return read.ok
-      ? { ok: true, data: { skill: chosen.skill, input: chosen.inputOf(read.data) } }
-      : read;
+  const send = (wish: Wish, more?: CallOptions) =>
+    invokeWithApproval(mesh, wish, { ...each, ...more }, options);
+
+  const run: RunToolCall = async (call) => {
+    const wish = wishOf(offered, call.name, call.args);
+    if (!wish.ok) return wish;
+
+    return send(wish.data, { idempotency_key: keyOf(call, wish.data, scope), signal: call.signal });
   };
 
   const calls: Calls = {
     skills: offered.map(({ skill }) => skill),
     omitted: candidates.filter((it) => !offered.includes(it)).map(({ skill }) => skill),
-    tokens: fitted.reduce((sum, { tokens }) => sum + tokens, tools[0] ? frame : 0),
-    resolve,
+    tokens: fitted.reduce((sum, { tokens }) => sum + tokens, tools[0] ? frameTokens : 0),
+    resolve: (name, args) => wishOf(offered, name, args),
 
-    async invoke(name, args, options) {
-      const call = resolve(name, args);
-      return call.ok ? invoke(call.data.skill, call.data.input, { decision_id, ...options }) : call;
+    async invoke(name, args, more) {
+      const wish = wishOf(offered, name, args);
+      return wish.ok ? send(wish.data, more) : wish;
     },
   };
-
-  const rendered = shape
-    ? { tools: tools.map((tool) => shape(tool)) }
-    : { prompt: tools[0] ? INSTRUCTIONS + tools.map(cardText).join('') : '', callIn };
-  return { ...calls, ...rendered } as Calls as Offer<Format>;
+  return { ...calls, ...render(tools, run) } as Calls as Offer<Format>;
 }

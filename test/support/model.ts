@@ -4,7 +4,7 @@ import type { Json } from './wire.js';
 /** What the model does with one request: say something, call tools, or answer as no model would. */
 export type Turn =
   | string
-  | { calls: [name: string, args: object | string][]; text?: string }
+  | { calls: [name: string, args: object | string, id?: string][]; text?: string }
   | { http: Reply }
   | { silent: true };
 
@@ -45,9 +45,9 @@ function isJson(text: string): boolean {
 const USAGE = { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 };
 
 function completion(turn: Extract<Turn, { calls: unknown }>, { model, stream }: Json, n: number) {
-  const calls = turn.calls.map(([name, args], index) => ({
+  const calls = turn.calls.map(([name, args, id], index) => ({
     ...(stream && { index }),
-    id: `call_${n}_${index}`,
+    id: id ?? `call_${n}_${index}`,
     type: 'function',
     function: { name, arguments: typeof args === 'string' ? args : JSON.stringify(args) },
   }));

@@ -1,0 +1,51 @@
+import type { Answer } from '../../contracts/answer.js';
+import { resultText } from './result-text.js';
+import type { Tool } from './tool.js';
+import type { RunToolCall } from './tool-call.js';
+
+export interface Execution {
+  toolCallId: string;
+  messages: readonly unknown[];
+  abortSignal?: AbortSignal;
+}
+
+/** A Standard Schema that lets everything through, since the router's errors say more. */
+function schemaOf(parameters: Tool['parameters']) {
+  const copy = (): Record<string, unknown> => structuredClone(parameters);
+  const standard = {
+    '~standard': {
+      version: 1 as const,
+      vendor: 'skillmesh',
+      validate: (value: unknown) => ({ value }),
+      jsonSchema: { input: copy, output: copy },
+    },
+  };
+
+  // The SDK closes every object in a Standard Schema, which leaves no way to fill in a free-form
+  // one. It sends a schema with this mark, which its `jsonSchema()` sets, as it is.
+  const marked = {
+    [Symbol.for('vercel.ai.schema')]: true,
+    jsonSchema: copy(),
+    validate: undefined,
+  };
+  return { ...marked, ...standard } as typeof standard;
+}
+
+const aiSdkTool = ({ name, description, parameters }: Tool, run: RunToolCall) => ({
+  type: 'dynamic' as const,
+  description,
+  inputSchema: schemaOf(parameters),
+
+  execute: (args: unknown, { toolCallId, messages, abortSignal }: Execution) =>
+    run({ id: toolCallId, name, args, position: messages.length, signal: abortSignal }),
+
+  toModelOutput({ output }: { output: unknown }) {
+    const answer = output as Answer;
+    const type = answer.ok ? ('text' as const) : ('error-text' as const);
+    return { type, value: resultText(answer) };
+  },
+});
+
+/** A `ToolSet` of the Vercel AI SDK. The program gets each whole answer, and the model its gist. */
+export const aiSdkTools = (tools: Tool[], run: RunToolCall) =>
+  Object.fromEntries(tools.map((tool) => [tool.name, aiSdkTool(tool, run)]));

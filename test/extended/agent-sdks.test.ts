@@ -1,0 +1,209 @@
+import { execFile } from 'node:child_process';
+import { readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { runCli } from '../support/cli.js';
+import { collectEvents } from '../support/events.js';
+import { tempFolder } from '../support/folders.js';
+import { startMesh, type TestMesh } from '../support/mesh.js';
+import { calling, startModel } from '../support/model.js';
+import { skill } from '../support/skills.js';
+import { type Json, openWire } from '../support/wire.js';
+
+const root = join(import.meta.dirname, '../..');
+const page = readFileSync(join(root, 'docs/agent-sdks.md'), 'utf8');
+const [aiSdk, openAi, approvals] = [...page.matchAll(/```ts\n(.*?)```/gs)].map((it) => it[1]);
+
+/** The page's code as it stands, and what it says besides. */
+const AGENTS = `import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
+import { generateText, jsonSchema, stepCountIs, streamText, tool, type ToolSet } from 'ai';
+import OpenAI from 'openai';
+import type { Client, OfferOptions, Shortlist } from 'skillmesh';
+
+type Model = { url: string; name: string; apiKey: string };
+const session_id = 's1';
+const said = (content: string) => [{ role: 'user' as const, content }];
+const provide = ({ url, name, apiKey }: Model) => createOpenAICompatible({ baseURL: url, name, apiKey })(name);
+const connect = ({ url, apiKey }: Model) => new OpenAI({ baseURL: url, apiKey });
+
+export const documented = {
+  async 'ai-sdk'(mesh: Client, endpoint: Model, request: string) {
+    const [model, messages] = [provide(endpoint), said(request)];
+    ${aiSdk}
+    return reply.text;
+  },
+  async 'openai-run'(mesh: Client, endpoint: Model, request: string) {
+    const [openai, model, messages] = [connect(endpoint), endpoint.name, said(request)];
+    ${openAi}
+    return reply.choices[0]?.message.content;
+  },
+};
+
+type Options = Partial<OfferOptions> & { signal?: AbortSignal };
+
+export const streamed = {
+  async 'ai-sdk'(mesh: Client, endpoint: Model, found: Shortlist, options: Options) {
+    const own = tool({ inputSchema: jsonSchema<{}>({ type: 'object' }), execute: async () => 1 });
+    const tools = { own, ...mesh.offer(found, { ...options, format: 'ai-sdk' }).tools };
+    const settings = { tools, stopWhen: stepCountIs(10), abortSignal: options.signal };
+    return streamText({ model: provide(endpoint), messages: said('Go'), ...settings }).text;
+  },
+  async 'openai-run'(mesh: Client, endpoint: Model, found: Shortlist, options: Options) {
+    const { tools } = mesh.offer(found, { ...options, format: 'openai-run' });
+    return connect(endpoint)
+      .chat.completions.runTools({ model: endpoint.name, messages: said('Go'), tools, stream: true }, { signal: options.signal })
+      .finalContent();
+  },
+};
+
+(mesh: Client, found: { data: Shortlist }) => {
+  ${approvals}
+  tools satisfies ToolSet;
+
+  // @ts-expect-error: these tools have nothing to run
+  new OpenAI().chat.completions.runTools({ model: '', messages: [], tools: mesh.offer(found.data, { format: 'openai' }).tools });
+};
+`;
+
+const REQUEST = 'Refund my order';
+const input_schema = {
+  type: 'object',
+  properties: { id: { type: 'integer' }, notes: { type: 'object' } },
+  required: ['id'],
+};
+
+let refunded: number[];
+beforeEach(() => {
+  refunded = [];
+});
+
+let mesh: TestMesh;
+beforeAll(async () => {
+  const refund = skill('orders.refund', {
+    description: 'Refunds an order.',
+    input_schema,
+    confirm: 'input.id > 100',
+    execute: ({ id }) => ({ refunds: refunded.push(id) }),
+  });
+  mesh = await startMesh({ skills: [refund, skill('get_weather')] });
+});
+afterAll(() => mesh.close());
+
+const refund = (args) => calling('orders__refund', args);
+const toldTo = (model: Json) =>
+  model
+    .sent()
+    .at(-1)
+    .messages.filter(({ role }) => role === 'tool')
+    .map(({ content }) => JSON.parse(content));
+
+describe.each([
+  ['6', ['ai@6', 'openai@6', '@ai-sdk/openai-compatible@2']],
+  ['7', ['ai@7', 'openai@7', '@ai-sdk/openai-compatible@3']],
+])('version %s', (version, packages) => {
+  const cwd = tempFolder({ 'package.json': '{"private": true}', 'agents.mts': AGENTS });
+  let compiled: Json;
+  let agents: Json;
+
+  beforeAll(async () => {
+    const install = [
+      'install',
+      '--no-audit',
+      '--ignore-scripts',
+      '@types/json-schema',
+      ...packages,
+    ];
+    await promisify(execFile)('npm', install, { cwd });
+    symlinkSync(root, join(cwd, 'node_modules/skillmesh'));
+
+    const flags = ['--strict', '--skipLibCheck', '--module', 'nodenext', 'agents.mts'];
+    const program = [process.execPath, join(root, 'node_modules/typescript/bin/tsc')];
+    compiled = await runCli(flags, { cwd, program });
+    agents = await import(join(cwd, 'agents.mjs'));
+  }, 300_000);
+
+  test('the tools fit the types', () => {
+    expect(compiled).toMatchObject({ code: 0, stdout: '' });
+  });
+
+  describe.each(['ai-sdk', 'openai-run'])('%s', (format) => {
+    const serve = (model: Json, request = REQUEST) =>
+      agents.documented[format](mesh.client, model.options, request);
+
+    const stream = async (model: Json, options: Json) =>
+      agents.streamed[format](
+        mesh.client,
+        model.options,
+        (await mesh.client.find(REQUEST)).data,
+        options,
+      );
+
+    test('offers the shortlist, lets the model mend its input, and calls under the decision', async () => {
+      const model = await startModel(refund({}), refund({ id: 12 }), 'Done.');
+      const events = await collectEvents(mesh.server);
+
+      expect(await serve(model)).toBe('Done.');
+      expect(model.sent()[0].tools.map((it) => it.function)).toEqual([
+        { name: 'orders__refund', description: 'Refunds an order.', parameters: input_schema },
+      ]);
+      expect(toldTo(model)).toMatchObject([
+        { error: { code: 'INPUT_MISSING_FIELD' } },
+        { data: { refunds: 1 } },
+      ]);
+
+      const lastDecisionWasCalled = async () => {
+        const { decision_id } = (await events.stored({ type: 'route.decided' })).at(-1) ?? {};
+        return events.stored({ type: 'call.completed', decision_id });
+      };
+      await expect.poll(lastDecisionWasCalled).toHaveLength(1);
+      await events.close();
+    });
+
+    test('answers without tools when no skill fits', async () => {
+      expect(await serve(await startModel('Hello.'), 'Good morning')).toBe('Hello.');
+    });
+
+    test('runs each tool call once, though the turn is played twice and two calls are alike', async () => {
+      const calls = ['aa', 'bb'].map((it) => [
+        'orders__refund',
+        { id: 7 },
+        `${format}${version}${it}`,
+      ]);
+      const model = await startModel({ calls }, 'Done.', { calls }, 'Done.');
+      await serve(model);
+      await serve(model);
+
+      expect(refunded).toEqual([7, 7]);
+      expect(toldTo(model).map((it) => it.warnings[0].code)).toEqual([
+        'IDEMPOTENT_REPLAY',
+        'IDEMPOTENT_REPLAY',
+      ]);
+    });
+
+    test('runs every call of a server that counts from 0 in each reply', async () => {
+      const turn = { calls: [['orders__refund', { id: 8 }, 'orders__refund:0']] };
+      await serve(await startModel(turn, turn, 'Done.'));
+      expect(refunded).toEqual([8, 8]);
+    });
+
+    test('waits for a person in a streamed run', async () => {
+      const model = await startModel(refund({ id: 500 }), 'Done.');
+      const wire = await openWire(mesh.server);
+      const onApproval = ({ approval_id }) =>
+        void wire.request('skill.approval.kim', { op: 'approve', approval_id });
+
+      expect(await stream(model, { onApproval, approvalWaitMs: Infinity })).toBe('Done.');
+      expect(toldTo(model)).toEqual([{ data: { refunds: 1 } }]);
+      await wire.close();
+    });
+
+    test('stops waiting when the run is aborted', async () => {
+      const [model, stop] = [await startModel(refund({ id: 600 })), new AbortController()];
+      const onApproval = () => void setTimeout(() => stop.abort(), 20);
+
+      const running = stream(model, { onApproval, approvalWaitMs: Infinity, signal: stop.signal });
+      await expect(running).rejects.toThrow(/abort/i);
+    });
+  });
+});
