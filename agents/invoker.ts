@@ -1,3 +1,4 @@
+import { bytesIfOver } from '../bus/batcher.js';
 import { Caller, type Listener } from '../bus/caller.js';
 import type { Bus } from '../bus/connection.js';
 import { tooLarge } from '../bus/messages.js';
@@ -128,15 +129,13 @@ export class Invoker implements Listener {
   }
 
   #send(text: string, call: Open): void {
-    const [id, bytes] = [this.#lastId, Buffer.byteLength(text)];
+    const id = this.#lastId;
+    const { maxPayload } = this.bus;
+    const bytes = bytesIfOver(text, maxPayload);
     this.#open.set(id, call);
 
-    if (bytes <= this.bus.maxPayload) this.#caller.send({ id, text, bytes });
-    else
-      this.#settle(
-        id,
-        call.losses ? unknown() : tooLarge('The request', bytes, this.bus.maxPayload),
-      );
+    if (!bytes) this.#caller.send({ id, text });
+    else this.#settle(id, call.losses ? unknown() : tooLarge('The request', bytes, maxPayload));
   }
 
   #sweep(): void {

@@ -1,8 +1,17 @@
 /** Small enough that agent, router and runner work on different batches at the same time. */
 const BATCH_SIZE = 32;
 
+/** In UTF-8. Counting exactly would cost a pass over every text. */
+const mostBytes = (text: string) => 3 * text.length;
+
+/** The size of a text that takes more bytes than the limit. */
+export function bytesIfOver(text: string, limit: number): number | undefined {
+  const bytes = mostBytes(text) > limit ? Buffer.byteLength(text) : 0;
+  return bytes > limit ? bytes : undefined;
+}
+
 /** Gathers what is added in one turn of the event loop into messages that the server accepts. */
-export class Batcher<Item extends { text: string; bytes: number }> {
+export class Batcher<Item extends { text: string }> {
   #items: Item[] = [];
   #bytes = 0;
   #scheduled = false;
@@ -13,11 +22,13 @@ export class Batcher<Item extends { text: string; bytes: number }> {
   ) {}
 
   add(item: Item): void {
+    const bytes = mostBytes(item.text);
+
     // Each item brings a comma or a bracket, and the array one more.
-    if (this.#bytes + item.bytes + 2 > this.limit.maxPayload) this.flush();
+    if (this.#bytes + bytes + 2 > this.limit.maxPayload) this.flush();
 
     this.#items.push(item);
-    this.#bytes += item.bytes + 1;
+    this.#bytes += bytes + 1;
 
     if (this.#items.length >= BATCH_SIZE) this.flush();
     else if (!this.#scheduled) {

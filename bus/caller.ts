@@ -16,7 +16,6 @@ export interface Outgoing {
   /** The `id` in its text. They count up in the order of sending. */
   id: number;
   text: string;
-  bytes: number;
 }
 
 /** Each of these may come for an id that is already settled. */

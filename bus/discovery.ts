@@ -55,7 +55,7 @@ export function serveDiscovery(bus: Bus, log: Logger, service: Discoverable): Su
       ['', `.${name}`, `.${name}.${id}`].map((scope) => `$SRV.${verb}${scope}`),
     ),
 
-    async handle(_request, subject) {
+    handlerFor: (subject) => async () => {
       const [, verb = ''] = subject.split('.');
       const type = `io.nats.micro.v1.${verb.toLowerCase()}_response`;
       return { type, name, id, version: PACKAGE_VERSION, metadata: {}, ...replies[verb]?.() };

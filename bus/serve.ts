@@ -2,11 +2,14 @@ import type { Outcome } from '../contracts/answer.js';
 import { failure } from '../contracts/errors.js';
 import { isObject } from '../contracts/json.js';
 import { HEARTBEAT_MS, MAX_BATCH } from '../contracts/limits.js';
-import { asArray, Batcher } from './batcher.js';
+import { asArray, Batcher, bytesIfOver } from './batcher.js';
 import type { Bus } from './connection.js';
 import type { Logger } from './logger.js';
 import { type Message, publish, type Subscription, subscribe, tooLarge } from './messages.js';
 import { isInbox, isOwnInbox } from './subjects.js';
+
+/** Gives the answer to one request, or nothing to stay silent. */
+export type Handle = (request: Outcome) => Promise<object | undefined>;
 
 export interface Responder {
   subjects: string[];
@@ -16,8 +19,8 @@ export interface Responder {
   repliesTo?(reply: string, subject: string): boolean;
   /** Whether this request's sender wants to hear, each second, that it is still being worked on. */
   wantsSigns?(request: unknown): boolean;
-  /** Gives the answer to one request, or nothing to stay silent. */
-  handle(request: Outcome, subject: string, reply?: string): Promise<object | undefined>;
+  /** Is asked once for a message, however many requests it holds. */
+  handlerFor(subject: string, reply?: string): Handle;
 }
 
 const idOf = (request: unknown) => (isObject(request) ? request.id : undefined);
@@ -37,64 +40,66 @@ function batchFault(requests: unknown[]): string | undefined {
 /** Answers requests, alone or in batches. Closing it waits until all of them are answered. */
 export function serve(bus: Bus, log: Logger, responder: Responder): Subscription {
   const { repliesTo = bus.checksIdentity ? isOwnInbox : isInbox } = responder;
-  let open = 0;
-  const unanswered = new Map<Message, number>();
+  /** The messages with requests still to answer, and whether their senders want signs. */
+  const open = new Map<Message, boolean | undefined>();
   let onIdle: (() => void) | undefined;
 
-  function encode(answer: object) {
+  function encode(answer: object): string {
     const text = JSON.stringify(answer);
-    const bytes = Buffer.byteLength(text);
-    if (bytes + 2 <= bus.maxPayload) return { text, bytes };
+    // A batch adds its brackets.
+    const bytes = bytesIfOver(text, bus.maxPayload - 2);
+    if (!bytes) return text;
 
-    const refusal = { id: idOf(answer), ...tooLarge('The answer', bytes, bus.maxPayload) };
-    const short = JSON.stringify(refusal);
-    return { text: short, bytes: Buffer.byteLength(short) };
+    return JSON.stringify({ id: idOf(answer), ...tooLarge('The answer', bytes, bus.maxPayload) });
   }
 
-  async function answer(request: Outcome, message: Message, send: (answer: object) => void) {
+  function answerAll(message: Message, requests: Outcome[], send: (text: string) => void) {
     const { subject, reply } = message;
-    const signs = request.ok && responder.wantsSigns?.(request.data);
+    const handle = responder.handlerFor(subject, reply);
+    let left = requests.length;
 
-    open++;
-    if (signs) unanswered.set(message, (unanswered.get(message) ?? 0) + 1);
+    async function answer(request: Outcome) {
+      try {
+        const answered = await handle(request);
+        if (answered) send(encode(answered));
+      } catch (error) {
+        log.error({ err: error, subject }, 'request_crashed');
+        const crash = failure('OUTCOME_UNKNOWN', 'The mesh failed while handling this request.');
+        send(encode({ id: idOf(request.ok && request.data), ...crash }));
+      }
 
-    try {
-      const answered = await responder.handle(request, subject, reply);
-      if (answered) send(answered);
-    } catch (error) {
-      log.error({ err: error, subject }, 'request_crashed');
-      const crash = failure('OUTCOME_UNKNOWN', 'The mesh failed while handling this request.');
-      send({ id: idOf(request.ok && request.data), ...crash });
+      if (--left === 0) open.delete(message);
+      if (open.size === 0) onIdle?.();
     }
 
-    const others = signs ? (unanswered.get(message) ?? 0) - 1 : undefined;
-    if (others) unanswered.set(message, others);
-    else if (signs) unanswered.delete(message);
-
-    if (--open === 0) onIdle?.();
+    open.set(
+      message,
+      requests.some((it) => it.ok && responder.wantsSigns?.(it.data)),
+    );
+    for (const request of requests) void answer(request);
   }
 
   function receive(message: Message) {
     const { subject, reply, body } = message;
     if (reply && !repliesTo(reply, subject)) return log.warn({ subject }, 'reply_subject_refused');
 
-    const sendText = (text: string) => reply && publish(bus, reply, text);
-    const sendAlone = (answered: object) => sendText(encode(answered).text);
-
+    const send = (text: string) => reply && publish(bus, reply, text);
     if (!responder.batches || !body.ok || !Array.isArray(body.data)) {
-      return void answer(body, message, sendAlone);
+      return answerAll(message, [body], send);
     }
 
     const fault = batchFault(body.data);
-    if (fault) return void answer(failure('REQUEST_INVALID', fault), message, sendAlone);
+    if (fault) return answerAll(message, [failure('REQUEST_INVALID', fault)], send);
 
-    const answers = new Batcher(bus, (items) => sendText(asArray(items)));
-    const sendInBatch = (answered: object) => answers.add(encode(answered));
-    for (const data of body.data) void answer({ ok: true, data }, message, sendInBatch);
+    const answers = new Batcher(bus, (items) => send(asArray(items)));
+    const requests = body.data.map((data): Outcome => ({ ok: true, data }));
+    answerAll(message, requests, (text) => answers.add({ text }));
   }
 
   function giveSigns() {
-    for (const { reply } of unanswered.keys()) if (reply) publish(bus, reply, '{"working":true}');
+    for (const [{ reply }, wantsSigns] of open) {
+      if (reply && wantsSigns) publish(bus, reply, '{"working":true}');
+    }
   }
 
   const signTimer = responder.wantsSigns && setInterval(giveSigns, HEARTBEAT_MS).unref();
@@ -107,7 +112,7 @@ export function serve(bus: Bus, log: Logger, responder: Responder): Subscription
     // Draining the connection itself would lose the answers that are still being worked on.
     async close() {
       await Promise.all(subscriptions.map((subscription) => subscription.close()));
-      if (open > 0) await new Promise<void>((resolve) => (onIdle = resolve));
+      if (open.size > 0) await new Promise<void>((resolve) => (onIdle = resolve));
       clearInterval(signTimer);
       await new Promise(setImmediate);
     },

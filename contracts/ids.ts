@@ -1,31 +1,33 @@
 import { randomBytes } from 'node:crypto';
-import { ulid } from 'ulid';
+import { encodeTime } from 'ulid';
 
-const POOL_BYTES = 16 * 1024;
+const POOL_BYTES = 4096;
+const BASE_32 = Buffer.from('0123456789ABCDEFGHJKMNPQRSTVWXYZ');
 
-// Asking the system for each random byte makes a ULID some seventy times slower.
-let pool = Buffer.alloc(0);
-let used = 0;
+/** Random text is made in bulk: asking the system for each id costs more than the rest of a call. */
+function pooled(length: number, spell: (bytes: Buffer) => string): () => string {
+  let pool = '';
+  let used = 0;
 
-function take(bytes: number): number {
-  if (used + bytes > pool.length) {
-    pool = randomBytes(POOL_BYTES);
-    used = 0;
-  }
-  used += bytes;
-  return used - bytes;
+  return () => {
+    if (used + length > pool.length) [pool, used] = [spell(randomBytes(POOL_BYTES)), 0];
+
+    used += length;
+    return pool.slice(used - length, used);
+  };
 }
 
-function randomFraction(): number {
-  const at = take(1);
-  return (pool[at] ?? 0) / 256;
-}
+const randomDigits = pooled(16, (bytes) => bytes.map((it) => BASE_32[it % 32] ?? 0).toString());
 
-/** An id that sorts by time. */
-export const newId = (): string => ulid(undefined, randomFraction);
+let clock = { ms: 0, digits: '' };
+
+/** A ULID, which sorts by time. */
+export function newId(): string {
+  const ms = Date.now();
+  if (ms !== clock.ms) clock = { ms, digits: encodeTime(ms) };
+
+  return clock.digits + randomDigits();
+}
 
 /** 32 unguessable hex digits, which is also the form of a W3C trace id. */
-export function randomHex(): string {
-  const at = take(16);
-  return pool.toString('hex', at, at + 16);
-}
+export const randomHex = pooled(32, (bytes) => bytes.toString('hex'));

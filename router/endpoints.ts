@@ -1,7 +1,7 @@
 import type { Bus } from '../bus/connection.js';
 import type { Logger } from '../bus/logger.js';
 import type { Subscription } from '../bus/messages.js';
-import { serve } from '../bus/serve.js';
+import { type Handle, serve } from '../bus/serve.js';
 import { type AgentVerb, ROUTER_QUEUE, senderOf, subjects } from '../bus/subjects.js';
 import type { Answer, Outcome } from '../contracts/answer.js';
 import { failure } from '../contracts/errors.js';
@@ -27,7 +27,7 @@ export function endpoints(bus: Bus, log: Logger) {
   function answer(on: string[], endpoint: Endpoint, queue?: string) {
     let open = 0;
 
-    async function handle(body: Outcome, subject: string) {
+    const handlerFor = (subject: string) => async (body: Outcome) => {
       const sender = senderOf(subject);
       if (!body.ok) return body;
       if (!TOKEN.test(sender)) return badSender();
@@ -39,9 +39,9 @@ export function endpoints(bus: Bus, log: Logger) {
       } finally {
         open--;
       }
-    }
+    };
 
-    return serve(bus, log, { subjects: on, queue, handle });
+    return serve(bus, log, { subjects: on, queue, handlerFor });
   }
 
   return {
@@ -71,24 +71,26 @@ export function endpoints(bus: Bus, log: Logger) {
     },
 
     calls(invoke: Invoke) {
-      const handle = (body: Outcome, subject: string) => {
+      function handlerFor(subject: string): Handle {
         const agent = senderOf(subject);
-        return TOKEN.test(agent) ? invoke(body, agent) : invoke(badSender(), ANONYMOUS);
-      };
+        return TOKEN.test(agent)
+          ? (body) => invoke(body, agent)
+          : () => invoke(badSender(), ANONYMOUS);
+      }
 
       const service = {
         subjects: agentSubjects('invoke'),
         queue: ROUTER_QUEUE,
         batches: true,
         wantsSigns: (request: unknown) => isObject(request) && request.resend_key !== undefined,
-        handle,
+        handlerFor,
       };
       subscriptions.push(serve(bus, log, service));
     },
 
     nestedCalls(routerId: string, invoke: Invoke) {
-      const handle = (body: Outcome, subject: string) => invoke(body, senderOf(subject));
-      nested = serve(bus, log, { subjects: [subjects.nested('*', routerId)], handle });
+      const handlerFor = (subject: string) => (body: Outcome) => invoke(body, senderOf(subject));
+      nested = serve(bus, log, { subjects: [subjects.nested('*', routerId)], handlerFor });
     },
 
     /** Takes no more requests, and answers those that it has. */

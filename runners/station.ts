@@ -54,7 +54,7 @@ export class Station {
       subjects: [subjects.run(owner, introduction.runner_id)],
       batches: true,
       repliesTo: (reply) => reply.startsWith(results),
-      handle: (body, _subject, reply) =>
+      handlerFor: (_subject, reply) => (body) =>
         this.#answer(body, {
           nest: nestThrough(bus, owner, reply),
           progress: progressTo(bus, reply),

@@ -1,4 +1,5 @@
-import type { Ajv } from 'ajv';
+import { _, type Ajv, type CodeKeywordDefinition } from 'ajv';
+import ucs2length from 'ajv/dist/runtime/ucs2length.js';
 import { canonicalJson } from '../json.js';
 
 /** Real patterns such as `[\w\-\_]` are errors under the Unicode flag, and fine without it. */
@@ -20,9 +21,25 @@ function isMultiple(step: number, value: number): boolean {
 const isUnique = (wanted: boolean, items: unknown[]) =>
   !wanted || new Set(items.map(canonicalJson)).size === items.length;
 
+/** A character is one or two UTF-16 units, so only a text near a bound needs counting. */
+const checkLength: CodeKeywordDefinition['code'] = (cxt) => {
+  const { gen, data, schema: bound, keyword } = cxt;
+  const count = gen.scopeValue('func', { ref: ucs2length.default });
+
+  cxt.fail(
+    keyword === 'maxLength'
+      ? _`${data}.length > ${bound} && ${count}(${data}) > ${bound}`
+      : _`${data}.length < ${2 * bound} && ${count}(${data}) < ${bound}`,
+  );
+};
+
 /** ajv's own `multipleOf` refuses sums of money, and its `uniqueItems` takes quadratic time. */
 export function replaceKeywords(ajv: Ajv): void {
-  ajv.removeKeyword('multipleOf').removeKeyword('uniqueItems');
+  const lengths = ajv.getKeyword('maxLength') as CodeKeywordDefinition;
+
+  for (const keyword of ['multipleOf', 'uniqueItems', 'maxLength', 'minLength'])
+    ajv.removeKeyword(keyword);
+  ajv.addKeyword({ ...lengths, code: checkLength, $data: false, before: 'pattern' });
   ajv.addKeyword({ keyword: 'multipleOf', type: 'number', validate: isMultiple, errors: false });
   ajv.addKeyword({ keyword: 'uniqueItems', type: 'array', validate: isUnique, errors: false });
 }

@@ -4,7 +4,7 @@ import { publish } from '../../bus/messages.js';
 import { subjects } from '../../bus/subjects.js';
 import type { Runner } from '../fleet/fleet.js';
 
-type Outgoing = { id: string; text: string; bytes: number };
+type Outgoing = { id: string; text: string };
 
 /** Told of each request as it leaves: the reply subject of its message, or none if it could not. */
 type OnSent = (id: string, reply: string | undefined) => void;

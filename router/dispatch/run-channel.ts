@@ -1,3 +1,4 @@
+import { bytesIfOver } from '../../bus/batcher.js';
 import type { Bus } from '../../bus/connection.js';
 import type { Logger } from '../../bus/logger.js';
 import { type Message, notConnected, subscribe, tooLarge } from '../../bus/messages.js';
@@ -51,9 +52,9 @@ export class RunChannel {
   send(runner: Runner, request: RunRequest, call: Call): Promise<Attempt> {
     const { id, timeout_ms } = request;
     const text = JSON.stringify(request);
-    const bytes = Buffer.byteLength(text);
+    const bytes = bytesIfOver(text, this.bus.maxPayload);
 
-    if (bytes > this.bus.maxPayload) {
+    if (bytes) {
       const outcome = tooLarge('With its envelope, the input', bytes, this.bus.maxPayload);
       return Promise.resolve({ outcome, started: false });
     }
@@ -61,7 +62,7 @@ export class RunChannel {
     return new Promise((resolve) => {
       const timer = setTimeout(this.#expire, timeout_ms + GRACE_MS, id);
       this.#pending.set(id, { runner, request, call, reply: undefined, timer, resolve });
-      this.#outbox.add(runner, { id, text, bytes });
+      this.#outbox.add(runner, { id, text });
     });
   }
 
@@ -91,7 +92,7 @@ export class RunChannel {
       const text = JSON.stringify({ of: id, ...request, op: 'status', age_ms, input: {} });
 
       pending.question = 'leaving';
-      this.#outbox.add(runner, { id, text, bytes: Buffer.byteLength(text) });
+      this.#outbox.add(runner, { id, text });
     }
   }
 

@@ -11,6 +11,19 @@ const withFields = (properties: object, manifest = {}, schema = {}) =>
 const day = (offset: number) => new Date(Date.now() + offset * 86_400_000).toJSON().slice(0, 10);
 
 describe('the schema', () => {
+  test.each([
+    ['a', 'INPUT_INVALID_FORMAT'],
+    ['😀', 'INPUT_INVALID_FORMAT'],
+    ['ab', 'ok'],
+    ['😀😀😀', 'ok'],
+    ['abcd', 'INPUT_INVALID_FORMAT'],
+    ['😀😀😀😀', 'INPUT_INVALID_FORMAT'],
+  ])('counts the characters of %s, and not their UTF-16 units', async (text, code) => {
+    const take = await withFields({ text: { type: 'string', minLength: 2, maxLength: 3 } });
+
+    expect(codeOf(await take.invoke({ text }))).toBe(code);
+  });
+
   test('fills in defaults, but not one that breaks its own schema', async () => {
     const take = await withFields({
       limit: { type: 'integer', default: 5 },
