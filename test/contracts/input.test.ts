@@ -12,12 +12,12 @@ const day = (offset: number) => new Date(Date.now() + offset * 86_400_000).toJSO
 
 describe('the schema', () => {
   test.each([
-    ['a', 'INPUT_INVALID_FORMAT'],
-    ['😀', 'INPUT_INVALID_FORMAT'],
+    ['a', 'INPUT_OUT_OF_RANGE'],
+    ['😀', 'INPUT_OUT_OF_RANGE'],
     ['ab', 'ok'],
     ['😀😀😀', 'ok'],
-    ['abcd', 'INPUT_INVALID_FORMAT'],
-    ['😀😀😀😀', 'INPUT_INVALID_FORMAT'],
+    ['abcd', 'INPUT_OUT_OF_RANGE'],
+    ['😀😀😀😀', 'INPUT_OUT_OF_RANGE'],
   ])('counts the characters of %s, and not their UTF-16 units', async (text, code) => {
     const take = await withFields({ text: { type: 'string', minLength: 2, maxLength: 3 } });
 
