@@ -44,6 +44,9 @@ export const shadow: Stage<{ trials: Trials; invoke: Pipeline }> = (
   { manifest },
   { trials, invoke, log },
 ) => {
+  // Copies take no slot, and must not swamp what the limit protects.
+  const mostOpen = Math.min(manifest.max_concurrency ?? Infinity, MOST_OPEN_COPIES);
+
   async function follow(call: Call, real: Promise<Timed>, trial: Trial) {
     // The real call leaves first, and is answered before anything is compared.
     await nextTurn();
@@ -61,7 +64,7 @@ export const shadow: Stage<{ trials: Trials; invoke: Pipeline }> = (
 
   function copied(call: Call, rollout: Rollout): Promise<Outcome> {
     const trial = trials.of(manifest.name, rollout);
-    if (!trial || trial.openCopies >= MOST_OPEN_COPIES) {
+    if (!trial || trial.openCopies >= mostOpen) {
       trial?.noteSkipped();
       return next(call);
     }

@@ -29,9 +29,13 @@ const isLastinglySlow = (pool: Pool) =>
   pool.cases.slow.seconds >= FEWEST_SLOW_SECONDS &&
   (quantile(pool.candidate.latencies, 0.9) ?? 0) > (slowMs(pool) ?? Infinity);
 
-/** For traffic from so few sessions that the test has too few witnesses. No one session decides. */
+/**
+ * For traffic from so few sessions that the test has too few witnesses. One session decides only if
+ * the canary has little else to show, or it would be kept on a version that fails it.
+ */
 function failsGlaringly({ stable, candidate, cases }: Pool): boolean {
-  const failures = candidate.failures - cases.failures.loudest;
+  const mostlyWorks = candidate.failures * 2 < candidate.calls;
+  const failures = candidate.failures - (mostlyWorks ? cases.failures.loudest : 0);
   const stableRate = (stable.failures + 1) / stable.calls;
 
   return failures >= GLARING_FAILURES && failures / candidate.calls >= GLARING_RATIO * stableRate;

@@ -115,6 +115,20 @@ test('one failing session holds a canary back, until others show that it is well
   await expect.poll(() => it.served(500)).toEqual(['1.1.0']);
 });
 
+test('a canary that fails the only session on it is rolled back', async () => {
+  const execute = ({ bad }) => (bad ? Promise.reject(new Error('Broken.')) : {});
+  const it = await twoVersions('lonely', {}, { execute });
+  await it.start('canary', { percent: 50 });
+
+  const drawn = onCanary(await it.calls(20, bySession));
+  const spared = [...Array(20).keys()].find((n) => !drawn.includes(n));
+  await it.start('canary', { percent: 50 });
+
+  await it.calls(30, () => bySession(spared));
+  for (let n = 0; n < 30; n++) await it.call({ bad: true }, bySession(drawn[0]));
+  await expect.poll(it.status).toMatchObject({ rollback: { cause: 'failures' } });
+});
+
 test('a canary climbs its steps and is promoted', async () => {
   const it = await twoVersions('climb');
   const flags = [

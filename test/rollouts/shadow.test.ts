@@ -66,7 +66,7 @@ test('a shadow that hangs holds up no call, takes no slot, and gets only so many
   const held = gate();
   const it = await twoVersions(
     'stuck',
-    { ...READ, max_concurrency: 50 },
+    { ...READ, max_concurrency: 20 },
     { execute: held.execute },
   );
   await it.start('shadow');
@@ -76,7 +76,7 @@ test('a shadow that hangs holds up no call, takes no slot, and gets only so many
 
   const { comparison } = await evidenceAfter(it, 300);
   expect(comparison.matched).toBe(held.inputs.length);
-  expect(held.inputs.length).toBeLessThanOrEqual(2 * 64);
+  expect(held.inputs.length).toBeLessThanOrEqual(2 * 20);
 });
 
 test('a shadow leaves room on a runner that real calls need', async () => {
