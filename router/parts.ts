@@ -55,9 +55,9 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
   const breakers = new Breakers(bus, log, emit);
   const rates = new Rates(bus);
   const slots = new Slots(bus, id);
-  const keys = new Keys(bus, { fleet, channel, emit });
-  const approvals = new Approvals(bus, emit);
   const jobs = new Jobs(bus, emit);
+  const keys = new Keys(bus, { fleet, channel, jobs, emit });
+  const approvals = new Approvals(bus, emit);
   const trials = new Trials(bus, log, { catalogue, resolver, emit });
   const zones = new Zones(bus, settings, emit);
   const journals = createJournals(bus);
@@ -84,6 +84,11 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
     await Promise.race([caughtUp, delay(CATCH_UP_MS, undefined, { ref: false })]);
   }
 
+  function abortCancelled() {
+    slots.dropCancelled();
+    channel.abortCancelled();
+  }
+
   async function close() {
     await trials.close();
     await events.close();
@@ -94,6 +99,6 @@ export async function openParts({ id, bus, log, metrics }: Surroundings) {
     ...{ log, emit, settings, limits: bus, identity: bus, catchUp, onChange, close },
     ...{ fleet, balancer, channel, catalogue, changes, roster, resolver, access, teams },
     ...{ breakers, rates, slots, keys, approvals, jobs, trials, cache: createCache() },
-    ...{ zones, journals, abortCancelled: () => channel.abortCancelled() },
+    ...{ zones, journals, abortCancelled },
   };
 }

@@ -1,11 +1,10 @@
 import { tooLarge } from '../../bus/messages.js';
 import type { Failure, Outcome } from '../../contracts/answer.js';
-import { failure, isCatalogued } from '../../contracts/errors.js';
-import { condition } from '../../contracts/expression.js';
+import { failure } from '../../contracts/errors.js';
 import { randomHex } from '../../contracts/ids.js';
-import { canonicalJson, isObject, jsonSize, sha256 } from '../../contracts/json.js';
-import { clip } from '../../contracts/text.js';
+import { canonicalJson, jsonSize, sha256 } from '../../contracts/json.js';
 import { type Call, type Gate, type Stage, surroundingsOf } from '../pipeline/call.js';
+import type { Catalogue } from '../registry/catalogue.js';
 import {
   type ApprovalRecord,
   type Approvals,
@@ -13,9 +12,10 @@ import {
   stateOf,
   storeAway,
 } from './approvals.js';
+import { needsApproval } from './need.js';
+import { summarise } from './summary.js';
 
 const DEFAULT_TTL_MS = 60 * 60 * 1000;
-const MOST_SUMMARY_CHARACTERS = 2000;
 /** Room for the rest of a record, beside its input. */
 const RECORD_BYTES = 10_000;
 
@@ -43,52 +43,18 @@ function refusalBy(record: ApprovalRecord): Failure {
  * An approval is found by what it approves: agent, skill, version and input. So it holds for a
  * nested call or a fallback too, which no caller can hand an id.
  */
-export const confirm: Stage<{ approvals: Approvals }> = (
+export const confirm: Stage<{ approvals: Approvals; catalogue: Catalogue }> = (
   next,
   { manifest },
-  { approvals: { store }, emit, limits },
+  { approvals: { store }, catalogue, emit, limits },
 ) => {
-  const { name: skill, version, confirm, confirm_ttl_ms = DEFAULT_TTL_MS } = manifest;
-  if (!confirm) return next;
-
-  const isNeeded = confirm === true ? () => true : condition(confirm);
-
-  /** A call that the skill's own checks refuse is not worth a person's time. */
-  async function summarise(call: Call): Promise<Outcome<string>> {
-    const request = { ...call.request, dry_run: true };
-    const dryRun = await next({
-      ...call,
-      request,
-      op: 'dry_run',
-      gates: [],
-      runners: [],
-      warnings: [],
-    });
-
-    if (!dryRun.ok) {
-      const { code } = dryRun.error;
-      const isVerdict =
-        code.startsWith('INPUT_') ||
-        ['RATE_LIMITED', 'CANCELLED'].includes(code) ||
-        !isCatalogued(code);
-      return isVerdict ? dryRun : { ok: true, data: `No dry run could be made (${code}).` };
-    }
-
-    const account = (isObject(dryRun.data) && dryRun.data.summary) || dryRun.data;
-    return {
-      ok: true,
-      data: clip(
-        typeof account === 'string' ? account : JSON.stringify(account),
-        MOST_SUMMARY_CHARACTERS,
-      ),
-    };
-  }
+  const { name: skill, version, confirm_ttl_ms = DEFAULT_TTL_MS } = manifest;
 
   async function ask(call: Call, key: string, replaced: string | undefined): Promise<Outcome> {
     const [bytes, room] = [jsonSize(call.input), limits.maxPayload - RECORD_BYTES];
     if (bytes > room) return tooLarge('An input that is kept for approval', bytes, room);
 
-    const summary = await summarise(call);
+    const summary = await summarise(next, call);
     if (!summary.ok) return summary;
 
     const about = {
@@ -123,9 +89,12 @@ export const confirm: Stage<{ approvals: Approvals }> = (
   async function proceed(call: Call, key: string, id: string, spender: string): Promise<Outcome> {
     const isMine = (record?: ApprovalRecord) =>
       record?.approval_id === id && record.spent_by === spender;
-    let tried = false;
+    let [tried, isSpent] = [false, false];
 
     const spend: Gate = async () => {
+      // By a later attempt, a call that is just like this one may have asked anew.
+      if (isSpent) return undefined;
+
       tried = true;
       const stored = await store.update(
         key,
@@ -137,7 +106,8 @@ export const confirm: Stage<{ approvals: Approvals }> = (
       );
 
       if (!stored?.value) return storeAway();
-      return isMine(stored.value) ? undefined : refusalBy(stored.value);
+      isSpent = isMine(stored.value);
+      return isSpent ? undefined : refusalBy(stored.value);
     };
 
     const { gates } = call;
@@ -152,13 +122,12 @@ export const confirm: Stage<{ approvals: Approvals }> = (
           : undefined,
       );
     }
-    return outcome;
+
+    const wasTaken = tried && !isSpent && !outcome.ok && outcome.error.code === 'APPROVAL_EXPIRED';
+    return wasTaken && call.job ? confirmed(call) : outcome;
   }
 
-  return async (call) => {
-    // A condition that cannot be decided asks a person.
-    if (call.op || isNeeded(call.input) === false) return next(call);
-
+  async function confirmed(call: Call): Promise<Outcome> {
     const approved = [
       call.agent,
       skill,
@@ -176,14 +145,24 @@ export const confirm: Stage<{ approvals: Approvals }> = (
 
     const [state, spender] = [stateOf(record), call.keyId ?? call.callId];
     const wasSpentOnThis =
-      record.spent_by === spender &&
-      (call.run?.isResumed || Date.parse(record.expires_at) > Date.now());
+      record.spent_by === spender && Date.parse(record.expires_at) > Date.now();
     if (state === 'approved' || wasSpentOnThis)
       return proceed(call, key, record.approval_id, spender);
 
-    const isOver = state === 'spent' || state === 'expired';
-    return isOver && call.request.approval_id !== record.approval_id
-      ? ask(call, key, record.approval_id)
-      : refusalBy(record);
+    // Jobs and steps that are alike wait for one approval. Those that do not get it ask again.
+    const isItsOwn = call.request.approval_id === record.approval_id;
+    const asksAnew = state === 'spent' ? !isItsOwn || call.job : state === 'expired' && !isItsOwn;
+    return asksAnew ? ask(call, key, record.approval_id) : refusalBy(record);
+  }
+
+  // The serving version's word holds for all, so asking for another gets round nothing.
+  return (call) => {
+    if (call.op || call.run?.isResumed) return next(call);
+
+    const serving = catalogue.current(skill)?.manifest;
+    const isNeeded =
+      needsApproval(manifest, call.input) ||
+      (serving && serving !== manifest && needsApproval(serving, call.input));
+    return isNeeded ? confirmed(call) : next(call);
   };
 };

@@ -2,6 +2,7 @@ import type { Bus } from '../../bus/connection.js';
 import { tooLarge } from '../../bus/messages.js';
 import { NEW, Store, until } from '../../bus/store.js';
 import { MOST_QUEUED, WorkQueue } from '../../bus/work-queue.js';
+import type { Settlement } from '../../contracts/admin-messages.js';
 import type { Invocation } from '../../contracts/agent-messages.js';
 import type { Answer, Outcome } from '../../contracts/answer.js';
 import { cancelled, failure } from '../../contracts/errors.js';
@@ -107,8 +108,10 @@ export class Jobs {
     if (!stored?.value) return storeAway();
     if (stored.value.fingerprint !== fingerprint) return conflict();
 
+    // The queue drops an id that it has just seen, and a key that was freed may name a new job.
+    const once = `${job_id}.${stored.value.accepted_at}`;
     const added =
-      stored.value.state === 'queued' ? await this.queue.add(job_id, item, deadline) : 'stored';
+      stored.value.state === 'queued' ? await this.queue.add(once, item, deadline) : 'stored';
     if (added === 'unsure') {
       return failure('OUTCOME_UNKNOWN', 'The job may or may not have been queued.', {
         details: { job_id },
@@ -148,6 +151,19 @@ export class Jobs {
       });
     }
     return stored;
+  }
+
+  /** Gives a job that has failed the result that an operator found, or frees its key for a new one. */
+  async settle({ key_id, outcome, data = null }: Settlement): Promise<void> {
+    function settled(job: JobRecord | undefined): JobRecord | null | undefined {
+      if (!job?.result || job.result.ok) return undefined;
+
+      const { error: _error, ...about } = job.result;
+      const result = { ...about, ok: true, data } as Answer;
+      return outcome === 'happened' ? { ...job, result } : null;
+    }
+
+    await this.store.update(key_id, settled, performance.now() + STORING_MS);
   }
 
   async forAgent(body: unknown, agent: string): Promise<Outcome<Job>> {

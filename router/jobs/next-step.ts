@@ -18,9 +18,11 @@ export function nextStep(call: Call, answer: Answer, job: JobRecord): 'end' | Pa
   if (!call.started || call.run?.isUnfinished) {
     const approval_id =
       typeof details?.approval_id === 'string' ? details.approval_id : job.approval_id;
-    const begun = job.begun || call.started || undefined;
+    // A workflow that is under way cannot just end, since its steps would not be undone.
+    const isUnderWay = call.run?.isUnfinished && (call.started || call.run.isResumed);
+    const begun = job.begun || isUnderWay || undefined;
 
-    const mayPass = retryable || code === 'CONFIRMATION_REQUIRED' || call.started;
+    const mayPass = retryable || code === 'CONFIRMATION_REQUIRED' || isUnderWay;
     return mayPass ? { state: 'waiting', waiting_for: code, approval_id, begun } : 'end';
   }
 

@@ -1,4 +1,3 @@
-import { until } from '../../bus/store.js';
 import type { Answer } from '../../contracts/answer.js';
 import { cancelled, failure } from '../../contracts/errors.js';
 import type { Progress } from '../../contracts/job-messages.js';
@@ -8,9 +7,11 @@ import type { Approvals } from '../approvals/approvals.js';
 import { type Call, isUntouched, type JobLink } from '../pipeline/call.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { readCall } from '../pipeline/read-call.js';
+import type { Catalogue } from '../registry/catalogue.js';
 import type { Wanted } from '../registry/resolver.js';
 import type { Teams } from '../teams/teams.js';
 import type { JobItem, JobRecord, Jobs } from './jobs.js';
+import { Lane } from './lane.js';
 import { nextStep } from './next-step.js';
 
 /** No longer than an idempotency key lasts, since that is what keeps a job from starting twice. */
@@ -19,14 +20,11 @@ const LONGEST_WAIT_MS = 24 * 60 * 60 * 1000;
 /** A workflow that still waits this long before that is cancelled, so that its steps are undone. */
 const UNDOING_MS = 60 * 60 * 1000;
 
-/** Half of what a router works on, so that one slow skill leaves room for the others. */
-const MOST_OF_A_SKILL = 256;
-const ROOM_WAIT_MS = 1000;
-
 const SYNC_MS = 500;
 
 interface Services {
   jobs: Jobs;
+  catalogue: Catalogue;
   teams: Teams;
   approvals: Approvals;
   invoke: Pipeline;
@@ -35,12 +33,10 @@ interface Services {
   abortCancelled(): void;
 }
 
-const pauseAfter = (deliveries: number) =>
-  deliveries > 60 ? 30_000 : Math.min(250 * deliveries, 5000);
-
 /** Carries out queued jobs. Any step may happen twice; the job's idempotency key makes that safe. */
-export function jobWorker({ jobs, teams, approvals, invoke, canRun, abortCancelled }: Services) {
-  const running = new Map<string, number>();
+export function jobWorker(services: Services) {
+  const { jobs, catalogue, teams, approvals, invoke, canRun, abortCancelled } = services;
+  const lanes = new Map<string, Lane>();
 
   const change = (id: string, fields: Partial<JobRecord>, when = (_record: JobRecord) => true) =>
     jobs.store.update(id, (it) =>
@@ -143,12 +139,11 @@ export function jobWorker({ jobs, teams, approvals, invoke, canRun, abortCancell
 
   return async (item: JobItem, deliveries: number): Promise<number | undefined> => {
     const { skill } = item.request;
-    const count = (by: number) => running.set(skill, (running.get(skill) ?? 0) + by);
+    const lane = lanes.get(skill) ?? new Lane();
+    lanes.set(skill, lane);
 
-    const hasRoom = async () =>
-      (running.get(skill) ?? 0) < MOST_OF_A_SKILL ? count(1) : undefined;
-    if (!(await until(performance.now() + ROOM_WAIT_MS, hasRoom))) return pauseAfter(deliveries);
-
-    return (await advance(item).finally(() => count(-1))) ? undefined : pauseAfter(deliveries);
+    const hasRoom = await lane.enter(catalogue.current(skill)?.manifest.max_concurrency);
+    const hasEnded = hasRoom && (await advance(item).finally(() => lane.leave()));
+    return hasEnded ? undefined : lane.pauseAfter(deliveries);
   };
 }

@@ -1,6 +1,6 @@
 import type { Stored } from '../../bus/bucket.js';
 import type { Store } from '../../bus/store.js';
-import { HOLD_MS, type KeyRecord, type Sent } from './key-record.js';
+import { HOLD_MS, type KeyRecord } from './key-record.js';
 
 /** A caller waits this long for its result to be stored. After that, the runner still has it. */
 const FINISH_MS = 5000;
@@ -23,9 +23,9 @@ export class Hold {
     this.#timer = setInterval(() => this.#write((it) => it, 0), HOLD_MS / 3);
   }
 
-  /** Only if this gives true may the request leave. */
-  recordSending(sent: Sent, deadline: number): Promise<boolean> {
-    return this.#write((record) => ({ ...record, sent }), deadline);
+  /** Only if this gives true may the request leave, or the workflow begin. */
+  recordStart(start: Pick<KeyRecord, 'sent' | 'run'>, deadline: number): Promise<boolean> {
+    return this.#write((record) => ({ ...record, ...start }), deadline);
   }
 
   finish(done: KeyRecord['done']): Promise<boolean> {

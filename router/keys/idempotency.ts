@@ -32,17 +32,19 @@ const stillRunning = (key_id: string | undefined) =>
 const recordedIn =
   (hold: Hold, call: Call): Gate =>
   async (request, { owner, runner_id }, skill) => {
-    const hasJournal = call.run && skill === call.skill;
-    if (skill.manifest.idempotent || hasJournal || request.op === 'dry_run') return undefined;
-
     const { id, op, version } = request;
+    const record = async (start: Pick<KeyRecord, 'sent' | 'run'>) =>
+      (await hold.recordStart(start, call.deadline)) ? undefined : storeAway();
+
+    // A workflow has its journal in place of a runner to ask.
+    if (call.run && skill === call.skill)
+      return call.run.isResumed ? undefined : record({ run: { id: call.run.id, version } });
+    if (skill.manifest.idempotent || op === 'dry_run') return undefined;
+
     request.keep = true;
-    return (await hold.recordSending(
-      { id, op, owner, runner_id, skill: request.skill, version, at: Date.now() },
-      call.deadline,
-    ))
-      ? undefined
-      : storeAway();
+    return record({
+      sent: { id, op, owner, runner_id, skill: request.skill, version, at: Date.now() },
+    });
   };
 
 /** The same agent, key and input get the first result, on any router, and start nothing twice. */
@@ -72,12 +74,15 @@ export const idempotency: Stage<{ keys: Keys }> = (
   }
 
   /** Only the version that began a workflow knows what its steps on record mean. */
-  function takeUp({ id, version }: NonNullable<KeyRecord['run']>, call: Call): Failure | undefined {
-    const isResumed = id !== call.callId;
-    call.run = { id, isResumed, isUnfinished: isResumed };
-    if (version === manifest.version) return undefined;
+  function takeUp(begun: KeyRecord['run'], call: Call): Failure | undefined {
+    const isResumed = begun !== undefined;
+    call.run =
+      begun || manifest.workflow
+        ? { id: begun?.id ?? call.callId, isResumed, isUnfinished: isResumed }
+        : undefined;
+    if (!begun || begun.version === manifest.version) return undefined;
 
-    const message = `This workflow is under way in version ${version}. Repeat the call with that version.`;
+    const message = `This workflow is under way in version ${begun.version}. Repeat the call with that version.`;
     return unknown(message, { key_id: call.keyId });
   }
 
@@ -139,8 +144,7 @@ export const idempotency: Stage<{ keys: Keys }> = (
     try {
       call.gates = [...gates, recordedIn(hold, call)];
       const { sent, run } = hold.record;
-      outcome =
-        (run && takeUp(run, call)) ?? (sent && (await recover(sent, call))) ?? (await next(call));
+      outcome = takeUp(run, call) ?? (sent && (await recover(sent, call))) ?? (await next(call));
     } catch (error) {
       await hold.leave();
       throw error;

@@ -10,6 +10,7 @@ import type { Attempt } from '../../contracts/run-result.js';
 import { reader } from '../../contracts/schema/reader.js';
 import type { RunChannel } from '../dispatch/run-channel.js';
 import type { Fleet } from '../fleet/fleet.js';
+import type { Jobs } from '../jobs/jobs.js';
 import { type Call, timeLeft } from '../pipeline/call.js';
 import { Hold } from './hold.js';
 import { fingerprintOf, isHeld, KEY_STORE, type KeyRecord, type Sent } from './key-record.js';
@@ -19,6 +20,7 @@ const readSettlement = reader(Settlement, 'the request');
 interface Services {
   fleet: Fleet;
   channel: RunChannel;
+  jobs: Pick<Jobs, 'settle'>;
   emit: Emit;
 }
 
@@ -40,14 +42,12 @@ export class Keys {
   async acquire(id: string, call: Call): Promise<Hold | KeyRecord | undefined> {
     const [holder, fingerprint] = [call.callId, fingerprintOf(call)];
     const isSettled = (record: KeyRecord) => record.done || record.fingerprint !== fingerprint;
-    const manifest = call.skill?.manifest;
-    const run = manifest?.workflow && { id: holder, version: manifest.version };
     let seen: KeyRecord | undefined;
 
     function take(record: KeyRecord | undefined): KeyRecord | undefined {
       if (record && (isSettled(record) || (isHeld(record) && record.holder !== holder)))
         return undefined;
-      return { run, ...record, skill: call.request.skill, fingerprint, holder, at: Date.now() };
+      return { ...record, skill: call.request.skill, fingerprint, holder, at: Date.now() };
     }
 
     const acquired = await until(call.deadline, async () => {
@@ -112,6 +112,7 @@ export class Keys {
       );
     }
 
+    await this.services.jobs.settle(request.data);
     this.services.emit({ type: 'call.settled', key_id, skill, outcome });
     return { ok: true, data: { key_id, outcome } };
   }

@@ -1,6 +1,6 @@
 import type { Outcome } from '../../contracts/answer.js';
-import { failure } from '../../contracts/errors.js';
-import type { Call, Stage } from '../pipeline/call.js';
+import { cancelled, failure } from '../../contracts/errors.js';
+import { type Call, isCancelled, type Stage } from '../pipeline/call.js';
 import type { Catalogue } from '../registry/catalogue.js';
 import type { Slots } from './slots.js';
 
@@ -11,8 +11,9 @@ export const concurrency: Stage<{ slots: Slots; catalogue: Catalogue }> = (
   { slots, catalogue },
 ) => {
   async function limited(call: Call, limit: number): Promise<Outcome> {
-    const release = await slots.take(name, limit, call.deadline);
+    const release = await slots.take(name, limit, call);
     if (release) return next(call).finally(release);
+    if (isCancelled(call)) return cancelled();
 
     const message = `${name} runs at most ${limit} calls at a time, and this one never started.`;
     return failure('OVERLOADED', message, { retry_after_ms: 1000 });

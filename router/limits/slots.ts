@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { keyOf, type Stored } from '../../bus/bucket.js';
 import type { Bus } from '../../bus/connection.js';
 import { Store } from '../../bus/store.js';
+import { type Call, isCancelled, timeLeft } from '../pipeline/call.js';
 
 const MOST_WAITING = 10_000;
 
@@ -24,7 +25,7 @@ type Shares = Record<string, Share>;
 interface Line {
   limit: number;
   running: number;
-  waiters: Set<{ since: number; start(): void }>;
+  waiters: Set<{ since: number; call: Call; start(): void; giveUp(): void }>;
   /** Ends the pause between two looks at the store. */
   wake(): void;
 }
@@ -71,7 +72,7 @@ export class Slots {
   }
 
   /** Resolves to a function that frees the slot, or to undefined if none comes in time. */
-  take(name: string, limit: number, deadline: number): Promise<(() => void) | undefined> {
+  take(name: string, limit: number, call: Call): Promise<(() => void) | undefined> {
     const known = this.#lines.get(name);
     const line = known ?? { limit, running: 0, waiters: new Set(), wake() {} };
     if (line.waiters.size >= MOST_WAITING) return Promise.resolve(undefined);
@@ -82,11 +83,16 @@ export class Slots {
     }
 
     return new Promise((resolve) => {
-      const giveUp = () => line.waiters.delete(waiter) && resolve(undefined);
-      const timer = setTimeout(giveUp, Math.max(deadline - performance.now(), 0));
+      const timer = setTimeout(() => waiter.giveUp(), Math.max(timeLeft(call), 0));
 
       const waiter = {
         since: Date.now(),
+        call,
+        giveUp() {
+          clearTimeout(timer);
+          line.waiters.delete(waiter);
+          resolve(undefined);
+        },
         start() {
           clearTimeout(timer);
           line.running++;
@@ -99,6 +105,12 @@ export class Slots {
       line.wake();
       if (!known) void this.#serve(name, line);
     });
+  }
+
+  dropCancelled(): void {
+    for (const { waiters } of this.#lines.values()) {
+      for (const waiter of waiters) if (isCancelled(waiter.call)) waiter.giveUp();
+    }
   }
 
   async #serve(name: string, line: Line): Promise<void> {

@@ -41,6 +41,7 @@ export interface Lot {
 /** A workflow under an idempotency key, which any later call with that key can take up. */
 export interface DurableRun {
   readonly id: string;
+  /** An earlier call has begun it, with any approval that it needed. */
   readonly isResumed: boolean;
   isUnfinished: boolean;
 }

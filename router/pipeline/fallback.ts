@@ -39,7 +39,9 @@ export const fallback: Stage<FallbackServices> = (
   function callFor(call: Call, skill: string): Call {
     const { idempotency_key, dry_run, session_id, task_id } = call.request;
     const input = structuredClone(call.input);
-    const data = { skill, input, idempotency_key, dry_run, session_id, task_id };
+    // What was safe to send again may have a stand-in that is not.
+    const resent = lineOf(call).some(({ request }) => request.resent);
+    const data = { skill, input, idempotency_key, dry_run, session_id, task_id, resent };
     const { traceId, depth, deadline, gates, job } = call;
 
     const isCycle = lineOf(call).some(({ request }) => request.skill === skill);

@@ -5,6 +5,7 @@ import type { Breakers } from '../breakers/breakers.js';
 import { bind } from '../context/bind.js';
 import { context } from '../context/context.js';
 import { enqueue } from '../jobs/enqueue.js';
+import { fullTime } from '../jobs/full-time.js';
 import type { Jobs } from '../jobs/jobs.js';
 import { keepVersion } from '../jobs/keep-version.js';
 import { idempotency } from '../keys/idempotency.js';
@@ -63,6 +64,7 @@ export const STAGES: Stage<Shared>[] = [
   breaker,
   concurrency,
   keepVersion,
+  fullTime,
   validateOutput,
   workflow,
 ];

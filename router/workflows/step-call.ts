@@ -58,6 +58,7 @@ export function stepCaller(manifest: Manifest, services: Services & FallbackServ
     const { skill, version, input, timeout_ms, label, kind } = request;
     const called = resolver.findLive(request)?.manifest;
     const { run } = parent;
+    const onlyReads = called?.read_only && !called.fallback;
 
     const data = {
       skill,
@@ -65,7 +66,7 @@ export function stepCaller(manifest: Manifest, services: Services & FallbackServ
       input,
       timeout_ms,
       approval_id: parent.request.approval_id,
-      idempotency_key: run && !called?.read_only ? stepKey(run.id, label) : undefined,
+      idempotency_key: run && !onlyReads ? stepKey(run.id, label) : undefined,
       resend_key:
         called?.confirm || called?.category === 'operation'
           ? stepKey(parent.callId, label)

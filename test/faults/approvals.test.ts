@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { runCli } from '../support/cli.js';
 import { codeOf, skill } from '../support/skills.js';
 import { stage } from '../support/stage.js';
+import { step, workflow } from '../support/workflows.js';
 
 async function start(fields = {}, ...others) {
   const mesh = await stage();
@@ -21,7 +22,7 @@ async function start(fields = {}, ...others) {
 
   const call = (sum: unknown, options = {}) => ann.invoke('refund', { sum }, options);
   const request = async (sum: number) => (await call(sum)).error.details.approval_id;
-  const decide = (op: string, approval_id: string) =>
+  const decide = (op: string, approval_id?: string) =>
     wire.request('skill.approval.boss', { op, approval_id });
   return { ...mesh, refund, first: runner, paid, ann, call, request, decide };
 }
@@ -150,4 +151,35 @@ test('neither a nested call, a fallback nor a job gets round it', async () => {
     'CONFIRMATION_REQUIRED',
   ]);
   expect(mesh.paid).toEqual([1, 3]);
+});
+
+test('nor does naming a version from before the skill asked', async () => {
+  const older = skill('refund', { version: '0.0.1', execute: () => 'old' });
+  const mesh = await start({ confirm: 'input.sum > 100' }, older);
+  const call = (sum: number) => mesh.call(sum, { version: '0.0.1' });
+
+  expect([await call(5), await call(500)].map(codeOf)).toEqual(['ok', 'CONFIRMATION_REQUIRED']);
+  await mesh.decide('approve', (await call(500)).error.details.approval_id);
+  expect((await call(500)).data).toBe('old');
+});
+
+test('jobs and steps that are alike each get an approval of their own', async () => {
+  const each = step('refund', { sum: '{{item}}' }, { for_each: [7, 7] });
+  const mesh = await start({}, workflow('both', [each], { async: true }));
+  await expect.poll(async () => codeOf(await mesh.ann.describe('both'))).toBe('ok');
+
+  const jobs = [await mesh.ann.invoke('both', {}), await mesh.call(7, { async: true })];
+  const approved: string[] = [];
+
+  async function approveAndLook() {
+    for (const { approval_id } of (await mesh.decide('list')).data.approvals) {
+      approved.push(approval_id);
+      await mesh.decide('approve', approval_id);
+    }
+    const seen = await Promise.all(jobs.map((it) => mesh.ann.job('get', it.data.job_id)));
+    return seen.map(({ data: { result } }) => result && codeOf(result));
+  }
+
+  await expect.poll(approveAndLook).toEqual(['ok', 'ok']);
+  expect([mesh.paid, approved.length]).toEqual([[7, 7, 7], 3]);
 });

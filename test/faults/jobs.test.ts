@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { runCli } from '../support/cli.js';
 import { skillFiles, tempFolder } from '../support/folders.js';
@@ -112,19 +113,84 @@ test.each([
   },
 );
 
-test('a job whose runner dies is run again only if that is safe', async () => {
+test('a job whose runner dies is run again only if that is safe, or an operator says so', async () => {
   const mesh = await stage();
   await mesh.router();
   const skills = ['refund', { name: 'read', description: 'Reads.', read_only: true }];
   const doomed = await mesh.wireRunner({ skills, answer: () => undefined });
   const client = await mesh.client();
 
-  const jobs = await Promise.all(['refund', 'read'].map((name) => client.invoke(name, {}, async)));
-  await expect.poll(() => doomed.open).toHaveLength(2);
+  const start = async (name: string, idempotency_key: string) =>
+    (await client.invoke(name, {}, { ...async, idempotency_key })).data.job_id;
+  const resultOf = async (id: string) => (await client.job('wait', id)).data.result;
+
+  const jobs = [await start('refund', 'a'), await start('refund', 'b'), await start('read', 'c')];
+  await expect.poll(() => doomed.open).toHaveLength(3);
   await doomed.close();
   const next = await mesh.wireRunner({ skills });
 
-  const ended = await Promise.all(jobs.map((it) => client.job('wait', it.data.job_id)));
-  expect(ended.map((it) => codeOf(it.data.result))).toEqual(['OUTCOME_UNKNOWN', 'ok']);
+  const ended = await Promise.all(jobs.map(resultOf));
+  expect(ended.map(codeOf)).toEqual(['OUTCOME_UNKNOWN', 'OUTCOME_UNKNOWN', 'ok']);
   expect(next.messages.map((it) => it.body.skill)).toEqual(['read']);
+
+  const wire = await mesh.wire();
+  for (const [n, outcome] of ['happened', 'did_not_happen'].entries()) {
+    const { key_id } = ended[n].error.details;
+    await wire.request('skill.admin.settle', { key_id, outcome, data: 'found' });
+  }
+  expect(await resultOf(await start('refund', 'a'))).toMatchObject({ ok: true, data: 'found' });
+  expect(codeOf(await resultOf(await start('refund', 'b')))).toBe('ok');
+  expect(next.messages.map((it) => it.body.skill)).toEqual(['read', 'refund']);
+});
+
+test.each([
+  ['a slot', { max_concurrency: 1 }, {}],
+  ['a runner', {}, { capacity: 1 }],
+])('a job that stood in line for %s has its whole time to run', async (_, limit, room) => {
+  const mesh = await stage();
+  await mesh.router();
+
+  const skills = [{ name: 'slow', description: 'Is slow.', timeout_ms: 20_000, ...limit }];
+  const { open } = await mesh.wireRunner({ skills, answer: () => undefined, ...room });
+  const client = await mesh.client();
+
+  for (const _ of [1, 2]) {
+    const { job_id } = (await client.invoke('slow', {}, async)).data;
+    await expect.poll(async () => (await client.job('get', job_id)).data.state).toBe('running');
+  }
+  await delay(500);
+
+  for (const count of [1, 2]) {
+    await expect.poll(() => open).toHaveLength(count);
+    open[count - 1].finish();
+  }
+  expect(open[1].request.timeout_ms).toBeGreaterThan(20_000 - 500);
+});
+
+test('jobs behind a limit leave room for others, and can be cancelled', async () => {
+  const mesh = await stage();
+  const held = gate();
+  const narrow = { max_concurrency: 1, timeout_ms: 50_000, execute: held.execute };
+  await mesh.router();
+  await mesh.runner({ skills: [skill('a', narrow), skill('b', narrow), skill('quick')] });
+  const client = await mesh.client();
+
+  const start = async (name: string) => (await client.invoke(name, {}, async)).data.job_id;
+  const ending = async (id: string) =>
+    (await client.job('wait', id, { timeout_ms: 15_000 })).data.result;
+
+  try {
+    await Promise.all(['a', 'b'].map(start));
+    await expect.poll(() => held.inputs).toHaveLength(2);
+
+    const inLine = await start('a');
+    await expect.poll(async () => (await client.job('get', inLine)).data.state).toBe('running');
+    await client.job('cancel', inLine);
+    expect.soft((await ending(inLine))?.error.code).toBe('CANCELLED');
+
+    await Promise.all(Array.from({ length: 520 }, (_, n) => start(n % 2 ? 'a' : 'b')));
+    expect((await ending(await start('quick')))?.ok).toBe(true);
+  } finally {
+    held.open();
+  }
 });

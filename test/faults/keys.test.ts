@@ -153,3 +153,25 @@ test('a runner bars a request that it has declared unstarted', async () => {
   await expect.poll(() => results.map((it) => it.body.started)).toEqual([false, false]);
   expect(held.inputs).toEqual([]);
 });
+
+test('a call that is sent again does not start a fallback with effects again', async () => {
+  const mesh = await stage();
+  const ran: unknown[] = [];
+  await mesh.router();
+  await mesh.runner({
+    skills: [
+      skill('read', {
+        read_only: true,
+        fallback: 'order',
+        execute: () => Promise.reject(new Error('down')),
+      }),
+      skill('order', { execute: (input) => ran.push(input) }),
+    ],
+  });
+  const wire = await mesh.wire();
+  const send = (resent: boolean) =>
+    wire.request('skill.invoke', { skill: 'read', resend_key: 'r', resent });
+
+  expect([await send(false), await send(true)].map(codeOf)).toEqual(['ok', 'OUTCOME_UNKNOWN']);
+  expect(ran).toHaveLength(1);
+});

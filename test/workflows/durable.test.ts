@@ -143,3 +143,34 @@ test('a workflow joins once its skills are there, and its job waits for one that
   expect(codeOf((await client.job('wait', job_id)).data.result)).toBe('ok');
   expect(entries).toEqual(['reserve', 'ship']);
 });
+
+test('a run that is under way keeps its approval, and outlasts being disabled', async () => {
+  const mesh = await stage();
+  const { entries, noting } = ledger();
+  await mesh.router();
+  const shipper = await mesh.runner({ skills: [noting('ship')] });
+  await mesh.runner({
+    skills: [
+      noting('reserve'),
+      workflow('order', [step('reserve'), step('ship')], { confirm: true }),
+    ],
+  });
+  await shipper.close();
+
+  const [client, wire] = [await mesh.client(), await mesh.wire()];
+  const ask = async () => (await client.invoke('order', {})).error.details.approval_id;
+  const setState = (state) => wire.request('skill.admin.state', { skill: 'order', state });
+
+  await wire.request('skill.approval', { op: 'approve', approval_id: await ask() });
+  const { job_id } = (await client.invoke('order', {}, { async: true })).data;
+  const job = async () => (await client.job('get', job_id)).data;
+  await expect.poll(job).toMatchObject({ waiting_for: 'SKILL_UNAVAILABLE' });
+
+  await wire.request('skill.approval', { op: 'deny', approval_id: await ask() });
+  await setState('disabled');
+  await expect.poll(job).toMatchObject({ waiting_for: 'SKILL_DISABLED' });
+
+  await Promise.all([setState('active'), mesh.runner({ skills: [noting('ship')] })]);
+  expect(codeOf((await client.job('wait', job_id)).data.result)).toBe('ok');
+  expect(entries).toEqual(['reserve', 'ship']);
+});
