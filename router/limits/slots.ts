@@ -2,9 +2,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { keyOf, type Stored } from '../../bus/bucket.js';
 import type { Bus } from '../../bus/connection.js';
 import { Store } from '../../bus/store.js';
-import { type Call, isCancelled, timeLeft } from '../pipeline/call.js';
-
-const MOST_WAITING = 10_000;
+import { Line } from '../dispatch/line.js';
+import { type Call, isCancelled } from '../pipeline/call.js';
 
 /** A router that has not renewed its share for this long is taken for dead, and loses it. */
 const SHARE_LASTS_MS = 5000;
@@ -22,18 +21,21 @@ interface Share {
 
 type Shares = Record<string, Share>;
 
-interface Line {
+type Release = () => void;
+
+/** The calls of one skill on this router. */
+interface Demand {
   limit: number;
   running: number;
-  waiters: Set<{ since: number; call: Call; start(): void; giveUp(): void }>;
+  line: Line<Release>;
   /** Ends the pause between two looks at the store. */
   wake(): void;
 }
 
 /** The shares that are alive, with this router's set to what it runs and may start now. */
-function reshared(before: Shares | undefined, router: string, { limit, running, waiters }: Line) {
+function reshared(before: Shares | undefined, router: string, { limit, running, line }: Demand) {
   const at = Date.now();
-  const [{ since } = { since: 0 }] = waiters;
+  const { waiters, first: { since } = { since: 0 } } = line;
   const others = Object.entries(before ?? {}).filter(
     ([id, it]) => id !== router && at - it.at < SHARE_LASTS_MS,
   );
@@ -62,7 +64,7 @@ function reshared(before: Shares | undefined, router: string, { limit, running, 
 /** Limits on calls at a time, for the whole mesh. While the store is away, no further call starts. */
 export class Slots {
   readonly store: Store<Shares>;
-  readonly #lines = new Map<string, Line>();
+  readonly #demands = new Map<string, Demand>();
 
   constructor(
     bus: Bus,
@@ -72,78 +74,58 @@ export class Slots {
   }
 
   /** Resolves to a function that frees the slot, or to undefined if none comes in time. */
-  take(name: string, limit: number, call: Call): Promise<(() => void) | undefined> {
-    const known = this.#lines.get(name);
-    const line = known ?? { limit, running: 0, waiters: new Set(), wake() {} };
-    if (line.waiters.size >= MOST_WAITING) return Promise.resolve(undefined);
+  take(name: string, limit: number, call: Call): Promise<Release | undefined> {
+    const known = this.#demands.get(name);
+    const demand = known ?? { limit, running: 0, line: new Line(), wake() {} };
+    const slot = demand.line.wait(call, Math.max(demand.running, 1));
 
-    function release() {
-      line.running--;
-      line.wake();
-    }
+    demand.limit = limit;
+    demand.wake();
+    if (!known) void this.#serve(name, demand);
 
-    return new Promise((resolve) => {
-      const timer = setTimeout(() => waiter.giveUp(), Math.max(timeLeft(call), 0));
-
-      const waiter = {
-        since: Date.now(),
-        call,
-        giveUp() {
-          clearTimeout(timer);
-          line.waiters.delete(waiter);
-          resolve(undefined);
-        },
-        start() {
-          clearTimeout(timer);
-          line.running++;
-          resolve(release);
-        },
-      };
-
-      line.limit = limit;
-      line.waiters.add(waiter);
-      line.wake();
-      if (!known) void this.#serve(name, line);
-    });
+    return slot;
   }
 
   dropCancelled(): void {
-    for (const { waiters } of this.#lines.values()) {
-      for (const waiter of waiters) if (isCancelled(waiter.call)) waiter.giveUp();
+    for (const { line } of this.#demands.values()) {
+      for (const waiter of line.waiters) if (isCancelled(waiter.call)) waiter.settle();
     }
   }
 
-  async #serve(name: string, line: Line): Promise<void> {
-    this.#lines.set(name, line);
+  async #serve(name: string, demand: Demand): Promise<void> {
+    const { waiters } = demand.line;
+    let held = 0;
+    let last: Stored<Shares> | undefined;
 
-    for (
-      let held = 0, last: Stored<Shares> | undefined;
-      held + line.running + line.waiters.size > 0;
-    ) {
-      const woken = new Promise<boolean>((wake) => (line.wake = () => wake(true)));
-      last = await this.store.update(
-        keyOf(name),
-        (before) => reshared(before, this.routerId, line),
-        0,
-        last,
-      );
+    const isIdle = () => held + demand.running + waiters.size === 0;
+
+    function release() {
+      demand.running--;
+      demand.wake();
+    }
+
+    this.#demands.set(name, demand);
+
+    while (!isIdle()) {
+      const woken = new Promise<boolean>((wake) => (demand.wake = () => wake(true)));
+      const reshare = (before?: Shares) => reshared(before, this.routerId, demand);
+
+      last = await this.store.update(keyOf(name), reshare, 0, last);
       held = last?.value?.[this.routerId]?.held ?? 0;
 
-      for (const waiter of line.waiters) {
-        if (line.running >= held) break;
-        line.waiters.delete(waiter);
-        waiter.start();
+      for (const waiter of waiters) {
+        if (demand.running >= held) break;
+        demand.running++;
+        waiter.settle(release);
       }
 
+      const isUnsettled = waiters.size > 0 || held > demand.running;
+      const pause = delay(isUnsettled ? LOOK_AGAIN_MS : RENEW_MS, false, { ref: false });
+
       // What was read a while ago is no ground for deciding to write nothing.
-      const pause = delay(
-        line.waiters.size > 0 || held > line.running ? LOOK_AGAIN_MS : RENEW_MS,
-        false,
-        { ref: false },
-      );
-      if (held + line.waiters.size + line.running > 0 && !(await Promise.race([woken, pause])))
-        last = undefined;
+      if (!isIdle() && !(await Promise.race([woken, pause]))) last = undefined;
     }
-    this.#lines.delete(name);
+
+    this.#demands.delete(name);
   }
 }

@@ -5,7 +5,10 @@ import { stage } from '../support/stage.js';
 
 const PATIENCE_MS = 120_000;
 
-test.each([['capacity', {}, { capacity: 1 }]])(
+test.each([
+  ['capacity', {}, { capacity: 1 }],
+  ['max_concurrency', { max_concurrency: 1 }, {}],
+])(
   'past %s, a call whose turn would come too late is refused at once, and the rest are served',
   async (_, limit, runner) => {
     const mesh = await stage();
