@@ -85,6 +85,7 @@ export async function openRunner(
       async stop() {
         watcher.close();
         intake.close();
+        servers?.stopRestarting();
         await hosting.drain();
         await servers?.close();
       },

@@ -14,6 +14,14 @@ function split(data: unknown): { fields: JsonObject; blocks: ContentBlock[] } {
   return areBlocks ? { fields, blocks } : { fields: data, blocks: [] };
 }
 
+/** Prose goes as it is. An empty one is left out if there is something else to show. */
+function inText(fields: JsonObject, blocks: ContentBlock[]): ContentBlock[] {
+  const prose = Object.keys(fields).length === 1 ? fields.text : undefined;
+  if (prose === '' && blocks.length > 0) return [];
+
+  return [text(prose && typeof prose === 'string' ? prose : JSON.stringify(fields))];
+}
+
 /**
  * Everything that a model needs is in the text, since many clients show it nothing else. An error
  * has no structured form, which older clients would hold to the tool's output schema.
@@ -29,8 +37,7 @@ export function resultOf(answer: Outcome & Partial<CallFacts>): CallToolResult {
   }
 
   const { fields, blocks } = split(answer.data);
-  const isProse = Object.keys(fields).length === 1 && typeof fields.text === 'string';
-  const said = isProse && fields.text ? `${fields.text}` : JSON.stringify(fields);
+  const content = [...inText(fields, blocks), ...blocks, ...notes];
 
-  return { content: [text(said), ...blocks, ...notes], structuredContent: fields, _meta };
+  return { content, structuredContent: fields, _meta };
 }

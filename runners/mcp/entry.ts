@@ -10,6 +10,7 @@ import { resolveVariables } from '../config.js';
 import { resolveEndpoint } from '../http/target.js';
 import { type Mask, maskOf } from '../secrets.js';
 import type { Written } from './server-file.js';
+import { secretsAmong, secretsInArgs, secretsInUrl } from './written-secrets.js';
 
 const Scalar = Type.Unsafe<string | number | boolean>({ type: ['string', 'number', 'boolean'] });
 const Scalars = Type.Record(Type.String(), Scalar);
@@ -79,12 +80,9 @@ function program({ command = '', args = [], env, cwd = '' }: Fields, dir: string
     env: textsOf(env),
     cwd: textOf(cwd),
   });
-  const logins = resolved.args.filter((it) => /:\/\/.*@/.test(it));
+  const secrets = [...values, ...secretsAmong(resolved.env), ...secretsInArgs(resolved.args)];
 
-  return {
-    address: { ...resolved, cwd: resolve(dir, resolved.cwd) },
-    secrets: [...values, ...Object.values(resolved.env), ...logins],
-  };
+  return { address: { ...resolved, cwd: resolve(dir, resolved.cwd) }, secrets };
 }
 
 function service({ url: written = '', headers: given, type }: Fields) {
@@ -95,12 +93,12 @@ function service({ url: written = '', headers: given, type }: Fields) {
     headers: 'headers',
   });
 
-  // A server may quote a token without the scheme before it.
-  const tokens = Object.values(headers).flatMap((it) => [it, it.replace(/^\w+ /, '')]);
-  const inUrl = [...url.searchParams.values(), ...url.pathname.split('/').filter((it) => it[15])];
   const sse = type ? type === 'sse' : url.pathname.endsWith('/sse');
 
-  return { address: { url, headers, sse }, secrets: [...secrets, ...tokens, ...inUrl] };
+  return {
+    address: { url, headers, sse },
+    secrets: [...secrets, ...secretsAmong(headers), ...secretsInUrl(url)],
+  };
 }
 
 /** Undefined for a server that is switched off. Throws a `SetupError`, which quotes no secret. */
@@ -122,16 +120,12 @@ export function readEntry({ name, entry, file, dir }: Written): Entry | undefine
   }
 
   const { address, secrets } = fields.command ? program(fields, dir) : service(fields);
-  const isSwitch = (value: string) => /^(true|false|\d{1,5})$/i.test(value);
 
   return {
     name,
     origin: `${file}: ${name}`,
     address,
-    mask: maskOf(
-      secrets.filter((it) => !isSwitch(it)),
-      { keepWords: true },
-    ),
+    mask: maskOf(secrets, { keepWords: true }),
     disabledTools: fields.disabledTools ?? [],
     settings: fields.skillmesh ?? {},
     ignored,

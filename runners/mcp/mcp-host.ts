@@ -48,7 +48,7 @@ export function mcpHost(manifest: Manifest, tool: Tool, server: McpServer, mask:
 
     server.calls++;
     try {
-      return fromResult(await call(client, run), mask);
+      return fromResult(await call(client, run), tool, mask);
     } catch (error) {
       if (run.aborted) return timedOut();
 
@@ -57,6 +57,8 @@ export function mcpHost(manifest: Manifest, tool: Tool, server: McpServer, mask:
       return fromError(error, mask);
     } finally {
       server.calls--;
+      // It may hang, and would then never be found idle while calls keep coming.
+      if (run.aborted && server.calls === 0) server.check();
     }
   }
 

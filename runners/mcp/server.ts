@@ -32,6 +32,7 @@ export class McpServer {
   readonly #kept: Promise<void>;
   #lastLines: string[] = [];
   #wake = () => {};
+  #isLastLife = false;
 
   constructor(
     private readonly entry: Entry,
@@ -47,6 +48,11 @@ export class McpServer {
     this.#wake();
   }
 
+  /** Ctrl-C reaches the server too, and is then no reason for an alarm or a new start. */
+  stopRestarting(): void {
+    this.#isLastLife = true;
+  }
+
   async close(): Promise<void> {
     this.#stop.abort();
     this.#wake();
@@ -58,7 +64,7 @@ export class McpServer {
 
     for (let pause = 0; !signal.aborted; ) {
       const { error, upMs } = await this.#serve();
-      if (signal.aborted) return;
+      if (signal.aborted || this.#isLastLife) return;
 
       if (upMs >= STEADY_MS) pause = 0;
       if (upMs === 0) pause ||= FIRST_PAUSE_MS;

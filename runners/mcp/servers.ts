@@ -33,6 +33,9 @@ export async function serversIn(file: string) {
 
     return {
       started: Promise.all(servers.map((it) => it.started)),
+      stopRestarting() {
+        for (const server of servers) server.stopRestarting();
+      },
       close: () => Promise.all(servers.map((it) => it.close())),
     };
   };

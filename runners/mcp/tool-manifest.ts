@@ -4,13 +4,13 @@ import { checkManifest } from '../../contracts/check-manifest.js';
 import { failure } from '../../contracts/errors.js';
 import { isObject, jsonFlaw, sha256 } from '../../contracts/json.js';
 import type { Manifest } from '../../contracts/manifest.js';
-import { MCP_CONTENT } from '../../contracts/mcp.js';
 import { isSkillName } from '../../contracts/names.js';
 import { reader } from '../../contracts/schema/reader.js';
-import { eachSchema, propertiesOf, type Schema } from '../../contracts/schema/walk.js';
+import { eachSchema, type Schema } from '../../contracts/schema/walk.js';
 import { clip } from '../../contracts/text.js';
 import type { Mask } from '../secrets.js';
 import type { Entry } from './entry.js';
+import { outputSchemaOf } from './output.js';
 
 /** The code of a result that the tool marks `isError`. It is an answer, and opens no breaker. */
 export const TOOL_ERROR = 'TOOL_ERROR';
@@ -69,16 +69,6 @@ function withoutSecrets(schema: Schema, mask: Mask): Schema {
   return copy;
 }
 
-/** The router drops what a schema with fields does not declare. */
-function withContent(schema: Schema): Schema {
-  const fields = propertiesOf(schema);
-  const isOpen = Object.keys(fields).length === 0 && !('additionalProperties' in schema);
-
-  return isOpen
-    ? schema
-    : { ...schema, properties: { [MCP_CONTENT]: { type: 'array' }, ...fields } };
-}
-
 export function manifestOf(tool: Tool, { name: server, settings, mask }: Entry): Outcome<Manifest> {
   if (tool.execution?.taskSupport === 'required') {
     return failure('MANIFEST_INVALID', 'it runs only as an MCP task, which is not supported');
@@ -103,7 +93,7 @@ export function manifestOf(tool: Tool, { name: server, settings, mask }: Entry):
     description: mask(tool.description?.trim() || title || tool.name),
     input_schema: withoutSecrets(tool.inputSchema ?? {}, mask),
     ...(tool.outputSchema && {
-      output_schema: withContent(withoutSecrets(tool.outputSchema, mask)),
+      output_schema: outputSchemaOf(withoutSecrets(tool.outputSchema, mask)),
     }),
     errors: [TOOL_ERROR],
     timeout_ms: TIMEOUT_MS,

@@ -7,41 +7,31 @@ import {
   SdkHttpError,
 } from '@modelcontextprotocol/client';
 import { failure } from '../../contracts/errors.js';
-import { canonicalJson, isObject } from '../../contracts/json.js';
-import { MCP_CONTENT } from '../../contracts/mcp.js';
+import { isObject } from '../../contracts/json.js';
 import { clip } from '../../contracts/text.js';
 import { fromReturned } from '../code/verdicts.js';
 import { unstarted, type Verdict } from '../host.js';
 import type { Mask } from '../secrets.js';
+import { outputOf, textIn } from './output.js';
 import { causeIn } from './server.js';
-import { TOOL_ERROR } from './tool-manifest.js';
+import { TOOL_ERROR, type Tool } from './tool-manifest.js';
 
 const NEVER_SENT = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
 
 export const serverDown = (): Verdict =>
   unstarted(failure('SKILL_UNAVAILABLE', 'The MCP server behind this skill is down.'));
 
-/** The structured result or else the text, with any other content beside it. */
-export function fromResult(result: CallToolResult, mask: Mask): Verdict {
+/** An error is not output, so no schema is held against it. */
+export function fromResult(result: CallToolResult, tool: Tool, mask: Mask): Verdict {
   const { content = [], structuredContent: structured, isError } = result;
-  const text = content.flatMap((it) => (it.type === 'text' ? it.text : [])).join('\n');
 
-  if (isError) {
-    const message = mask(text || JSON.stringify(structured) || 'The tool gave no reason.');
-    const suggestion = 'Correct the call if the message says how. Otherwise tell the user.';
-    return failure(TOOL_ERROR, clip(message, 4000), { suggestion });
-  }
+  const read = fromReturned(structured);
+  if (!read.ok) return read;
+  if (!isError) return fromReturned(outputOf(result, tool.outputSchema));
 
-  const data = structured ?? { text };
-  const others = content.filter((it) => it.type !== 'text');
-  if (others.length === 0) return fromReturned(data);
-
-  // Some servers send an image both ways.
-  const said = canonicalJson(data);
-  const more = others.filter((it) => !said.includes(canonicalJson(it)));
-  if (more.length === 0) return fromReturned(data);
-
-  return fromReturned({ ...(isObject(data) ? data : { result: data }), [MCP_CONTENT]: more });
+  const message = mask(textIn(content) || JSON.stringify(structured) || 'The tool gave no reason.');
+  const suggestion = 'Correct the call if the message says how. Otherwise tell the user.';
+  return failure(TOOL_ERROR, clip(message, 4000), { suggestion });
 }
 
 /** For a call that got no result. Only what is sure to have had no effect is `unstarted`. */

@@ -1,4 +1,5 @@
-import { afterAll, describe } from 'vitest';
+import { request } from 'undici';
+import { afterAll, describe, expect, test } from 'vitest';
 import { openClient, startHttpGateway } from '../support/mcp-clients.js';
 import { gatewaySuite, startShop } from '../support/mcp-suite.js';
 
@@ -14,4 +15,18 @@ describe('the old client over stdio', () => {
 
 describe('the new client over HTTP', () => {
   gatewaySuite(shop, (person) => openClient('new', http.url, { person }));
+});
+
+test.each([
+  ["another site's name", { host: 'example.test' }, '{}', 403],
+  ["another site's page", { origin: 'https://example.test' }, '{}', 403],
+  ['a session that has ended', { 'mcp-session-id': 'gone' }, '{}', 404],
+  ['what is not JSON', {}, '{', 400],
+])('HTTP turns away %s', async (_what, given, body, status) => {
+  const accept = 'application/json, text/event-stream';
+  const headers = { accept, 'content-type': 'application/json', ...given };
+  const response = await request(http.url, { method: 'POST', headers, body });
+
+  await response.body.dump();
+  expect(response.statusCode).toBe(status);
 });

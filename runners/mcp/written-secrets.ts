@@ -1,0 +1,27 @@
+// This file's users write secrets into it as they are, beside mere settings. To hide a setting
+// such as "production" would spoil every description that has the word.
+
+const SECRET_NAME = /key|token|secret|pass|pwd|auth|credential|cookie/i;
+const SETTING = /^([a-z]{1,15}|\d{1,5}|application\/json)$/i;
+const SWITCH = /^(true|false)$/i;
+const LOGIN = /:\/\/.*@/;
+
+/** Of variables, headers or a query. A server may quote a token without the `Bearer` before it. */
+export const secretsAmong = (values: Record<string, string>): string[] =>
+  Object.entries(values)
+    .filter(([name, value]) => !(SECRET_NAME.test(name) ? SWITCH : SETTING).test(value))
+    .flatMap(([, value]) => [value, value.replace(/^(Bearer|Basic|Token) +/i, '')]);
+
+export const secretsInArgs = (args: string[]): string[] =>
+  args.flatMap((arg, index) => {
+    const [, flag = '', value = args[index + 1] ?? ''] = /^(--?[\w-]+)(?:=(.*))?$/s.exec(arg) ?? [];
+
+    if (SECRET_NAME.test(flag) && !value.startsWith('-')) return secretsAmong({ [flag]: value });
+    return LOGIN.test(arg) ? arg : [];
+  });
+
+/** Some services put the key in the path. */
+export const secretsInUrl = ({ searchParams, pathname }: URL): string[] => [
+  ...secretsAmong(Object.fromEntries(searchParams)),
+  ...pathname.split('/').filter((step) => step.length >= 16),
+];

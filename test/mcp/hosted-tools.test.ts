@@ -1,0 +1,171 @@
+import { afterAll, describe, expect, test, vi } from 'vitest';
+import { serverFile, stubServer, tool } from '../support/mcp-servers.js';
+import { startMesh } from '../support/mesh.js';
+import type { Json } from '../support/wire.js';
+
+const PIXEL = { type: 'image', data: 'aGk=', mimeType: 'image/png' };
+const text = (text: string) => ({ type: 'text', text });
+
+const counted = { type: 'object', properties: { n: { type: 'integer' } }, required: ['n'] };
+const tree = { type: 'array', items: { anyOf: [{ type: 'integer' }, { $ref: '#' }] } };
+
+const tools = [
+  tool('plain'),
+  tool('count', { outputSchema: counted }),
+  tool('tree', { outputSchema: tree }),
+  tool('strict', { inputSchema: counted }),
+  tool('read', { annotations: { readOnlyHint: true } }),
+  tool('put', { annotations: { idempotentHint: true } }),
+  tool('boastful', { annotations: { readOnlyHint: true } }),
+  tool('loose', { annotations: { readOnlyHint: 'false' }, description: null, title: null }),
+  tool('deploy', { description: 'Deploys to production with sk-env-12345.' }),
+  tool('get/item'),
+  tool('get item'),
+  tool('hidden'),
+  tool('bad_schema', { inputSchema: { type: 'object', properties: { a: { type: 'text' } } } }),
+  tool('bad_shape', { inputSchema: 'none' }),
+  tool('as_task', { execution: { taskSupport: 'required' } }),
+  { description: 'It has no name.' },
+  null,
+];
+
+vi.stubEnv('TEST_GIVEN', 'from-a-variable');
+vi.stubEnv('TEST_KEPT_BACK', 'for the runner alone');
+
+const stub = stubServer(tools, {
+  args: ['--api-key', 'sk-arg-67890'],
+  env: { API_KEY: 'sk-env-12345', STAGE: 'production', PORT: 8080, GIVEN: `\${env:TEST_GIVEN}` },
+  disabledTools: ['hidden'],
+  skillmesh: {
+    tags: ['lab'],
+    tools: { boastful: { read_only: false }, deploy: { confirm: true }, dploy: { confirm: true } },
+  },
+});
+const file = serverFile({ 'my lab': stub.entry });
+const mesh = await startMesh({ mcp: file });
+afterAll(mesh.close);
+
+const call = (name: string, input: Json = {}, options?: Json): Promise<Json> =>
+  mesh.invoke(`my_lab.${name}`, input, options);
+const manifest = async (name: string) =>
+  ((await mesh.client.describe(`my_lab.${name}`)) as Json).data;
+
+describe('the catalogue', () => {
+  test('each tool of each page becomes a skill, and an invalid one affects itself only', async () => {
+    const { data }: Json = await mesh.client.list({ tags: ['lab'] });
+    const names = data.skills.map((it: Json) => it.name.replace(/_[\da-f]{6}$/, '_HASH')).sort();
+
+    expect(names.join(' ').replaceAll('my_lab.', '')).toBe(
+      'boastful count deploy get_item_HASH get_item_HASH loose plain put read strict tree',
+    );
+    expect(mesh.logged('skill_rejected').map((it) => it.cause)).toEqual(
+      ['bad_schema', 'bad_shape', 'as_task', '#16', '#17'].map((name) =>
+        expect.stringContaining(`${file}: my lab: ${name}: `),
+      ),
+    );
+  });
+
+  test.each([
+    ['plain', false, false],
+    ['loose', false, false],
+    ['put', false, true],
+    ['read', true, true],
+    ['boastful', false, false],
+  ])('%s has read_only %s and idempotent %s', async (name, read_only, idempotent) => {
+    expect(await manifest(name)).toMatchObject({ read_only, idempotent });
+  });
+
+  test("an operator's guard holds, and one on a misspelt tool is named", async () => {
+    expect((await call('deploy')).error.code).toBe('CONFIRMATION_REQUIRED');
+    expect(mesh.logged('mcp_setting_unused')).toMatchObject([
+      { cause: expect.stringMatching(/no tool "dploy".*deploy/) },
+    ]);
+  });
+
+  test('input is held to the schema before the server sees it', async () => {
+    expect(await call('strict', {})).toMatchObject({
+      error: { code: 'INPUT_MISSING_FIELD' },
+      attempts: 0,
+    });
+  });
+});
+
+describe('results', () => {
+  const one = { n: 1 };
+
+  test.each([
+    ['text', 'plain', { content: [text('a'), text('b')] }, { text: 'a\nb' }],
+    ['nothing', 'plain', { content: [] }, { text: '' }],
+    ['an image', 'plain', { content: [PIXEL] }, { text: '', mcp_content: [PIXEL] }],
+    ['structure alone', 'count', { structuredContent: one }, one],
+    ['structure with no schema', 'plain', { content: [], structuredContent: one }, one],
+    ['a repeat as text', 'count', { content: [text('{ "n": 1 }')], structuredContent: one }, one],
+    [
+      'content that says more',
+      'count',
+      { content: [text('One is left.'), PIXEL], structuredContent: one },
+      { ...one, mcp_content: [text('One is left.'), PIXEL] },
+    ],
+  ])('%s survives', async (_kind, name, result, data) => {
+    const answer = await call(name, { result });
+    expect(answer.error ?? answer.data).toEqual(data);
+  });
+
+  test('a schema for something else than an object describes the field "result"', async () => {
+    expect((await manifest('tree')).output_schema.properties.result.items.anyOf).toEqual([
+      { type: 'integer' },
+      { $ref: '#/properties/result' },
+    ]);
+  });
+
+  test.each([
+    ['count', { result: { content: [], structuredContent: { n: 'x' } } }, 'OUTPUT_INVALID'],
+    ['count', { result: { content: [text('1')] } }, 'OUTPUT_INVALID'],
+    ['plain', { result: { content: 'text' } }, 'OUTPUT_INVALID'],
+    ['plain', { error: { code: -32_602, message: 'No such id.' } }, 'INPUT_INVALID_FORMAT'],
+    ['plain', { error: { code: -32_603, message: 'Oops.' } }, 'EXECUTION_ERROR'],
+  ])('%s with %j is %s', async (name, orders, code) => {
+    expect((await call(name, orders)).error).toMatchObject({ code, retryable: false });
+  });
+
+  test('an error result is not held to the output schema, and opens no breaker', async () => {
+    const result = { isError: true, content: [text('No such row.')], structuredContent: { e: 1 } };
+
+    for (let count = 0; count < 25; count++) {
+      const { error } = await call('count', { result });
+      expect(error).toMatchObject({ code: 'TOOL_ERROR', message: 'No such row.' });
+    }
+  });
+});
+
+describe('what the server is told', () => {
+  test("its own variables, and none of the runner's others", async () => {
+    const { env, cwd } = (await call('plain')).data;
+
+    expect(env).toMatchObject({ PORT: '8080', GIVEN: 'from-a-variable', PATH: process.env.PATH });
+    expect(env).not.toHaveProperty('TEST_KEPT_BACK');
+    expect(`${cwd}/mcp.json`).toBe(file);
+  });
+
+  test("the call's trace", async () => {
+    const { data, trace_id } = await call('plain');
+    expect(data.meta.traceparent).toMatch(new RegExp(`^00-${trace_id}-[\\da-f]{16}-01$`));
+  });
+
+  test('that a job is cancelled, whose progress it has reported', async () => {
+    const { job_id } = (await call('plain', { progress: 3, wait: true }, { async: true })).data;
+    const progress = async () => ((await mesh.client.job('get', job_id)) as Json).data.progress;
+
+    await expect.poll(progress).toEqual({ progress: 3, total: 10 });
+    await mesh.client.job('cancel', job_id);
+    await expect.poll(async () => (await call('plain')).data.cancelled).toHaveLength(1);
+  });
+});
+
+test('secrets are hidden in descriptions and errors, and settings are not', async () => {
+  const said = 'sk-env-12345 sk-arg-67890 from-a-variable 8080';
+  const { error } = await call('plain', { result: { isError: true, content: [text(said)] } });
+
+  expect(error.message).toBe('*** *** *** 8080');
+  expect((await manifest('deploy')).description).toBe('Deploys to production with ***.');
+});
