@@ -108,7 +108,7 @@ export class McpServer {
         // Before the list, so that no change can fall between the two.
         const woken = this.#nextCheck();
         if (!client.transport) throw new Error('it has ended');
-        if (isDue) this.onTools(await listTools(client, signal));
+        if (isDue) await this.#list(client);
 
         if (!upAt)
           this.log.info({ mcp_version: client.getServerVersion()?.version }, 'mcp_server_up');
@@ -124,6 +124,17 @@ export class McpServer {
       await client?.close();
       return { error, upMs: upAt ? performance.now() - upAt : 0 };
     }
+  }
+
+  /**
+   * The calls on a broken HTTP stream would wait out their time, so an error there brings a check.
+   * One that the check itself causes does not, or it would never end.
+   */
+  async #list(client: Client): Promise<void> {
+    client.onerror = undefined;
+    this.onTools(await listTools(client, this.#stop.signal));
+
+    if ('url' in this.entry.address) client.onerror = () => this.check();
   }
 
   #nextCheck(): Promise<'asked' | 'due'> {

@@ -17,10 +17,12 @@ describe('the new client over HTTP', () => {
   gatewaySuite(shop, (person) => openClient('new', http.url, { person }));
 });
 
+const LIST = '{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}';
+
 test.each([
-  ["another site's name", { host: 'example.test' }, '{}', 403],
-  ["another site's page", { origin: 'https://example.test' }, '{}', 403],
-  ['a session that has ended', { 'mcp-session-id': 'gone' }, '{}', 404],
+  ["another site's name", { host: 'example.test' }, LIST, 403],
+  ["another site's page", { origin: 'https://example.test' }, LIST, 403],
+  ['a session that has ended', { 'mcp-session-id': 'gone' }, LIST, 404],
   ['what is not JSON', {}, '{', 400],
 ])('HTTP turns away %s', async (_what, given, body, status) => {
   const accept = 'application/json, text/event-stream';
