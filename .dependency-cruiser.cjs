@@ -46,7 +46,7 @@ const rules = [
     from: { path: '^contracts/' },
     to: {
       dependencyTypes: ['core'],
-      pathNot: '^(node:)?(assert|buffer|crypto|path|url|util)(/|$)',
+      pathNot: '^(node:)?(assert|buffer|crypto|path|url|util|vm)(/|$)',
     },
   },
   {

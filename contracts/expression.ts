@@ -1,9 +1,10 @@
-import { type ASTNode, Environment } from '@marcbachmann/cel-js';
-import { messageOf } from './errors.js';
+import { Environment } from '@marcbachmann/cel-js';
+import { failure, messageOf } from './errors.js';
+import { type Path, passesOf, pathOf, readsOf } from './expression-tree.js';
 import type { JsonObject } from './json.js';
+import { limited } from './time-limit.js';
 
-/** A variable, and the fields and items below it. */
-export type Path = readonly string[];
+export type { Path };
 
 /** A piece of CEL, which can compute and nothing else. */
 export interface Expression {
@@ -14,17 +15,22 @@ export interface Expression {
   readonly reads: readonly Path[];
   /** Its CEL type, which is `dyn` if that depends on the values. */
   readonly type: string;
+  readonly passes: number;
   /** Throws if it cannot, as when a field is missing. */
   evaluate(scope: JsonObject): unknown;
 }
 
 const VARIABLES = ['input', 'user', 'task', 'item', 'index', 'error'];
+const NAMES = new Map(VARIABLES.map((name) => [name, [name]]));
+
+const MOST_QUICK_PASSES = 100;
 
 const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
   '+': (a, b) => a + b,
   '-': (a, b) => a - b,
   '*': (a, b) => a * b,
   '/': (a, b) => a / b,
+  '%': (a, b) => a % b,
 };
 
 const cel = new Environment({ homogeneousAggregateLiterals: false });
@@ -36,24 +42,7 @@ for (const [sign, calculate] of Object.entries(ARITHMETIC)) {
   cel.registerOperator(`double ${sign} int: double`, mixed);
   cel.registerOperator(`int ${sign} double: double`, mixed);
 }
-
-function pathOf(node: ASTNode): Path | undefined {
-  if (node.op === 'id') return VARIABLES.includes(node.args) ? [node.args] : undefined;
-  if (node.op !== '.' && node.op !== '[]') return undefined;
-
-  const [whole, part] = node.args;
-  const step = typeof part === 'string' ? part : part.op === 'value' ? `${part.args}` : undefined;
-  const above = pathOf(whole);
-  return above && step !== undefined ? [...above, step] : undefined;
-}
-
-function readsOf(part: unknown): Path[] {
-  if (Array.isArray(part)) return part.flatMap(readsOf);
-  if (typeof part !== 'object' || part === null || !('op' in part)) return [];
-
-  const path = pathOf(part as ASTNode);
-  return path ? [path] : readsOf((part as ASTNode).args);
-}
+cel.registerOperator('double % double: double', (a: number, b: number) => a % b);
 
 export const firstLineOf = (error: unknown) => messageOf(error).split('\n', 1).join();
 
@@ -63,8 +52,17 @@ export function expression(text: string): Expression {
   const { valid, type = 'dyn', error } = evaluate.check();
   if (!valid) throw error;
 
-  return { text, path: pathOf(evaluate.ast), reads: readsOf(evaluate.ast), type, evaluate };
+  const { ast } = evaluate;
+  const [path, reads] = [pathOf(ast, NAMES), readsOf(ast, NAMES)];
+  return { text, path, reads, type, passes: passesOf(ast), evaluate };
 }
+
+/** Errs on the side of yes. A time limit costs more than a plain expression does. */
+export const mayBeSlow = (expressions: Expression[]): boolean =>
+  expressions.reduce((sum, { passes }) => sum + passes, 0) > MOST_QUICK_PASSES;
+
+export const tooSlow = () =>
+  failure('PAYLOAD_TOO_LARGE', "This skill's expressions take too long on these values.");
 
 /** What is wrong with a condition, if anything. */
 export function conditionFault(text: string, variables = VARIABLES): string | undefined {
@@ -79,9 +77,10 @@ export function conditionFault(text: string, variables = VARIABLES): string | un
   }
 }
 
-/** Gives undefined where it cannot tell, as when a field is missing. */
+/** Gives undefined where it cannot tell, as when a field is missing or it takes too long. */
 export function condition(text: string): (input: unknown) => boolean | undefined {
-  const { evaluate } = expression(text);
+  const parsed = expression(text);
+  const evaluate = mayBeSlow([parsed]) ? limited(parsed.evaluate, tooSlow) : parsed.evaluate;
 
   return (input) => {
     try {

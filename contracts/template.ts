@@ -67,15 +67,18 @@ export function expressionsIn(template: Template): Expression[] {
   }
 }
 
-const asJson = (_key: string, value: unknown) =>
-  typeof value === 'bigint' ? Number(value) : value;
+function asJson(_key: string, value: unknown): unknown {
+  if (typeof value === 'number' && !Number.isFinite(value)) throw new Error(`it gives ${value}`);
+  return typeof value === 'bigint' ? Number(value) : value;
+}
 
 /** A copy, since whoever gets it may change it. A path that leads nowhere gives undefined. */
 function resultOf({ text, path, evaluate }: Expression, scope: JsonObject): unknown {
   try {
     const value = path ? valueAt(scope, path) : evaluate(scope);
-    const isPlain = typeof value !== 'object' && typeof value !== 'bigint';
-    return isPlain ? value : JSON.parse(JSON.stringify(value, path ? undefined : asJson));
+    if (typeof value !== 'object') return asJson('', value);
+
+    return JSON.parse(JSON.stringify(value, path ? undefined : asJson));
   } catch (error) {
     throw new Error(`{{${text}}}: ${firstLineOf(error)}`);
   }

@@ -1,34 +1,80 @@
-import { type Expression, expression } from '../contracts/expression.js';
-import { parseTemplate, render, type Template } from '../contracts/template.js';
+import { setTimeout as delay } from 'node:timers/promises';
+import { expression, mayBeSlow } from '../contracts/expression.js';
+import { expressionsIn, parseTemplate, render } from '../contracts/template.js';
+import { LONGEST_WORK_MS, Share, withinLimit } from '../contracts/time-limit.js';
 import { faulty } from './halt.js';
 import type { Scope } from './ports.js';
 
+/** Of a router's time, for all runs of one workflow. */
+const SHARE = 0.5;
+
+type Evaluate = (scope: Scope) => unknown;
+
+function cutShort(evaluate: Evaluate): Evaluate {
+  return (scope) => {
+    const done = withinLimit(() => evaluate(scope));
+    if (done) return done.result;
+    throw new Error(`it takes more than ${LONGEST_WORK_MS} ms to work out`);
+  };
+}
+
+function template(source: unknown): Evaluate {
+  const parsed = parseTemplate(source);
+  const fill: Evaluate = (scope) => render(parsed, scope);
+  return mayBeSlow(expressionsIn(parsed)) ? cutShort(fill) : fill;
+}
+
+function condition(text: string): Evaluate {
+  const parsed = expression(text);
+  return mayBeSlow([parsed]) ? cutShort(parsed.evaluate) : parsed.evaluate;
+}
+
 /** Parses each template and condition of a workflow once. What cannot be evaluated halts its step. */
 export class Evaluator {
-  readonly #templates = new Map<unknown, Template>();
-  readonly #conditions = new Map<string, Expression>();
+  readonly #templates = new Map<unknown, Evaluate>();
+  readonly #conditions = new Map<string, Evaluate>();
+  readonly #share = new Share(SHARE);
+
+  get isOverdrawn(): boolean {
+    return this.#share.overdrawnMs > 0;
+  }
+
+  /** Another run may overdraw it again meanwhile. */
+  rest(): Promise<void> {
+    return delay(this.#share.overdrawnMs);
+  }
 
   fill(source: unknown, scope: Scope, label: string): unknown {
-    const template = this.#templates.get(source) ?? parseTemplate(source);
-    this.#templates.set(source, template);
+    const fill = this.#templates.get(source) ?? template(source);
+    this.#templates.set(source, fill);
 
     try {
-      return render(template, scope);
+      return this.#timed(fill, scope);
     } catch (error) {
       throw faulty(label, error);
     }
   }
 
   holds(text: string, scope: Scope, label: string): boolean {
-    const condition = this.#conditions.get(text) ?? expression(text);
-    this.#conditions.set(text, condition);
+    const decide = this.#conditions.get(text) ?? condition(text);
+    this.#conditions.set(text, decide);
 
     try {
-      const result = condition.evaluate(scope);
+      const result = this.#timed(decide, scope);
       if (typeof result === 'boolean') return result;
       throw new Error('it gives neither true nor false');
     } catch (error) {
       throw faulty(label, `The condition "${text}" cannot be decided: ${(error as Error).message}`);
+    }
+  }
+
+  #timed(evaluate: Evaluate, scope: Scope): unknown {
+    const startedAt = performance.now();
+
+    try {
+      return evaluate(scope);
+    } finally {
+      this.#share.spend(startedAt, performance.now() - startedAt);
     }
   }
 }

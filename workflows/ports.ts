@@ -32,6 +32,7 @@ export interface Ports {
   /** It is a job, which can stop and go on later. */
   mayWait?: boolean;
   isCancelled(): boolean;
+  isPastDeadline(): boolean;
   /** Aborts the calls in flight whose requests have come to say that they are cancelled. */
   abort(): void;
   /** Learns the result of each step that is not inside a `for_each`. */

@@ -56,6 +56,8 @@ export class Run {
     const label = labelOf(step, frame);
     let result: unknown;
 
+    while (when && this.evaluator.isOverdrawn) await this.#rest(label);
+
     if (when && !this.evaluator.holds(when, frame.scope, label)) {
       result = await this.sequence(otherwise, frame);
     } else {
@@ -109,6 +111,7 @@ export class Run {
   async #act(step: Step, frame: Frame, label: string): Promise<unknown> {
     const { steps, parallel, fail } = step;
     if (++this.#steps > MOST_STEPS_RUN) throw tooMuch(label, `${MOST_STEPS_RUN} steps`);
+    while (this.evaluator.isOverdrawn) await this.#rest(label);
 
     if (steps) return this.sequence(steps, frame);
     if (parallel) return together(parallel, Infinity, frame, (it, _, lane) => this.#step(it, lane));
@@ -125,9 +128,16 @@ export class Run {
       : this.evaluator.fill(step.value, frame.scope, label);
 
     this.#bytes += jsonSize(result);
-    if (this.#bytes > MOST_RESULT_BYTES)
-      throw tooMuch(label, `${MOST_RESULT_BYTES} bytes of results`);
+    if (this.#bytes > MOST_RESULT_BYTES) throw tooMuch(label, '64 MiB of results');
     return result;
+  }
+
+  /** Steps that make no call would otherwise never give way to the router's other work. */
+  async #rest(label: string): Promise<void> {
+    if (!this.ports.isPastDeadline()) return this.evaluator.rest();
+
+    const message = "The workflow's conditions and templates have used up its time.";
+    throw new Halt('failed', label, failure('EXECUTION_TIMEOUT', message));
   }
 
   async #call({ id = '', undo }: Step, call: StepCall, frame: Frame, label: string) {

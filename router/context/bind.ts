@@ -1,8 +1,10 @@
 import type { Outcome } from '../../contracts/answer.js';
 import { failure, messageOf } from '../../contracts/errors.js';
+import { mayBeSlow, tooSlow } from '../../contracts/expression.js';
 import { canonicalJson, isObject, type JsonObject } from '../../contracts/json.js';
 import { valueAt } from '../../contracts/schema/walk.js';
-import { parseTemplate, render } from '../../contracts/template.js';
+import { expressionsIn, parseTemplate, render } from '../../contracts/template.js';
+import { limited } from '../../contracts/time-limit.js';
 import type { Call, Stage } from '../pipeline/call.js';
 import type { Zones } from './zones.js';
 
@@ -32,7 +34,7 @@ export const bind: Stage<ZoneServices> = (next, { manifest }, services) => {
     hasDefault: valueAt(manifest.input_schema, ['properties', field, 'default']) !== undefined,
   }));
 
-  function fill(input: JsonObject, user: JsonObject, { warnings }: Call) {
+  function fill(input: JsonObject, user: JsonObject, { warnings }: Call): undefined {
     for (const { field, text, template, hasDefault } of bindings) {
       const value = render(template, { user });
       if (value === undefined && !hasDefault) throw new Error(`${text} has no value`);
@@ -46,6 +48,9 @@ export const bind: Stage<ZoneServices> = (next, { manifest }, services) => {
     }
   }
 
+  const expressions = bindings.flatMap(({ template }) => expressionsIn(template));
+  const fillInTime = mayBeSlow(expressions) ? limited(fill, tooSlow) : fill;
+
   return async (call) => {
     // A job was bound when it was accepted, and may outlive its session.
     const isBound = call.job && !call.parent;
@@ -55,7 +60,8 @@ export const bind: Stage<ZoneServices> = (next, { manifest }, services) => {
     if (!user.ok) return user;
 
     try {
-      fill(call.input, user.data, call);
+      const refusal = fillInTime(call.input, user.data, call);
+      if (refusal) return refusal;
     } catch (error) {
       const where = call.request.session_id ? "in the session's user zone" : 'without a session_id';
       return failure('CONTEXT_MISSING', `${messageOf(error)} ${where}.`);

@@ -1,15 +1,17 @@
 import type { Outcome } from '../../contracts/answer.js';
+import { tooSlow } from '../../contracts/expression.js';
 import type { JsonObject } from '../../contracts/json.js';
+import { limited } from '../../contracts/time-limit.js';
 import { everyStep } from '../../contracts/workflow.js';
 import { engine } from '../../workflows/engine.js';
 import { planOf } from '../../workflows/plan.js';
-import type { Journal, Ports, RecordedCall } from '../../workflows/ports.js';
+import type { Journal, Ports, RecordedCall, Scope } from '../../workflows/ports.js';
 import { readsOf } from '../../workflows/reads.js';
 import { userOf, type ZoneServices } from '../context/bind.js';
 import { mayWrite } from '../context/context.js';
 import type { Visit } from '../context/visit.js';
 import { passGates } from '../dispatch/gates.js';
-import { type Call, isCancelled, type Stage } from '../pipeline/call.js';
+import { type Call, isCancelled, lineOf, type Stage, timeLeft } from '../pipeline/call.js';
 import type { FallbackServices } from '../pipeline/fallback.js';
 import { type Journals, journalOf } from './journal.js';
 import { stepCaller } from './step-call.js';
@@ -32,6 +34,10 @@ export const workflow: Stage<WorkflowServices> = (next, skill, services) => {
   if (!workflow) return next;
 
   const run = engine(workflow);
+  const plan = limited(
+    (scope: Scope): Outcome => ({ ok: true, data: planOf(workflow, scope) }),
+    tooSlow,
+  );
   const callStep = stepCaller(manifest, services);
   const ids = everyStep(workflow.steps).flatMap(({ id }) => id ?? []);
   const userKeys = readsOf(workflow).flatMap(([zone, key]) => (zone === 'user' ? [key] : []));
@@ -63,12 +69,17 @@ export const workflow: Stage<WorkflowServices> = (next, skill, services) => {
     const steps: Record<string, RecordedCall> = {};
     visit.notes = { context: structuredClone(context), steps };
 
+    const isInsideWorkflow = lineOf(call).some(({ step }) => step !== undefined);
+
     return {
       onCall(label, made) {
         steps[label] = structuredClone(made);
       },
 
       async onResult(id, result) {
+        // Its ids may be those of the workflow above it, or of its other items.
+        if (isInsideWorkflow) return;
+
         const warning = await visit.write({ [id]: result }, ids);
         if (warning && call.warnings.every(({ code }) => code !== warning.code))
           call.warnings.push(warning);
@@ -82,7 +93,7 @@ export const workflow: Stage<WorkflowServices> = (next, skill, services) => {
     if (!context.ok) return context;
 
     const scope = { input: call.input, ...context.data };
-    if (call.op) return { ok: true, data: planOf(workflow, scope) };
+    if (call.op) return plan(scope);
 
     const refusal = await passGates(call, skill);
     if (refusal) return refusal;
@@ -92,6 +103,7 @@ export const workflow: Stage<WorkflowServices> = (next, skill, services) => {
       journal,
       mayWait: Boolean(call.job && journal && !call.isStandIn),
       isCancelled: () => isCancelled(call),
+      isPastDeadline: () => timeLeft(call) < 0,
       abort: services.abortCancelled,
       ...(call.visit && mayWrite(call) && inTask(call, call.visit, context.data)),
     });

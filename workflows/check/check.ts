@@ -1,7 +1,7 @@
 import type { Manifest } from '../../contracts/manifest.js';
 import { callsIn, type StepCall } from '../../contracts/workflow.js';
 import { dataFlowFaults, type Lookup } from './data-flow.js';
-import { cycleFaults, lateApprovalFaults, parallelWriteFaults } from './order.js';
+import { cycleFaults, lateApprovalFaults, parallelWriteFaults, sharedKeyFaults } from './order.js';
 
 const FLAGS = ['read_only', 'idempotent'] as const;
 
@@ -26,6 +26,7 @@ export function checkWorkflow(manifest: Manifest, lookup: Lookup): Judgement {
     ...cycleFaults(manifest, lookup),
     ...dataFlowFaults(manifest, workflow, lookup),
     ...parallelWriteFaults(workflow.steps, lookup),
+    ...sharedKeyFaults(workflow.steps, lookup),
     ...(manifest.async ? [] : lateApprovalFaults(workflow.steps, lookup)),
     ...FLAGS.filter((flag) => manifest[flag] && lacking(flag)).map(
       (flag) => `it says that it is ${flag}, and ${lacking(flag)} is not`,

@@ -1,5 +1,12 @@
 import type { Manifest } from '../../contracts/manifest.js';
-import { callsIn, everyStep, listsIn, type Step } from '../../contracts/workflow.js';
+import {
+  callOf,
+  callsIn,
+  everyStep,
+  listsIn,
+  type Step,
+  type StepCall,
+} from '../../contracts/workflow.js';
 import type { Lookup } from './data-flow.js';
 
 /** The first chain of steps that leads back to this workflow. */
@@ -36,6 +43,8 @@ function reached(steps: Step[], lookup: Lookup, found = new Set<Manifest>()): Ma
   return [...found];
 }
 
+const REMEDY = 'add "async: true", so that it can wait';
+
 const repeats = (step: Step) => 'for_each' in step;
 
 /** Two steps with one id are refused with the manifest, so what is left are their skills' writes. */
@@ -60,6 +69,17 @@ export function parallelWriteFaults(steps: Step[], lookup: Lookup): string[] {
   });
 }
 
+/** The run would take its own skill for a rival, and write no more results. */
+export function sharedKeyFaults(steps: Step[], lookup: Lookup): string[] {
+  const ids = new Set(everyStep(steps).map(({ id }) => id));
+
+  return reached(steps, lookup).flatMap(({ name, context }) =>
+    (context?.writes ?? [])
+      .filter((key) => ids.has(key))
+      .map((key) => `step ${key} and ${name} both write the task's key ${key}; change the id`),
+  );
+}
+
 /**
  * A call that is refused for want of approval is repeated from its start. So only a job, which
  * waits instead, may ask once it has had an effect.
@@ -67,19 +87,21 @@ export function parallelWriteFaults(steps: Step[], lookup: Lookup): string[] {
 export function lateApprovalFaults(steps: Step[], lookup: Lookup, effect?: string): string[] {
   const effectIn = (some: Step[]) => reached(some, lookup).find((it) => !it.read_only)?.name;
 
+  function asks(call: StepCall | undefined): boolean {
+    const called = call && lookup(call);
+    if (!called) return false;
+    return [called, ...reached(called.workflow?.steps ?? [], lookup)].some((it) => it.confirm);
+  }
+
   function within(step: Step, before: string | undefined): string[] {
     const earlier = before ?? (repeats(step) ? effectIn([step]) : undefined);
-    const { id, skill, version, parallel = [] } = step;
-    const called = skill && lookup({ skill, version });
-    const asks =
-      called && [called, ...reached(called.workflow?.steps ?? [], lookup)].some((it) => it.confirm);
+    const { id, undo, parallel = [] } = step;
 
     return [
-      ...(asks && earlier
-        ? [
-            `step ${id} may need approval when ${earlier} has had its effect; add "async: true", so that it can wait`,
-          ]
+      ...(earlier && asks(callOf(step))
+        ? [`step ${id} may need approval when ${earlier} has had its effect; ${REMEDY}`]
         : []),
+      ...(asks(undo) ? [`step ${id} may need approval to be undone; ${REMEDY}`] : []),
       ...parallel.flatMap((it) =>
         within(it, earlier ?? effectIn(parallel.filter((other) => other !== it))),
       ),

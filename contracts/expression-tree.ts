@@ -1,0 +1,62 @@
+import type { ASTNode } from '@marcbachmann/cel-js';
+
+/** A variable, and the fields and items below it. */
+export type Path = readonly string[];
+
+/** What each name stands for. One that is left out is not a part of any variable. */
+type Names = ReadonlyMap<string, Path | undefined>;
+
+/** Their first argument names each item of their receiver. */
+const LOOPS = ['all', 'exists', 'exists_one', 'filter', 'map'];
+const QUICK_FUNCTIONS = ['has', 'size'];
+
+const nodesIn = (part: unknown): ASTNode[] =>
+  [part].flat(2).filter((it): it is ASTNode => typeof it === 'object' && it !== null && 'op' in it);
+
+export function pathOf(node: ASTNode, names: Names): Path | undefined {
+  if (node.op === 'id') return names.get(node.args);
+  if (node.op !== '.' && node.op !== '[]') return undefined;
+
+  const [whole, part] = node.args;
+  const step = typeof part === 'string' ? part : part.op === 'value' ? `${part.args}` : undefined;
+  const above = pathOf(whole, names);
+  return above && step !== undefined ? [...above, step] : undefined;
+}
+
+/** The first item stands for all. */
+function itemOf(list: ASTNode, names: Names): Path | undefined {
+  if (list.op === 'rcall' && list.args[0] === 'filter') return itemOf(list.args[1], names);
+
+  const path = pathOf(list, names);
+  return path && [...path, '0'];
+}
+
+/** For a loop or `cel.bind`, which give a name of their own a meaning. */
+function readsUnderName(node: ASTNode, names: Names): Path[] | undefined {
+  if (node.op !== 'rcall') return undefined;
+
+  const [method, receiver, [name, ...rest]] = node.args;
+  if (name?.op !== 'id' || (method !== 'bind' && !LOOPS.includes(method))) return undefined;
+
+  const [source = receiver, ...body] = method === 'bind' ? rest : [receiver, ...rest];
+  const meaning = (method === 'bind' ? pathOf : itemOf)(source, names);
+  const inner = body.flatMap((it) => readsOf(it, new Map(names).set(name.args, meaning)));
+
+  // The name alone tells nothing more, and in a loop over a map it is a key.
+  return [...readsOf(source, names), ...inner.filter((path) => path !== meaning)];
+}
+
+export function readsOf(node: ASTNode, names: Names): Path[] {
+  const path = pathOf(node, names);
+  if (path) return [path];
+
+  return readsUnderName(node, names) ?? nodesIn(node.args).flatMap((it) => readsOf(it, names));
+}
+
+/** How often it may go over the values that it reads. A loop or a function has no such bound. */
+export function passesOf(node: ASTNode): number {
+  const isCall = node.op === 'call' || node.op === 'rcall';
+  if (isCall && !QUICK_FUNCTIONS.includes(node.args[0])) return Infinity;
+
+  return nodesIn(node.args).reduce((sum, it) => sum + passesOf(it), 1);
+}
