@@ -2,6 +2,7 @@ import type { Answer } from '../../contracts/answer.js';
 import type { JsonObject } from '../../contracts/json.js';
 import type { Example } from '../../contracts/manifest.js';
 import { valueAt } from '../../contracts/schema/walk.js';
+import { callsIn } from '../../contracts/workflow.js';
 import type { SkillSource } from '../../runners/sources.js';
 import { differences, exampleLabel } from '../examples.js';
 import { withFakeDeps } from '../testing/fake-deps.js';
@@ -48,7 +49,8 @@ export async function runExamples(dir: string, real: SkillSource): Promise<Check
   const { examples = [], read_only, workflow } = real.manifest;
   const { deps, calls } = await readFakes(dir);
   const source = deps === undefined ? real : withFakeDeps(real, dir, deps);
-  const mayExecute = workflow ? calls !== undefined : read_only || deps !== undefined;
+  const isFaked = workflow && (calls !== undefined || callsIn(workflow.steps).length === 0);
+  const mayExecute = isFaked ?? (read_only || deps !== undefined);
 
   let started = false;
   const noticed = noticingStarts(source, () => (started = true));

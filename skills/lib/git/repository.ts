@@ -1,5 +1,5 @@
 import { readFile, realpath } from 'node:fs/promises';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { SkillError } from 'skillmesh';
 import { git } from './git.js';
 
@@ -7,6 +7,15 @@ export interface Repository {
   /** The folder that was asked for, which may lie below the top. */
   folder: string;
   top: string;
+}
+
+export interface Deps {
+  roots: string[];
+}
+
+export async function readRoots(config: { roots: string }): Promise<Deps> {
+  const roots = config.roots.split(delimiter).filter(Boolean);
+  return { roots: await Promise.all(roots.map((root) => realpath(root))) };
 }
 
 /** Finds the repository at `path`, and refuses it unless it lies within `roots`, which are real paths. */

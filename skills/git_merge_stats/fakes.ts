@@ -1,0 +1,1 @@
+export { deps } from '../lib/git/empty-root.js';
