@@ -16,15 +16,16 @@ const runWork = new Script('work()');
 
 /** Undefined if it was cut short. Time in which the process was not running does not count. */
 export function withinLimit<Result>(work: () => Result): { result: Result } | undefined {
+  const before = process.cpuUsage();
+
   for (;;) {
-    const before = process.cpuUsage();
     sandbox.work = work;
 
     try {
       return { result: runWork.runInContext(sandbox, { timeout: LONGEST_WORK_MS }) };
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
-      if (process.cpuUsage(before).user / 1000 > LONGEST_WORK_MS / 10) return undefined;
+      if (process.cpuUsage(before).user / 1000 > LONGEST_WORK_MS / 2) return undefined;
     } finally {
       sandbox.work = undefined;
     }

@@ -47,6 +47,7 @@ export class Calls {
       skill,
       input,
       ...(outcome.ok ? { output: outcome.data } : { error: outcome.error }),
+      ...(effect === 'unknown' && { unknown: true }),
     });
     if (outcome.ok) return outcome.data;
 

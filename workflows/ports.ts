@@ -46,6 +46,8 @@ export interface RecordedCall {
   input: unknown;
   output?: unknown;
   error?: MeshError;
+  /** It may have had its effect, which the error alone does not always tell. */
+  unknown?: true;
 }
 
 /** What templates and conditions can read. */

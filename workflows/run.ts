@@ -60,6 +60,8 @@ export class Run {
 
     if (when && !this.evaluator.holds(when, frame.scope, label)) {
       result = await this.sequence(otherwise, frame);
+      // A step there has the same id, and has kept it.
+      if (id && otherwise.at(-1)?.id === id && frame.scope.task[id] === result) return result;
     } else {
       result = await ('for_each' in step
         ? this.#forEach(step, frame, label)

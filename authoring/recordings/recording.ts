@@ -9,12 +9,19 @@ export const RECORDINGS = 'recordings';
 
 const result = { output: Type.Optional(Type.Unknown()), error: Type.Optional(MeshError) };
 
+const RecordedCall = Closed({
+  skill: SkillName,
+  input: Type.Unknown(),
+  ...result,
+  unknown: Type.Optional(Type.Literal(true)),
+});
+
 /** One run of a workflow: what it was given, what each of its calls gave, and how it ended. */
 export const Recording = Closed({
   format: Type.Literal(1),
   input: Values,
   context: Type.Partial(Closed({ user: Values, task: Values })),
-  steps: Type.Record(Type.String(), Closed({ skill: SkillName, input: Type.Unknown(), ...result })),
+  steps: Type.Record(Type.String(), RecordedCall),
   ...result,
 });
 export type Recording = Static<typeof Recording>;

@@ -1,13 +1,13 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Answer, Outcome } from '../../contracts/answer.js';
+import type { Answer } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { valueAt } from '../../contracts/schema/walk.js';
 import { causeOf, readTextFile } from '../../runners/folders/text-file.js';
 import { differences } from '../examples.js';
 import type { CheckResult, Judgement } from '../smoke/result.js';
-import { localPipeline } from '../testing/local-pipeline.js';
+import { localPipeline, type StepOutcome } from '../testing/local-pipeline.js';
 import { LocalZones } from '../testing/local-zones.js';
 import { RECORDINGS, type Recording, readRecording } from './recording.js';
 
@@ -37,7 +37,7 @@ async function replay(manifest: Manifest, recording: Recording): Promise<Judgeme
   const unused = new Set(Object.keys(recording.steps));
   const faults: string[] = [];
 
-  async function step(label: string, skill: string, input: unknown): Promise<Outcome> {
+  async function step(label: string, skill: string, input: unknown): Promise<StepOutcome> {
     const recorded = valueAt(recording.steps, [label]) as Recording['steps'][string] | undefined;
     unused.delete(label);
 
@@ -48,7 +48,7 @@ async function replay(manifest: Manifest, recording: Recording): Promise<Judgeme
 
     faults.push(...changes(recorded.input, input, 'input').map((it) => `step ${label}, ${it}`));
     return recorded.error
-      ? { ok: false, error: recorded.error }
+      ? { ok: false, error: recorded.error, isUnknown: recorded.unknown }
       : { ok: true, data: recorded.output };
   }
 

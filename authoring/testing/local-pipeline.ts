@@ -40,12 +40,14 @@ function fleetOfOne(manifest: Manifest): Fleet {
   return fleet;
 }
 
+export type StepOutcome = Outcome & { isUnknown?: boolean };
+
 /** What takes the place of the mesh. */
 interface StandIns {
   /** Of NATS and the runner. */
   run?(request: RunRequest): Promise<Verdict>;
   /** Of the skills that a workflow calls. */
-  step?(label: string, skill: string, input: unknown): Promise<Outcome>;
+  step?(label: string, skill: string, input: unknown): Promise<StepOutcome>;
   zones?: LocalZones;
 }
 
@@ -79,8 +81,16 @@ export function localPipeline(
     zones,
     rightsOf: () => UNLIMITED,
     abortCancelled: () => {},
-    invoke: async (call) =>
-      overTheWire(await step(call.step ?? '', call.request.skill, call.input)) as Answer,
+
+    async invoke(call) {
+      const { isUnknown, ...outcome } = await step(call.step ?? '', call.request.skill, call.input);
+
+      if (isUnknown) {
+        call.started = true;
+        call.attempt = { outcome, started: true, silence: 'lost' };
+      }
+      return overTheWire(outcome) as Answer;
+    },
   });
 
   return async (request) => {

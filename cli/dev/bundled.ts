@@ -1,4 +1,4 @@
-import { basename, dirname } from 'node:path';
+import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { findSkillFolders, readSkillFolder } from '../../runners/folders/scan.js';
 
@@ -13,7 +13,5 @@ export async function bundledBeside(ownFolders: string[]): Promise<string[]> {
     if (folder.ok) taken.add(folder.data.manifest.name);
   }
 
-  // Those further down are the sample shop's, which has no place in a user's mesh.
-  const folders = await findSkillFolders([BUNDLED]);
-  return folders.filter((dir) => dirname(dir) === BUNDLED && !taken.has(basename(dir)));
+  return (await findSkillFolders([BUNDLED])).filter((dir) => !taken.has(basename(dir)));
 }

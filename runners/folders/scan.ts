@@ -21,8 +21,7 @@ export interface SkillFolder {
   codeFile: string | undefined;
 }
 
-const isSkipped = (name: string) =>
-  name.startsWith('.') || ['node_modules', 'venv', '__pycache__'].includes(name);
+const isSkipped = (name: string) => /^[._]/.test(name) || ['node_modules', 'venv'].includes(name);
 const isFolder = (path: string) =>
   stat(path).then(
     (it) => it.isDirectory(),

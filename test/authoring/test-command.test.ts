@@ -15,13 +15,15 @@ it('passes the bundled skills and what new writes, in any folder, as does lint',
   );
 
   const [tested, linted] = await Promise.all(
-    ['test', 'lint'].map((command) => runCli([command, BUNDLED, 'skills'], { cwd })),
+    ['test', 'lint'].map((command) =>
+      runCli([command, BUNDLED, join(BUNDLED, '_shop'), 'skills'], { cwd }),
+    ),
   );
   expect(tested).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/^10 skills: \d+ passed, 0 failed, 0 unproven/m),
+    stdout: expect.stringMatching(/^21 skills: \d+ passed, 0 failed, 0 unproven/m),
   });
-  expect(linted).toMatchObject({ code: 0, stdout: '10 skills: 0 errors, 0 warnings.\n' });
+  expect(linted).toMatchObject({ code: 0, stdout: '21 skills: 0 errors, 0 warnings.\n' });
 });
 
 it('fails when it finds no skill', async () => {

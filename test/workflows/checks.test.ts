@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -36,7 +37,13 @@ workflow:
   - { id: order, skill: order, input: { order_id: '{{input.id}}' } }
   - { id: line, value: '{{user.name}} owes {{task.order.total}}' }
 `;
+const SLOW = `name: pay_slowly
+description: Pays, or says that it has not.
+workflow:
+  - { id: paid, skill: hang, timeout_ms: 500, on_error: { steps: [{ id: no, value: not paid }] } }
+`;
 const dir = tempFolder({
+  'slow/skill.yaml': SLOW,
   'total/skill.yaml': SOURCE,
   ...skillFiles('order', 'export default () => ({ total: 5, lines: [] })', order),
 });
@@ -54,6 +61,7 @@ beforeAll(async () => {
       }),
       skill('note', { context: { writes: ['log'] } }),
       skill('pay', { confirm: true }),
+      skill('hang', { execute: (_, { signal }) => once(signal, 'abort') }),
     ],
   });
   wire = await openWire(mesh.server);
@@ -107,6 +115,15 @@ test.each([
     'item has no price (it has sku)',
   ],
   [paying({ amount: 1 }, { for_each: '{{task.order.total}}' }), 'for_each: expected a list'],
+  [[first, { id: 'a', value: '{{task.order.lines.map(item, item.sku)}}' }], 'accepted'],
+  [
+    [first, { id: 'a', value: '{{task.order.lines.filter(l, true).map(l, l.skus)}}' }],
+    'has no skus (did you mean "sku"?)',
+  ],
+  [[first, { id: 'a', value: '{{task.order.map(key, key)}}' }], 'accepted'],
+  [[first, { id: 'a', value: '{{cel.bind(o, task.order, o.sum)}}' }], 'task.order has no sum'],
+  [[note('log')], "step log and note both write the task's key log"],
+  [[{ ...note('a'), undo: { skill: 'pay' } }], 'step a may need approval to be undone'],
   [[first, step('pack', { items: '{{task.order.lines}}' })], 'input.items[].code: missing'],
   [[{ parallel: paying({ amount: '{{task.order.total}}' }) }], 'no earlier step has the id order'],
   [[{ parallel: [first, first] }], 'two steps have the id order'],
@@ -182,4 +199,12 @@ test('a recorded run replays with no mesh, and names what an edit has changed', 
       'step order, input.order_id: was "7", is now "#7"; output: was "Ada owes 5", is now "Ada pays 5"',
     ),
   ]);
+});
+
+test('a replay knows that the outcome of a step that timed out is unknown', async () => {
+  const slow = join(dir, 'slow');
+  const recorded = await runCli(['record', slow, '--server', mesh.server]);
+
+  expect(recorded.stdout).toContain('ending in EXECUTION_TIMEOUT');
+  expect((await runCli(['test', slow])).stdout).toMatch(/passed +recordings\/run.json/);
 });

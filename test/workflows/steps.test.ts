@@ -104,6 +104,11 @@ const skills = [
     },
   ]),
   workflow('late', [act('a'), step('sleep')], { timeout_ms: 1500 }),
+  workflow('nesting', [
+    echo('first', { n: 0 }),
+    step('all', { n: '{{item}}' }, { skill: 'nested', for_each: [1, 2] }),
+  ]),
+  workflow('nested', [echo('first', { n: '{{input.n}}' })]),
   workflow('in_task', [step('rival', { n: '{{input.n}}' }), echo('second', '{{task.rival}}')]),
 ];
 
@@ -249,6 +254,13 @@ test('of two runs in one task, each has its own results and the task has those o
   const { data: first } = answers.find((it) => it.warnings.length === 0);
   const zone = await mesh.client.context({ op: 'get', zone: 'task', task_id: 'shared' });
   expect(zone.data).toEqual({ rival: first, second: first });
+});
+
+test('a nested workflow keeps its ids to itself', async () => {
+  const { warnings } = await mesh.invoke('nesting', {}, { task_id: 'nest' });
+  const zone = await mesh.client.context({ op: 'get', zone: 'task', task_id: 'nest' });
+
+  expect([warnings, zone.data]).toEqual([[], { first: { n: 0 }, all: [{ n: 1 }, { n: 2 }] }]);
 });
 
 test('a dry run gives the plan, and calls nothing', async () => {
