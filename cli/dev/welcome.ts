@@ -1,23 +1,14 @@
 import { allSkills } from '../../agents/all-skills.js';
-import type { Client } from '../../agents/client.js';
 import { DEFAULT_SERVER, withoutCredentials } from '../../bus/connection.js';
 import { clip, count } from '../../contracts/text.js';
 import { type ConnectionFlags, withClient, withRegistry } from '../connection.js';
-import { errorText, note, print } from '../output.js';
+import { note } from '../output.js';
+import { firstCall } from './demo.js';
 
 interface Options {
   demo?: boolean;
   metricsUrl?: string;
   consoleUrl: string;
-}
-
-async function firstCall(client: Client): Promise<void> {
-  const input = { limit: 2 };
-  note(`\n$ npx skillmesh call git_commit_log '${JSON.stringify(input)}'`);
-
-  const answer = await client.invoke('git_commit_log', input);
-  if (answer.ok) print(JSON.stringify(answer.data, null, 2));
-  else note(errorText(answer.error));
 }
 
 /** Says what is running and what to try next. */

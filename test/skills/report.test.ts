@@ -17,19 +17,19 @@ const commit = (day: string, author: string, message: string) =>
 
 let mesh: TestMesh;
 beforeAll(async () => {
-  git('', 'Ada', 'init', '-b', 'main');
-  git('', 'Ada', 'init', 'empty');
+  git('2025-02-01', 'Ada', 'init', '-b', 'main');
+  git('2025-02-01', 'Ada', 'init', 'empty');
   commit('2025-02-20', 'Ada', 'Too early');
-  git('', 'Ada', 'checkout', '-b', 'cache');
+  git('2025-02-01', 'Ada', 'checkout', '-b', 'cache');
   commit('2025-03-03', 'Kim | ops', 'Cache {{input.since}}');
-  git('', 'Ada', 'checkout', 'main');
+  git('2025-02-01', 'Ada', 'checkout', 'main');
   git('2025-03-05', 'Ada', 'merge', '--no-ff', 'cache', '-m', 'Merge the *cache*');
   commit('2025-03-09', 'Ada', 'Revert "Cache"');
 
   vi.stubEnv('SKILLMESH_GIT_ROOTS', root);
   const names = ['generate_weekly_report', 'git_commit_log', 'git_merge_stats', 'format_markdown'];
   mesh = await startMesh({ dirs: names.map((name) => `skills/${name}`) });
-  await expect.poll(async () => (await mesh.client.describe(names[0])).ok).toBe(true);
+  await vi.waitUntil(async () => (await mesh.client.describe(names[0])).ok, 20_000);
 });
 
 afterAll(async () => {

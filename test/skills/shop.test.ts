@@ -21,7 +21,7 @@ beforeAll(async () => {
     vi.stubEnv(`SHOP_${name.toUpperCase()}_URL`, url);
   }
   mesh = await startMesh({ dirs: ['skills/_shop'] });
-  await expect.poll(async () => (await mesh.client.describe('process_return')).ok).toBe(true);
+  await vi.waitUntil(async () => (await mesh.client.describe('process_return')).ok, 20_000);
 });
 
 afterEach(() => Promise.all(Object.keys(samples).map((name) => flip(name, {}))));

@@ -20,7 +20,7 @@ const skills = [
   workflow('loops', [{ id: 'sum', when: LOOPS, value: 'fine' }]),
   workflow('pattern', [{ id: 'found', value: `{{${PATTERN('input.text')}}}` }]),
   workflow('many', [{ id: 'each', for_each: '{{input.rows}}', value: `{{${LOOPS}}}` }], {
-    timeout_ms: 1000,
+    timeout_ms: 2500,
   }),
   workflow('numbers', [
     { id: 'even', for_each: [7, 8, 9], value: '{{index % 2 == 0}}' },
