@@ -1,5 +1,12 @@
 import { type TSchema, Type } from '@sinclair/typebox';
-import { PromoteRequest, Promotion, Settlement, StateChange } from './admin-messages.js';
+import {
+  PromoteRequest,
+  Promotion,
+  RunnerPage,
+  RunnersRequest,
+  Settlement,
+  StateChange,
+} from './admin-messages.js';
 import { DescribeRequest, Invocation, ListRequest, SkillPage } from './agent-messages.js';
 import { Answer, Failure, Outcome } from './answer.js';
 import {
@@ -64,6 +71,8 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'admin.rollback-answer': Outcome(Rollback),
   'admin.status': StatusRequest,
   'admin.status-answer': Outcome(RolloutPage),
+  'admin.runners': RunnersRequest,
+  'admin.runners-answer': Outcome(RunnerPage),
   'admin.state': StateChange,
   'admin.state-answer': Outcome(StateChange),
   context: ContextRequest,

@@ -10,6 +10,7 @@ import { SetupError } from '../contracts/errors.js';
 import { newId } from '../contracts/ids.js';
 import { dispatcher } from './dispatch/dispatch.js';
 import { endpoints } from './endpoints.js';
+import { census } from './fleet/census.js';
 import { watchLiveness } from './fleet/liveness.js';
 import { warmUp } from './fleet/warm-up.js';
 import { jobWorker } from './jobs/worker.js';
@@ -106,6 +107,7 @@ async function assemble(surroundings: Surroundings, model?: Model): Promise<Work
     ...starting(parts),
     rollback: rollingBack(parts),
     status: reporting(parts),
+    runners: census(parts),
     forget: selection.forget,
     settle: (body) => keys.settle(body),
     list: (body) => list(body, UNLIMITED),

@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { hostnameOf, httpGuard } from '../../bus/http-guard.js';
 import type { Logger } from '../../bus/logger.js';
 import { messageOf, SetupError } from '../../contracts/errors.js';
+import { Watch } from './activity/watch.js';
 import { answerers } from './answerers.js';
 import { type ConnectionsOptions, openConnections } from './connections.js';
 import { listenerFor } from './http.js';
@@ -38,16 +39,18 @@ export async function startConsole(options: ConsoleOptions): Promise<WebConsole>
   const guard = httpGuard({ host, token, tokenVariable: 'SKILLMESH_CONSOLE_TOKEN' });
 
   const connections = await openConnections(options.connections, log);
+  const watch = new Watch(connections.operator);
   const server = createServer();
 
   async function close() {
     server.close();
     server.closeAllConnections();
+    watch.close();
     await connections.close();
   }
 
   try {
-    server.on('request', await listenerFor(answerers(connections), guard, log));
+    server.on('request', await listenerFor(answerers(connections, watch), guard, log));
     await listen(server, host, ports);
   } catch (error) {
     await close();

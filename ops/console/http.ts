@@ -1,11 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { json } from 'node:stream/consumers';
+import type { Static, TSchema } from '@sinclair/typebox';
 import type { HttpGuard } from '../../bus/http-guard.js';
 import type { Logger } from '../../bus/logger.js';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure, messageOf, SetupError } from '../../contracts/errors.js';
-import { isObject, type JsonObject } from '../../contracts/json.js';
+import { isObject } from '../../contracts/json.js';
+import { reader } from '../../contracts/schema/reader.js';
 
 const MOST_BODY_BYTES = 2 * 1024 * 1024;
 
@@ -32,7 +34,10 @@ const HEADERS = {
   'cache-control': 'no-store',
 };
 
-export type Answerer = (body: JsonObject) => Promise<Outcome> | Outcome;
+export interface Answerer<Takes extends TSchema = TSchema, Data = unknown> {
+  takes: Takes;
+  answer(body: Static<Takes>): Promise<Outcome<Data>> | Outcome<Data>;
+}
 
 interface Reply {
   status: number;
@@ -59,15 +64,20 @@ async function readFiles(): Promise<Map<string, Reply>> {
   return files.set('/healthz', { status: 200, type: 'text/plain', body: 'ok\n' });
 }
 
-async function answer(request: IncomingMessage, answerer: Answerer): Promise<Reply> {
-  if (!(Number(request.headers['content-length']) <= MOST_BODY_BYTES)) {
-    return refuse(413, 'The body must state its length, of at most 2 MiB.');
-  }
+function endpointOf({ takes, answer }: Answerer) {
+  const read = reader(takes, 'the request');
 
-  const body = await json(request).catch(() => undefined);
-  if (!isObject(body)) return refuse(400, 'The body must be a JSON object.');
+  return async (request: IncomingMessage): Promise<Reply> => {
+    if (!(Number(request.headers['content-length']) <= MOST_BODY_BYTES)) {
+      return refuse(413, 'The body must state its length, of at most 2 MiB.');
+    }
 
-  return asJson(200, await answerer(body));
+    const body = await json(request).catch(() => undefined);
+    if (!isObject(body)) return refuse(400, 'The body must be a JSON object.');
+
+    const asked = read(body);
+    return asked.ok ? asJson(200, await answer(asked.data)) : asJson(400, asked);
+  };
 }
 
 /** Serves the page, which holds nothing of the mesh, and `POST /api/<name>` for each answerer. */
@@ -77,7 +87,9 @@ export async function listenerFor(
   log: Logger,
 ): Promise<RequestListener> {
   const files = await readFiles();
-  const api = new Map(Object.entries(answerers).map(([name, it]) => [`/api/${name}`, it]));
+  const api = new Map(
+    Object.entries(answerers).map(([name, it]) => [`/api/${name}`, endpointOf(it)]),
+  );
 
   function failed(error: unknown): Reply {
     if (!(error instanceof SetupError)) log.error({ err: error }, 'console_request_failed');
@@ -87,14 +99,14 @@ export async function listenerFor(
   return async (request, response) => {
     const { method, url = '' } = request;
     const [path = ''] = url.split('?');
-    const answerer = method === 'POST' && api.get(path);
+    const endpoint = method === 'POST' && api.get(path);
     const file = (method === 'GET' || method === 'HEAD') && files.get(path);
 
-    const admits = answerer ? guard.admits : guard.admitsWithoutToken;
+    const admits = endpoint ? guard.admits : guard.admitsWithoutToken;
     if (!admits(request, response)) return;
 
-    const { status, type, body } = answerer
-      ? await answer(request, answerer).catch(failed)
+    const { status, type, body } = endpoint
+      ? await endpoint(request).catch(failed)
       : file || refuse(404, 'There is nothing here.');
 
     response.writeHead(status, { ...HEADERS, 'content-type': `${type}; charset=utf-8` }).end(body);

@@ -1,3 +1,4 @@
 import { render } from 'preact';
+import { App } from './shell/app.js';
 
-render(<h1>skillmesh</h1>, document.body);
+render(<App />, document.body);

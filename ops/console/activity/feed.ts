@@ -1,0 +1,90 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { ID_FIELDS, isCallEvent, type MeshEvent } from '../../../contracts/events.js';
+import type { JsonObject } from '../../../contracts/json.js';
+
+const KEPT = 10_000;
+const MOST_SENT = 200;
+
+const SEARCHED = ['type', 'skill', 'version', 'agent', 'error_code', 'runner_id', ...ID_FIELDS];
+
+export const FeedRequest = Type.Partial(
+  Type.Object({
+    /** A type such as `call.failed`, or a group such as `runner`. */
+    type: Type.String({ maxLength: 64 }),
+    skill: Type.String({ maxLength: 256 }),
+    /** Each word must be part of a name, a code or an id. */
+    text: Type.String({ maxLength: 512 }),
+    /** The `cursor` of an earlier page, to get only what came since. */
+    after: Type.Number(),
+  }),
+);
+export type FeedRequest = Static<typeof FeedRequest>;
+
+export interface FeedPage {
+  /** The newest first. */
+  events: MeshEvent[];
+  /** More matched than are sent. */
+  more: boolean;
+  cursor: number;
+}
+
+interface Entry {
+  place: number;
+  event: MeshEvent;
+}
+
+function matcher({ type, skill, text = '' }: FeedRequest) {
+  const words = text.toLowerCase().match(/\S+/g) ?? [];
+
+  return (event: MeshEvent & JsonObject) => {
+    if (type && !`${event.type}.`.startsWith(`${type}.`)) return false;
+    if (skill && event.skill !== skill) return false;
+    if (words.length === 0) return true;
+
+    const names = SEARCHED.map((field) => event[field]).join(' ');
+    return words.every((word) => names.toLowerCase().includes(word));
+  };
+}
+
+/** The latest events. Each kind has room of its own, so a flood of calls hides nothing rarer. */
+export class Feed {
+  readonly #kinds = new Map<string, Entry[]>();
+  // From the clock, so that a page's cursor is still in the past after a restart.
+  #place = Date.now() * 1000;
+
+  add(event: MeshEvent): void {
+    const kind = isCallEvent(event) || event.type === 'route.decided' ? event.type : 'other';
+    const entries = this.#kinds.get(kind) ?? [];
+    this.#kinds.set(kind, entries);
+
+    // Captured values can be large, and a trace still shows them.
+    const hasValues = 'input' in event || 'output' in event;
+    const kept = hasValues ? { ...event, input: undefined, output: undefined } : event;
+
+    if (entries.push({ place: ++this.#place, event: kept }) > KEPT * 1.1) {
+      entries.splice(0, entries.length - KEPT);
+    }
+  }
+
+  page(request: FeedRequest): FeedPage {
+    const { after = 0 } = request;
+    const matches = matcher(request);
+
+    function latestIn(entries: Entry[]): Entry[] {
+      const found: Entry[] = [];
+
+      for (const entry of entries.toReversed()) {
+        if (entry.place <= after || found.length > MOST_SENT) break;
+        if (matches(entry.event)) found.push(entry);
+      }
+      return found;
+    }
+
+    const found = [...this.#kinds.values()].flatMap(latestIn).sort((a, b) => b.place - a.place);
+    return {
+      events: found.slice(0, MOST_SENT).map(({ event }) => event),
+      more: found.length > MOST_SENT,
+      cursor: this.#place,
+    };
+  }
+}

@@ -1,0 +1,61 @@
+import { isCallEvent, type MeshEvent } from '../../../contracts/events.js';
+import { Stats, type StatsRow } from '../../stats/stats.js';
+import { type Figures, Tally } from '../../stats/tally.js';
+
+const MINUTE_MS = 60_000;
+const MINUTES = 5;
+const MOST_RUNNERS = 10_000;
+
+export interface RecentFigures {
+  total: StatsRow;
+  skills: Map<string, StatsRow>;
+  runners: Map<string, Figures>;
+}
+
+class Window {
+  readonly #stats = new Stats();
+  readonly #runners = new Map<string, Tally>();
+
+  add(event: MeshEvent): void {
+    this.#stats.add(event);
+    if (!isCallEvent(event) || !event.runner_id) return;
+
+    if (!this.#runners.has(event.runner_id) && this.#runners.size < MOST_RUNNERS) {
+      this.#runners.set(event.runner_id, new Tally());
+    }
+    this.#runners.get(event.runner_id)?.add(event);
+  }
+
+  get figures(): RecentFigures {
+    const { total, rows } = this.#stats.report();
+
+    return {
+      total,
+      skills: new Map(rows.map((row) => [row.name, row])),
+      runners: new Map([...this.#runners].map(([id, tally]) => [id, tally.figures])),
+    };
+  }
+}
+
+const firstMinute = (now: number) => Math.floor(now / MINUTE_MS) - (MINUTES - 1);
+
+/** This minute and the four before. A tally cannot forget, so a new one begins each minute. */
+export class Recent {
+  readonly #windows = new Map<number, Window>();
+
+  add(event: MeshEvent, time: number, now: number): void {
+    for (let minute = firstMinute(now); minute <= time / MINUTE_MS; minute++) {
+      if (!this.#windows.has(minute)) {
+        for (const old of this.#windows.keys()) {
+          if (old < firstMinute(now)) this.#windows.delete(old);
+        }
+        this.#windows.set(minute, new Window());
+      }
+      this.#windows.get(minute)?.add(event);
+    }
+  }
+
+  figures(now = Date.now()): RecentFigures {
+    return (this.#windows.get(firstMinute(now)) ?? new Window()).figures;
+  }
+}

@@ -1,0 +1,16 @@
+import { useEvents } from '../data/events.js';
+import { href } from '../data/route.js';
+import { EventTable } from './event-table.js';
+import { Card } from './layout.js';
+import { Empty } from './states.js';
+
+const type = 'call.failed';
+
+export const LatestFailures = ({ skill, most }: { skill?: string; most: number }) => (
+  <Card title="Latest failures" aside={<a href={href('events', { type, text: skill })}>See all</a>}>
+    <EventTable
+      live={useEvents({ type, skill }, most)}
+      empty={<Empty icon="check" tone="good" title="No call has failed in the last hour" />}
+    />
+  </Card>
+);

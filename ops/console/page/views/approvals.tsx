@@ -1,0 +1,153 @@
+import { useState } from 'preact/hooks';
+import type { Approval } from '../../../../contracts/approval-messages.js';
+import { OFTEN_MS, useAnswer } from '../data/answers.js';
+import { ask } from '../data/api.js';
+import { skillHref, traceHref } from '../data/route.js';
+import { clock, unmasked } from '../format.js';
+import { Confirm } from '../parts/confirm.js';
+import { useRoom } from '../parts/controls.js';
+import { Card, Heading } from '../parts/layout.js';
+import { Json } from '../parts/marks.js';
+import { Empty, Loaded, Notice } from '../parts/states.js';
+import type { ViewProps } from './view.js';
+
+interface Deciding {
+  op: 'approve' | 'deny';
+  approval: Approval;
+}
+
+function Pending({ approval, onDecide }: { approval: Approval; onDecide(it: Deciding): void }) {
+  const { approval_id, agent, skill, version, summary, input, expires_at } = approval;
+
+  const title = (
+    <>
+      {agent} wants to call <a href={skillHref(skill)}>{skill}</a>{' '}
+      <span class="muted">{version}</span>
+    </>
+  );
+
+  return (
+    <Card title={title} aside={`expires at ${clock(expires_at)}`}>
+      <div class="body stack">
+        <p class="lead">{unmasked(summary)}</p>
+        <Json value={input} />
+        <div class="row">
+          <button
+            type="button"
+            class="primary"
+            onClick={() => onDecide({ op: 'approve', approval })}
+          >
+            Approve
+          </button>
+          <button type="button" onClick={() => onDecide({ op: 'deny', approval })}>
+            Deny
+          </button>
+          <a href={traceHref(approval_id)}>How it came to this</a>
+        </div>
+      </div>
+    </Card>
+  );
+}
+
+/** It repeats what is being decided, since the list may have moved under the pointer. */
+function Decide({ op, approval, onClose }: Deciding & { onClose(done: boolean): void }) {
+  const { approval_id, agent, skill, summary } = approval;
+  const [reason, setReason] = useState('');
+  const verb = op === 'approve' ? 'Approve' : 'Deny';
+
+  return (
+    <Confirm
+      title={`${verb} ${agent}'s call of ${skill}?`}
+      verb={verb}
+      dangerous={op === 'deny'}
+      act={() => ask('decide', { op, approval_id, reason: reason.trim() || undefined })}
+      onClose={onClose}
+    >
+      <p class="lead">{unmasked(summary)}</p>
+      {op === 'deny' && (
+        <label>
+          What the agent is told (optional)
+          <input
+            type="text"
+            maxLength={500}
+            value={reason}
+            onInput={({ currentTarget }) => setReason(currentTarget.value)}
+          />
+        </label>
+      )}
+    </Confirm>
+  );
+}
+
+function Queue({ onChange }: { onChange(): void }) {
+  const pending = useAnswer('approvals', {}, OFTEN_MS);
+  const [deciding, setDeciding] = useState<Deciding>();
+  const [last, setLast] = useState<Deciding>();
+  const { room, more } = useRoom(20);
+
+  function close(done: boolean) {
+    if (done) setLast(deciding);
+    setDeciding(undefined);
+    pending.refresh();
+    onChange();
+  }
+
+  return (
+    <>
+      {last && (
+        <Notice tone="good">
+          {last.approval.agent}'s call of {last.approval.skill} is{' '}
+          {last.op === 'approve' ? 'approved' : 'denied'}.
+        </Notice>
+      )}
+
+      <Loaded from={pending}>
+        {({ approvals, more: areMore }) => (
+          <>
+            {approvals.length === 0 && (
+              <Card>
+                <Empty icon="approvals" title="Nothing waits for approval">
+                  Calls of a skill with <code>confirm</code> will appear here.
+                </Empty>
+              </Card>
+            )}
+            {approvals.slice(0, room).map((approval) => (
+              <Pending key={approval.approval_id} approval={approval} onDecide={setDeciding} />
+            ))}
+            {more(approvals.length)}
+            {areMore && <Notice tone="info">More are waiting. These are the oldest.</Notice>}
+          </>
+        )}
+      </Loaded>
+
+      {deciding && <Decide {...deciding} onClose={close} />}
+    </>
+  );
+}
+
+export function Approvals({ summary }: ViewProps) {
+  const session = useAnswer('session', {}, OFTEN_MS);
+  const name = session.data?.approver;
+
+  return (
+    <>
+      <Heading title="Approvals">
+        {name && `Decisions go on record under the name ${name}.`}
+      </Heading>
+
+      <Loaded from={session}>
+        {({ approver }) =>
+          approver ? (
+            <Queue onChange={summary.refresh} />
+          ) : (
+            <Card>
+              <Empty icon="approvals" title="This console may not see approvals">
+                Start it with <code>--approver NAME --approver-nkey FILE</code>.
+              </Empty>
+            </Card>
+          )
+        }
+      </Loaded>
+    </>
+  );
+}

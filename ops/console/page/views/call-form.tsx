@@ -1,0 +1,127 @@
+import { useState } from 'preact/hooks';
+import { messageOf } from '../../../../contracts/errors.js';
+import type { Example } from '../../../../contracts/manifest.js';
+import type { Contract } from '../../contract.js';
+import { useAction } from '../data/answers.js';
+import { skillHref } from '../data/route.js';
+import { Card } from '../parts/layout.js';
+import { Badge } from '../parts/marks.js';
+import { Notice, Refused } from '../parts/states.js';
+import { CallResult } from './call-result.js';
+import { effectsOf, Fields } from './contract.js';
+
+const asText = (value: object) => JSON.stringify(value, null, 2);
+
+function Editor(props: { name: string; text: string; onInput(text: string): void }) {
+  return (
+    <label>
+      {props.name}
+      <textarea
+        spellcheck={false}
+        rows={Math.min(Math.max(props.text.split('\n').length, 4), 16)}
+        value={props.text}
+        onInput={({ currentTarget }) => props.onInput(currentTarget.value)}
+      />
+    </label>
+  );
+}
+
+/** What is typed outlasts a visit to another view, as to approve the call. */
+const drafts = new Map<string, ReturnType<typeof draftOf>>();
+
+const draftOf = ({ input = {}, context, dry_run = false }: Partial<Example> = {}) => ({
+  input: asText(input),
+  context: asText(context ?? {}),
+  dry_run,
+});
+
+export function CallForm({ contract, decision }: { contract: Contract; decision?: string }) {
+  const { manifest } = contract;
+  const { name, examples = [] } = manifest;
+  const takesContext = manifest.bind || manifest.context || examples.some((it) => it.context);
+
+  const [draft, setDraft] = useState(drafts.get(name) ?? draftOf(examples[0]));
+  const [mistake, setMistake] = useState<string>();
+  const { outcome, busy, run } = useAction('call');
+
+  function edit(changes: Partial<typeof draft>) {
+    drafts.set(name, { ...draft, ...changes });
+    setDraft({ ...draft, ...changes });
+  }
+
+  function call(event: Event) {
+    event.preventDefault();
+    if (busy) return;
+
+    try {
+      const [input, context] = [draft.input, draft.context].map((it) =>
+        JSON.parse(it.trim() || '{}'),
+      );
+      setMistake(undefined);
+      void run({
+        skill: name,
+        input,
+        context,
+        dry_run: draft.dry_run || undefined,
+        decision_id: decision,
+      });
+    } catch (error) {
+      setMistake(messageOf(error));
+    }
+  }
+
+  const effects = <Badge tone={manifest.read_only ? 'good' : 'warn'}>{effectsOf(manifest)}</Badge>;
+
+  return (
+    <div class="stack">
+      <Card title={<a href={skillHref(name)}>{name}</a>} aside={effects}>
+        <form
+          class="body stack"
+          onSubmit={call}
+          onKeyDown={(it) => it.key === 'Enter' && (it.ctrlKey || it.metaKey) && call(it)}
+        >
+          <p>{manifest.description}</p>
+          <Fields fields={contract.input} />
+
+          <div class="row">
+            {examples.map((example, index) => (
+              <button key={index} type="button" onClick={() => edit(draftOf(example))}>
+                {example.name ?? `Example ${index + 1}`}
+                {example.error && <span class="muted">fails</span>}
+              </button>
+            ))}
+          </div>
+
+          <Editor name="Input" text={draft.input} onInput={(input) => edit({ input })} />
+          {takesContext && (
+            <Editor
+              name='Context, as {"user": {…}, "task": {…}}'
+              text={draft.context}
+              onInput={(context) => edit({ context })}
+            />
+          )}
+          {mistake && <Notice tone="bad">That is not JSON, so nothing was sent. {mistake}</Notice>}
+
+          <div class="row">
+            <button type="submit" class="primary" aria-busy={busy} title="Ctrl+Enter">
+              {busy ? 'Calling…' : 'Call'}
+            </button>
+            <label class="row">
+              <input
+                type="checkbox"
+                checked={draft.dry_run}
+                onChange={({ currentTarget }) => edit({ dry_run: currentTarget.checked })}
+              />
+              Dry run
+            </label>
+          </div>
+        </form>
+      </Card>
+
+      <div aria-live="polite">
+        {outcome?.ok && <CallResult answer={outcome.data} />}
+        {outcome?.ok === false && <Refused error={outcome.error} />}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,40 @@
+/** However stale it is said to be, an answer serves for this long. */
+const LEAST_MS = 1000;
+
+export interface Shared<Value> {
+  get(): Promise<Value>;
+  /** Something has happened that may change it. */
+  ages(): void;
+  /** The console itself has changed it. */
+  forget(): void;
+}
+
+/** One answer for every open page, so that more pages put no more load on the routers. */
+export function shared<Value>(lastsMs: number, load: () => Promise<Value>): Shared<Value> {
+  let kept: { value: Promise<Value>; loadedAt: number; lastsMs: number } | undefined;
+
+  return {
+    get() {
+      if (kept && performance.now() - kept.loadedAt < kept.lastsMs) return kept.value;
+
+      const loading = { value: load(), loadedAt: Infinity, lastsMs };
+      function loaded(isGood: boolean) {
+        loading.loadedAt = performance.now();
+        if (!isGood) loading.lastsMs = LEAST_MS;
+      }
+
+      loading.value.then(
+        (value) => loaded((value as { ok?: boolean }).ok !== false),
+        () => loaded(false),
+      );
+      kept = loading;
+      return loading.value;
+    },
+    ages() {
+      if (kept) kept.lastsMs = LEAST_MS;
+    },
+    forget() {
+      kept = undefined;
+    },
+  };
+}

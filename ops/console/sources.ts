@@ -1,0 +1,56 @@
+import { allSkills } from '../../agents/all-skills.js';
+import { ask } from '../../bus/messages.js';
+import { subjects } from '../../bus/subjects.js';
+import type { RunnerPage } from '../../contracts/admin-messages.js';
+import type { Outcome } from '../../contracts/answer.js';
+import type { PendingApprovals } from '../../contracts/approval-messages.js';
+import { failure } from '../../contracts/errors.js';
+import type { RolloutPage } from '../../contracts/rollout-messages.js';
+import type { Watch } from './activity/watch.js';
+import type { Connections } from './connections.js';
+import { shared } from './shared.js';
+
+export const noRole = (role: 'agent' | 'approver') =>
+  failure('FORBIDDEN', `This console has no ${role}'s credentials.`, {
+    suggestion: `Start it with --${role} NAME and --${role}-nkey FILE.`,
+  });
+
+/** What the console asks the routers, and how long each answer lasts. */
+export function sourcesOf({ operator, approver }: Connections, watch: Watch) {
+  const admin = <Data>(op: string, body: object) => ask<Data>(operator, subjects.admin(op), body);
+
+  const approval = async <Data>(body: object): Promise<Outcome<Data>> =>
+    approver ? ask(approver.bus, subjects.approval(approver.name), body) : noRole('approver');
+
+  async function everyPage<Page extends { cursor?: string }, Item>(
+    op: string,
+    itemsOf: (page: Page) => Item[],
+  ): Promise<Outcome<Item[]>> {
+    const items: Item[] = [];
+
+    for (let cursor: string | undefined; ; ) {
+      const page = await admin<Page>(op, { cursor });
+      if (!page.ok) return page;
+
+      items.push(...itemsOf(page.data));
+      cursor = page.data.cursor;
+      if (!cursor) return { ok: true, data: items };
+    }
+  }
+
+  const skills = shared(10_000, () => allSkills({ list: (request) => admin('list', request) }));
+  const runners = shared(1000, () => everyPage('runners', (page: RunnerPage) => page.runners));
+  const rollouts = shared(3000, () => everyPage('status', (page: RolloutPage) => page.skills));
+  const approvals = shared(20_000, () => approval<PendingApprovals>({ op: 'list' }));
+  const recent = shared(3000, async () => (await watch.activity()).recent.figures());
+
+  watch.onEvent(({ type }) => {
+    if (type.startsWith('approval.')) approvals.ages();
+    if (type.startsWith('rollout.')) rollouts.ages();
+    if (/^(skill|runner|breaker|rollout)\./.test(type)) skills.ages();
+  });
+
+  return { admin, approval, skills, runners, rollouts, approvals, recent };
+}
+
+export type Sources = ReturnType<typeof sourcesOf>;
