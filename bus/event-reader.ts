@@ -13,6 +13,8 @@ const RETRY_MS = 250;
 export interface ReadOptions {
   /** Replays from here. Without it, only what happens from now on is read. */
   since?: Date;
+  /** Ends before the first event that was stored at this time or later. */
+  until?: Date;
   follow: boolean;
   skill?: string;
   /** Called once no later event can be missed. */
@@ -83,6 +85,8 @@ export async function* readEvents(bus: Bus, options: ReadOptions): AsyncGenerato
       for await (const message of stream
         ? messagesFrom(bus, position, filter, options.follow)
         : []) {
+        if (options.until && message.time >= options.until) return;
+
         position = { opt_start_seq: message.seq + 1 };
         yield* eventsIn(message);
       }

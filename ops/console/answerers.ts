@@ -47,7 +47,7 @@ export function answerers(connections: Connections, watch: Watch) {
       async ({ range, skill }) => ok((await (await watch.activity()).series(skill)).points(range)),
     ),
 
-    events: answerer(FeedRequest, async (body) => ok((await watch.activity()).feed.page(body))),
+    events: answerer(FeedRequest, async (body) => ok((await watch.activity()).events(body))),
 
     skills: answerer(CatalogueRequest, async (body) =>
       mapped(await skillRows(sources), (rows) => cataloguePage(rows, body)),

@@ -7,6 +7,8 @@ import type { Sources } from './sources.js';
 /** What every view shows in its margin. */
 export interface Summary {
   recent: StatsRow;
+  /** When the recent figures begin, in epoch milliseconds. */
+  since: number;
   skills: number;
   troubled: number;
   /** Those that are ready. */
@@ -16,6 +18,7 @@ export interface Summary {
   /** Those that are pending, or none if the console may not see them. */
   approvals: number;
   behindMs: number;
+  isReadingBack: boolean;
 }
 
 export async function summaryOf(sources: Sources, watch: Watch): Promise<Outcome<Summary>> {
@@ -35,12 +38,14 @@ export async function summaryOf(sources: Sources, watch: Watch): Promise<Outcome
   const ready = runners.data.filter(({ state }) => state === 'ready');
   const data = {
     recent: recent.total,
+    since: recent.since,
     skills: skills.data.length,
     troubled: skills.data.filter(isTroubled).length,
     runners: new Set(ready.map((it) => it.runner_id)).size,
     rollouts: rollouts.data.filter(({ rollout }) => rollout?.state === 'running').length,
     approvals: approvals.ok ? approvals.data.approvals.length : 0,
     behindMs: activity.behindMs,
+    isReadingBack: activity.isReadingBack,
   };
   return { ok: true, data };
 }

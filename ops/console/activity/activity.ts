@@ -1,10 +1,11 @@
 import { LRUCache } from 'lru-cache';
 import type { Bus } from '../../../bus/connection.js';
 import { readEvents } from '../../../bus/event-reader.js';
-import { type CallEvent, isCallEvent, type MeshEvent } from '../../../contracts/events.js';
-import { Feed } from './feed.js';
+import { isCallEvent, type MeshEvent } from '../../../contracts/events.js';
+import { Feed, type FeedPage, type FeedRequest } from './feed.js';
+import { headStart, hourBefore } from './history.js';
 import { Recent } from './recent.js';
-import { HISTORY_MS, Series } from './series.js';
+import { Series } from './series.js';
 
 const MOST_CHARTED_SKILLS = 64;
 
@@ -12,35 +13,63 @@ interface SkillSeries {
   series: Series;
   /** Earlier calls are read from the stream, and later ones are added as they come. */
   since: number;
-  filled: Promise<void>;
+  begun: Promise<void>;
 }
+
+/** A router's clock may be ahead of this one. It is NaN for what is no event of the mesh. */
+const timeOf = ({ type, time }: MeshEvent) =>
+  typeof type === 'string' ? Math.min(Date.parse(time), Date.now()) : Number.NaN;
 
 /** All that the console knows from the events. */
 export class Activity {
-  readonly feed = new Feed();
+  readonly since = new Date();
   readonly recent = new Recent();
+  isReadingBack = true;
+
+  readonly #feed = new Feed(this.since);
   readonly #series = new Series();
   readonly #ofSkills = new LRUCache<string, SkillSeries>({ max: MOST_CHARTED_SKILLS });
   #latest = { time: 0, readAt: 0 };
 
   constructor(private readonly bus: Bus) {}
 
+  /** For those that are stored from `since` on. */
   add(event: MeshEvent): void {
-    const now = Date.now();
-    // A router's clock may be ahead of this one.
-    const time = Math.min(Date.parse(event.time), now);
+    const time = timeOf(event);
     if (Number.isNaN(time)) return;
 
-    this.#latest = { time, readAt: now };
-    this.feed.add(event);
-    this.recent.add(event, time, now);
-    if (isCallEvent(event)) this.#chart(event, time);
+    this.#latest = { time, readAt: Date.now() };
+    this.#count(event, time, this.#feed);
+    if (!isCallEvent(event)) return;
+
+    const charted = this.#ofSkills.peek(event.skill ?? '');
+    if (charted && time >= charted.since) charted.series.add(event, time);
   }
 
-  /** How old the events are that it is reading just now. */
+  /** Adds those that were stored in the hour before `since`. */
+  async readBack(): Promise<void> {
+    for (const stretch of hourBefore(this.since)) {
+      const feed = new Feed(stretch.since);
+
+      for await (const event of readEvents(this.bus, { ...stretch, follow: false })) {
+        const time = timeOf(event);
+        if (!Number.isNaN(time)) this.#count(event, time, feed);
+      }
+      this.#feed.prepend(feed);
+    }
+    this.isReadingBack = false;
+  }
+
+  /** How old the new events are that it is reading just now. */
   get behindMs(): number {
     const { time, readAt } = this.#latest;
     return Date.now() - readAt < 250 ? readAt - time : 0;
+  }
+
+  /** While earlier events may still turn up, the cursor stays at the beginning. */
+  events(request: FeedRequest): FeedPage {
+    const page = this.#feed.page(request);
+    return this.isReadingBack ? { ...page, cursor: 0 } : page;
   }
 
   /** That of the whole mesh, or of one skill. */
@@ -48,35 +77,34 @@ export class Activity {
     if (!skill) return this.#series;
 
     const charted = this.#ofSkills.get(skill) ?? this.#beginCharting(skill);
-    await charted.filled;
+    await charted.begun;
     return charted.series;
   }
 
-  #chart(call: CallEvent, time: number): void {
-    this.#series.add(call, time);
-
-    const charted = this.#ofSkills.peek(call.skill ?? '');
-    if (charted && time >= charted.since) charted.series.add(call, time);
+  #count(event: MeshEvent, time: number, feed: Feed): void {
+    feed.add(event);
+    this.recent.add(event, time, Date.now());
+    if (isCallEvent(event)) this.#series.add(event, time);
   }
 
   #beginCharting(skill: string): SkillSeries {
-    const [series, since] = [new Series(), Date.now()];
-    const past = readEvents(this.bus, {
-      skill,
-      since: new Date(since - HISTORY_MS),
-      follow: false,
-    });
+    const [series, now] = [new Series(), new Date()];
+    const since = now.getTime();
 
-    async function fill() {
-      for await (const event of past) {
-        const time = Date.parse(event.time);
-        if (isCallEvent(event) && time < since) series.add(event, time);
+    const fill = async () => {
+      for (const stretch of hourBefore(now)) {
+        for await (const event of readEvents(this.bus, { ...stretch, skill, follow: false })) {
+          const time = timeOf(event);
+          if (isCallEvent(event) && time < since) series.add(event, time);
+        }
       }
-    }
+    };
 
-    const charted = { series, since, filled: fill() };
+    const filled = fill();
+    filled.catch(() => this.#ofSkills.delete(skill));
+
+    const charted = { series, since, begun: headStart(filled) };
     this.#ofSkills.set(skill, charted);
-    charted.filled.catch(() => this.#ofSkills.delete(skill));
     return charted;
   }
 }

@@ -49,8 +49,12 @@ function matcher({ type, skill, text = '' }: FeedRequest) {
 /** The latest events. Each kind has room of its own, so a flood of calls hides nothing rarer. */
 export class Feed {
   readonly #kinds = new Map<string, Entry[]>();
-  // From the clock, so that a page's cursor is still in the past after a restart.
-  #place = Date.now() * 1000;
+  #place: number;
+
+  /** Places count up from its time, so those of an earlier feed, or an earlier run, are lower. */
+  constructor(since: Date) {
+    this.#place = since.getTime() * 1000;
+  }
 
   add(event: MeshEvent): void {
     const kind = isCallEvent(event) || event.type === 'route.decided' ? event.type : 'other';
@@ -63,6 +67,12 @@ export class Feed {
 
     if (entries.push({ place: ++this.#place, event: kept }) > KEPT * 1.1) {
       entries.splice(0, entries.length - KEPT);
+    }
+  }
+
+  prepend(earlier: Feed): void {
+    for (const [kind, entries] of earlier.#kinds) {
+      this.#kinds.set(kind, entries.concat(this.#kinds.get(kind) ?? []).slice(-KEPT));
     }
   }
 

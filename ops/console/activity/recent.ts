@@ -7,6 +7,8 @@ const MINUTES = 5;
 const MOST_RUNNERS = 10_000;
 
 export interface RecentFigures {
+  /** In epoch milliseconds. */
+  since: number;
   total: StatsRow;
   skills: Map<string, StatsRow>;
   runners: Map<string, Figures>;
@@ -26,7 +28,7 @@ class Window {
     this.#runners.get(event.runner_id)?.add(event);
   }
 
-  get figures(): RecentFigures {
+  get figures(): Omit<RecentFigures, 'since'> {
     const { total, rows } = this.#stats.report();
 
     return {
@@ -45,17 +47,23 @@ export class Recent {
 
   add(event: MeshEvent, time: number, now: number): void {
     for (let minute = firstMinute(now); minute <= time / MINUTE_MS; minute++) {
-      if (!this.#windows.has(minute)) {
-        for (const old of this.#windows.keys()) {
-          if (old < firstMinute(now)) this.#windows.delete(old);
-        }
-        this.#windows.set(minute, new Window());
-      }
-      this.#windows.get(minute)?.add(event);
+      this.#windowFrom(minute, now).add(event);
     }
   }
 
   figures(now = Date.now()): RecentFigures {
-    return (this.#windows.get(firstMinute(now)) ?? new Window()).figures;
+    const minute = firstMinute(now);
+    return { since: minute * MINUTE_MS, ...this.#windowFrom(minute, now).figures };
+  }
+
+  #windowFrom(minute: number, now: number): Window {
+    const known = this.#windows.get(minute);
+    if (known) return known;
+
+    for (const old of this.#windows.keys()) if (old < firstMinute(now)) this.#windows.delete(old);
+
+    const window = new Window();
+    this.#windows.set(minute, window);
+    return window;
   }
 }

@@ -6,8 +6,6 @@ const STEP_MS = { '5m': 5000, '1h': 60_000 };
 
 export type Range = keyof typeof STEP_MS;
 
-export const HISTORY_MS = POINTS * STEP_MS['1h'];
-
 /** A rate from less time than this would leap about. */
 const SHORTEST_MS = 2000;
 

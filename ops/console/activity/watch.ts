@@ -1,33 +1,27 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import type { Bus } from '../../../bus/connection.js';
 import { readEvents } from '../../../bus/event-reader.js';
 import type { MeshEvent } from '../../../contracts/events.js';
 import { Activity } from './activity.js';
-import { HISTORY_MS } from './series.js';
+import { headStart } from './history.js';
 
 const IDLE_MS = 10 * 60_000;
-/** Enough to read a quiet mesh's history, so that a first answer is not empty. */
-const HEAD_START_MS = 400;
 
 /** Follows the events only while a page asks, so a console that nobody looks at costs nothing. */
 export class Watch {
-  #current: Promise<Activity> | undefined;
+  #current: { activity: Activity; begun: Promise<void> } | undefined;
   #askedAt = 0;
-  #isOpen = true;
   readonly #listeners: ((event: MeshEvent) => void)[] = [];
 
   constructor(private readonly bus: Bus) {}
 
-  /** Rejects if the events cannot be read, and tries again when it is next asked. */
-  activity(): Promise<Activity> {
+  /** Rejects if the events cannot be read, and begins anew when it is next asked. */
+  async activity(): Promise<Activity> {
     this.#askedAt = Date.now();
+    this.#current ??= this.#begin();
 
-    if (!this.#current) {
-      const activity = new Activity(this.bus);
-      const ended = this.#follow(activity).finally(() => (this.#current = undefined));
-      this.#current = Promise.race([ended, delay(HEAD_START_MS)]).then(() => activity);
-    }
-    return this.#current;
+    const { activity, begun } = this.#current;
+    await begun;
+    return activity;
   }
 
   onEvent(listener: (event: MeshEvent) => void): void {
@@ -35,21 +29,32 @@ export class Watch {
   }
 
   close(): void {
-    this.#isOpen = false;
+    this.#current = undefined;
   }
 
-  async #follow(activity: Activity): Promise<void> {
-    const isOpen = () => this.#isOpen;
+  #begin() {
+    const activity = new Activity(this.bus);
+    const isCurrent = () => this.#current?.activity === activity;
+    const drop = () => isCurrent() && this.close();
+
+    const readingBack = activity.readBack();
+    readingBack.catch(drop);
+    this.#follow(activity, isCurrent).then(drop, drop);
+
+    return { activity, begun: headStart(readingBack) };
+  }
+
+  async #follow(activity: Activity, isCurrent: () => boolean): Promise<void> {
     const events = readEvents(this.bus, {
-      since: new Date(Date.now() - HISTORY_MS),
+      since: activity.since,
       // A follower waits for a closed connection for as long as this is true.
       get follow() {
-        return isOpen();
+        return isCurrent();
       },
     });
 
     for await (const event of events) {
-      if (Date.now() - this.#askedAt > IDLE_MS) return;
+      if (!isCurrent() || Date.now() - this.#askedAt > IDLE_MS) return;
       if (typeof event.type !== 'string') continue;
 
       activity.add(event);

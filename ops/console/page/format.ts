@@ -40,6 +40,8 @@ export function clock(when: string | number): string {
   return `${isToday ? '' : `${days.format(time)} `}${clocks.format(time)}`;
 }
 
+export const minuteOf = (when: number) => clocks.format(when).slice(0, 5);
+
 /** The end of an id, since those that begin with the time all begin alike. */
 export const shortId = (id: string) => (id.length > 20 ? `…${id.slice(-8)}` : id);
 

@@ -24,7 +24,8 @@ export function useEvents(filter: FeedRequest, most: number, paused = false): Li
     if (isFirst) cursor.current = undefined;
 
     const after = cursor.current;
-    const isStill = () => after && (isPaused.current || performance.now() < heldUntil.current);
+    const isHeld = () => isPaused.current || performance.now() < heldUntil.current;
+    const isStill = () => after !== undefined && isHeld();
     if (isStill()) return;
 
     const page = await ask('events', { ...filter, after }, signal);

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import type { StatsRow } from '../../../stats/stats.js';
-import { duration, percent, whole } from '../format.js';
+import { duration, minuteOf, percent, whole } from '../format.js';
 import type { Tone } from './marks.js';
 
 interface Props {
@@ -18,13 +18,19 @@ export const Tile = ({ name, value, tone, children }: Props) => (
   </div>
 );
 
+interface TilesProps {
+  recent?: StatsRow;
+  since?: number;
+  children: ComponentChildren;
+}
+
 /** How the calls of the last minutes went, and then any tiles of the view's own. */
-export function Tiles({ recent, children }: { recent?: StatsRow; children: ComponentChildren }) {
+export function Tiles({ recent, since, children }: TilesProps) {
   const { calls = 0, failed = 0, refused = 0, retries = 0, slo, slo_misses = [] } = recent ?? {};
 
   return (
     <dl class="columns tiles">
-      <Tile name="Calls in 5 minutes" value={whole(calls)}>
+      <Tile name={since ? `Calls since ${minuteOf(since)}` : 'Calls'} value={whole(calls)}>
         {whole(retries)} retried · {whole(recent?.cache_hits ?? 0)} cached
       </Tile>
       <Tile

@@ -1,6 +1,7 @@
 import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import { messageOf } from '../../../../contracts/errors.js';
-import { OFTEN_MS, useAnswer } from '../data/answers.js';
+import type { Summary } from '../../summary.js';
+import { type Known, OFTEN_MS, useAnswer } from '../data/answers.js';
 import { NEEDS_TOKEN } from '../data/api.js';
 import { useRoute } from '../data/route.js';
 import { duration } from '../format.js';
@@ -12,6 +13,23 @@ import { SignIn } from './sign-in.js';
 import { VIEWS, type View } from './views.js';
 
 const BEHIND_MS = 10_000;
+
+/** Why the page may not show the mesh as it is. */
+function Caveat({ data, error }: Known<Summary>) {
+  if (error) {
+    return (
+      <Notice tone="bad">
+        {error.message} What you see may be out of date. This page keeps trying.
+      </Notice>
+    );
+  }
+  if (data && data.behindMs > BEHIND_MS) {
+    return <Notice tone="warn">Catching up: the events are {duration(data.behindMs)} behind.</Notice>;
+  }
+  return data?.isReadingBack ? (
+    <Notice tone="info">The last hour is still being read, so some figures are too low.</Notice>
+  ) : null;
+}
 
 /** A view that cannot be drawn takes no other with it. */
 function Current({ view, ...props }: ViewProps & { view?: View }) {
@@ -36,7 +54,7 @@ export function App() {
 
   const view = VIEWS.find(({ name }) => name === route.view);
   const place = `${route.view} ${route.item}`;
-  const { approvals = 0, behindMs = 0 } = summary.data ?? {};
+  const approvals = summary.data?.approvals ?? 0;
 
   useEffect(() => {
     const title = [route.item, view?.title, 'skillmesh'].filter(Boolean).join(' · ');
@@ -56,15 +74,7 @@ export function App() {
       <Sidebar current={view} summary={summary} />
 
       <main ref={main} class="stack" tabIndex={-1}>
-        {summary.error ? (
-          <Notice tone="bad">
-            {summary.error.message} What you see may be out of date. This page keeps trying.
-          </Notice>
-        ) : (
-          behindMs > BEHIND_MS && (
-            <Notice tone="warn">Catching up: the events are {duration(behindMs)} behind.</Notice>
-          )
-        )}
+        <Caveat {...summary} />
         <Current key={place} view={view} route={route} summary={summary} />
       </main>
     </Outage.Provider>

@@ -1,5 +1,4 @@
 import type { ComponentType } from 'preact';
-import type { Summary } from '../../summary.js';
 import type { IconName } from '../parts/icon.js';
 import type { Tone } from '../parts/marks.js';
 import { Approvals } from '../views/approvals.js';
@@ -22,7 +21,7 @@ export interface View {
   All: ComponentType<ViewProps>;
   /** For an address that names one item. */
   One?: ComponentType<ViewProps>;
-  count?: { of: Exclude<keyof Summary, 'recent'>; tone: Tone; means: string };
+  count?: { of: 'troubled' | 'approvals' | 'rollouts'; tone: Tone; means: string };
 }
 
 export const VIEWS: View[] = [

@@ -91,8 +91,8 @@ export const Overview = ({ route, summary }: ViewProps) => (
     <Heading title="Overview" aside={<RangeChoice route={route} />} />
 
     <Loaded from={summary}>
-      {({ recent, skills, troubled, runners, rollouts }) => (
-        <Tiles recent={recent}>
+      {({ recent, since, skills, troubled, runners, rollouts }) => (
+        <Tiles recent={recent} since={since}>
           <Tile name="Skills" value={whole(skills)}>
             <span class={troubled > 0 ? 'ink bad' : ''}>{whole(troubled)} in trouble</span> ·{' '}
             {counted(rollouts, 'rollout')}

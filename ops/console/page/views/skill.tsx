@@ -13,7 +13,7 @@ import type { ViewProps } from './view.js';
 
 const CONTRACT_MS = 5000;
 
-function Found({ skill, route }: Pick<ViewProps, 'route'> & { skill: SkillRow }) {
+function Found({ skill, route, summary }: ViewProps & { skill: SkillRow }) {
   const { name, version, condition, recent, runners, health, staged = [] } = skill;
   const contract = useAnswer('contract', { skill: name, version }, CONTRACT_MS);
 
@@ -43,7 +43,7 @@ function Found({ skill, route }: Pick<ViewProps, 'route'> & { skill: SkillRow })
         </Notice>
       ))}
 
-      <Tiles recent={recent}>
+      <Tiles recent={recent} since={summary.data?.since}>
         <Tile name="Chosen rightly" value={percent(recent?.routing_accuracy)}>
           {recent?.judged ? `of ${counted(recent.judged, 'find')} with feedback` : 'no feedback'}
         </Tile>
@@ -59,11 +59,11 @@ function Found({ skill, route }: Pick<ViewProps, 'route'> & { skill: SkillRow })
   );
 }
 
-export const Skill = ({ route }: ViewProps) => (
+export const Skill = ({ route, summary }: ViewProps) => (
   <Loaded from={useAnswer('skill', { skill: route.item }, OFTEN_MS)}>
     {(skill) =>
       skill ? (
-        <Found skill={skill} route={route} />
+        <Found skill={skill} route={route} summary={summary} />
       ) : (
         <Empty icon="skills" title={`There is no skill ${route.item}`}>
           See the <a href={href('skills')}>catalogue</a>.
