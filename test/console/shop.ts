@@ -36,6 +36,7 @@ const SKILLS = [
     },
   }),
   skill('order_status', {
+    execute: undefined,
     workflow: {
       steps: [
         { id: 'order', skill: 'get_order', input: { order_id } },
@@ -49,7 +50,7 @@ const SKILLS = [
     bind: { name: '{{user.name}}' },
     examples: [{ input: {}, context: { user: { name: 'Ada' } } }],
   }),
-  skill('markup', { description: MARKUP, capture: true, examples: [{ input: { text: MARKUP } }] }),
+  skill('markup', { description: MARKUP, examples: [{ input: { text: MARKUP } }] }),
   quote('1.0.0', 10),
 ];
 

@@ -24,7 +24,9 @@ function Caveat({ data, error }: Known<Summary>) {
     );
   }
   if (data && data.behindMs > BEHIND_MS) {
-    return <Notice tone="warn">Catching up: the events are {duration(data.behindMs)} behind.</Notice>;
+    return (
+      <Notice tone="warn">Catching up: the events are {duration(data.behindMs)} behind.</Notice>
+    );
   }
   return data?.isReadingBack ? (
     <Notice tone="info">The last hour is still being read, so some figures are too low.</Notice>
