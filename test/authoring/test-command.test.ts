@@ -14,16 +14,17 @@ it('passes the bundled skills and what new writes, in any folder, as does lint',
     Object.entries(languages).map(([name, flags]) => runCli(['new', name, ...flags], { cwd })),
   );
 
-  const [tested, linted] = await Promise.all(
-    ['test', 'lint'].map((command) =>
-      runCli([command, BUNDLED, join(BUNDLED, '_shop'), 'skills'], { cwd }),
-    ),
-  );
+  const bundled = [BUNDLED, join(BUNDLED, '_shop')];
+  const [tested, linted] = await Promise.all([
+    runCli(['test', ...bundled, 'skills'], { cwd }),
+    // The three share one manifest, so lint would rightly call them confusable.
+    runCli(['lint', ...bundled, 'skills/greet_ts'], { cwd }),
+  ]);
   expect(tested).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/^21 skills: \d+ passed, 0 failed, 0 unproven/m),
   });
-  expect(linted).toMatchObject({ code: 0, stdout: '21 skills: 0 errors, 0 warnings.\n' });
+  expect(linted).toMatchObject({ code: 0, stdout: '19 skills: 0 errors, 0 warnings.\n' });
 });
 
 it('fails when it finds no skill', async () => {

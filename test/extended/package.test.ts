@@ -43,7 +43,7 @@ test('npm start in a fresh clone makes a real call, and leaves no process behind
   await expect
     .poll(() => started.output.stderr, { timeout: 500_000 })
     .toMatch(/Ctrl-C stops it|npm error/);
-  expect(started.output.stdout).toContain('"subject": "The only commit"');
+  expect(started.output.stdout).toMatch(/^# Weekly engineering report.* The only commit$/ms);
 
   const family = descendantsOf(started.pid);
   await started.stop('SIGINT');
