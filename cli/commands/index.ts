@@ -17,6 +17,7 @@ import { lint } from './lint.js';
 import { list } from './list.js';
 import { mcp } from './mcp.js';
 import { create } from './new.js';
+import { otlp } from './otlp.js';
 import { record } from './record.js';
 import { rollout } from './rollout.js';
 import { router } from './router.js';
@@ -57,6 +58,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   // Operate
   webConsole,
   tail,
+  otlp,
   rollout,
   state,
   settle,

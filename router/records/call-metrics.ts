@@ -1,5 +1,4 @@
 import { counter, durations, type Registry } from '../../bus/metrics.js';
-import { isCatalogued } from '../../contracts/errors.js';
 import type { Call } from '../pipeline/call.js';
 
 /** No skill can have this name. Labels come from the registry alone, never from a caller. */
@@ -9,10 +8,6 @@ function statusOf(errorCode: string | undefined) {
   if (errorCode === undefined) return 'success';
   return errorCode === 'EXECUTION_TIMEOUT' ? 'timeout' : 'failure';
 }
-
-/** A skill can throw any code, so only those that are written down somewhere become labels. */
-const labelFor = (code: string, { skill }: Call) =>
-  isCatalogued(code) || skill?.manifest.errors?.includes(code) ? code : '_undeclared';
 
 export function callMetrics(registry: Registry) {
   const calls = counter(registry, 'skill_execution_total', 'Calls, by how they ended.', [
@@ -47,7 +42,8 @@ export function callMetrics(registry: Registry) {
 
     calls.inc({ skill_name, status: statusOf(errorCode) });
     seconds.observe({ skill_name }, durationMs / 1000);
-    if (errorCode) errors.inc({ skill_name, error_code: labelFor(errorCode, call) });
+    // Codes are few, since the pipeline has replaced any that no manifest declares.
+    if (errorCode) errors.inc({ skill_name, error_code: errorCode });
     if (call.runners.length > 1) retries.inc({ skill_name }, call.runners.length - 1);
   };
 }

@@ -1,0 +1,152 @@
+# promtool test rules deploy/alerts.test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: over a tenth of the calls fail, across routers
+    interval: 1m
+    input_series:
+      - series: skill_execution_total{skill_name="over", instance="a"}
+        values: 0+50x30
+      - series: skill_execution_total{skill_name="over", instance="b"}
+        values: 0+50x30
+      - series: skill_errors_total{skill_name="over", instance="a", error_code="EXECUTION_ERROR"}
+        values: 0+6x10 60x20
+      - series: skill_errors_total{skill_name="over", instance="b", error_code="EXECUTION_TIMEOUT"}
+        values: 0+6x10 60x20
+      - series: skill_execution_total{skill_name="under"}
+        values: 0+100x30
+      - series: skill_errors_total{skill_name="under", error_code="EXECUTION_ERROR"}
+        values: 0+9x30
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: SkillFailing
+        exp_alerts:
+          - exp_labels: { skill_name: over, severity: critical }
+            exp_annotations:
+              summary: over failed 12% of its calls in 5 minutes.
+              description: "See the failing calls with: skillmesh debug over"
+      - { eval_time: 16m, alertname: SkillFailing }
+
+  - name: callers' mistakes, approvals and a stray failure alert nobody
+    interval: 1m
+    input_series:
+      - series: skill_execution_total{skill_name="refund"}
+        values: 0+100x10
+      - series: skill_errors_total{skill_name="refund", error_code="CONFIRMATION_REQUIRED"}
+        values: 0+40x10
+      - series: skill_errors_total{skill_name="refund", error_code="INPUT_MISSING_FIELD"}
+        values: 0+20x10
+      - series: skill_execution_total{skill_name="rare"}
+        values: 0x7 2x3
+      - series: skill_errors_total{skill_name="rare", error_code="EXECUTION_ERROR"}
+        values: 0x7 2x3
+    alert_rule_test:
+      - { eval_time: 10m, alertname: SkillFailing }
+
+  - name: a burst of a new error counts, though it was over before its first scrape
+    interval: 1m
+    input_series:
+      - series: skill_execution_total{skill_name="burst"}
+        values: 100x9 200x10
+      - series: skill_errors_total{skill_name="burst", error_code="OUTPUT_INVALID"}
+        values: _x10 50x10
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: SkillFailing
+        exp_alerts:
+          - exp_labels: { skill_name: burst, severity: critical }
+            exp_annotations:
+              summary: burst failed 50% of its calls in 5 minutes.
+              description: "See the failing calls with: skillmesh debug burst"
+      - { eval_time: 16m, alertname: SkillFailing }
+
+  - name: p95 is over 2 s for one skill, and under it for another; one slow call is no trend
+    interval: 1m
+    input_series:
+      - series: skill_execution_duration_seconds_bucket{skill_name="slow", le="2"}
+        values: 0+90x12
+      - series: skill_execution_duration_seconds_bucket{skill_name="slow", le="5"}
+        values: 0+100x12
+      - series: skill_execution_duration_seconds_bucket{skill_name="slow", le="+Inf"}
+        values: 0+100x12
+      - series: skill_execution_duration_seconds_bucket{skill_name="quick", le="2"}
+        values: 0+96x12
+      - series: skill_execution_duration_seconds_bucket{skill_name="quick", le="5"}
+        values: 0+100x12
+      - series: skill_execution_duration_seconds_bucket{skill_name="quick", le="+Inf"}
+        values: 0+100x12
+      - series: skill_execution_duration_seconds_bucket{skill_name="once", le="2"}
+        values: 0x12
+      - series: skill_execution_duration_seconds_bucket{skill_name="once", le="5"}
+        values: 0x5 1x6
+      - series: skill_execution_duration_seconds_bucket{skill_name="once", le="+Inf"}
+        values: 0x5 1x6
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: SkillSlow
+        exp_alerts: &slow
+          - exp_labels: { skill_name: slow, severity: warning }
+            exp_annotations:
+              summary: The p95 of slow is about 3.5s.
+              description: "See the slowest calls with: skillmesh debug slow"
+      - { eval_time: 11m, alertname: SkillSlow, exp_alerts: *slow }
+
+  - name: an open breaker gives one alert for all routers, until it closes
+    interval: 1m
+    input_series:
+      - series: skill_breaker_open{skill_name="pay", instance="a"}
+        values: 0 1 1 0
+      - series: skill_breaker_open{skill_name="pay", instance="b"}
+        values: 0 1 1 0
+    alert_rule_test:
+      - { eval_time: 1m, alertname: SkillBreakerOpen }
+      - eval_time: 2m
+        alertname: SkillBreakerOpen
+        exp_alerts:
+          - exp_labels: { skill_name: pay, severity: critical }
+            exp_annotations:
+              summary: The breaker of pay is open, so its calls are refused.
+              description: "See why with: skillmesh debug pay"
+      - { eval_time: 3m, alertname: SkillBreakerOpen }
+
+  - name: a skill has no runner only when no router sees one
+    interval: 1m
+    input_series:
+      - series: skill_runners{skill_name="pay", instance="a"}
+        values: 0 0 0 0 0
+      - series: skill_runners{skill_name="pay", instance="b"}
+        values: 2 1 1 0 0
+    alert_rule_test:
+      - { eval_time: 2m, alertname: SkillHasNoRunner }
+      - eval_time: 4m
+        alertname: SkillHasNoRunner
+        exp_alerts:
+          - exp_labels: { skill_name: pay, severity: critical }
+            exp_annotations:
+              summary: No live runner hosts pay.
+              description: "Start one, or retire the skill with: skillmesh state pay disabled"
+
+  - name: dropped events alert for five minutes, and a router that is gone alerts too
+    interval: 1m
+    input_series:
+      - series: skill_events_dropped_total{instance="a"}
+        values: 0 0 7x8 stale
+    alert_rule_test:
+      - { eval_time: 1m, alertname: SkillmeshEventsDropped }
+      - eval_time: 2m
+        alertname: SkillmeshEventsDropped
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning }
+            exp_annotations:
+              summary: The router at a has dropped events, so traces have gaps.
+              description: Look for events_not_stored in its log, and check JetStream's disk.
+      - { eval_time: 8m, alertname: SkillmeshEventsDropped }
+      - { eval_time: 10m, alertname: SkillmeshHasNoRouter }
+      - eval_time: 13m
+        alertname: SkillmeshHasNoRouter
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: Prometheus sees no working router.
+              description: Check that routers run with --metrics-port, and that they reach NATS.

@@ -1,0 +1,23 @@
+#!/bin/sh
+# make-keys.sh DIR: writes the rights to DIR/server, and moves each service's keys to a folder that
+# no other service mounts. Run again, it keeps every key and renews the rights.
+set -eu
+
+keys=$1
+export SKILLMESH_AUTH_DIR="$keys/server"
+
+give() {
+  service=$1 role=$2 name=$3
+  seed="$SKILLMESH_AUTH_DIR/$role.$name.nk"
+
+  [ -e "${seed%.nk}.pub" ] || skillmesh auth add "$role" "$name"
+  [ ! -e "$seed" ] || mv "$seed" "$keys/$service/"
+}
+
+skillmesh auth init
+
+give router router main
+give runner runner default
+give console operator admin
+give console agent console
+give console approver console

@@ -1,0 +1,38 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-proto';
+import type { ReadableSpan } from '@opentelemetry/sdk-trace';
+import type { Logger } from '../../bus/logger.js';
+import { messageOf } from '../../contracts/errors.js';
+
+const RETRY_MS = 1000;
+
+/** These fault the batch itself. Any other failure may pass, or be mended at the collector. */
+const HOPELESS = [400, 413];
+
+/** `code` is an HTTP status, or a system error's name. */
+type ExportError = Error & { code?: number | string };
+
+/** Returns a function that resolves once the collector has the spans, or has refused them for good. */
+export function deliverer(log: Logger): (spans: ReadableSpan[]) => Promise<void> {
+  const exporter = new OTLPTraceExporter();
+
+  const send = (spans: ReadableSpan[]) =>
+    new Promise<ExportError | undefined>((resolve) =>
+      exporter.export(spans, ({ error }) => resolve(error)),
+    );
+
+  return async (spans) => {
+    for (let attempt = 0; ; attempt++) {
+      const error = await send(spans);
+      if (!error) return attempt > 0 ? log.info('collector_is_back') : undefined;
+
+      const about = { cause: messageOf(error), code: error.code };
+      if (HOPELESS.includes(Number(error.code))) {
+        return log.error({ ...about, spans: spans.length }, 'spans_refused');
+      }
+
+      if (attempt % 60 === 0) log.warn(about, 'waiting_for_collector');
+      await delay(RETRY_MS);
+    }
+  };
+}
