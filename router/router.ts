@@ -89,7 +89,8 @@ async function assemble(surroundings: Surroundings, model?: Model): Promise<Work
     [...fleet.all].every((it) => it.state !== 'unheard' || it.record.state !== 'ready'),
   );
 
-  serving.calls((body, agent) => invoke(readCall(body, agent, teams.ofAgent(agent))));
+  const invokeForAgent = selection.notingChoices(invoke);
+  serving.calls((body, agent) => invokeForAgent(readCall(body, agent, teams.ofAgent(agent))));
   serving.nestedCalls(id, (body, owner) =>
     invoke(readNested(body, teams.ofOwner(owner), (parent) => channel.running(parent, owner))),
   );

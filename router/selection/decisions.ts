@@ -28,8 +28,7 @@ export class Decisions {
     return this.store.update(keyOf(agent, id), () => decision, 0, NEW);
   }
 
-  /** Never waits. */
-  noteCall(agent: string, id: string, called: string): void {
+  async noteCall(agent: string, id: string, called: string): Promise<void> {
     const key = keyOf(agent, id);
     if (this.#unwritten.size >= MOST_UNWRITTEN) return;
 
@@ -37,7 +36,9 @@ export class Decisions {
       it && it.called !== called ? { ...it, called } : undefined,
     );
     this.#unwritten.set(key, writing);
-    void writing.then(() => this.#unwritten.get(key) === writing && this.#unwritten.delete(key));
+
+    await writing;
+    if (this.#unwritten.get(key) === writing) this.#unwritten.delete(key);
   }
 
   /** Undefined if the store cannot be reached. */

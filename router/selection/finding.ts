@@ -1,4 +1,3 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import type { Outcome } from '../../contracts/answer.js';
 import { cardOf } from '../../contracts/cards.js';
 import type { Emit } from '../../contracts/events.js';
@@ -11,19 +10,15 @@ import type { Resolver } from '../registry/resolver.js';
 import type { Settings } from '../settings.js';
 import type { Access } from '../teams/access.js';
 import type { Teams } from '../teams/teams.js';
+import { briefly } from './briefly.js';
 import type { Decisions } from './decisions.js';
 import type { RecentSkills } from './recent-skills.js';
 import type { SkillIndex } from './skill-index.js';
 
 /** So much of a request is held for feedback. */
 const LONGEST_LESSON = 500;
-/** An answer is worth more than what a slow store would add to it. */
-const STORE_WAIT_MS = 250;
 
 const readFind = reader(FindRequest, 'the request');
-
-const briefly = <Result>(work: Promise<Result>) =>
-  Promise.race([work, delay(STORE_WAIT_MS, undefined, { ref: false })]);
 
 export interface FindingServices {
   resolver: Resolver;

@@ -1,8 +1,10 @@
 import type { Surroundings } from '../../bus/service.js';
 import { patiently } from '../../bus/stores.js';
-import type { EndedCall } from '../pipeline/call.js';
+import type { Call, EndedCall } from '../pipeline/call.js';
+import type { Pipeline } from '../pipeline/pipeline.js';
 import type { Catalogue } from '../registry/catalogue.js';
 import type { Changes } from '../registry/changes.js';
+import { briefly } from './briefly.js';
 import { Decisions } from './decisions.js';
 import { Embedder } from './embedder.js';
 import { type FindingServices, finding } from './finding.js';
@@ -36,11 +38,25 @@ export async function openSelection({ bus, log }: Surroundings, services: Servic
 
     /** Only an agent's own calls count, not those that follow from them. */
     noteCall({ call: { agent, request, parent, skill }, answer }: EndedCall): void {
-      const { session_id, decision_id } = request;
-      if (!(session_id || decision_id) || !skill || parent) return;
+      if (request.session_id && answer.ok && skill && !parent) {
+        recentSkills.note(agent, request.session_id, skill.manifest.name);
+      }
+    },
 
-      if (session_id && answer.ok) recentSkills.note(agent, session_id, skill.manifest.name);
-      if (decision_id) decisions.noteCall(agent, decision_id, skill.manifest.name);
+    /** Stores a model's choice before it is answered, since any router may get the feedback next. */
+    notingChoices(invoke: Pipeline): Pipeline {
+      async function noted(call: Call, decisionId: string) {
+        const answer = await invoke(call);
+        const chosen = call.skill?.manifest.name;
+
+        if (chosen) await briefly(decisions.noteCall(call.agent, decisionId, chosen));
+        return answer;
+      }
+
+      return (call) => {
+        const { decision_id } = call.request;
+        return decision_id ? noted(call, decision_id) : invoke(call);
+      };
     },
 
     close(): void {

@@ -65,15 +65,26 @@ test('a decision ties the shortlist, the call and the feedback together', async 
 
   await mesh.invoke('refundOrder', {}, { decision_id });
   await events.waitFor({ decision_id, type: 'call.completed' });
-  await expect
-    .poll(async () => (await client.feedback(decision_id)).data)
-    .toEqual({ skill: 'refundOrder', learned: true });
+  expect((await client.feedback(decision_id)).data).toEqual({
+    skill: 'refundOrder',
+    learned: true,
+  });
 
   const [decided] = await events.waitFor({ decision_id, type: 'route.decided' });
   expect(decided).toMatchObject({ trace_id: 't1', agent: 'tester', mode: 'keyword' });
   expect(decided.candidates).toEqual([{ name: 'refundOrder', score: data.skills[0].score }]);
   expect(decided).not.toHaveProperty('query');
   await events.waitFor({ type: 'route.feedback', trace_id: 't1', skill: 'refundOrder' });
+});
+
+test('feedback straight after a call means that call, whichever router gets it', async () => {
+  const decision_id = await decide('send a note');
+
+  for (let round = 0; round < 20; round++) {
+    const called = round % 2 ? 'mail_x' : 'mail_z';
+    await mesh.invoke(called, {}, { decision_id });
+    expect((await client.feedback(decision_id)).data.skill).toBe(called);
+  }
 });
 
 test.each([{ query: ' ' }, { query: 'a', top_k: 11 }, {}])('%j is refused', async (body) => {
