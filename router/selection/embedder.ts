@@ -118,8 +118,7 @@ export class Embedder {
     this.#restMs = Math.min(this.#restMs * 2 || FIRST_REST_MS, LONGEST_REST_MS);
     this.#restsUntil = performance.now() + this.#restMs;
 
-    // `fetch` says only that it failed, and keeps the reason beneath.
-    const cause = messageOf((error instanceof Error && error.cause) || error);
+    const cause = messageOf(error);
     this.log.warn({ model: this.model.id, cause, retry_in_ms: this.#restMs }, 'embedding_failed');
   }
 }

@@ -99,9 +99,24 @@ test('while the model fails, keywords answer and the log says why', async () => 
   expect(found.hint).toContain('is failing');
 });
 
+test('a text that is too long for the API is cut, and costs no other its meaning', async () => {
+  const { mesh, find, becomes } = await start((script) => {
+    script.before = (input) => {
+      return input.some((it) => it.length > 300) ? { status: 413 } : undefined;
+    };
+  });
+  await mesh.runner({ skills: [skill('brew', { description: 'Makes tea. '.repeat(80) })] });
+  await becomes('hybrid');
+
+  expect(await find('kettle')).toEqual({ mode: 'hybrid', names: ['brew'] });
+  expect(await find('umbrella '.repeat(200))).toEqual({ mode: 'hybrid', names: ['get_weather'] });
+  expect(mesh.logged('embedding_failed')).toEqual([]);
+});
+
 test.each([
   [{ url: 'localhost:11434', model: 'a' }, 'must start with http://'],
   [{ url: 'http://127.0.0.1:1/v1' }, 'needs the name of a model'],
+  [{ url: 'http://127.0.0.1:1/v1', model: 'a', apiKey: 'sk-a\nb' }, 'odd character'],
 ])('%j is refused at the start', async (embeddings, cause) => {
   await expect(startRouter({ embeddings })).rejects.toThrow(cause);
 });

@@ -1,11 +1,20 @@
 import { Type } from '@sinclair/typebox';
+import { messageOf } from '../../../contracts/errors.js';
 import { reader } from '../../../contracts/schema/reader.js';
+import { firstCharacters } from '../../../contracts/text.js';
 import { normalised, type Vector } from '../../../selection/index.js';
 import type { Model } from './model.js';
 
 /** The fewest that a well-known service takes in one request. */
 const TEXTS_AT_ONCE = 10;
 const TIMEOUT_MS = 60_000;
+
+/** How servers refuse a text that is longer than their model reads. */
+const INPUT_REFUSED = [400, 413, 422];
+/** Any model reads so many characters, so a refusal of these has another cause. */
+const SHORT_TEXT = 128;
+
+class InputRefused extends Error {}
 
 const Embedding = Type.Object({
   index: Type.Optional(Type.Integer()),
@@ -17,6 +26,7 @@ const readAnswer = reader(Type.Object({ data: Type.Array(Embedding) }), 'the ans
 export function endpointModel(base: string, model: string, apiKey?: string): Model {
   const url = new URL(base);
   url.pathname = url.pathname.replace(/(\/embeddings)?\/?$/, '/embeddings');
+  const where = url.origin + url.pathname;
 
   const open = new Set<AbortController>();
   let isClosed = false;
@@ -30,17 +40,21 @@ export function endpointModel(base: string, model: string, apiKey?: string): Mod
       },
       body: JSON.stringify({ model, input, encoding_format: 'float' }),
       signal,
+    }).catch((error: Error) => {
+      // `fetch` says only that it failed, and keeps the reason beneath.
+      throw new Error(`${where} gave no answer: ${messageOf(error.cause ?? error)}`);
     });
 
     // The body is left out of the error, since it may quote the key or the request.
     if (!response.ok) {
       await response.body?.cancel();
-      throw new Error(`${url.origin}${url.pathname} answered with status ${response.status}`);
+      const Fault = INPUT_REFUSED.includes(response.status) ? InputRefused : Error;
+      throw new Fault(`${where} answered with status ${response.status}`);
     }
 
     const answer = readAnswer(await response.json().catch(() => undefined));
     if (!answer.ok || answer.data.data.length !== input.length) {
-      throw new Error(`${url.origin}${url.pathname} did not give one embedding for each text`);
+      throw new Error(`${where} did not give one embedding for each text`);
     }
 
     const inOrder = answer.data.data.sort((a, b) => (a.index ?? 0) - (b.index ?? 0));
@@ -60,6 +74,21 @@ export function endpointModel(base: string, model: string, apiKey?: string): Mod
     });
   }
 
+  /** Each text is cut only if it is refused alone, so its vector does not depend on the others. */
+  async function cutToFit(texts: string[]): Promise<Vector[]> {
+    try {
+      return await request(texts);
+    } catch (error) {
+      const longest = Math.max(...texts.map((it) => [...it].length));
+      if (!(error instanceof InputRefused) || longest <= SHORT_TEXT) throw error;
+      if (texts.length === 1) return cutToFit(texts.map((it) => firstCharacters(it, longest >> 1)));
+
+      const vectors: Vector[] = [];
+      for (const text of texts) vectors.push(...(await cutToFit([text])));
+      return vectors;
+    }
+  }
+
   return {
     id: `endpoint ${model}`,
     load: async () => {},
@@ -72,7 +101,7 @@ export function endpointModel(base: string, model: string, apiKey?: string): Mod
     async embed(texts) {
       const vectors: Vector[] = [];
       for (let at = 0; at < texts.length; at += TEXTS_AT_ONCE) {
-        vectors.push(...(await request(texts.slice(at, at + TEXTS_AT_ONCE))));
+        vectors.push(...(await cutToFit(texts.slice(at, at + TEXTS_AT_ONCE))));
       }
       return vectors;
     },

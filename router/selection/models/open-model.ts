@@ -26,7 +26,13 @@ export function openModel({ model, url, apiKey }: EmbeddingOptions): Model {
   if (url) {
     checkUrl(url);
     if (!model) throw new SetupError('An embedding URL needs the name of a model to go with it.');
-    return endpointModel(url, model, apiKey);
+
+    // `fetch` would quote such a key in its error, and so in the log.
+    const key = apiKey?.trim();
+    if (/[^!-~]/.test(key ?? '')) {
+      throw new SetupError('The embedding key holds a space or an odd character.');
+    }
+    return endpointModel(url, model, key);
   }
 
   if (hasLocalLibrary()) return new LocalModel(model ?? DEFAULT_MODEL);
