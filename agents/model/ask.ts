@@ -31,8 +31,14 @@ export interface AskedCall {
   answer: Answer;
 }
 
+interface FinalText {
+  text: string;
+  /** The model ran out of tokens. */
+  truncated: boolean;
+}
+
 /** Even a failure lists the calls that were made, since they may have had effects. */
-export type Asked = Outcome<{ text: string }> & {
+export type Asked = Outcome<FinalText> & {
   calls: AskedCall[];
   trace_id: string;
   decision_id?: string;
@@ -50,16 +56,20 @@ async function converse(
   offer: Offer,
   calls: AskedCall[],
   signal: AbortSignal | undefined,
-): Promise<Outcome<{ text: string }>> {
-  for (let corrected = false; ; ) {
+): Promise<Outcome<FinalText>> {
+  let corrected = false;
+  let hasIdled = false;
+
+  for (;;) {
     const reply = await conversation.next();
     if (!reply.ok) return reply;
 
-    const { text, calls: wanted } = reply.data;
+    const { text, truncated, calls: wanted } = reply.data;
     if (wanted.length === 0 && !text && !calls.at(-1)?.answer.ok) {
-      return failure('MODEL_FAILED', 'The model gave neither a call nor an answer.');
+      const why = truncated ? ': it ran out of tokens' : '';
+      return failure('MODEL_FAILED', `The model gave neither a call nor an answer${why}.`);
     }
-    if (wanted.length === 0) return { ok: true, data: { text } };
+    if (wanted.length === 0) return { ok: true, data: { text, truncated } };
 
     const before = calls.length;
 
@@ -86,8 +96,11 @@ async function converse(
       conversation.tell(call, answer);
     }
 
-    // A model that only repeats itself has nothing to add.
-    if (calls.length === before) return { ok: true, data: { text: '' } };
+    // A model that goes on repeating itself, though it has been told, has nothing to add.
+    const isIdle = calls.length === before;
+    if (isIdle && hasIdled) return { ok: true, data: { text: '', truncated: false } };
+
+    hasIdled ||= isIdle;
     corrected = calls.some(({ answer }) => !answer.ok);
   }
 }

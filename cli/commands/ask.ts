@@ -45,9 +45,11 @@ async function run(words: string[], flags: Flags): Promise<void> {
   if (flags.json) return asked.ok ? void printJson(asked) : fail(asked, flags);
 
   for (const call of asked.calls) note(callText(call));
+  if (asked.decision_id) note(`decision: ${asked.decision_id}`);
   if (!asked.ok) return fail(asked, flags);
 
   const last = asked.calls.at(-1)?.answer;
   if (!last) note('The model called no skill.');
   print(asked.data.text || JSON.stringify(last?.ok ? last.data : null, null, 2));
+  if (asked.data.truncated) note('The model ran out of tokens, so this is cut short.');
 }

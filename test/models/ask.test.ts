@@ -92,8 +92,24 @@ describe('ask', () => {
   });
 
   it('does not make the same call twice', async () => {
-    expect(await ask([refund({ id: 12 }), refund({ id: 12 })])).toMatchObject({ ok: true });
+    const again = refund({ id: 12 });
+    expect(await ask([again, again, again, 'Unasked.'])).toMatchObject({ data: { text: '' } });
     expect(refunded).toEqual([12]);
+  });
+
+  it('lets a model that has repeated itself once give its answer', async () => {
+    const again = refund({ id: 12 });
+    expect(await ask([again, again, 'Done.'])).toMatchObject({ data: { text: 'Done.' } });
+  });
+
+  it('says that an answer was cut short', async () => {
+    const cut = (content) => {
+      const choice = { message: { role: 'assistant', content }, finish_reason: 'length' };
+      return { http: { body: { choices: [choice] } } };
+    };
+
+    expect((await ask([cut('It is ref')])).data).toEqual({ text: 'It is ref', truncated: true });
+    expect((await ask([cut('<think>Let me')])).error.message).toContain('ran out of tokens');
   });
 
   it('tells the model that a repeated call was not run', async () => {
@@ -174,7 +190,7 @@ describe('the command line', () => {
     expect(await run(env, 'ask', ...REQUEST.split(' '), '--dry-run')).toMatchObject({
       code: 0,
       stdout: 'It would be refunded.\n',
-      stderr: 'orders.refund {"id":12} -> ok\n',
+      stderr: expect.stringMatching(/^orders.refund {"id":12} -> ok\ndecision: \w{26}\n$/),
     });
     expect(refunded).toEqual([]);
   });
