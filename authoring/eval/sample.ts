@@ -44,8 +44,12 @@ export async function sampleDecisions(events: AsyncIterable<MeshEvent>, size: nu
     const entry = 'decision_id' in event && byDecision.get(event.decision_id ?? '');
     if (!entry || !('skill' in event) || !event.skill) continue;
 
-    if (event.type === 'route.feedback') entry.confirmed = event.helpful ? event.skill : undefined;
-    else if (!entry.called.includes(event.skill)) entry.called.push(event.skill);
+    if (event.type === 'route.feedback') {
+      if (event.helpful) entry.confirmed = event.skill;
+      else if (entry.confirmed === event.skill) entry.confirmed = undefined;
+    } else if (!entry.called.includes(event.skill)) {
+      entry.called.push(event.skill);
+    }
   }
 
   keepLowest();

@@ -4,6 +4,7 @@ import { runCli } from '../support/cli.js';
 import { startEmbeddings } from '../support/embeddings.js';
 import { collectEvents } from '../support/events.js';
 import { skillFiles, tempFolder, writeFiles } from '../support/folders.js';
+import { startService } from '../support/http.js';
 import { startMesh, type TestMesh } from '../support/mesh.js';
 import { skill } from '../support/skills.js';
 
@@ -76,8 +77,14 @@ it('ranks folders by meaning with an embedding model, and fails if that does', a
   script.before = () => ({ status: 401 });
   expect(await evaluate()).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/^The embedding model failed/),
+    stderr: expect.stringMatching(/^The embedding model failed.*status 401/),
   });
+
+  const cutOff = await startService(({ response }) => void response.destroy());
+  env.SKILLMESH_EMBEDDING_URL = cutOff.url;
+  expect((await evaluate()).stderr).toContain(
+    `${cutOff.url}/embeddings gave no answer: other side`,
+  );
 });
 
 it('exports real requests, which can be labelled and run', async () => {
@@ -94,7 +101,8 @@ it('exports real requests, which can be labelled and run', async () => {
   for (const query of ['Track a parcel', 'Weather', 'Refund']) await mesh.client.find(query);
   await mesh.invoke('refund_order', {}, { decision_id });
   await mesh.client.feedback(decision_id, { skill: 'track_parcel' });
-  await events.waitFor({ type: 'route.feedback' });
+  await mesh.client.feedback(decision_id, { helpful: false });
+  await events.waitFor({ type: 'route.feedback', helpful: false });
   await events.close();
 
   const [all, some] = await Promise.all(['5', '1'].map((size) => run('eval', '--export', size)));
