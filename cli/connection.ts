@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Client, ConnectOptions } from '../agents/client.js';
+import type { Bus } from '../bus/connection.js';
 import { subjects } from '../bus/subjects.js';
 import type { Outcome } from '../contracts/answer.js';
 import { token } from './values.js';
@@ -55,20 +56,27 @@ export async function withClient<Result>(
 
 type Ask = <Data>(subject: string, body: object) => Promise<Outcome<Data>>;
 
-/** Connects, for requests that are not an agent's, for as long as `use` takes. */
+/** Connects, for what is not an agent's business, for as long as `use` takes. */
+export async function withBus<Result>(
+  flags: ConnectionFlags,
+  use: (bus: Bus) => Promise<Result>,
+): Promise<Result> {
+  const { openBus } = await import('../bus/connection.js');
+  const bus = await openBus(connectionOptions(flags), { name: 'skillmesh operator' });
+
+  try {
+    return await use(bus);
+  } finally {
+    await bus.close();
+  }
+}
+
 export async function withRouter<Result>(
   flags: ConnectionFlags,
   use: (ask: Ask) => Promise<Result>,
 ): Promise<Result> {
-  const { openBus } = await import('../bus/connection.js');
   const { ask } = await import('../bus/messages.js');
-  const bus = await openBus(connectionOptions(flags), { name: 'skillmesh operator' });
-
-  try {
-    return await use((subject, body) => ask(bus, subject, body));
-  } finally {
-    await bus.close();
-  }
+  return withBus(flags, (bus) => use((subject, body) => ask(bus, subject, body)));
 }
 
 export const askRouter = <Data>(flags: ConnectionFlags, subject: string, body: object) =>

@@ -3,6 +3,7 @@ import { MAX_ZONE_KEYS, Values } from './context-messages.js';
 import { Closed, Code, Label, OneOf, SkillName, Timeout, Token, Version } from './fields.js';
 import { InputRule } from './input/rules.js';
 import { TOKEN } from './names.js';
+import { Slo } from './slo.js';
 import { Workflow } from './workflow.js';
 
 const Text = Type.String({ pattern: '\\S', 'x-expected': 'some text' });
@@ -114,6 +115,8 @@ const optional = Type.Partial(
 
     config: AnyObject,
     metrics: Counters,
+    slo: Slo,
+    capture: Type.Union([Type.Boolean(), OneOf('input', 'output')]),
 
     endpoint: Endpoint,
     workflow: Workflow,

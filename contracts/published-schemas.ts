@@ -29,6 +29,7 @@ import {
 import { Job, JobRequest } from './job-messages.js';
 import { ManifestSource } from './manifest.js';
 import { Applied, MeshConfig } from './mesh-config.js';
+import { Profile, ProfileRequest } from './profile-messages.js';
 import {
   CanaryRequest,
   Rollback,
@@ -87,6 +88,8 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'admin.settle-answer': Outcome(Settlement),
   'admin.forget': Forgetting,
   'admin.forget-answer': Outcome(Forgotten),
+  'admin.profile': ProfileRequest,
+  'admin.profile-answer': Outcome(Profile),
   'admin.apply': MeshConfig,
   'admin.apply-answer': Outcome(Applied),
   nested: Type.Object({ ...Invocation.properties, parent: RunRequest.properties.id }),

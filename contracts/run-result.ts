@@ -1,7 +1,8 @@
+import { Type } from '@sinclair/typebox';
 import type { Outcome, Warning } from './answer.js';
 import type { CallContext } from './context-messages.js';
 import { failure } from './errors.js';
-import { isObject, jsonFlaw } from './json.js';
+import { isObject, type JsonObject, jsonFlaw } from './json.js';
 import { RunResult } from './runner-messages.js';
 import { reader } from './schema/reader.js';
 import { clip } from './text.js';
@@ -12,14 +13,16 @@ export interface Attempt {
   started: boolean;
   warnings?: Warning[];
   queuedMs?: number;
+  /** As the runner gave it. `addUsage` takes what is sound of it. */
+  usage?: unknown;
   context?: CallContext;
   /** Why no result came: the runner went away, or the deadline passed in silence. */
   silence?: 'lost' | 'late';
 }
 
 const [Success, Failed] = RunResult.anyOf;
-const readSuccess = reader(Success, 'the result');
-const readFailed = reader(Failed, 'the result');
+const readSuccess = reader(Type.Omit(Success, ['usage']), 'the result');
+const readFailed = reader(Type.Omit(Failed, ['usage']), 'the result');
 
 const faulty = (message: string): Attempt => ({
   outcome: failure('OUTPUT_INVALID', message),
@@ -32,24 +35,21 @@ export function readRunResult(value: unknown): Attempt {
   if (!read.ok) return faulty(`The runner's result is malformed. ${read.error.message}`);
 
   const result = read.data;
-  const { context } = result;
+  const { context, queued_ms: queuedMs } = result;
+  const { usage } = value as JsonObject;
   const flaw = jsonFlaw(result.ok ? result.data : result.error.details) ?? jsonFlaw(context);
-  if (flaw) return faulty(`The skill's output holds ${flaw}.`);
+  if (flaw) return { ...faulty(`The skill's output holds ${flaw}.`), usage };
 
   const warnings = result.warnings?.map(({ code, message }) => ({
     code,
     message: clip(message, 500),
   }));
-  if (result.ok)
-    return { outcome: { ok: true, data: result.data ?? null }, started: true, warnings, context };
+  if (result.ok) {
+    const outcome = { ok: true, data: result.data ?? null } as const;
+    return { outcome, started: true, warnings, context, queuedMs, usage };
+  }
 
   const { code, message } = result.error;
   const outcome = failure(code, clip(message, 4000), result.error);
-  return {
-    outcome,
-    started: result.started !== false,
-    warnings,
-    context,
-    queuedMs: result.queued_ms,
-  };
+  return { outcome, started: result.started !== false, warnings, context, queuedMs, usage };
 }

@@ -4,6 +4,7 @@ import { CallContext } from './context-messages.js';
 import { Label, OneOf, SkillName, Timeout, Token, Version } from './fields.js';
 import { Progress } from './job-messages.js';
 import { MAX_NESTING, PROTOCOL } from './limits.js';
+import { Usage } from './usage.js';
 
 const Count = Type.Integer({ minimum: 0 });
 
@@ -50,7 +51,7 @@ export type Heartbeat = Static<typeof Heartbeat>;
 
 export const RunRequest = Type.Object({
   id: Label,
-  op: Type.Optional(OneOf('dry_run', 'compensate', 'cancel', 'status')),
+  op: Type.Optional(OneOf('dry_run', 'compensate', 'cancel', 'status', 'profile')),
   of: Type.Optional(
     Type.String({ description: 'The id of the request that cancel or status is about.' }),
   ),
@@ -80,6 +81,10 @@ const resultFields = {
   context: Type.Optional(CallContext),
   id: Label,
   warnings: Type.Optional(Type.Array(Warning, { maxItems: 32 })),
+  usage: Type.Optional(Usage),
+  queued_ms: Type.Optional(
+    Type.Number({ description: 'How long it waited in the runner before the skill began.' }),
+  ),
 };
 
 export const RunResult = Type.Union([
@@ -90,9 +95,6 @@ export const RunResult = Type.Union([
       Type.Pick(MeshError, ['code', 'message']),
       Type.Partial(Type.Omit(MeshError, ['code', 'message'])),
     ]),
-    queued_ms: Type.Optional(
-      Type.Number({ description: 'How much of a timeout passed in a queue.' }),
-    ),
     started: Type.Optional(
       Type.Boolean({ description: 'False promises that the call had no effect at all.' }),
     ),

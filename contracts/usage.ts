@@ -11,6 +11,7 @@ export const Usage = Type.Object({
   output_tokens: Amount('Tokens that a model wrote.'),
   cost_usd: Amount('Money spent, in US dollars.'),
   upstream_ms: Amount('Time spent waiting for a service outside the mesh.'),
+  upstream_errors: Amount('How many of those waits ended in an error.'),
 });
 export type Usage = Static<typeof Usage>;
 

@@ -29,6 +29,12 @@ export function wasRefused(call: CallEvent): boolean {
 /** A dry run does no work, and a job's work is another call's. */
 export const isRealWork = (call: CallEvent): boolean => !call.dry_run && !call.queued;
 
+/** Which of a decision's calls was the choice. One before it, of which feedback is silent, led up to it. */
+export const choiceAmong = <Call extends { skill?: string }>(
+  calls: Call[],
+  hasOpinionOn: (skill: string | undefined) => boolean,
+): Call | undefined => calls.find(({ skill }) => hasOpinionOn(skill)) ?? calls[0];
+
 /** In epoch milliseconds. A call's event is written a moment late, but its id holds its start. */
 export function startOf(event: MeshEvent): number {
   if (isCallEvent(event) && isValid(event.call_id)) return decodeTime(event.call_id);
@@ -36,6 +42,7 @@ export function startOf(event: MeshEvent): number {
 }
 
 export function durationText(ms: number): string {
+  if (ms === 0) return '0 ms';
   if (ms < 999.5) return `${ms < 10 ? ms.toFixed(1) : Math.round(ms)} ms`;
   if (ms < 120_000) return `${(ms / 1000).toFixed(ms < 10_000 ? 2 : 1)} s`;
   return ms < 7_200_000 ? `${Math.round(ms / 60_000)} min` : `${(ms / 3_600_000).toFixed(1)} h`;

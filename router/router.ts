@@ -12,6 +12,7 @@ import { dispatcher } from './dispatch/dispatch.js';
 import { endpoints } from './endpoints.js';
 import { census } from './fleet/census.js';
 import { watchLiveness } from './fleet/liveness.js';
+import { profiling } from './fleet/profiling.js';
 import { warmUp } from './fleet/warm-up.js';
 import { jobWorker } from './jobs/worker.js';
 import { openParts } from './parts.js';
@@ -109,6 +110,7 @@ async function assemble(surroundings: Surroundings, model?: Model): Promise<Work
     rollback: rollingBack(parts),
     status: reporting(parts),
     runners: census(parts),
+    profile: profiling(parts),
     forget: selection.forget,
     settle: (body) => keys.settle(body),
     list: (body) => list(body, UNLIMITED),

@@ -1,10 +1,26 @@
 import type { Stalls } from '../bus/stalls.js';
 import { failure } from '../contracts/errors.js';
 import { MAX_NESTING } from '../contracts/limits.js';
+import { Sampling } from '../contracts/profile-messages.js';
 import type { RunRequest } from '../contracts/runner-messages.js';
+import { reader } from '../contracts/schema/reader.js';
 import { type Link, TimedRun } from './deadline.js';
 import { type Host, unstarted, type Verdict } from './host.js';
 import { Ledger } from './ledger.js';
+
+const readSampling = reader(Sampling, 'the input');
+
+async function profile({ skill, input }: RunRequest, host: Host | undefined): Promise<Verdict> {
+  const sampling = readSampling(input);
+  if (!sampling.ok) return sampling;
+
+  return (
+    host?.profile?.(sampling.data.duration_ms) ??
+    failure('REQUEST_INVALID', `No code of ${skill} runs on its runner, so it has no profile.`, {
+      suggestion: "Profile the service behind it or, for a workflow, its steps' skills.",
+    })
+  );
+}
 
 /** The calls that a runner has in flight, and what it remembers of those that have ended. */
 export class Calls {
@@ -28,6 +44,7 @@ export class Calls {
 
     if (op === 'status')
       return this.#running.get(of)?.run.verdict ?? this.#ledger.status(of, age_ms);
+    if (op === 'profile') return profile(request, host);
     if (op === 'cancel') {
       this.#running.get(of)?.run.cancel();
       return Promise.resolve({ ok: true, data: null });

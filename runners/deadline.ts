@@ -4,7 +4,9 @@ import type { Answer, Failure } from '../contracts/answer.js';
 import { cancelled, failure } from '../contracts/errors.js';
 import type { Progress } from '../contracts/job-messages.js';
 import type { RunRequest } from '../contracts/runner-messages.js';
+import { isUsage } from '../contracts/usage.js';
 import { type Host, type Run, unstarted, type Verdict } from './host.js';
+import { Meter, type Report } from './meter.js';
 import type { Nest } from './nested.js';
 
 /** A skill that is still at work this long after its abort is named in the log. */
@@ -14,6 +16,8 @@ const ABORT_GRACE_MS = 1000;
 export interface Link {
   nest: Nest;
   progress?(progress: Progress, request: RunRequest): void;
+  /** Given where the call's meter is in another process. */
+  report?(report: Report, request: RunRequest): void;
   log: Logger;
 }
 
@@ -24,11 +28,13 @@ export const timedOut = () =>
 export class TimedRun implements Run {
   readonly verdict: Promise<Verdict>;
   aborted = false;
-  #settle!: (verdict: Verdict) => void;
+  #resolve!: (verdict: Verdict) => void;
   #controller: AbortController | undefined;
   #reason: DOMException | undefined;
   #timer: NodeJS.Timeout;
+  #meter: Meter | undefined;
   #queued = false;
+  #queuedSince = 0;
   #queuedMs = 0;
   #named = false;
 
@@ -39,7 +45,7 @@ export class TimedRun implements Run {
   ) {
     const tooLate = performance.now() + request.timeout_ms + ABORT_GRACE_MS;
 
-    this.verdict = new Promise((resolve) => (this.#settle = resolve));
+    this.verdict = new Promise((resolve) => (this.#resolve = resolve));
     this.#timer = setTimeout(() => this.#abort(timedOut(), 'TimeoutError'), request.timeout_ms);
 
     void host.run(this).then((verdict) => {
@@ -65,13 +71,25 @@ export class TimedRun implements Run {
     if (this.request.progress && !this.aborted) this.link.progress?.(progress, this.request);
   }
 
+  report(report: Report): void {
+    if ('usage' in report && !isUsage(report.usage)) {
+      const remedy = 'Give it input_tokens, output_tokens or cost_usd, as numbers of 0 or more.';
+      this.#warn('usage_ignored', remedy);
+    } else if (this.link.report) {
+      this.link.report(report, this.request);
+    } else {
+      this.#meter ??= new Meter();
+      this.#meter.take(report);
+    }
+  }
+
   async queue<Seat>(seat: Promise<Seat>): Promise<Seat> {
-    const since = performance.now();
+    this.#queuedSince = performance.now();
     this.#queued = true;
 
     const taken = await seat;
     this.#queued = false;
-    this.#queuedMs = Math.round(performance.now() - since);
+    this.#queuedMs = Math.round(performance.now() - this.#queuedSince);
     return taken;
   }
 
@@ -79,10 +97,14 @@ export class TimedRun implements Run {
     if (!this.aborted) this.#abort(cancelled(), 'AbortError');
   }
 
+  #settle(verdict: Verdict): void {
+    const [usage, queued_ms] = [this.#meter?.read(), this.#queuedMs || undefined];
+    this.#resolve(usage || queued_ms ? { ...verdict, usage, queued_ms } : verdict);
+  }
+
   #abort(failed: Failure, reason: string): void {
-    this.#settle(
-      this.#queued ? unstarted(failed) : { ...failed, queued_ms: this.#queuedMs || undefined },
-    );
+    if (this.#queued) this.#queuedMs = Math.round(performance.now() - this.#queuedSince);
+    this.#settle(this.#queued ? unstarted(failed) : failed);
 
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#name(), ABORT_GRACE_MS).unref();
@@ -92,11 +114,14 @@ export class TimedRun implements Run {
   }
 
   #name(): void {
-    const { skill: skill_name, trace_id, call_id } = this.request;
     const remedy = 'Pass ctx.signal to what it waits for, or give it isolation.';
 
-    if (!this.#named)
-      this.link.log.warn({ skill_name, trace_id, call_id, remedy }, 'skill_ignored_abort');
+    if (!this.#named) this.#warn('skill_ignored_abort', remedy);
     this.#named = true;
+  }
+
+  #warn(what: string, remedy: string): void {
+    const { skill: skill_name, trace_id, call_id } = this.request;
+    this.link.log.warn({ skill_name, trace_id, call_id, remedy }, what);
   }
 }

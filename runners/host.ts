@@ -4,15 +4,20 @@ import type { Answer, Failure, Outcome } from '../contracts/answer.js';
 import type { CallContext } from '../contracts/context-messages.js';
 import type { Progress } from '../contracts/job-messages.js';
 import type { Manifest } from '../contracts/manifest.js';
+import type { Samples } from '../contracts/profile-messages.js';
 import type { RunRequest } from '../contracts/runner-messages.js';
+import type { Usage } from '../contracts/usage.js';
+import type { Report } from './meter.js';
 
 /** How long a skill may take to load and set up, and to tear down. */
 export const START_MS = 120_000;
 export const TEARDOWN_MS = 5000;
 
 /** A failure with `started: false` promises that the call had no effect. */
-export type Verdict = (Outcome | (Failure & { started?: false; queued_ms?: number })) & {
+export type Verdict = (Outcome | (Failure & { started?: false })) & {
   context?: CallContext;
+  usage?: Usage;
+  queued_ms?: number;
 };
 
 export const unstarted = (failed: Failure): Verdict => ({ ...failed, started: false });
@@ -26,6 +31,7 @@ export interface Run {
   /** Makes a nested call. Never rejects. */
   invoke(invocation: Invocation): Promise<Answer>;
   progress(progress: Progress): void;
+  report(report: Report): void;
   /** Waits for room to run. A call that is aborted meanwhile never started. */
   queue<Seat>(seat: Promise<Seat>): Promise<Seat>;
 }
@@ -35,6 +41,8 @@ export interface Host {
   readonly manifest: Manifest;
   /** Loads and sets up the skill, or rejects with the cause. `run` does so itself if need be. */
   start(): Promise<void>;
+  /** Samples the process that runs the skill's code, if the runner has it. Never rejects. */
+  profile?(durationMs: number): Promise<Outcome<Samples>>;
   /** Never rejects. */
   run(run: Run): Promise<Verdict>;
   close(): Promise<void>;

@@ -55,7 +55,7 @@ export async function openRunner(
     : undefined;
 
   async function begin({ id, bus, log, metrics }: Surroundings): Promise<Work> {
-    const features = ['batch', 'dry_run', 'compensate', 'cancel', 'status'];
+    const features = ['batch', 'dry_run', 'compensate', 'cancel', 'status', 'profile'];
     const hosting = new Hosting(bus, log, { runner_id: id, capacity, features, staged, revise });
     const intake = new Intake(hosting, log, metrics);
     const services = { intake, log, announce: () => hosting.announce() };

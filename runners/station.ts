@@ -129,8 +129,9 @@ export class Station {
     }
 
     const id = body.ok && isObject(body.data) ? body.data.id : undefined;
+    const { context, usage, queued_ms } = verdict;
     return verdict.ok
-      ? { id, ok: true, data: verdict.data, context: verdict.context }
+      ? { id, ok: true, data: verdict.data, context, usage, queued_ms }
       : { id, ...verdict };
   }
 }

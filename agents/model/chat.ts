@@ -1,7 +1,8 @@
 import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { isObject, type JsonObject } from '../../contracts/json.js';
-import { listIn } from '../../contracts/schema/walk.js';
+import { listIn, valueAt } from '../../contracts/schema/walk.js';
+import { addUsage, type Usage } from '../../contracts/usage.js';
 import { type Endpoint, endpointOf, type ModelOptions, parsed, post } from './endpoint.js';
 
 export interface ToolCall {
@@ -15,6 +16,7 @@ export interface Reply {
   calls: ToolCall[];
   /** The model ran out of tokens. */
   truncated: boolean;
+  usage: Usage;
   /** The reply, as the next request must repeat it. */
   message: JsonObject;
 }
@@ -36,6 +38,11 @@ function readCall(written: JsonObject, fallbackId: string) {
   const value = typeof args === 'string' ? parsed(args) : args;
   const repeated = { name: call.name, arguments: JSON.stringify(isObject(value) ? value : {}) };
   return { call, repeated: { ...written, id: call.id, type: 'function', function: repeated } };
+}
+
+function usageIn(completion: unknown): Usage {
+  const tokens = (kind: string) => valueAt(completion, ['usage', `${kind}_tokens`]);
+  return addUsage({}, { input_tokens: tokens('prompt'), output_tokens: tokens('completion') });
 }
 
 export async function chat(
@@ -63,6 +70,7 @@ export async function chat(
       text,
       calls: read.map(({ call }) => call),
       truncated: finish_reason === 'length',
+      usage: usageIn(posted.data),
       message: { ...message, tool_calls: read[0] && read.map(({ repeated }) => repeated) },
     },
   };
@@ -72,7 +80,7 @@ export async function chat(
 export async function generateText(
   { instructions, input }: { instructions: string; input: string },
   model?: ModelOptions,
-): Promise<Outcome<{ text: string; truncated: boolean }>> {
+): Promise<Outcome<Pick<Reply, 'text' | 'truncated' | 'usage'>>> {
   const endpoint = endpointOf(model);
   if (!endpoint.ok) return endpoint;
 
@@ -82,8 +90,8 @@ export async function generateText(
   ]);
   if (!reply.ok) return reply;
 
-  const { text, truncated } = reply.data;
+  const { text, truncated, usage } = reply.data;
   return text
-    ? { ok: true, data: { text, truncated } }
+    ? { ok: true, data: { text, truncated, usage } }
     : failure('MODEL_FAILED', 'The model gave no text.');
 }

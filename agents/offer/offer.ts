@@ -1,4 +1,4 @@
-import type { Answer, Outcome } from '../../contracts/answer.js';
+import type { Answer, Failure, Outcome } from '../../contracts/answer.js';
 import type { Card } from '../../contracts/cards.js';
 import { failure, messageOf, SetupError } from '../../contracts/errors.js';
 import { newId } from '../../contracts/ids.js';
@@ -21,6 +21,7 @@ import { keyOf, type RunToolCall } from './tool-call.js';
 export type { OfferFormat };
 
 const DEFAULT_MAX_TOKENS = 4000;
+const MOST_RECORDED_CHARACTERS = 1000;
 
 type ForEachCall = Pick<InvokeOptions, 'session_id' | 'task_id' | 'trace_id' | 'dry_run'>;
 
@@ -71,9 +72,12 @@ function readArguments(args: unknown): Outcome<JsonObject> {
   }
 }
 
+/** Descriptions name other skills as the mesh does, and a model may follow them. */
+const named = (offered: Candidate[], name: string) =>
+  offered.find((it) => it.name === name || it.skill === name);
+
 function wishOf(offered: Candidate[], name: string, args: unknown): Outcome<Wish> {
-  // Descriptions name other skills as the mesh does, and a model may follow them.
-  const chosen = offered.find((it) => it.name === name || it.skill === name);
+  const chosen = named(offered, name);
   if (!chosen) {
     return failure('SKILL_NOT_FOUND', `No skill named ${clip(name, 128)} is on offer.`, {
       suggestion: `Use one of these: ${offered.map((it) => it.name).join(', ') || 'none'}.`,
@@ -113,9 +117,23 @@ export function offerOf<Format extends OfferFormat>(
   const send = (wish: Wish, more?: CallOptions) =>
     invokeWithApproval(mesh, wish, { ...each, ...more }, options);
 
+  /** No skill takes a text as its input. A router refuses it, which puts the mistake on record. */
+  const recordRefusal = async (
+    refusal: Failure,
+    name: string,
+    args: unknown,
+    more?: CallOptions,
+  ) => {
+    const skill = named(offered, name)?.skill;
+    if (!skill || typeof args !== 'string') return refusal;
+
+    const input = clip(args, MOST_RECORDED_CHARACTERS) as unknown as JsonObject;
+    return { ...(await send({ skill, input }, more)), ...refusal };
+  };
+
   const run: RunToolCall = async (call) => {
     const wish = wishOf(offered, call.name, call.args);
-    if (!wish.ok) return wish;
+    if (!wish.ok) return recordRefusal(wish, call.name, call.args);
 
     return send(wish.data, { idempotency_key: keyOf(call, wish.data, scope), signal: call.signal });
   };
@@ -128,7 +146,7 @@ export function offerOf<Format extends OfferFormat>(
 
     async invoke(name, args, more) {
       const wish = wishOf(offered, name, args);
-      return wish.ok ? send(wish.data, more) : wish;
+      return wish.ok ? send(wish.data, more) : recordRefusal(wish, name, args, more);
     },
   };
   return { ...calls, ...render(tools, run) } as Calls as Offer<Format>;

@@ -6,6 +6,7 @@ import { auth } from './auth.js';
 import { call } from './call.js';
 import { webConsole } from './console.js';
 import { context } from './context.js';
+import { debug } from './debug.js';
 import { describe } from './describe.js';
 import { dev } from './dev.js';
 import { evaluate } from './eval.js';
@@ -24,8 +25,10 @@ import { router } from './router.js';
 import { runner } from './runner.js';
 import { settle } from './settle.js';
 import { state } from './state.js';
+import { stats } from './stats.js';
 import { tail } from './tail.js';
 import { test } from './test.js';
+import { trace } from './trace.js';
 import { types } from './types.js';
 
 /**
@@ -58,6 +61,9 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   // Operate
   webConsole,
   tail,
+  trace,
+  stats,
+  debug,
   otlp,
   rollout,
   state,

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { isCallEvent, type MeshEvent } from '../../contracts/events.js';
-import { startOf } from '../calls.js';
+import { choiceAmong, startOf } from '../calls.js';
 
 /** Feedback that comes more than this many finds after its own is judged without its calls. */
 const MOST_OPEN = 50_000;
@@ -15,6 +15,8 @@ export interface Choice {
 /** A `find` with what came of it. Its events are not stored in the order in which they happened. */
 export interface Decision {
   agent: string;
+  /** False if the find itself came before the events that were read. */
+  wasSeen?: boolean;
   offered: string[];
   query?: string;
   /** The first call of each skill. */
@@ -23,10 +25,12 @@ export interface Decision {
   opinions: { skill?: string; helpful: boolean }[];
 }
 
-/** The skill that was called first or, failing any call, ranked first. */
-export function choiceIn({ agent, calls, offered }: Decision): Choice | undefined {
-  const [first] = calls.toSorted((a, b) => a.at - b.at);
-  return first ?? (offered[0] ? { agent, skill: offered[0] } : undefined);
+/** The skill that the model chose or, failing any call, that was ranked first. */
+export function choiceIn({ agent, calls, offered, opinions }: Decision): Choice | undefined {
+  const inOrder = calls.toSorted((a, b) => a.at - b.at);
+  const chosen = choiceAmong(inOrder, (skill) => opinions.some((it) => it.skill === skill));
+
+  return chosen ?? (offered[0] ? { agent, skill: offered[0] } : undefined);
 }
 
 export const rightSkillsIn = ({ opinions }: Decision): string[] =>
@@ -48,10 +52,16 @@ export class Decisions {
 
     const { agent } = event;
     const key = `${agent} ${event.decision_id}`;
-    const decision = this.#open.get(key) ?? { agent, offered: [], calls: [], opinions: [] };
+    const decision: Decision = this.#open.get(key) ?? {
+      agent,
+      offered: [],
+      calls: [],
+      opinions: [],
+    };
     this.#open.set(key, decision);
 
     if (event.type === 'route.decided') {
+      decision.wasSeen = true;
       decision.offered = event.candidates.map(({ name }) => name);
       decision.query = event.query?.slice(0, 200);
     } else if (event.type === 'route.feedback') {

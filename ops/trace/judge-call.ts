@@ -1,7 +1,7 @@
 import { type CallEvent, type EventOf, isCallEvent } from '../../contracts/events.js';
 import { codeOf, durationText, hasBadArguments, SLOW_MS, wasRefused } from '../calls.js';
 import type { Fault, Finding } from './finding.js';
-import type { Span } from './tree.js';
+import { everySpan, type Span } from './tree.js';
 
 export type CallSpan = Span<CallEvent>;
 
@@ -19,6 +19,10 @@ const blame = (fault: Fault, { id, skill }: CallEvent, reason: string): Finding 
   event_id: id,
   skill,
 });
+
+/** Whether its failure began in a service outside the mesh. */
+const serviceFailed = (call: CallEvent) =>
+  Boolean(call.usage?.upstream_errors || (call.endpoint && call.attempts > 0));
 
 /** Calls that ran side by side count once. */
 function timeIn(spans: Span[]): number {
@@ -85,14 +89,30 @@ function whyItFailed(span: CallSpan, parent?: CallEvent): Finding | undefined {
       : blame('choice', call, `There is no skill ${skill} that ${call.agent} can call.`);
   }
 
-  const reachedService = call.endpoint && call.attempts > 0 && code !== 'CANCELLED';
-  if (reachedService || UPSTREAMS_OWN.test(code)) {
+  if ((serviceFailed(call) && code !== 'CANCELLED') || UPSTREAMS_OWN.test(code)) {
     return blame('upstream', call, `The service behind ${skill} failed: ${code}.`);
   }
   if (wasRefused(call) || HELD_BACK.includes(code)) {
     return blame('mesh', call, `${skill} was held back: ${code}.`);
   }
+  if (code === 'OUTCOME_UNKNOWN') {
+    return blame('mesh', call, `The runner or router that had ${skill} went away during the call.`);
+  }
   return blame(call.endpoint ? 'upstream' : 'skill', call, `${skill} failed with ${code}.`);
+}
+
+/** For a call that succeeded only because another skill stood in for it. */
+function whyItFellBack(span: CallSpan): Finding | undefined {
+  const { event: call } = span;
+  const standIn = callsIn(span).find(({ event }) => event.fallback);
+  if (!standIn || call.type === 'call.failed') return undefined;
+
+  const waitedInVain = (call.usage?.upstream_ms ?? 0) > (standIn.start_ms - span.start_ms) / 2;
+  const fault = call.endpoint || serviceFailed(call) || waitedInVain ? 'upstream' : 'skill';
+  const what = fault === 'upstream' ? `The service behind ${call.skill}` : call.skill;
+
+  const reason = `${what} was out of order, and ${standIn.event.skill} answered for it.`;
+  return { ...blame(fault, call, reason), recovered: true };
 }
 
 /** What is wrong with a call that an agent made, traced down through those that it led to. */
@@ -100,15 +120,11 @@ export function judgeCall(span: CallSpan): Finding | undefined {
   const { event: call, duration_ms } = span;
   if (call.type === 'call.failed') return whyItFailed(span);
 
-  const standIn = callsIn(span).find(({ event }) => event.fallback)?.event;
-  if (standIn) {
-    const reason = `${call.skill} was out of order, and ${standIn.skill} answered for it.`;
-    return { ...blame(call.endpoint ? 'upstream' : 'skill', call, reason), recovered: true };
-  }
-
   // A job is meant to take long.
   const limit = call.slo?.p95_ms ?? (call.job_id ? Infinity : SLOW_MS);
-  if (duration_ms <= limit) return undefined;
+  if (duration_ms <= limit) {
+    return everySpan([span]).filter(isCallSpan).map(whyItFellBack).find(Boolean);
+  }
 
   const aim = call.slo?.p95_ms ? `, against an slo of ${durationText(limit)}` : '';
   return whereTimeWent(span, `${call.skill} took ${durationText(duration_ms)}${aim}.`);

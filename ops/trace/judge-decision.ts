@@ -1,55 +1,64 @@
-import { type EventOf, isCallEvent } from '../../contracts/events.js';
+import { type CallEvent, type EventOf, isCallEvent } from '../../contracts/events.js';
+import { choiceAmong } from '../calls.js';
 import type { Finding } from './finding.js';
 import type { Span } from './tree.js';
 
-/** Was the right skill offered, and was it taken? Only feedback or an operator knows which that is. */
+export type DecisionSpan = Span<EventOf<'route.decided'>>;
+
+/** Whether each skill was right, by the latest word on it. An operator's overrules all feedback. */
+function opinionsOn({ children }: DecisionSpan, expected: string | undefined) {
+  const feedback = children.flatMap(({ event }) => (event.type === 'route.feedback' ? event : []));
+  const given = expected ? [{ skill: expected, helpful: true }] : feedback;
+
+  return new Map(given.map(({ skill, helpful }) => [skill, helpful]));
+}
+
+/**
+ * Was the right skill offered, and was it taken? Only feedback or an operator knows which that is.
+ * `untied` are later calls that name no decision. They stand in where none names this one.
+ */
 export function judgeDecision(
-  { event: decision, children }: Span<EventOf<'route.decided'>>,
+  span: DecisionSpan,
   expected: string | undefined,
+  untied: CallEvent[],
 ): Finding | undefined {
-  const events = children.map(({ event }) => event);
-  const feedback = events.filter((it) => it.type === 'route.feedback');
-  const calls = events.filter(isCallEvent);
-  const [chosen] = calls;
+  const offered = span.event.candidates.map(({ name }) => name);
+  const tied = span.children.map(({ event }) => event).filter(isCallEvent);
+  const calls = tied.length > 0 ? tied : untied;
 
-  const offered = decision.candidates.map(({ name }) => name);
-  const opinions = new Map(feedback.map(({ skill, helpful }) => [skill, helpful]));
-  const right = expected ?? feedback.findLast((it) => opinions.get(it.skill))?.skill;
+  const opinions = opinionsOn(span, expected);
+  const chosen = choiceAmong(calls, (skill) => opinions.has(skill));
+  const right = [chosen?.skill, ...opinions.keys()].find((skill) => skill && opinions.get(skill));
+  const recovered = calls.some((it) => right && it.skill === right && it.type === 'call.completed');
 
-  const shortlist = (reason: string): Finding => ({
-    fault: 'shortlist',
+  const blame = (fault: 'shortlist' | 'choice', reason: string): Finding => ({
+    fault,
     reason,
-    event_id: decision.id,
-    skill: right,
-  });
-  const choice = (reason: string): Finding => ({
-    fault: 'choice',
-    reason,
-    event_id: (chosen ?? decision).id,
-    skill: chosen?.skill,
-    recovered: calls.some((it) => it.skill === right && it.type === 'call.completed') || undefined,
+    event_id: ((fault === 'choice' && chosen) || span.event).id,
+    skill: fault === 'choice' ? chosen?.skill : right,
+    recovered: recovered || undefined,
   });
 
   if (right) {
     const place = offered.indexOf(right) + 1;
-    if (place === 0) return shortlist(`${right} was the right skill, and find did not offer it.`);
+    if (place === 0) return blame('shortlist', `${right} was right, and find did not offer it.`);
     if (chosen?.skill === right) return undefined;
 
-    const instead = chosen ? `chose ${chosen.skill}` : 'called nothing with this decision_id';
-    return choice(
-      `${right} was offered in place ${place} of ${offered.length}, and the model ${instead}.`,
-    );
+    const offer = `${right} was right, and was offered in place ${place} of ${offered.length}.`;
+    const instead = chosen ? `The model chose ${chosen.skill}.` : 'No call reached the mesh.';
+    return blame('choice', `${offer} ${instead}`);
   }
 
-  if (offered.length === 0) return shortlist('find offered no skill at all.');
+  if (offered.length === 0) return blame('shortlist', 'find offered no skill at all.');
 
-  if (chosen?.skill && !offered.includes(chosen.skill)) {
-    return choice(`The model chose ${chosen.skill}, which was not offered.`);
+  if (tied.length > 0 && chosen?.skill && !offered.includes(chosen.skill)) {
+    return blame('choice', `The model chose ${chosen.skill}, which was not offered.`);
   }
   // A call that failed explains the complaint by itself.
   if (chosen?.type !== 'call.completed' || opinions.get(chosen.skill) !== false) return undefined;
 
+  const complaint = `Feedback says that ${chosen.skill} did not help`;
   return offered.length === 1
-    ? shortlist(`Feedback says that ${chosen.skill} did not help, and nothing else was offered.`)
-    : choice(`Feedback says that ${chosen.skill} did not help, but not which skill would have.`);
+    ? blame('shortlist', `${complaint}, and nothing else was offered.`)
+    : blame('choice', `${complaint}, but not which skill would have.`);
 }

@@ -4,8 +4,8 @@ import type { EventIds, MeshEvent } from '../../contracts/events.js';
 
 export const MOST_TRACE_EVENTS = 10_000;
 
-/** From a decision to its calls' traces, to their other decisions, and to the feedback on those. */
-const MOST_ROUNDS = 3;
+/** From a call to its trace, to the decisions in that, and to the traces of their other calls. */
+const MOST_ROUNDS = 4;
 
 export interface TraceEvents {
   events: MeshEvent[];

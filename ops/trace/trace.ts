@@ -1,9 +1,9 @@
-import type { EventIds, EventOf, MeshEvent } from '../../contracts/events.js';
+import type { EventIds, MeshEvent } from '../../contracts/events.js';
 import { codeOf } from '../calls.js';
 import type { Finding } from './finding.js';
 import { type CallSpan, isCallSpan, judgeCall } from './judge-call.js';
-import { judgeDecision } from './judge-decision.js';
-import { type Span, treeOf } from './tree.js';
+import { type DecisionSpan, judgeDecision } from './judge-decision.js';
+import { everySpan, type Span, treeOf } from './tree.js';
 
 export interface Trace {
   trace_ids: string[];
@@ -15,10 +15,30 @@ export interface Trace {
   findings: Finding[];
 }
 
-const everySpan = (spans: Span[]): Span[] => spans.flatMap((it) => [it, ...everySpan(it.children)]);
+const isDecision = (span: Span): span is DecisionSpan => span.event.type === 'route.decided';
 
-const isDecision = (span: Span): span is Span<EventOf<'route.decided'>> =>
-  span.event.type === 'route.decided';
+/** For an agent that shows its model every skill. */
+function judgeWithoutFind(calls: CallSpan[], expected: string): Finding[] {
+  const chosen = calls[0]?.event;
+  if (!chosen || calls.some(({ event }) => event.skill === expected)) return [];
+
+  const reason = `${expected} was right. The model chose ${chosen.skill}, with no find on record.`;
+  return [{ fault: 'choice', reason, event_id: chosen.id, skill: chosen.skill }];
+}
+
+function judgeChoices(decisions: DecisionSpan[], calls: CallSpan[], expected?: string): Finding[] {
+  if (decisions.length === 0) return expected ? judgeWithoutFind(calls, expected) : [];
+
+  // Of several decisions, an operator means the last that could have led to the skill.
+  const offers = ({ event }: DecisionSpan) => event.candidates.some((it) => it.name === expected);
+  const meant = decisions.findLast(offers) ?? decisions.at(-1);
+  const untied = calls.filter(({ event }) => !event.decision_id);
+
+  return decisions.flatMap((span) => {
+    const later = untied.filter((it) => it.start_ms >= span.start_ms).map(({ event }) => event);
+    return judgeDecision(span, span === meant ? expected : undefined, later) ?? [];
+  });
+}
 
 /** The findings on the agent's own calls. */
 function judgeCalls(calls: CallSpan[]): Finding[] {
@@ -49,18 +69,12 @@ export function traceOf(events: readonly MeshEvent[], expected?: string): Trace 
   const { startedAt, spans, endMs } = treeOf(events);
   const all = everySpan(spans);
   const calls = all.filter(isCallSpan).filter(({ event }) => !event.parent_call_id);
+  calls.sort((a, b) => a.start_ms - b.start_ms);
 
-  // Of several decisions, an operator means the last that could have led to the skill.
-  const decisions = all.filter(isDecision);
-  const offers = decisions.filter(({ event }) =>
-    event.candidates.some((it) => it.name === expected),
-  );
-  const meant = offers.at(-1) ?? decisions.at(-1);
-
-  // A wrong skill explains whatever happened in it, so decisions come first.
+  // A wrong skill explains whatever happened in it, so choices come first.
   const findings = [
-    ...decisions.flatMap((it) => judgeDecision(it, it === meant ? expected : undefined) ?? []),
-    ...judgeCalls(calls.sort((a, b) => a.start_ms - b.start_ms)),
+    ...judgeChoices(all.filter(isDecision), calls, expected),
+    ...judgeCalls(calls),
   ].sort((a, b) => Number(a.recovered ?? 0) - Number(b.recovered ?? 0));
 
   return {

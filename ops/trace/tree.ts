@@ -10,23 +10,34 @@ export interface Span<Event extends MeshEvent = MeshEvent> {
   children: Span[];
 }
 
-/** The id under which other events find this one. */
-function nameOf(event: MeshEvent): string | undefined {
-  if (isCallEvent(event)) return event.call_id;
-  if (event.type === 'route.decided') return event.decision_id;
-  if (event.type === 'approval.requested') return event.approval_id;
-  return undefined;
+/** A caller chooses its `decision_id`, so ids of different kinds are kept apart. */
+const name = (kind: 'call' | 'job' | 'approval' | 'decision', id: string | undefined) =>
+  id ? [`${kind} ${id}`] : [];
+
+/** What other events know this one by. */
+function namesOf(event: MeshEvent): string[] {
+  if (event.type === 'route.decided') return name('decision', event.decision_id);
+  if (event.type === 'approval.requested') return name('approval', event.approval_id);
+  if (!isCallEvent(event)) return [];
+
+  return [...name('call', event.call_id), ...(event.queued ? name('job', event.job_id) : [])];
 }
 
 /** The names of what it may belong under, best first. */
-function parentsOf(event: MeshEvent): (string | undefined)[] {
+function parentsOf(event: MeshEvent): string[] {
   const { call_id, job_id, approval_id, decision_id } = event as EventIds;
+  const [job, decision] = [name('job', job_id), name('decision', decision_id)];
 
   if (event.type === 'route.decided') return [];
-  if (event.type === 'approval.requested') return [call_id];
-  if (!isCallEvent(event)) return [call_id, job_id, approval_id, decision_id];
-  return [event.parent_call_id, event.queued ? undefined : job_id, decision_id];
+  if (event.type === 'approval.requested') return name('call', call_id);
+  if (isCallEvent(event)) {
+    return [...name('call', event.parent_call_id), ...(event.queued ? [] : job), ...decision];
+  }
+  return [...name('call', call_id), ...job, ...name('approval', approval_id), ...decision];
 }
+
+export const everySpan = (spans: Span[]): Span[] =>
+  spans.flatMap((it) => [it, ...everySpan(it.children)]);
 
 /** Events may come in any order. One whose parent has not ended yet stands at the top. */
 export function treeOf(events: readonly MeshEvent[]): {
@@ -34,7 +45,9 @@ export function treeOf(events: readonly MeshEvent[]): {
   spans: Span[];
   endMs: number;
 } {
-  const timed = events.map((event) => ({ event, at: startOf(event) })).sort((a, b) => a.at - b.at);
+  // Within a millisecond, what takes no time has mostly led to the call beside it.
+  const timed = events.map((event) => ({ event, at: startOf(event) }));
+  timed.sort((a, b) => a.at - b.at || Number(isCallEvent(a.event)) - Number(isCallEvent(b.event)));
   const startedAt = timed[0]?.at ?? 0;
 
   const all = timed.map(({ event, at }): Span => {
@@ -44,15 +57,13 @@ export function treeOf(events: readonly MeshEvent[]): {
 
   const named = new Map<string, Span>();
   for (const span of all) {
-    const { event } = span;
-    const job = isCallEvent(event) && event.queued ? event.job_id : undefined;
-    for (const name of [nameOf(event), job]) if (name && !named.has(name)) named.set(name, span);
+    for (const it of namesOf(span.event)) if (!named.has(it)) named.set(it, span);
   }
 
   const spans: Span[] = [];
   for (const span of all) {
     const parent = parentsOf(span.event)
-      .map((name) => named.get(name ?? ''))
+      .map((it) => named.get(it))
       .find(Boolean);
     (parent?.children ?? spans).push(span);
   }

@@ -81,7 +81,7 @@ export const confirm: Stage<{ approvals: Approvals; catalogue: Catalogue }> = (
     if (!stored?.value) return storeAway();
 
     if (stored.value.approval_id === about.approval_id)
-      emit({ type: 'approval.requested', ...about });
+      emit({ type: 'approval.requested', ...about, call_id: call.callId });
     return refusalBy({ ...stored.value, state: 'pending' });
   }
 

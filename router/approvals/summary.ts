@@ -9,14 +9,9 @@ const MOST_CHARACTERS = 2000;
 /** What a dry run says of a call. One that the skill's own checks refuse is not worth a person's time. */
 export async function summarise(next: Handler, call: Call): Promise<Outcome<string>> {
   const request = { ...call.request, dry_run: true };
-  const dryRun = await next({
-    ...call,
-    request,
-    op: 'dry_run',
-    gates: [],
-    runners: [],
-    warnings: [],
-  });
+  const trial: Call = { ...call, request, op: 'dry_run', gates: [], runners: [], warnings: [] };
+  const dryRun = await next(trial);
+  call.usage = trial.usage;
 
   if (!dryRun.ok) {
     const { code } = dryRun.error;

@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Failure, Outcome } from '../../contracts/answer.js';
 import { cancelled, failure } from '../../contracts/errors.js';
 import type { Attempt } from '../../contracts/run-result.js';
+import { addUsage } from '../../contracts/usage.js';
 import type { Runner } from '../fleet/fleet.js';
 import { type Call, isCancelled, type Services, timeLeft } from '../pipeline/call.js';
 import type { Balancer } from './balancer.js';
@@ -46,7 +47,7 @@ export function dispatcher(
       // A gate may take seconds, in which the runner has begun to leave.
       if (runner.state !== 'ready') return dispatch(call, skill);
 
-      call.runners.push(runner);
+      if (call.runners.push(runner) === 1) call.waitedMs = performance.now() - call.startedAt;
       const attempt = await channel.send(runner, request, call);
 
       if (!wasTurnedAway(attempt) || timeLeft(call) < 2 * FULL_PAUSE_MS) {
@@ -54,6 +55,8 @@ export function dispatcher(
         call.givenMs = request.timeout_ms - (attempt.queuedMs ?? 0);
         call.started ||= attempt.started && call.op !== 'dry_run';
         if (attempt.warnings) call.warnings.push(...attempt.warnings);
+        if (attempt.queuedMs) call.waitedMs += attempt.queuedMs;
+        if (attempt.usage) call.usage = addUsage(call.usage, attempt.usage);
         return attempt.outcome;
       }
 

@@ -23,6 +23,7 @@ export const cache: Stage<{ cache: Cache }> = (next, { key: version, manifest },
     const context = [manifest.context && visit?.task, surroundingsOf(call)];
     const key = sha256(canonicalJson([version, agent, rights.team, input, context]));
     const known = cache.get(key);
+    call.isCached = known !== undefined;
     if (known !== undefined) return { ok: true, data: JSON.parse(known) };
 
     const outcome = await next(call);

@@ -7,6 +7,7 @@ import type { Rollout } from '../../contracts/rollout-messages.js';
 import type { Attempt } from '../../contracts/run-result.js';
 import type { RunRequest } from '../../contracts/runner-messages.js';
 import { traceIdIn } from '../../contracts/trace.js';
+import type { Usage } from '../../contracts/usage.js';
 import type { Visit } from '../context/visit.js';
 import type { Runner } from '../fleet/fleet.js';
 import type { Resolver } from '../registry/resolver.js';
@@ -96,6 +97,11 @@ export interface Call {
   givenMs: number;
   /** Whether the skill may have executed, in any attempt that was not undone. */
   started: boolean;
+  /** How long it took to reach a runner, and then waited in it. */
+  waitedMs: number;
+  /** Of all its attempts. */
+  usage: Usage | undefined;
+  isCached: boolean;
 }
 
 export type Handler = (call: Call) => Promise<Outcome>;

@@ -72,5 +72,8 @@ export function readCall(body: Outcome, agent: string, rights: Rights): Call {
     attempt: undefined,
     givenMs: 0,
     started: false,
+    waitedMs: 0,
+    usage: undefined,
+    isCached: false,
   };
 }

@@ -47,7 +47,10 @@ export const retry: Stage = (next, skill, { emit, dispatch }) => {
   }
 
   async function compensate(call: Call): Promise<boolean> {
-    const undone = await dispatch({ ...call, op: 'compensate', runners: [], warnings: [] }, skill);
+    const undoing: Call = { ...call, op: 'compensate', runners: [], warnings: [] };
+    const undone = await dispatch(undoing, skill);
+
+    call.usage = undoing.usage;
     if (undone.ok) call.started = false;
     return undone.ok;
   }

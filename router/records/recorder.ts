@@ -1,21 +1,11 @@
 import type { Logger } from '../../bus/logger.js';
 import type { Registry } from '../../bus/metrics.js';
-import type { MeshError } from '../../contracts/answer.js';
 import type { Emit } from '../../contracts/events.js';
-import { isObject, sha256 } from '../../contracts/json.js';
-import { listIn } from '../../contracts/schema/walk.js';
-import { clip } from '../../contracts/text.js';
-import { type EndedCall, traceparentOf } from '../pipeline/call.js';
+import type { EndedCall } from '../pipeline/call.js';
+import { callEvent } from './call-event.js';
 import { callMetrics } from './call-metrics.js';
 
 const GATHER_MS = 10;
-
-function badFields({ code, details }: MeshError): string[] | undefined {
-  if (!code.startsWith('INPUT_')) return undefined;
-
-  const problems = listIn(details?.fields).slice(0, 10).filter(isObject);
-  return problems.map(({ field }) => (typeof field === 'string' ? clip(field, 64) : ''));
-}
 
 /**
  * Gives each ended call one event, one count and one log line. That happens a moment later and for
@@ -25,49 +15,23 @@ export function recorder(emit: Emit, log: Logger, metrics: Registry) {
   const count = callMetrics(metrics);
   const gathered: EndedCall[] = [];
 
-  function write({ call, answer, outputSize }: EndedCall) {
-    const input = call.sentInput;
-    const { skill, version, runner_id, duration_ms = 0 } = answer;
-    const error = answer.ok ? undefined : answer.error;
-    const input_hash = sha256(input).slice(0, 16);
+  function write(ended: EndedCall) {
+    const event = callEvent(ended);
 
-    emit({
-      type: error ? 'call.failed' : 'call.completed',
-      trace_id: call.traceId,
-      traceparent: traceparentOf(call),
-      call_id: call.callId,
-      parent_call_id: call.parent?.callId,
-      step: call.step,
-      agent: call.agent,
-      skill,
-      version,
-      runner_id,
-      attempts: call.runners.length,
-      duration_ms,
-      input_hash,
-      input_size: Buffer.byteLength(input),
-      output_size: outputSize,
-      dry_run: call.request.dry_run,
-      decision_id: call.request.decision_id,
-      warnings: call.warnings.length > 0 ? call.warnings.map(({ code }) => code) : undefined,
-      error_code: error?.code as string,
-      key_id: error && call.keyId,
-      bad_fields: error && badFields(error),
-    });
-
-    count(call, error?.code, duration_ms);
+    emit(event);
+    count(ended.call, event.error_code, event.duration_ms);
 
     log.info(
       {
-        trace_id: call.traceId,
-        call_id: call.callId,
-        skill_name: skill ?? null,
-        version: version ?? null,
-        input_hash,
-        output_size: outputSize,
-        success: answer.ok,
-        error_code: error?.code ?? null,
-        execution_time_ms: duration_ms,
+        trace_id: event.trace_id,
+        call_id: event.call_id,
+        skill_name: event.skill ?? null,
+        version: event.version ?? null,
+        input_hash: event.input_hash,
+        output_size: event.output_size,
+        success: ended.answer.ok,
+        error_code: event.error_code ?? null,
+        execution_time_ms: event.duration_ms,
       },
       'skill_executed',
     );

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../contracts/json.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { resolveConfig } from '../config.js';
+import { cpuProfile } from '../cpu-profile.js';
 import { timedOut } from '../deadline.js';
 import {
   type Host,
@@ -48,7 +49,9 @@ function within<Value>(ms: number, what: string, work: Value): Promise<Awaited<V
 /** Hosts a skill's functions in this process. */
 export function codeHost(manifest: Manifest, load: Loadable['load'], services: HostServices): Host {
   const config = () => resolveConfig(manifest.config);
-  return { manifest, ...codeRunner({ name: manifest.name, config, load }, services) };
+  const code = codeRunner({ name: manifest.name, config, load }, services);
+
+  return { manifest, ...code, profile: cpuProfile };
 }
 
 /** All of a host but its manifest, which a child process has no use for. */

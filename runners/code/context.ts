@@ -61,6 +61,26 @@ export class CallContext implements SkillContext<unknown> {
     };
   }
 
+  get usage(): SkillContext['usage'] {
+    const run = this.#run;
+
+    return {
+      add: (usage) => run.report({ usage }),
+
+      async upstream<Value>(work: PromiseLike<Value>) {
+        run.report({ waits: 1 });
+        try {
+          return await work;
+        } catch (error) {
+          run.report({ usage: { upstream_errors: 1 } });
+          throw error;
+        } finally {
+          run.report({ waits: -1 });
+        }
+      },
+    };
+  }
+
   get metrics(): SkillContext['metrics'] {
     return { increment: (name, by = 1) => this.#services.count(name, by) };
   }

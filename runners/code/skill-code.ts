@@ -4,6 +4,7 @@ import type { Invocation } from '../../contracts/agent-messages.js';
 import type { Answer } from '../../contracts/answer.js';
 import type { JsonObject } from '../../contracts/json.js';
 import type { ManifestSource } from '../../contracts/manifest.js';
+import type { Usage } from '../../contracts/usage.js';
 import type { TaskView } from './task-view.js';
 
 export interface SkillContext<Deps = undefined> {
@@ -21,6 +22,12 @@ export interface SkillContext<Deps = undefined> {
   readonly metrics: {
     /** Counts on one of the manifest's `metrics`. */
     increment(name: string, by?: number): void;
+  };
+  readonly usage: {
+    /** Puts tokens or money on this call's bill, whether or not it then succeeds. */
+    add(usage: Usage): void;
+    /** Waits for a service outside the mesh, so that its delay or failure is not held against the skill's code. */
+    upstream<Value>(work: PromiseLike<Value>): Promise<Value>;
   };
   /** Says how far a job is, such as `{ done: 3, total: 10 }`. For any other call it does nothing. */
   progress(progress: JsonObject): void;

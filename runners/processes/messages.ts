@@ -1,8 +1,10 @@
 import type { Invocation } from '../../contracts/agent-messages.js';
-import type { Answer } from '../../contracts/answer.js';
+import type { Answer, Outcome } from '../../contracts/answer.js';
 import type { JsonObject } from '../../contracts/json.js';
+import type { Samples } from '../../contracts/profile-messages.js';
 import type { RunRequest, RunResult } from '../../contracts/runner-messages.js';
 import type { FieldProblem } from '../code/skill-code.js';
+import type { Report } from '../meter.js';
 
 /**
  * A runner and its child speak JSON Lines on this descriptor, which leaves stdout to the skill.
@@ -24,7 +26,11 @@ export interface Start {
 }
 
 export type ToChild =
-  Start | RunRequest | { op: 'abort'; id: string } | { op: 'answer'; id: number; answer: Answer };
+  | Start
+  | RunRequest
+  | { op: 'abort'; id: string }
+  | { op: 'answer'; id: number; answer: Answer }
+  | { op: 'sample'; duration_ms: number };
 
 export type FromChild =
   | (RunResult & { op?: undefined })
@@ -35,5 +41,7 @@ export type FromChild =
   | { op: 'log'; line: JsonObject }
   | { op: 'count'; name: string; by: number }
   | { op: 'progress'; id: string; progress: JsonObject }
+  | { op: 'report'; id: string; report: Report }
+  | { op: 'sampled'; outcome: Outcome<Samples> }
   | { op: 'files'; files: string[] }
   | { op: 'invoke'; id: number; parent: string; invocation: Invocation };

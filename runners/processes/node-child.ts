@@ -7,6 +7,7 @@ import { jsonFlaw } from '../../contracts/json.js';
 import type { RunRequest } from '../../contracts/runner-messages.js';
 import { codeRunner } from '../code/code-host.js';
 import { loadCode } from '../code/load-code.js';
+import { cpuProfile } from '../cpu-profile.js';
 import { type Link, TimedRun } from '../deadline.js';
 import { relayLogger } from '../log-relay.js';
 import type { Nest } from '../nested.js';
@@ -40,6 +41,10 @@ const running = new Map<string, TimedRun>();
 
 const progress: Link['progress'] = (progress, { id }) => send({ op: 'progress', id, progress });
 
+const meter: Link['report'] = (report, { id }) => send({ op: 'report', id, report });
+
+const sample = async (ms: number) => send({ op: 'sampled', outcome: await cpuProfile(ms) });
+
 function host({ file, name, config, log_level, report_files }: Start) {
   const log = relayLogger(log_level, (line) => send({ op: 'log', line }));
   const count = (metric: string, by: number) => send({ op: 'count', name: metric, by });
@@ -66,7 +71,7 @@ function host({ file, name, config, log_level, report_files }: Start) {
 
   return {
     async run(request: RunRequest) {
-      const run = new TimedRun(code, request, { nest, progress, log });
+      const run = new TimedRun(code, request, { nest, progress, report: meter, log });
       running.set(request.id, run);
 
       const verdict = await run.verdict;
@@ -85,6 +90,7 @@ eachLine(channel, Infinity, (line) => {
 
   if (message.op === 'start') skill = host(message);
   else if (message.op === 'abort') running.get(message.id)?.cancel();
+  else if (message.op === 'sample') void sample(message.duration_ms);
   else if (message.op !== 'answer') void skill?.run(message);
   else {
     nested.get(message.id)?.(message.answer);

@@ -30,6 +30,11 @@ export class Pool {
     private readonly startWorker: () => Worker,
   ) {}
 
+  /** Those that are ready, at work or not. */
+  get workers(): Worker[] {
+    return [...this.#calls.keys()].filter((worker) => worker.usable);
+  }
+
   /** Rejects if no worker can be started, or on abort. The caller must `release` what it gets. */
   acquire(depth = 0, signal?: AbortSignal): Promise<Worker> {
     return new Promise((resolve, reject) => {

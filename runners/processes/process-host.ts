@@ -1,3 +1,4 @@
+import { failure } from '../../contracts/errors.js';
 import { isObject } from '../../contracts/json.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { cannotStart } from '../code/verdicts.js';
@@ -74,6 +75,20 @@ export function processHost(manifest: Manifest, file: string, services: HostServ
       return run.queue(pool.acquire(run.request.depth, run.signal)).then(
         (worker) => runOn(worker, run, deadline),
         (error) => (run.aborted ? unstarted(timedOut()) : cannotStart(name, error, log)),
+      );
+    },
+
+    /** Of its busiest process. */
+    async profile(durationMs) {
+      const profiles = await Promise.all(pool.workers.map((it) => it.profile(durationMs)));
+      const taken = profiles.filter((it) => it.ok).sort((a, b) => b.data.busy_ms - a.data.busy_ms);
+
+      return (
+        taken[0] ??
+        profiles[0] ??
+        failure('SKILL_UNAVAILABLE', `No process of ${name} is running on this runner.`, {
+          suggestion: 'One starts with the first call. Take the profile while it gets calls.',
+        })
       );
     },
 

@@ -1,4 +1,6 @@
+import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
+import { PROFILE_GRACE_MS, type Samples } from '../../contracts/profile-messages.js';
 import { readRunResult } from '../../contracts/run-result.js';
 import type { RunResult } from '../../contracts/runner-messages.js';
 import { fromProblems } from '../code/verdicts.js';
@@ -25,6 +27,7 @@ export class Worker {
   readonly #process: SkillProcess;
   readonly #open = new Map<string, { run: Run; settle(verdict: Verdict): void }>();
   #started?: (error?: Error) => void;
+  #sampled?: (outcome: Outcome<Samples>) => void;
   #usable = true;
 
   constructor(
@@ -60,6 +63,23 @@ export class Worker {
     });
   }
 
+  /** A process that is stuck in a loop, or is killed meanwhile, gives none. */
+  async profile(duration_ms: number): Promise<Outcome<Samples>> {
+    if (this.#sampled) return failure('OVERLOADED', 'A profile of it is being taken already.');
+
+    const silence = failure(
+      'EXECUTION_TIMEOUT',
+      "The skill's process is stuck, and gave no profile.",
+    );
+    const timer = setTimeout(() => this.#sampled?.(silence), duration_ms + PROFILE_GRACE_MS);
+    this.#process.send({ op: 'sample', duration_ms });
+
+    const outcome = await new Promise<Outcome<Samples>>((resolve) => (this.#sampled = resolve));
+    clearTimeout(timer);
+    this.#sampled = undefined;
+    return outcome;
+  }
+
   /** For a process that other calls share. */
   abort({ request }: Run): void {
     this.#process.send({ op: 'abort', id: request.id });
@@ -88,6 +108,8 @@ export class Worker {
     else if (message.op === 'count') count(message.name, message.by);
     else if (message.op === 'files') onFiles?.(message.files);
     else if (message.op === 'progress') this.#open.get(message.id)?.run.progress(message.progress);
+    else if (message.op === 'report') this.#open.get(message.id)?.run.report(message.report);
+    else if (message.op === 'sampled') this.#sampled?.(message.outcome);
     else if (message.op === 'invoke') void this.#invoke(message);
     else if (message.op !== 'refused') this.#settle(message);
     else this.#settle({ id: message.id, ...unstarted(fromProblems(message.problems)) });
@@ -126,5 +148,6 @@ export class Worker {
     this.#usable = false;
     for (const { settle } of this.#open.values()) settle(failure('EXECUTION_ERROR', message));
     this.#open.clear();
+    this.#sampled?.(failure('EXECUTION_ERROR', message));
   }
 }

@@ -21,7 +21,8 @@ export function teardown({ web }: Deps): Promise<void> {
 }
 
 export default async function execute(input: Input, ctx: SkillContext<Deps>) {
-  const response = await ctx.deps.web.get(input.url, input.accept, ctx.signal);
+  const { href } = ctx.deps.web.target(input.url);
+  const response = await ctx.usage.upstream(ctx.deps.web.get(href, input.accept, ctx.signal));
   ctx.metrics.increment('http_get_bytes_total', response.bytes);
 
   return {

@@ -22,9 +22,10 @@ export default async function execute(input: Input, ctx: SkillContext<Deps>) {
     .join('\n');
 
   const model = { ...ctx.deps.model, signal: ctx.signal };
-  const reply = await generateText({ instructions, input: input.text }, model);
+  const reply = await ctx.usage.upstream(generateText({ instructions, input: input.text }, model));
   if (!reply.ok) throw new SkillError(reply.error.code, reply.error.message, reply.error);
 
+  ctx.usage.add(reply.data.usage);
   return { summary: reply.data.text, truncated: reply.data.truncated };
 }
 

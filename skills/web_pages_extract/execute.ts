@@ -50,7 +50,7 @@ export function dryRun(input: Input, ctx: SkillContext<Deps>) {
 }
 
 async function readPage(url: string, input: Input, ctx: SkillContext<Deps>) {
-  const response = await ctx.deps.web.get(url, ACCEPT, ctx.signal);
+  const response = await ctx.usage.upstream(ctx.deps.web.get(url, ACCEPT, ctx.signal));
 
   const { title, text, links } = HTML_TYPES.has(response.type)
     ? await extract(response.text, response.url, ctx.signal)

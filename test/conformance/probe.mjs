@@ -35,6 +35,18 @@ const actions = {
   async hang({ port }, { signal }) {
     await once(connect({ host: '127.0.0.1', port, signal }), 'close');
   },
+
+  hang_upstream: (input, ctx) => ctx.usage.upstream(actions.hang(input, ctx)),
+
+  async spend({ value }, { usage }) {
+    for (const amounts of value) usage.add(amounts);
+    await usage.upstream(Promise.reject(new Error('The service is down.')));
+  },
+
+  spin() {
+    for (const until = Date.now() + 20; Date.now() < until; ) Math.sqrt(until);
+    return {};
+  },
 };
 
 export default (input, ctx) => actions[input.action](input, ctx);

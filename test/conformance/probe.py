@@ -1,6 +1,7 @@
 """The skill that the suite calls. probe.mjs is the same in JavaScript."""
 
 import asyncio
+import time
 from pathlib import Path
 
 from skillmesh import SkillError
@@ -34,6 +35,12 @@ async def hang(port):
         writer.close()
 
 
+def spin():
+    until = time.time() + 0.02
+    while time.time() < until:
+        pass
+
+
 async def execute(inputs, deps, ctx):
     action, value = inputs["action"], inputs.get("value")
 
@@ -61,4 +68,14 @@ async def execute(inputs, deps, ctx):
         ctx.log.warning(value, extra={"count": 3})
     elif action == "hang":
         await hang(inputs["port"])
+    elif action == "hang_upstream":
+        with ctx.usage.upstream():
+            await hang(inputs["port"])
+    elif action == "spend":
+        for amounts in value:
+            ctx.usage.add(**amounts)
+        with ctx.usage.upstream():
+            raise RuntimeError("The service is down.")
+    elif action == "spin":
+        spin()
     return {}

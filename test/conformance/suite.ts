@@ -2,11 +2,13 @@ import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { collectEvents, type Events } from '../support/events.js';
 import { tempFolder } from '../support/folders.js';
 import { startMesh, type TestMesh } from '../support/mesh.js';
 import { codeOf } from '../support/skills.js';
-import type { Json } from '../support/wire.js';
+import { type Json, openWire } from '../support/wire.js';
 import type { Hosted, Kind } from './kind.js';
 
 const CONTRACT = {
@@ -35,6 +37,7 @@ export function conformance(kind: Kind): void {
     const farewell_file = join(dir, 'farewell');
     let mesh: TestMesh;
     let hosted: Hosted;
+    let events: Events;
 
     const probe = (action: string, input = {}, options = {}): Promise<Json> =>
       mesh.invoke('probe', { action, ...input }, options);
@@ -47,12 +50,14 @@ export function conformance(kind: Kind): void {
       };
 
       mesh = await startMesh();
+      events = await collectEvents(mesh.server);
       hosted = await kind.host({ ...CONTRACT, ...(kind.hasCode && forCode) }, mesh);
       await vi.waitFor(async () => expect(codeOf(await probe('echo'))).toBe('ok'), 30_000);
     });
 
     afterAll(async () => {
       await hosted?.close();
+      await events.close();
       await mesh.close();
     });
 
@@ -117,11 +122,16 @@ export function conformance(kind: Kind): void {
 
       const { port } = witness.address() as AddressInfo;
       const workEnded = once(witness, 'connection').then(([it]) => once(it.resume(), 'close'));
-      const { error } = await probe('hang', { port }, { timeout_ms: 1000 });
+      const action = kind.hasCode ? 'hang_upstream' : 'hang';
+      const { error, call_id } = await probe(action, { port }, { timeout_ms: 1000 });
 
       expect(error).toMatchObject({ code: 'EXECUTION_TIMEOUT', retryable: false });
       await workEnded;
       expect(codeOf(await probe('echo'))).toBe('ok');
+
+      // The wait that it was cut off in is on record.
+      if (kind.hasCode)
+        expect((await events.waitFor({ call_id }))[0].usage.upstream_ms).toBeGreaterThan(0);
     });
 
     test('a dry run has no effect, and a real one has it once', async () => {
@@ -191,6 +201,39 @@ export function conformance(kind: Kind): void {
         const lines = mesh.logged(line.msg).filter((it) => it.call_id === call_id);
 
         expect(lines).toMatchObject([{ ...line, trace_id, skill_name: 'probe' }]);
+      });
+
+      test('usage adds up though the call fails, and a bad report is ignored', async () => {
+        const sound = [
+          { input_tokens: 10, cost_usd: 0.25 },
+          { input_tokens: 5, output_tokens: 1 },
+        ];
+        const value = [...sound, { cost_usd: -1 }, { cost_usd: '1' }, { tokens: 3 }];
+        const { call_id } = await probe('spend', { value });
+
+        expect((await events.waitFor({ call_id }))[0].usage).toEqual({
+          ...{ input_tokens: 15, output_tokens: 1, cost_usd: 0.25 },
+          ...{ upstream_ms: expect.any(Number), upstream_errors: 1 },
+        });
+        expect(mesh.logged('usage_ignored')).toMatchObject(new Array(3).fill({ call_id }));
+      });
+
+      test("a profile shows the skill's own function, while calls go on", async () => {
+        const wire = await openWire(mesh.server);
+        onTestFinished(() => wire.close());
+
+        await vi.waitFor(async () => {
+          let profile: Json;
+          const asked = wire.request('skill.admin.profile', { skill: 'probe', duration_ms: 150 });
+          void asked.then((answer) => (profile = answer));
+          while (!profile) expect(codeOf(await probe('spin'))).toBe('ok');
+
+          const { nodes, samples } = JSON.parse(
+            `${gunzipSync(Buffer.from(profile.data.cpuprofile, 'base64'))}`,
+          );
+          expect(nodes.map((it) => it.callFrame.functionName)).toContain('spin');
+          expect(nodes.map((it) => it.id)).toEqual(expect.arrayContaining(samples));
+        }, 30_000);
       });
 
       test('a nested call that cannot be sent is answered, not thrown', async () => {

@@ -12,7 +12,9 @@ export interface Heard {
 const encode = (body: unknown) =>
   typeof body === 'string' || body instanceof Uint8Array ? body : JSON.stringify(body);
 
-const decode = (message: Msg): Json => (message.data.length > 0 ? message.json() : undefined);
+/** The index of the events is the one body that is not JSON. */
+const decode = (message: Msg): Json =>
+  message.data.length > 0 && message.subject !== 'skill.index' ? message.json() : undefined;
 
 /** Plain NATS, as another language would speak it. Text and bytes go as they are, the rest as JSON. */
 export async function openWire(server: string, options: ConnectionOptions = {}) {

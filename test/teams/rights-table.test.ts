@@ -36,9 +36,14 @@ const ACTIONS: Record<string, string[]> = {
   'See and decide approvals': ['pub skill.approval.NAME'],
   'Use `skill.admin`': ['pub skill.admin.apply', 'pub skill.admin.NAME'],
   'Ask `$SRV` for runners': ['pub $SRV.PING'],
-  'Read events': ['sub skill.events.>', 'pub $JS.API.CONSUMER.CREATE.skillmesh_events.a'],
+  'Read events': [
+    'sub skill.events.>',
+    'pub $JS.API.CONSUMER.CREATE.skillmesh_events.a',
+    'pub $JS.API.STREAM.MSG.GET.skillmesh_events',
+  ],
   'Write events': [
     'pub skill.events.call.completed.a',
+    'pub skill.index',
     'pub $JS.API.STREAM.PURGE.skillmesh_events',
   ],
   'Read and write the stores': [

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Protocol
 
 __all__ = ["Context", "SkillError", "SkillResult"]
@@ -47,6 +49,14 @@ class Metrics(Protocol):
         """Counts on one of the manifest's `metrics`."""
 
 
+class Usage(Protocol):
+    def add(self, **amounts: float | Decimal) -> None:
+        """Puts `input_tokens`, `output_tokens` or `cost_usd` on this call's bill."""
+
+    def upstream(self) -> AbstractContextManager[None]:
+        """Goes around a wait for a service outside the mesh."""
+
+
 class Task(Protocol):
     """The task's keys that the manifest's `context` declares."""
 
@@ -70,6 +80,9 @@ class Context(Protocol):
 
     @property
     def metrics(self) -> Metrics: ...
+
+    @property
+    def usage(self) -> Usage: ...
 
     def progress(self, progress: dict[str, object]) -> None:
         """Says how far a job is. For any other call it does nothing."""

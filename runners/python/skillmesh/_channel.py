@@ -87,6 +87,13 @@ class Channel:
             self._nested.pop(nested_id).set_result(_unsendable(flaw))
         return answer
 
+    def _sample(self, request: Json) -> None:
+        # Few processes are ever sampled, and each would pay for these imports as it starts.
+        from ._profile import sample
+
+        samples = sample(cast(float, request["duration_ms"]))
+        self.send({"op": "sampled", "outcome": {"ok": True, "data": samples}})
+
     def _read(self) -> None:
         try:
             for line in self._socket.makefile("rb"):
@@ -94,6 +101,8 @@ class Channel:
 
                 if message.get("op") == "answer":
                     self._nested.pop(message["id"]).set_result(cast(Json, message["answer"]))
+                elif message.get("op") == "sample":
+                    threading.Thread(target=self._sample, args=[message], daemon=True).start()
                 else:
                     self._requests.put(message)
         finally:

@@ -3,6 +3,9 @@ from __future__ import annotations
 import asyncio
 import logging
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
 from typing import cast
 
 from ._channel import NOT_JSON, Channel, Json, encode
@@ -58,6 +61,31 @@ class Counters:
         self._channel.send({"op": "count", "name": name, "by": _loggable(by)})
 
 
+class Meter:
+    def __init__(self, channel: Channel, call: object) -> None:
+        self._channel = channel
+        self._call = call
+
+    def add(self, **amounts: float | Decimal) -> None:
+        # The runner ignores what is not a usage, and says so in its log.
+        plain = {name: float(it) if isinstance(it, Decimal) else it for name, it in amounts.items()}
+        self._report({"usage": _loggable(plain)})
+
+    @contextmanager
+    def upstream(self) -> Iterator[None]:
+        self._report({"waits": 1})
+        try:
+            yield
+        except Exception:
+            self.add(upstream_errors=1)
+            raise
+        finally:
+            self._report({"waits": -1})
+
+    def _report(self, report: Json) -> None:
+        self._channel.send({"op": "report", "id": self._call, "report": report})
+
+
 class TaskView:
     def __init__(self, given: Json) -> None:
         self.written: Json = {}
@@ -77,6 +105,7 @@ class CallContext:
         self.idempotency_key = cast("str | None", request.get("idempotency_key"))
         self.log = logging.getLogger("skill")
         self.metrics = Counters(channel)
+        self.usage = Meter(channel, request["id"])
         self.task = TaskView(cast("dict[str, Json]", request.get("context", {})).get("task", {}))
         self.notes: Json = {}
         self._channel = channel

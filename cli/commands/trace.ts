@@ -1,0 +1,40 @@
+import type { Command } from 'commander';
+import { failure } from '../../contracts/errors.js';
+import { type ConnectionFlags, withBus, withServerFlags } from '../connection.js';
+import { fail, type JsonFlag, note, print, printJson } from '../output.js';
+import { skillName } from '../values.js';
+
+interface Flags extends ConnectionFlags, JsonFlag {
+  expected?: string;
+}
+
+export function trace(program: Command): void {
+  withServerFlags(program.command('trace'))
+    .description('draw one request as a tree, and say where its fault lies')
+    .argument('<id>', 'of the trace, or of any call, find, job or approval in it')
+    .option('--expected <skill>', 'the skill that should have been called', skillName)
+    .option('--json', 'print JSON, with every event')
+    .action(run);
+}
+
+const notOnRecord = (id: string) =>
+  failure('REQUEST_INVALID', `No stored event has the id ${id}.`, {
+    suggestion:
+      'Give the whole id. A call is on record once it has ended, and for as long as events are kept.',
+  });
+
+async function run(id: string, flags: Flags): Promise<void> {
+  const { readTrace, MOST_TRACE_EVENTS } = await import('../../ops/trace/read.js');
+  const { traceOf } = await import('../../ops/trace/trace.js');
+  const { traceText } = await import('../reports/trace-text.js');
+  const { traceIdIn } = await import('../../contracts/trace.js');
+
+  const { events, truncated } = await withBus(flags, (bus) => readTrace(bus, traceIdIn(id) ?? id));
+  const trace = traceOf(events, flags.expected);
+  if (!trace) return fail(notOnRecord(id), flags);
+
+  if (flags.json) printJson({ ...trace, truncated });
+  else print(traceText(trace));
+
+  if (truncated) note(`Only its first ${MOST_TRACE_EVENTS} events were read.`);
+}

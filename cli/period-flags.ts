@@ -1,0 +1,25 @@
+import type { Command } from 'commander';
+import type { Period } from '../ops/period.js';
+import { clockTime } from './record-text.js';
+import { moment } from './values.js';
+
+const DEFAULT_MS = 24 * 60 * 60 * 1000;
+
+export type PeriodFlags = Partial<Period>;
+
+export const withPeriodFlags = (command: Command): Command =>
+  command
+    .option(
+      '--since <when>',
+      'from 15m ago, or from a time (default: a day before the end)',
+      moment,
+    )
+    .option('--until <when>', 'the end, in the same way (default: now)', moment);
+
+export function periodOf({ until = new Date(), ...flags }: PeriodFlags, command: Command): Period {
+  const { since = new Date(until.getTime() - DEFAULT_MS) } = flags;
+  return since < until ? { since, until } : command.error('error: --since must be before --until.');
+}
+
+export const periodText = ({ since, until }: Period): string =>
+  `from ${clockTime(since)} to ${clockTime(until)}`;

@@ -1,0 +1,81 @@
+import type { Fault, Finding } from '../../ops/trace/finding.js';
+import type { Trace } from '../../ops/trace/trace.js';
+import { everySpan, type Span } from '../../ops/trace/tree.js';
+import { oneLine } from '../output.js';
+import { clockTime } from '../record-text.js';
+import { many, time } from './figures.js';
+import { spanLines } from './span-text.js';
+
+const BAR_WIDTH = 12;
+const MOST_FINDINGS = 10;
+
+const PLACES: Record<Fault, string> = {
+  shortlist: 'the shortlist',
+  choice: "the model's choice",
+  arguments: 'the arguments',
+  skill: 'the skill',
+  upstream: 'an upstream service',
+  mesh: 'the mesh',
+};
+
+/** Callers write some of this text, and must not be able to add a line to the tree. */
+const unbroken = (text: string) => text.replace(/[\n\t]/g, ' ');
+
+const margin = (at = '', took = '', bar = '') =>
+  `${at.padStart(7)}  ${took.padStart(7)}  ${bar.padEnd(BAR_WIDTH)}  `;
+
+function barOf({ start_ms, duration_ms }: Span, wholeMs: number): string {
+  const cells = (ms: number) => (ms && (BAR_WIDTH * ms) / wholeMs) || 0;
+  const from = Math.min(Math.floor(cells(start_ms)), BAR_WIDTH - 1);
+  const length = Math.min(Math.max(Math.round(cells(duration_ms)), 1), BAR_WIDTH - from);
+
+  return ' '.repeat(from) + (duration_ms > 0 ? '━'.repeat(length) : '·');
+}
+
+/** `branch` leads to this span's headline, and `trunk` stands before all that comes under it. */
+function treeLines(span: Span, trace: Trace, branch = '', trunk = ''): string[] {
+  const { event, start_ms, duration_ms, children } = span;
+  const [headline, ...details] = spanLines(span).map(unbroken);
+
+  const took = duration_ms > 0 ? time(duration_ms) : '';
+  const mark = event.id === trace.verdict?.event_id ? '  ◀ here' : '';
+  const beside = trunk + (children.length > 0 ? '│ ' : '  ');
+
+  return [
+    margin(time(start_ms), took, barOf(span, trace.duration_ms)) + branch + headline + mark,
+    ...details.map((line) => `${margin()}${beside}  ${line}`),
+    ...children.flatMap((child, at) =>
+      at < children.length - 1
+        ? treeLines(child, trace, `${trunk}├─ `, `${trunk}│  `)
+        : treeLines(child, trace, `${trunk}└─ `, `${trunk}   `),
+    ),
+  ];
+}
+
+function findingText({ fault, reason, recovered }: Finding, place: number): string {
+  const opening = recovered ? 'It got past a fault' : place > 0 ? 'Another lies' : 'The fault lies';
+  return `${opening} in ${PLACES[fault]}.\n  ${oneLine(reason)}`;
+}
+
+export function traceText(trace: Trace): string {
+  const { trace_ids, started_at, duration_ms, spans, findings } = trace;
+  const agents = everySpan(spans).flatMap(({ event }) => ('agent' in event ? event.agent : []));
+
+  const heading = [
+    trace_ids.length > 3 ? many(trace_ids.length, 'trace') : trace_ids.map((id) => `trace ${id}`),
+    [...new Set(agents)].map((agent) => `agent ${agent}`),
+    clockTime(new Date(started_at)),
+    time(duration_ms),
+  ];
+  const tree = [margin('AT', 'TOOK').trimEnd(), ...spans.flatMap((it) => treeLines(it, trace))];
+
+  const verdicts = findings.slice(0, MOST_FINDINGS).map(findingText);
+  if (findings.length > MOST_FINDINGS) verdicts.push(`--json has all ${findings.length} faults.`);
+
+  return [
+    unbroken(heading.flat().join('  ')),
+    tree.join('\n'),
+    verdicts.join('\n') ||
+      'The record shows no fault. If another skill should have been called, name it with --expected.',
+  ].join('\n\n');
+}

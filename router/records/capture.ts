@@ -1,0 +1,90 @@
+import type { Answer } from '../../contracts/answer.js';
+import { isObject } from '../../contracts/json.js';
+import type { Manifest } from '../../contracts/manifest.js';
+import { type Shape, shapeOf } from '../../contracts/schema/shape.js';
+import { eachSchema, type Schema } from '../../contracts/schema/walk.js';
+import { clip } from '../../contracts/text.js';
+import type { Call } from '../pipeline/call.js';
+
+const MASK = '***';
+const MOST_CHARACTERS = 4000;
+const LONGEST_TEXT = 500;
+const MOST_MEMBERS = 50;
+
+/** Plain `sensitive` counts too, since ignoring it would publish what its author meant to hide. */
+const isSensitive = (schema: Schema) =>
+  Boolean(schema['x-sensitive'] || schema.sensitive || schema.writeOnly) ||
+  schema.format === 'password';
+
+function hasSecrets(schema: Schema): boolean {
+  let found = false;
+
+  eachSchema(schema, (part) => {
+    found ||= isSensitive(part);
+  });
+  return found;
+}
+
+/** A secret may have strayed here: under a misspelt name, or inside an object that came as text. */
+const isStray = (value: unknown, shape: Shape) =>
+  shape.parts.length === 0 ||
+  (typeof value !== 'object' && (shape.fields.size > 0 || shape.item(0).parts.length > 0));
+
+/** Without a shape, nothing in it is secret. */
+function abridged(value: unknown, shape: Shape | undefined): unknown {
+  if (shape && (shape.parts.some(isSensitive) || isStray(value, shape))) return MASK;
+  if (typeof value === 'string') return clip(value, LONGEST_TEXT);
+
+  if (Array.isArray(value)) {
+    const items = value.slice(0, MOST_MEMBERS).map((it, at) => abridged(it, shape?.item(at)));
+    return value.length > MOST_MEMBERS ? [...items, '…'] : items;
+  }
+  if (!isObject(value)) return value;
+
+  const fields = Object.entries(value).map(([key, it]) => [key, abridged(it, shape?.field(key))]);
+  return Object.fromEntries(fields);
+}
+
+/** What is still too long is kept as the start of its JSON. */
+function kept(value: unknown, shape: Shape | undefined): unknown {
+  const short = abridged(value, shape);
+  const text = JSON.stringify(short) ?? '';
+  return text.length > MOST_CHARACTERS ? clip(text, MOST_CHARACTERS) : short;
+}
+
+function capturer({ capture, input_schema, output_schema = {}, bind = {} }: Manifest) {
+  const guard = (schema: Schema) => (hasSecrets(schema) ? shapeOf(schema) : undefined);
+  const [inputShape, outputShape] = [guard(input_schema), guard(output_schema)];
+  const bound = Object.keys(bind);
+
+  // A message may quote any part of the input.
+  const keepsMessage = capture !== 'output' && !inputShape && bound.length === 0;
+
+  function inputOf(call: Call): unknown {
+    const input: unknown = JSON.parse(call.sentInput);
+
+    for (const field of bound) if (isObject(input) && field in input) input[field] = MASK;
+    return kept(input, inputShape);
+  }
+
+  return (call: Call, answer: Answer) => ({
+    input: capture === 'output' ? undefined : inputOf(call),
+    // A dry run's account is not held to the schema, and often repeats the input.
+    output:
+      capture !== 'input' && answer.ok && !call.op ? kept(answer.data, outputShape) : undefined,
+    message: keepsMessage && !answer.ok ? clip(answer.error.message, LONGEST_TEXT) : undefined,
+  });
+}
+
+const capturers = new WeakMap<Manifest, ReturnType<typeof capturer>>();
+
+/** The values that a skill's `capture` puts on record. The input is as it came, before any mending. */
+export function captured(call: Call, answer: Answer) {
+  const manifest = call.skill?.manifest;
+  // A stand-in has another skill's input, whose secrets its own schema may not mark.
+  if (!manifest?.capture || call.isStandIn) return undefined;
+
+  const capture = capturers.get(manifest) ?? capturer(manifest);
+  capturers.set(manifest, capture);
+  return capture(call, answer);
+}

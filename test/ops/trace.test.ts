@@ -1,0 +1,193 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { startRunner } from 'skillmesh';
+import { describe, expect, test } from 'vitest';
+import { tempFolder } from '../support/folders.js';
+import { startService } from '../support/http.js';
+import { calling, startModel } from '../support/model.js';
+import { skill } from '../support/skills.js';
+import { openWire } from '../support/wire.js';
+import { workflow } from '../support/workflows.js';
+import { NEIGHBOURS, obey, order_id, startShop } from './shop.js';
+
+const steady = { read_only: true, breaker: false, execute: obey };
+let stumbles = 1;
+
+const shop = await startShop([
+  ...NEIGHBOURS,
+  skill('marker'),
+  skill('work', { ...steady, slo: { p95_ms: 100 } }),
+  skill('guarded', { ...steady, fallback: 'marker' }),
+  skill('refund', { confirm: true }),
+  skill('stumble', {
+    ...steady,
+    retry: { max_attempts: 2 },
+    execute: (_input, ctx) => obey({ outage: stumbles-- > 0, usage: { cost_usd: 0.25 } }, ctx),
+  }),
+  skill('careless', {
+    calls: ['get_order'],
+    async execute(_input, ctx) {
+      throw new Error((await ctx.invoke('get_order', {})).error.code);
+    },
+  }),
+  workflow('flow', [
+    { id: 'first', skill: 'stumble' },
+    { id: 'second', skill: 'work', input: { upstream_ms: 2100 } },
+  ]),
+]);
+
+const WHERE = 'where is the parcel of my order';
+
+async function ask(request: string, ...turns) {
+  return shop.client.ask(request, { model: (await startModel(...turns)).options });
+}
+
+describe('a model serves a request, and trace names the fault that was planted', () => {
+  test('a wrong choice', async () => {
+    const asked = await ask(WHERE, calling('get_order', { order_id }), 'It has two items.');
+    await shop.client.feedback(asked.decision_id, { skill: 'track_parcel' });
+
+    const { stdout, code } = await shop.cli('trace', asked.trace_id);
+
+    expect(code).toBe(0);
+    expect(stdout).toMatch(/0\.\d\d {2}track_parcel\n.*0\.\d\d {2}get_order {2}← called\n/);
+    expect(stdout).toMatch(/├─ ✓ get_order@0\.1\.0 .*runner …\w{6}.*◀ here/);
+    expect(stdout).toContain(
+      "The fault lies in the model's choice.\n  track_parcel was right, and was offered in place 1 of 2. The model chose get_order.",
+    );
+  });
+
+  test('bad arguments', async () => {
+    const bad = calling('get_order', { order_id: '#12' });
+    const asked = await ask('show the total of my order', bad, bad);
+
+    const { stdout } = await shop.cli('trace', asked.trace_id);
+
+    expect(stdout).toContain('input   {"order_id":"#12"}');
+    expect(stdout).toContain(
+      'The fault lies in the arguments.\n  get_order refused its arguments: INPUT_INVALID_FORMAT (order_id is invalid).',
+    );
+  });
+
+  test('a slow upstream', async () => {
+    const { url } = await startService(() => delay(400, { body: { in_stock: 3 } }));
+    const description = 'Counts what the warehouse has in stock.';
+    const manifest = { name: 'get_stock', description, endpoint: url, slo: { p95_ms: 100 } };
+    const dirs = [tempFolder({ 'skill.json': JSON.stringify(manifest) })];
+    const runner = await startRunner({ server: shop.server, log: shop.log, dirs });
+
+    const asked = await ask(
+      'what does the warehouse have in stock',
+      calling('get_stock'),
+      'Three.',
+    );
+    const { verdict } = JSON.parse((await shop.cli('trace', asked.trace_id, '--json')).stdout);
+    await runner.close();
+
+    expect(verdict).toMatchObject({ fault: 'upstream', skill: 'get_stock' });
+    expect(verdict.reason).toMatch(/against an slo of 100 ms.* waiting for its endpoint/);
+  });
+
+  test('a shortlist without the right skill', async () => {
+    const asked = await ask(WHERE, calling('track_parcel', { order_id }), 'In Oslo.');
+
+    expect((await shop.trace(asked.trace_id)).findings).toEqual([]);
+    expect((await shop.trace(asked.trace_id, 'refund')).verdict.fault).toBe('shortlist');
+  });
+
+  test('arguments that are not JSON, which the model then corrects', async () => {
+    const turns = [calling('get_order', '{"order_id": '), calling('get_order', { order_id })];
+    const { spans, findings } = await shop.trace((await ask(WHERE, ...turns, 'Done.')).trace_id);
+
+    expect(spans[0].children[0].event.input).toBe('{"order_id": ');
+    expect(findings).toMatchObject([{ fault: 'arguments', recovered: true }]);
+  });
+
+  test('a call that only leads up to the right one is no wrong choice', async () => {
+    const turns = ['get_order', 'track_parcel'].map((name) => calling(name, { order_id }));
+    const { trace_id, decision_id } = await ask(WHERE, ...turns, 'In Oslo.');
+
+    await shop.client.feedback(decision_id, { skill: 'track_parcel' });
+    expect((await shop.trace(trace_id)).findings).toEqual([]);
+
+    await shop.client.feedback(decision_id, { skill: 'get_order', helpful: false });
+    expect((await shop.trace(trace_id)).findings).toMatchObject([
+      { fault: 'choice', recovered: true },
+    ]);
+  });
+});
+
+test.each([
+  ['work', { own_ms: 400 }, {}, 'skill', 'work'],
+  ['work', { upstream_ms: 400 }, {}, 'upstream', 'work'],
+  ['work', { upstream_ms: 60_000 }, { timeout_ms: 700 }, 'upstream', 'work'],
+  ['work', { outage: true }, {}, 'upstream', 'work'],
+  ['work', { fail: 'EXECUTION_ERROR' }, {}, 'skill', 'work'],
+  ['guarded', { outage: true }, {}, 'upstream', 'guarded'],
+  ['careless', {}, {}, 'skill', 'careless'],
+  ['invented', {}, {}, 'choice', 'invented'],
+  ['refund', { id: 1 }, {}, 'mesh', 'refund'],
+])('%s with %j %j is the fault of: %s', async (name, input, options, fault, skill) => {
+  const { call_id } = await shop.invoke(name, input, options);
+
+  expect((await shop.trace(call_id)).verdict).toMatchObject({ fault, skill });
+});
+
+test('a workflow is a tree of its steps, retries and changes of context', async () => {
+  const { trace_id } = await shop.invoke('flow', {}, { task_id: 'task-1' });
+  const { stdout } = await shop.cli('trace', trace_id);
+
+  const tree = stdout.split('\n\n')[1].split('\n').slice(1);
+  const lines = tree.map((line) => line.slice(32).replace(/ {2}\(.*\)/, ''));
+
+  // A change of context and the next step may fall in the same millisecond.
+  expect(lines).toContain('├─ task task-1: flow set first');
+  expect(lines.filter((line) => !line.includes('set first'))).toEqual([
+    '✓ flow@0.1.0',
+    '├─ ✓ first: stumble@0.1.0',
+    '│  └─ attempt 1 failed with EXECUTION_ERROR',
+    '├─ ✓ second: work@0.1.0  ◀ here',
+    '└─ task task-1: flow set second',
+  ]);
+  expect(tree[1]).toMatch(/2 attempts.*\$0\.50/);
+  expect(stdout).toContain('The fault lies in an upstream service.');
+});
+
+test('a job is followed through its approval, from any of its ids', async () => {
+  const { data, trace_id } = await shop.invoke('refund', { id: 2 }, { async: true });
+  const [{ approval_id }] = await shop.events.waitFor({ type: 'approval.requested', trace_id });
+
+  const wire = await openWire(shop.server);
+  await wire.request('skill.approval.ada', { op: 'approve', approval_id });
+  await wire.close();
+  await shop.events.waitFor({ type: 'job.done', trace_id });
+
+  const trace = await shop.trace(approval_id);
+  const outline = ({ event, children }) => [
+    event.error_code ?? event.type,
+    ...children.flatMap(outline),
+  ];
+
+  expect(await shop.trace(data.job_id)).toEqual(trace);
+  expect(trace.findings).toEqual([]);
+  expect(trace.spans.map(outline)).toEqual([
+    expect.arrayContaining(['CONFIRMATION_REQUIRED', 'approval.approved', 'job.done']),
+  ]);
+});
+
+test('a find and its call are joined by the decision, or else by the trace', async () => {
+  const { decision_id } = (await shop.client.find(WHERE)).data;
+  const { call_id } = await shop.invoke('get_order', { order_id }, { decision_id });
+  expect((await shop.trace(call_id, 'track_parcel')).verdict.reason).toContain('place 1');
+
+  await shop.client.find(WHERE, { trace_id: 'untied' });
+  await shop.invoke('track_parcel', { order_id }, { trace_id: 'untied' });
+  expect((await shop.trace('untied', 'track_parcel')).findings).toEqual([]);
+});
+
+test('an id that is not on record fails the command', async () => {
+  expect(await shop.cli('trace', 'nothing')).toMatchObject({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringContaining('No stored event has the id nothing.'),
+  });
+});
