@@ -12,7 +12,6 @@ import { subjects } from './subjects.js';
 
 const MOST_HELD_CHARACTERS = 32 * 1024 * 1024;
 const MOST_CHARACTERS_A_MESSAGE = 128 * 1024;
-const PAUSE_MS = 20;
 const RETRY_MS = 500;
 const CLOSE_MS = 3000;
 
@@ -29,6 +28,9 @@ export interface EventLog {
   emit: Emit;
   close(): Promise<void>;
 }
+
+/** A message costs as much as many events, so the more skills are called, the longer events gather. */
+const pauseAfter = (parcels: number) => Math.min(Math.max(2 * parcels, 20), 1000);
 
 let clock = { ms: 0, text: '' };
 
@@ -87,7 +89,7 @@ export async function openEventLog(bus: Bus, log: Logger, metrics: Registry): Pr
 
       if (parcels.length > 0 && stored.every(Boolean)) {
         failing = false;
-        await delay(PAUSE_MS);
+        await delay(pauseAfter(parcels.length));
       } else {
         await delay(RETRY_MS);
         if (bus.connected) await ensureEventStream(bus).catch(report);
