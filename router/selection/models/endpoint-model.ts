@@ -1,5 +1,4 @@
 import { Type } from '@sinclair/typebox';
-import { messageOf } from '../../../contracts/errors.js';
 import { reader } from '../../../contracts/schema/reader.js';
 import { firstCharacters } from '../../../contracts/text.js';
 import { normalised, type Vector } from '../../../selection/index.js';
@@ -42,7 +41,8 @@ export function endpointModel(base: string, model: string, apiKey?: string): Mod
       signal,
     }).catch((error: Error) => {
       // `fetch` says only that it failed, and keeps the reason beneath.
-      throw new Error(`${where} gave no answer: ${messageOf(error.cause ?? error)}`);
+      const cause = (error.cause ?? error) as NodeJS.ErrnoException;
+      throw new Error(`${where} gave no answer: ${cause.message || cause.code}`);
     });
 
     // The body is left out of the error, since it may quote the key or the request.
