@@ -15,6 +15,9 @@ export const DEFAULT_SERVER = 'nats://127.0.0.1:4222';
 
 const RETRY_MS = 250;
 
+/** No server answers, and one may yet. */
+export class Unreachable extends SetupError {}
+
 export interface ConnectionOptions extends Credentials {
   /** One NATS URL, or several with commas between. Default: `NATS_URL`, then the local port 4222. */
   server?: string;
@@ -86,7 +89,7 @@ async function dial(
       if (error instanceof TypeError || /tls|cert/i.test(messageOf(error)))
         throw new SetupError(cause);
       if (!log)
-        throw new SetupError(`${cause} Start a mesh with "skillmesh dev", or name its server.`);
+        throw new Unreachable(`${cause} Start a mesh with "skillmesh dev", or name its server.`);
       if (attempt % 120 === 0)
         log.warn({ server: shown, cause: messageOf(error) }, 'waiting_for_nats');
       await delay(RETRY_MS);

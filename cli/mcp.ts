@@ -1,5 +1,8 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Client } from '../agents/client.js';
 import type { AskAsApprover } from '../agents/mcp/approver.js';
 import { Gateway } from '../agents/mcp/gateway.js';
+import { Unreachable } from '../bus/connection.js';
 import { createLogger } from '../bus/logger.js';
 import { subjects } from '../bus/subjects.js';
 import { SetupError } from '../contracts/errors.js';
@@ -8,6 +11,7 @@ import { stopSignal } from './lifetime.js';
 import { note } from './output.js';
 
 const TOKEN_VARIABLE = 'SKILLMESH_MCP_TOKEN';
+const RETRY_MS = 1000;
 
 export interface McpFlags extends ConnectionFlags {
   maxTools: number;
@@ -60,21 +64,29 @@ async function serveHttp(gateway: Gateway, port: number, flags: McpFlags): Promi
   await http.close();
 }
 
-export const runMcp = (flags: McpFlags): Promise<void> =>
-  withClient(flags, (mesh) =>
-    withApprover(flags, async (askAsApprover) => {
-      const { maxTools, sessionId, httpPort } = flags;
-      const gateway = new Gateway(mesh, {
-        log: createLogger(),
-        maxTools,
-        sessionId,
-        askAsApprover,
-      });
+export async function runMcp(flags: McpFlags): Promise<void> {
+  const { maxTools, sessionId, httpPort } = flags;
+  const log = createLogger();
+  const gateway = new Gateway({ log, maxTools, sessionId });
 
-      try {
-        await (httpPort === undefined ? serveStdio(gateway) : serveHttp(gateway, httpPort, flags));
-      } finally {
-        gateway.close();
-      }
-    }),
-  );
+  let served: Promise<void> | undefined;
+  const serve = () =>
+    (served ??= httpPort === undefined ? serveStdio(gateway) : serveHttp(gateway, httpPort, flags));
+
+  const serveMesh = (mesh: Client) =>
+    withApprover(flags, (askAsApprover) => {
+      gateway.join(mesh, askAsApprover);
+      return serve().finally(() => gateway.close());
+    });
+
+  for (let isOver = false; !isOver; ) {
+    try {
+      return await withClient(flags, serveMesh);
+    } catch (error) {
+      if (!(error instanceof Unreachable)) throw error;
+      if (!served) log.warn({ cause: error.message }, 'waiting_for_nats');
+
+      isOver = await Promise.race([serve().then(() => true), delay(RETRY_MS, false)]);
+    }
+  }
+}

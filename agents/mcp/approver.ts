@@ -24,11 +24,15 @@ export interface Asked {
   job_id?: string;
 }
 
+export const newCodec = () =>
+  createRequestStateCodec<Asked>({ key: randomBytes(32), ttlSeconds: 86_400 });
+
 /** Puts approvals to the person at the client. A model sees neither question nor answer. */
 export class Approver {
-  readonly codec = createRequestStateCodec<Asked>({ key: randomBytes(32), ttlSeconds: 86_400 });
-
-  constructor(private readonly ask: AskAsApprover) {}
+  constructor(
+    private readonly ask: AskAsApprover,
+    private readonly codec: ReturnType<typeof newCodec>,
+  ) {}
 
   async question(asked: Asked): Promise<InputRequiredResult | undefined> {
     const found = await this.ask({ op: 'get', approval_id: asked.approval_id });

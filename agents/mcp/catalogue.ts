@@ -7,7 +7,7 @@ import { isSkillName } from '../../contracts/names.js';
 import { clip } from '../../contracts/text.js';
 import type { Client } from '../client.js';
 import { toolNames } from '../offer/names.js';
-import { CALL, CALL_TOOL, FIND, findTool, JOB, JOB_TOOL } from './own-tools.js';
+import { CALL, FIND, JOB, JOB_TOOL, searchTools } from './own-tools.js';
 import { type SkillTool, skillTool } from './skill-tool.js';
 
 /** The client keeps its scope until the mesh changes, so a look costs no message. */
@@ -54,16 +54,17 @@ class View {
 
 /** The tools that clients are shown, kept in step with the mesh. */
 export class Catalogue {
-  readonly #listeners = new Set<() => void>();
   readonly #stop = new AbortController();
   #view: View;
-  #listed: { view?: View; tools: Tool[] } = { tools: [] };
+  #listed: { view: View; tools: Tool[] };
 
   constructor(
     private readonly mesh: Client,
     private readonly maxTools: number,
+    private readonly onChange: () => void,
   ) {
     this.#view = new View([], mesh);
+    this.#listed = { view: this.#view, tools: searchTools() };
     void this.#watch();
   }
 
@@ -75,7 +76,7 @@ export class Catalogue {
     if (tools && view === this.#view) {
       const isNews = JSON.stringify(tools) !== JSON.stringify(this.#listed.tools);
       this.#listed = { view, tools };
-      if (isNews) for (const listener of this.#listeners) listener();
+      if (isNews) this.onChange();
     }
     return tools ?? this.#listed.tools;
   }
@@ -83,12 +84,6 @@ export class Catalogue {
   /** By the name of the tool or of the skill. */
   async find(name: string): Promise<Outcome<SkillTool>> {
     return (await this.#current()).find(name);
-  }
-
-  /** Returns the way to stop listening. */
-  onChange(listener: () => void): () => void {
-    this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
   }
 
   close(): void {
@@ -103,7 +98,7 @@ export class Catalogue {
   }
 
   async #toolsIn(view: View): Promise<Tool[] | undefined> {
-    if (view.scope.length > this.maxTools) return [findTool(view.scope), CALL_TOOL, JOB_TOOL];
+    if (view.scope.length > this.maxTools) return searchTools(view.scope);
 
     const found = await Promise.all(view.scope.map((it) => view.find(it.name)));
     if (found.some((it) => !it.ok && it.error.retryable)) return undefined;

@@ -17,7 +17,7 @@ export async function overHttp(gateway: Gateway, options: GuardOptions & { port:
 
   const sessions = new Sessions(gateway);
   const stateless = createMcpHandler(() => gateway.server(), { legacy: 'reject', onerror });
-  gateway.catalogue.onChange(() => stateless.notify.toolsChanged());
+  gateway.onChange(() => stateless.notify.toolsChanged());
 
   const fetch = async (request: Request) =>
     ((await isLegacyRequest(request)) ? sessions : stateless).fetch(request);

@@ -40,15 +40,15 @@ export const readJob = reader(JobArguments, 'the arguments');
 
 const plain = (schema: TObject): Tool['inputSchema'] => JSON.parse(JSON.stringify(schema));
 
-export const findTool = (skills: readonly SkillSummary[]): Tool => ({
+const findTool = (skills: readonly SkillSummary[]): Tool => ({
   name: FIND,
   title: 'Find skills',
-  description: `Searches ${skills.length} skills for those that fit a task, and gives each one's input_schema. Run one with ${CALL}. Search once for each step of a task, and before you say that something cannot be done.\n${overviewOf(skills)}`,
+  description: `Searches ${skills.length || 'the'} skills for those that fit a task, and gives each one's input_schema. Run one with ${CALL}. Search once for each step of a task, and before you say that something cannot be done.\n${overviewOf(skills)}`,
   inputSchema: plain(FindArguments),
   annotations: { readOnlyHint: true, idempotentHint: true, openWorldHint: false },
 });
 
-export const CALL_TOOL: Tool = {
+const CALL_TOOL: Tool = {
   name: CALL,
   title: 'Call a skill',
   description: `Runs a skill that ${FIND} has found. Do not guess names or arguments. An error says what to correct, and whether the call may be repeated.`,
@@ -64,3 +64,13 @@ export const JOB_TOOL: Tool = {
   inputSchema: plain(JobArguments),
   annotations: { readOnlyHint: false, idempotentHint: true, destructiveHint: true },
 };
+
+/**
+ * These reach any skill. So they also stand in for a list that is not known yet, and then serve a
+ * client that never asks for it again.
+ */
+export const searchTools = (skills: readonly SkillSummary[] = []): Tool[] => [
+  findTool(skills),
+  CALL_TOOL,
+  JOB_TOOL,
+];

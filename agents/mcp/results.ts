@@ -16,7 +16,7 @@ function split(data: unknown): { fields: JsonObject; blocks: ContentBlock[] } {
 
 /** Prose goes as it is. An empty one is left out if there is something else to show. */
 function inText(fields: JsonObject, blocks: ContentBlock[]): ContentBlock[] {
-  const prose = Object.keys(fields).length === 1 ? fields.text : undefined;
+  const prose = Object.keys(fields).length === 1 ? (fields.text ?? fields.content) : undefined;
   if (prose === '' && blocks.length > 0) return [];
 
   return [text(prose && typeof prose === 'string' ? prose : JSON.stringify(fields))];

@@ -39,6 +39,7 @@ export class McpServer {
     private readonly log: Logger,
     private readonly onTools: (tools: unknown[]) => void,
   ) {
+    log.info('mcp_server_starting');
     this.#kept = this.#keep();
     this.started = this.client;
   }

@@ -101,7 +101,10 @@ test.each(ERAS)('the %s client reaches them through the mesh', async (era) => {
   expect(await mcp.tools()).toHaveProperty('files__read_text_file.outputSchema');
 
   const read = (name: string) => mcp.call('files__read_text_file', { path: join(dir, name) });
-  expect((await read('note.txt')).structuredContent).toEqual({ content: 'Grüße\n' });
+  expect(await read('note.txt')).toMatchObject({
+    structuredContent: { content: 'Grüße\n' },
+    content: [{ type: 'text', text: 'Grüße\n' }],
+  });
   expect(errorIn(await read('none.txt')).code).toBe('TOOL_ERROR');
 
   const { content } = await mcp.call('everything__get-tiny-image');

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { runCli } from '../support/cli.js';
 import { serverFile, stubServer, tool } from '../support/mcp-servers.js';
 import { stillRunning } from '../support/processes.js';
 import { skill } from '../support/skills.js';
@@ -109,6 +110,11 @@ test('a changed list is followed, and each contract has a version of its own', a
   stub.setTools([tool('poke'), taking({ a: {}, b: {} }, ['b'])]);
   await mesh.invoke('s.poke', { changed: true });
   await expect.poll(() => mesh.logged('skill_staged')).toMatchObject([{ version: '0.1.2' }]);
+
+  const get = () => mesh.invoke('s.get', { b: 1 });
+  await expect.poll(async () => (await get()).error?.code).toBe('SKILL_UNAVAILABLE');
+  await runCli(['rollout', 'promote', 's.get', '0.1.2', '--server', mesh.server]);
+  await expect.poll(get).toMatchObject({ ok: true, version: '0.1.2' });
 });
 
 test('a server that hangs is replaced', { timeout: 120_000 }, async () => {
