@@ -46,11 +46,18 @@ cel.registerOperator('double % double: double', (a: number, b: number) => a % b)
 
 export const firstLineOf = (error: unknown) => messageOf(error).split('\n', 1).join();
 
+function withHint(error: unknown): unknown {
+  const message = firstLineOf(error);
+  const hint = "input is the call's, user the session's, and task.<id> a step's result";
+
+  return message.startsWith('Unknown variable') ? new Error(`${message} (${hint})`) : error;
+}
+
 /** Throws if the text is not sound CEL. */
 export function expression(text: string): Expression {
   const evaluate = cel.parse(text);
   const { valid, type = 'dyn', error } = evaluate.check();
-  if (!valid) throw error;
+  if (!valid) throw withHint(error);
 
   const { ast } = evaluate;
   const [path, reads] = [pathOf(ast, NAMES), readsOf(ast, NAMES)];

@@ -10,7 +10,20 @@ export type Template =
   | { kind: 'list'; items: Template[] }
   | { kind: 'object'; fields: [string, Template][] };
 
-const PLACEHOLDER = /\{\{(.*?)\}\}(?!\})/s;
+/** CEL's strings, whose braces do not count, and braces. */
+const TOKENS = /"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|[{}]/gs;
+
+/** Where the placeholder that this text is the inside of ends. Maps and strings may hold `}}` too. */
+function endOf(inside: string): number {
+  let depth = 0;
+
+  for (const { 0: token, index } of inside.matchAll(TOKENS)) {
+    if (depth <= 0 && inside.startsWith('}}', index)) return index;
+    if (token === '{') depth++;
+    if (token === '}') depth--;
+  }
+  throw new Error('a "{{" has no "}}", or a quote or a brace inside it is not closed');
+}
 
 function placeholder(text: string): Expression {
   try {
@@ -20,11 +33,22 @@ function placeholder(text: string): Expression {
   }
 }
 
-function parseText(text: string): Template {
-  const pieces = text.split(PLACEHOLDER);
-  if (pieces.at(-1)?.includes('{{')) throw new Error('a "{{" has no "}}"');
+function* partsOf(text: string): Generator<string | Expression> {
+  let rest = text;
 
-  const parts = pieces.map((it, at) => (at % 2 ? placeholder(it) : it)).filter((it) => it !== '');
+  for (let start = rest.indexOf('{{'); start >= 0; start = rest.indexOf('{{')) {
+    const inside = rest.slice(start + 2);
+    const end = endOf(inside);
+
+    yield rest.slice(0, start);
+    yield placeholder(inside.slice(0, end));
+    rest = inside.slice(end + 2);
+  }
+  yield rest;
+}
+
+function parseText(text: string): Template {
+  const parts = [...partsOf(text)].filter((it) => it !== '');
   const [only = ''] = parts;
 
   if (parts.length > 1) return { kind: 'text', parts };
@@ -67,8 +91,13 @@ export function expressionsIn(template: Template): Expression[] {
   }
 }
 
+/** Such as a duration or bytes, which would silently turn into a meaningless object. */
+const isOfCelAlone = (value: unknown) =>
+  isObject(value) && ![Object.prototype, null].includes(Object.getPrototypeOf(value));
+
 function asJson(_key: string, value: unknown): unknown {
   if (typeof value === 'number' && !Number.isFinite(value)) throw new Error(`it gives ${value}`);
+  if (isOfCelAlone(value)) throw new Error('it gives a value that JSON has no type for');
   return typeof value === 'bigint' ? Number(value) : value;
 }
 

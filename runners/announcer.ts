@@ -22,7 +22,7 @@ export class Announcer {
   readonly #withdrawn = new Map<string, SkillRef>();
   readonly #accepted = new Set<string>();
   /** Workflows whose skills are not there yet, and why. They are offered each time. */
-  readonly #deferred = new Map<Manifest, string>();
+  readonly #deferred = new Map<Manifest, string | undefined>();
   readonly #renumber = new WeakMap<Manifest, Host['renumber']>();
   #telling: Promise<void> | undefined;
   #waiting = false;
@@ -32,6 +32,7 @@ export class Announcer {
     private readonly log: Logger,
     private readonly owner: string,
     private readonly introduction: Introduction,
+    private readonly runner: { readonly isStarting: boolean },
   ) {}
 
   get accepted(): ReadonlySet<string> {
@@ -152,6 +153,9 @@ export class Announcer {
       if (!error.retryable) {
         if (manifest) this.#deferred.delete(manifest);
         this.log.error({ skill_name: name, version, ...why }, 'skill_rejected');
+      } else if (manifest && this.runner.isStarting) {
+        // What it lacks may be a skill of this runner that is still loading, so nothing is logged yet.
+        this.#deferred.set(manifest, undefined);
       } else if (manifest && this.#deferred.get(manifest) !== error.message) {
         this.#deferred.set(manifest, error.message);
         this.log.warn({ skill_name: name, version, ...why }, 'workflow_waits_for_skill');

@@ -14,6 +14,7 @@ const LAST_CALLS_MS = 1000;
 
 /** The skills that a runner offers to the mesh. */
 export class Hosting implements Workload {
+  isStarting = true;
   readonly #hosts = new Map<string, Host>();
   readonly #stations = new Map<string, Station>();
   readonly #calls: Calls;

@@ -71,6 +71,10 @@ export async function openRunner(
     await Promise.race([Promise.all(takings), delay(SETUP_WAIT_MS, undefined, { ref: false })]);
     await hosting.announce();
 
+    // A workflow that was offered before its skills joins now, or the log says what it lacks.
+    hosting.isStarting = false;
+    await hosting.announce();
+
     serveDiscovery(bus, log, {
       name: 'skillmesh-runner',
       id,

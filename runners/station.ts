@@ -25,6 +25,7 @@ const readRunRequest = reader(RunRequest, 'the request');
 
 export interface Workload {
   readonly inFlight: number;
+  readonly isStarting: boolean;
   run(request: RunRequest, owner: string, link: Link): Promise<Verdict>;
 }
 
@@ -48,7 +49,7 @@ export class Station {
   ) {
     const results = subjects.result(owner, '');
     this.#inbox = newInbox(subjects.heartbeat(owner));
-    this.announcer = new Announcer(bus, log, owner, introduction);
+    this.announcer = new Announcer(bus, log, owner, introduction, workload);
 
     this.#calls = serve(bus, log, {
       subjects: [subjects.run(owner, introduction.runner_id)],

@@ -59,7 +59,7 @@ beforeAll(async () => {
       skill('pack', {
         input_schema: object({ items: { type: 'array', items: object({ code: text }) } }),
       }),
-      skill('note', { context: { writes: ['log'] } }),
+      skill('note', { context: { writes: ['log'] }, errors: ['REFUSED'] }),
       skill('pay', { confirm: true }),
       skill('hang', { execute: (_, { signal }) => once(signal, 'abort') }),
     ],
@@ -92,6 +92,8 @@ const flow = (steps, fields = {}) => ({
 const first = step('order', { order_id: '{{input.id}}' });
 const paying = (input, more = {}) => [first, step('refund', input, more)];
 const note = (id) => step(id, {}, { skill: 'note' });
+const branchFor = (...codes) => ({ codes, steps: [{ id: 'b', value: 1 }] });
+const catching = (...codes) => ({ ...note('a'), on_error: branchFor(...codes) });
 
 test.each([
   [paying({ amount: '{{task.order.total}}' }), 'accepted'],
@@ -122,6 +124,13 @@ test.each([
   ],
   [[first, { id: 'a', value: '{{task.order.map(key, key)}}' }], 'accepted'],
   [[first, { id: 'a', value: '{{cel.bind(o, task.order, o.sum)}}' }], 'task.order has no sum'],
+  [[catching('REFUSED', 'CIRCUIT_OPEN')], 'accepted'],
+  [
+    [catching('REFUSD')],
+    'step a, on_error: no skill there declares REFUSD (did you mean "REFUSED"?)',
+  ],
+  [[{ fail: { code: 'NO', message: '' }, on_error: branchFor('NO') }], 'accepted'],
+  [[{ id: 'a', value: '{{steps.order}}' }], "task.<id> a step's result"],
   [[note('log')], "step log and note both write the task's key log"],
   [[{ ...note('a'), undo: { skill: 'pay' } }], 'step a may need approval to be undone'],
   [[first, step('pack', { items: '{{task.order.lines}}' })], 'input.items[].code: missing'],

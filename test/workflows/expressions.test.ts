@@ -22,6 +22,10 @@ const skills = [
   workflow('many', [{ id: 'each', for_each: '{{input.rows}}', value: `{{${LOOPS}}}` }], {
     timeout_ms: 2500,
   }),
+  workflow('braces', [
+    { id: 'all', value: ["{{ {'a': {'b': input.n}} }}", "{{'{{'}}n{{'}}'}}", '{"n":{{input.n}}}'] },
+  ]),
+  workflow('duration', [{ id: 'wait', value: "{{[duration('1h')]}}" }]),
   workflow('numbers', [
     { id: 'even', for_each: [7, 8, 9], value: '{{index % 2 == 0}}' },
     { id: 'share', value: ['{{task.even}}', '{{input.l.map(item, item / input.n)}}'] },
@@ -77,4 +81,13 @@ test('a loop may call its items "item", any number has a remainder, and none is 
     [0.5],
   ]);
   expect((await mesh.invoke('numbers', { l: [1], n: 0 })).error.message).toContain('Infinity');
+});
+
+test('a placeholder may hold braces, and must give JSON', async () => {
+  expect((await mesh.invoke('braces', { n: 1 })).data).toEqual([
+    { a: { b: 1 } },
+    '{{n}}',
+    '{"n":1}',
+  ]);
+  expect((await mesh.invoke('duration', {})).error.message).toContain('JSON has no type');
 });

@@ -1,6 +1,7 @@
 import type { Manifest } from '../../contracts/manifest.js';
 import { callsIn, type StepCall } from '../../contracts/workflow.js';
 import { dataFlowFaults, type Lookup } from './data-flow.js';
+import { deadBranchFaults } from './error-codes.js';
 import { cycleFaults, lateApprovalFaults, parallelWriteFaults, sharedKeyFaults } from './order.js';
 
 const FLAGS = ['read_only', 'idempotent'] as const;
@@ -25,6 +26,7 @@ export function checkWorkflow(manifest: Manifest, lookup: Lookup): Judgement {
   const faults = [
     ...cycleFaults(manifest, lookup),
     ...dataFlowFaults(manifest, workflow, lookup),
+    ...deadBranchFaults(workflow.steps, lookup),
     ...parallelWriteFaults(workflow.steps, lookup),
     ...sharedKeyFaults(workflow.steps, lookup),
     ...(manifest.async ? [] : lateApprovalFaults(workflow.steps, lookup)),

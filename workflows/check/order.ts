@@ -32,7 +32,7 @@ export function cycleFaults({ name, workflow }: Manifest, lookup: Lookup): strin
 }
 
 /** The skills that these steps can reach, through nested workflows too. */
-function reached(steps: Step[], lookup: Lookup, found = new Set<Manifest>()): Manifest[] {
+export function reached(steps: Step[], lookup: Lookup, found = new Set<Manifest>()): Manifest[] {
   for (const call of callsIn(steps)) {
     const skill = lookup(call);
     if (!skill || found.has(skill)) continue;
