@@ -2,6 +2,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vite
 import { startSampleCarrier } from '../../skills/_shop/samples/sample-carrier.js';
 import { startSampleOffice } from '../../skills/_shop/samples/sample-office.js';
 import { startSampleWarehouse } from '../../skills/_shop/samples/sample-warehouse.js';
+import { runCli } from '../support/cli.js';
 import { startMesh, type TestMesh } from '../support/mesh.js';
 import { codeOf } from '../support/skills.js';
 import { openWire } from '../support/wire.js';
@@ -70,6 +71,21 @@ describe('order_status_query', () => {
       });
     }
     expect(await counted(`${upstream}_failures`)).toBe(3);
+  });
+
+  test('the snapshot answers while an upstream is down, or the skill is disabled', async () => {
+    const data = { location: 'Hamburg warehouse', as_of: '2025-03-03T02:00:00Z' };
+
+    for (const upstream of ['carrier', 'wms']) {
+      await flip(upstream, { fault: 'error' });
+      expect(await query('10000001')).toMatchObject({ data });
+    }
+
+    const state = (to: string) =>
+      runCli(['state', 'order_status_query', to, '--server', mesh.server]);
+    await state('disabled');
+    expect(await query('10000001')).toMatchObject({ data, warnings: [{ code: 'FALLBACK_USED' }] });
+    await state('active');
   });
 
   test('five calls at a time reach a slow warehouse, and it is given up before the deadline', async () => {

@@ -2,7 +2,7 @@ import { type SkillContext, SkillError } from 'skillmesh';
 import { type Carrier, carrierAt } from './carrier.js';
 import { type Warehouse, warehouseAt } from './warehouse.js';
 
-/** For each upstream, so that even two slow ones leave time for the fallback. */
+/** For each upstream, so that even two slow ones leave time for the snapshot. */
 const PATIENCE_MS = 4000;
 
 const FAILURES = {
@@ -20,7 +20,23 @@ export const setup = (config: { wms_url: string; carrier_url: string }): Deps =>
   carrier: carrierAt(new URL(config.carrier_url)),
 });
 
-export default async function execute({ order_id }: { order_id: string }, ctx: SkillContext<Deps>) {
+export default async function execute(input: { order_id: string }, ctx: SkillContext<Deps>) {
+  try {
+    return await track(input.order_id, ctx);
+  } catch (error) {
+    if (!isOutage(error)) throw error;
+
+    // The manifest's fallback stands in for this skill, and never for a code of its own.
+    const snapshot = await ctx.invoke('order_snapshot_get', input);
+    if (snapshot.ok) return snapshot.data;
+    throw error;
+  }
+}
+
+const isOutage = (error: unknown) =>
+  error instanceof SkillError && Object.values(FAILURES).some(([code]) => code === error.code);
+
+async function track(order_id: string, ctx: SkillContext<Deps>) {
   const order = await ask('wms', (signal) => ctx.deps.warehouse(order_id, signal), ctx);
 
   if (!order) {
@@ -57,7 +73,6 @@ async function ask<Answer>(
     ctx.metrics.increment(`${upstream}_failures`);
 
     const [code, message] = FAILURES[upstream];
-    // Being retryable is what brings in the fallback.
     throw new SkillError(code, message, {
       retryable: true,
       suggestion: 'Tell the user to ask again in a few minutes.',
