@@ -14,7 +14,8 @@ const CHINESE_FILLERS = /^[的了吗呢吧啊我你您他她它们请帮想要�
 
 /** Scripts that are written without spaces between words. */
 const UNSPACED = '\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}\\p{sc=Thai}';
-const RUNS = new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{M}])+`, 'gu');
+const LETTERS = `(?:(?![${UNSPACED}])[\\p{L}\\p{M}])+`;
+const RUNS = new RegExp(`([${UNSPACED}]+)|(${LETTERS})\\d*`, 'gu');
 const HUMPS = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu;
 
 /** `getHTTPStatus` and `get_http_status` as plain words. */
@@ -31,9 +32,11 @@ function pieces(run: string): string[] {
 export function wordsOf(text: string): string[] {
   const runs = text.normalize('NFKC').replace(HUMPS, ' ').toLowerCase().matchAll(RUNS);
 
-  return [...runs].flatMap(([run, unspaced]) => {
+  return [...runs].flatMap(([run, unspaced, letters = '']) => {
     if (unspaced) return pieces(run);
-    return FILLERS.has(run) ? [] : run;
+
+    // A number is an argument, unless it ends a word: `sha256` counts as itself and as `sha`.
+    return [...new Set([letters, run])].filter((word) => !FILLERS.has(word));
   });
 }
 

@@ -90,7 +90,7 @@ export class SkillIndex {
     if (mode === 'hybrid') return undefined;
 
     if (!embedder) {
-      return `To match by meaning too, run "npm install ${LOCAL_LIBRARY}" where the router runs, or give it --embedding-url and --embedding-model.`;
+      return `To match by meaning too, give the router an --embedding-model: a local one needs "npm install ${LOCAL_LIBRARY}", and any other an --embedding-url.`;
     }
     if (embedder.isFailing) return "The embedding model is failing. The router's log says why.";
     if (mode === 'keyword') {

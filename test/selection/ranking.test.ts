@@ -42,6 +42,17 @@ test.each([
   expect(await names(SHOP, query)).toEqual(expected);
 });
 
+test('digits that end a word tell skills apart', async () => {
+  const skills = ['hash_sha256', 'hash_sha512', 's3_put'].map((name) => ({
+    name,
+    description: 'Does it.',
+  }));
+
+  expect((await names(skills, 'hash with sha512'))[0]).toBe('hash_sha512');
+  expect(await names(skills, 'S3')).toEqual(['s3_put']);
+  expect(await names(skills, '512')).toEqual([]);
+});
+
 test('a word that every skill has finds them only if it is most of the request', async () => {
   const shop = [...'bcefghjklnopqruvwxyz'].map((it) => ({ name: it, description: 'On orders.' }));
 
