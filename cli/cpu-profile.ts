@@ -11,7 +11,8 @@ import { note } from './output.js';
 const DEFAULT_MS = 5000;
 
 export interface ProfileFlags {
-  cpuProfile?: string | true;
+  cpuProfile?: boolean;
+  out?: string;
   duration?: number;
   runner?: string;
 }
@@ -23,12 +24,12 @@ export type SavedProfile = Omit<TakenProfile, 'json'> & { file: string; duration
 /** Undefined if no profile is asked for. */
 export function profileOptions(
   skill: string,
-  { cpuProfile, duration, runner }: ProfileFlags,
+  { cpuProfile, out, duration, runner }: ProfileFlags,
   command: Command,
 ): ProfileOptions | undefined {
   if (!cpuProfile) {
-    if (duration === undefined && !runner) return undefined;
-    command.error('error: --duration and --runner go with --cpu-profile.');
+    if (duration === undefined && !runner && !out) return undefined;
+    command.error('error: --out, --duration and --runner go with --cpu-profile.');
   }
 
   const duration_ms = duration ?? DEFAULT_MS;
@@ -36,8 +37,7 @@ export function profileOptions(
     command.error(`error: --duration must be from 1ms to ${LONGEST_PROFILE_MS / 1000}s.`);
   }
 
-  const file = cpuProfile === true ? `${skill}.cpuprofile` : cpuProfile;
-  return { skill, runner_id: runner, duration_ms, file };
+  return { skill, runner_id: runner, duration_ms, file: out ?? `${skill}.cpuprofile` };
 }
 
 export async function saveProfile(

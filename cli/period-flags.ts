@@ -21,5 +21,8 @@ export function periodOf({ until = new Date(), ...flags }: PeriodFlags, command:
   return since < until ? { since, until } : command.error('error: --since must be before --until.');
 }
 
-export const periodText = ({ since, until }: Period): string =>
-  `from ${clockTime(since)} to ${clockTime(until)}`;
+/** After a date, a bare time would be read as of that same day. */
+export function periodText({ since, until }: Period): string {
+  const [from, to] = [clockTime(since), clockTime(until)];
+  return `from ${from} to ${to}${to.length < from.length ? ' today' : ''}`;
+}

@@ -1,4 +1,6 @@
 import type { Command } from 'commander';
+import type { Bus } from '../../bus/connection.js';
+import { subjects } from '../../bus/subjects.js';
 import { failure } from '../../contracts/errors.js';
 import { type ConnectionFlags, withBus, withServerFlags } from '../connection.js';
 import { fail, type JsonFlag, note, print, printJson } from '../output.js';
@@ -23,14 +25,27 @@ const notOnRecord = (id: string) =>
       'Give the whole id. A call is on record once it has ended, and for as long as events are kept.',
   });
 
+/** A misspelt name would get the shortlist blamed. While no router answers, it is taken on trust. */
+async function unknownSkill(bus: Bus, skill: string) {
+  const { ask } = await import('../../bus/messages.js');
+  const known = await ask(bus, subjects.admin('describe'), { skill });
+
+  return !known.ok && known.error.code === 'SKILL_NOT_FOUND' ? known : undefined;
+}
+
 async function run(id: string, flags: Flags): Promise<void> {
   const { readTrace, MOST_TRACE_EVENTS } = await import('../../ops/trace/read.js');
   const { traceOf } = await import('../../ops/trace/trace.js');
   const { traceText } = await import('../reports/trace-text.js');
   const { traceIdIn } = await import('../../contracts/trace.js');
 
-  const { events, truncated } = await withBus(flags, (bus) => readTrace(bus, traceIdIn(id) ?? id));
-  const trace = traceOf(events, flags.expected);
+  const { expected } = flags;
+  const [{ events, truncated }, unknown] = await withBus(flags, (bus) =>
+    Promise.all([readTrace(bus, traceIdIn(id) ?? id), expected && unknownSkill(bus, expected)]),
+  );
+  if (unknown) return fail(unknown, flags);
+
+  const trace = traceOf(events, expected);
   if (!trace) return fail(notOnRecord(id), flags);
 
   if (flags.json) printJson({ ...trace, truncated });

@@ -6,6 +6,12 @@ import { everySpan, type Span } from './tree.js';
 export type CallSpan = Span<CallEvent>;
 
 const HELD_BACK = ['RATE_LIMITED', 'OVERLOADED', 'SKILL_UNAVAILABLE', 'SKILL_DISABLED'];
+const WHY_HELD: Record<string, string> = {
+  CONFIRMATION_REQUIRED: "needed a person's approval, and has not been called again",
+  APPROVAL_DENIED: 'was denied by a person',
+  SKILL_UNAVAILABLE: 'had no live runner',
+  SKILL_DISABLED: 'was disabled by an operator',
+};
 const UPSTREAMS_OWN = /^(MODEL_(UNAVAILABLE|FAILED)|UPSTREAM_.*)$/;
 
 export const isCallSpan = (span: Span): span is CallSpan => isCallEvent(span.event);
@@ -93,7 +99,7 @@ function whyItFailed(span: CallSpan, parent?: CallEvent): Finding | undefined {
     return blame('upstream', call, `The service behind ${skill} failed: ${code}.`);
   }
   if (wasRefused(call) || HELD_BACK.includes(code)) {
-    return blame('mesh', call, `${skill} was held back: ${code}.`);
+    return blame('mesh', call, `${skill} ${WHY_HELD[code] ?? 'was held back'}: ${code}.`);
   }
   if (code === 'OUTCOME_UNKNOWN') {
     return blame('mesh', call, `The runner or router that had ${skill} went away during the call.`);

@@ -95,8 +95,9 @@ describe('debug', () => {
     const file = join(tempFolder(), 'order.cpuprofile');
     const { stdout, code } = await shop.cli(
       'debug',
-      'get_order',
       '--cpu-profile',
+      'get_order',
+      '--out',
       file,
       '--duration',
       '100ms',

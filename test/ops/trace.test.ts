@@ -191,3 +191,13 @@ test('an id that is not on record fails the command', async () => {
     stderr: expect.stringContaining('No stored event has the id nothing.'),
   });
 });
+
+test('a misspelt --expected is refused, and the shortlist is not blamed', async () => {
+  const { decision_id } = (await shop.client.find(WHERE)).data;
+
+  expect(await shop.cli('trace', decision_id, '--expected', 'track_parcl')).toMatchObject({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringContaining('track_parcel'),
+  });
+});
