@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { SkillError, startRunner } from 'skillmesh';
 import { startMesh } from '../support/mesh.js';
 import { skill } from '../support/skills.js';
@@ -26,7 +27,8 @@ const SKILLS = [
       { name: 'An order', input: { order_id } },
       { name: 'A short id', input: { order_id: '1' }, error: 'INPUT_INVALID_FORMAT' },
     ],
-    execute: ({ order_id }) => ({ order_id, total: 42 }),
+    // It takes long enough to show in a waterfall.
+    execute: ({ order_id }) => delay(20, { order_id, total: 42 }),
   }),
   skill('track_parcel', {
     description: 'Asks the carrier where a parcel is.',
@@ -50,7 +52,7 @@ const SKILLS = [
     bind: { name: '{{user.name}}' },
     examples: [{ input: {}, context: { user: { name: 'Ada' } } }],
   }),
-  skill('markup', { description: MARKUP, examples: [{ input: { text: MARKUP } }] }),
+  skill('markup', { description: MARKUP, capture: true, examples: [{ input: { text: MARKUP } }] }),
   quote('1.0.0', 10),
 ];
 

@@ -1,5 +1,6 @@
 import type { MeshEvent } from '../../../../contracts/events.js';
-import { counted, percent, shortId } from '../format.js';
+import type { Usage } from '../../../../contracts/usage.js';
+import { counted, duration, percent, shortId } from '../format.js';
 import { Bar, Json, type Tone } from './marks.js';
 
 const TONES: [RegExp, Tone][] = [
@@ -12,6 +13,11 @@ const TONES: [RegExp, Tone][] = [
 export const toneOf = ({ type }: MeshEvent): Tone =>
   TONES.find(([types]) => types.test(type))?.[1] ?? 'plain';
 
+function usageOf({ input_tokens = 0, output_tokens = 0, upstream_ms }: Usage = {}): unknown[] {
+  const tokens = input_tokens + output_tokens;
+  return [upstream_ms && `${duration(upstream_ms)} upstream`, tokens && counted(tokens, 'token')];
+}
+
 function particulars(event: MeshEvent): unknown[] {
   switch (event.type) {
     case 'call.completed':
@@ -23,6 +29,7 @@ function particulars(event: MeshEvent): unknown[] {
         ...(['cached', 'fallback', 'queued', 'dry_run'] as const).map(
           (mark) => event[mark] && mark.replace('_', ' '),
         ),
+        ...usageOf(event.usage),
       ];
     case 'call.retried':
       return [`attempt ${event.attempt}`];
@@ -41,19 +48,26 @@ function particulars(event: MeshEvent): unknown[] {
     case 'rollout.advanced':
       return ['mode' in event && event.mode, percent(event.percent / 100)];
     default: {
-      const { state, cause, reason, message, outcome, runner_id } = event as Record<string, string>;
-      return [state, cause, reason, message, outcome, runner_id && `runner ${shortId(runner_id)}`];
+      const { state, cause, reason, message, outcome } = event as Record<string, string>;
+      return [state, cause, reason, message, outcome];
     }
   }
 }
 
 /** What sets an event apart from others of its type, in a few words. */
 export const gistOf = (event: MeshEvent): string =>
-  ['error_code' in event && event.error_code, ...particulars(event)].filter(Boolean).join(' · ');
+  [
+    'error_code' in event && event.error_code,
+    ...particulars(event),
+    'runner_id' in event && event.runner_id && `runner ${shortId(event.runner_id)}`,
+  ]
+    .filter(Boolean)
+    .join(' · ');
 
-export const EventDetails = ({ event }: { event: MeshEvent }) => (
-  <div class="stack">
-    {event.type === 'route.decided' && (
+export const EventDetails = ({ event }: { event: MeshEvent }) =>
+  event.type === 'route.decided' ? (
+    <div class="stack">
+      {event.query && <p>“{event.query}”</p>}
       <ol class="scores" aria-label="Candidates">
         {event.candidates.map(({ name, score }) => (
           <li key={name}>
@@ -61,7 +75,11 @@ export const EventDetails = ({ event }: { event: MeshEvent }) => (
           </li>
         ))}
       </ol>
-    )}
+      <details>
+        <summary>The whole event</summary>
+        <Json value={event} />
+      </details>
+    </div>
+  ) : (
     <Json value={event} />
-  </div>
-);
+  );

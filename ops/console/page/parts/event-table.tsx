@@ -45,7 +45,9 @@ function Row({ event, open, onOpen }: Opening & { event: AnyEvent }) {
           {skill && <a href={skillHref(skill)}>{skill}</a>} <span class="muted">{version}</span>
         </td>
         <td title={agent}>{agent}</td>
-        <td title={gist}>{gist}</td>
+        <td title={gist} class={event.type === 'call.completed' ? 'muted' : ''}>
+          {gist}
+        </td>
         <td class="number">{duration_ms !== undefined && duration(duration_ms)}</td>
         <td>
           {trace_id && (

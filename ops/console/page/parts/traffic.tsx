@@ -20,7 +20,6 @@ const ERRORS: Line[] = [
 const LATENCY: Line[] = [
   { name: 'p50', tone: 'good', of: (it) => it.p50_ms },
   { name: 'p95', tone: 'info', of: (it) => it.p95_ms },
-  { name: 'p99', tone: 'warn', of: (it) => it.p99_ms },
 ];
 
 const rangeIn = ({ query }: Route): Range => (query.range === '1h' ? '1h' : '5m');

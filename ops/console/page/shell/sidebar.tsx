@@ -42,10 +42,10 @@ export function Sidebar({ current, summary }: { current?: View; summary: Known<S
             key={view.name}
             href={href(view.name)}
             aria-current={view === current ? 'page' : undefined}
-            title={`Press g, then ${view.key}`}
           >
             <Icon name={view.name} />
             {view.title}
+            <kbd>g {view.key}</kbd>
             <Count count={view.count} summary={data} />
           </a>
         ))}

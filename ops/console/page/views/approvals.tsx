@@ -132,7 +132,7 @@ export function Approvals({ summary }: ViewProps) {
   return (
     <>
       <Heading title="Approvals">
-        {name && `Decisions go on record under the name ${name}.`}
+        {name && `Decisions go on record under the name “${name}”.`}
       </Heading>
 
       <Loaded from={session}>

@@ -1,7 +1,7 @@
 import type { Manifest } from '../../../../contracts/manifest.js';
 import type { Contract, Field } from '../../contract.js';
 import { skillHref } from '../data/route.js';
-import { duration } from '../format.js';
+import { duration, percent } from '../format.js';
 import { Card, Facts } from '../parts/layout.js';
 import { Badge, Json } from '../parts/marks.js';
 
@@ -43,7 +43,7 @@ const links = (skills?: string[]) =>
   );
 
 function termsOf(manifest: Manifest) {
-  const { confirm, retry, rate_limit, cache_ttl_ms, fallback } = manifest;
+  const { confirm, retry, rate_limit, cache_ttl_ms, fallback, slo } = manifest;
 
   return {
     'Use when': lines(manifest.use_when),
@@ -54,6 +54,12 @@ function termsOf(manifest: Manifest) {
     Effects: effectsOf(manifest),
     Approval: confirm && (confirm === true ? 'Always' : <code>{confirm}</code>),
     Timeout: duration(manifest.timeout_ms),
+    SLO: [
+      slo?.success_rate && `${percent(slo.success_rate)} succeed`,
+      slo?.p95_ms && `p95 within ${duration(slo.p95_ms)}`,
+    ]
+      .filter(Boolean)
+      .join(', '),
     Attempts: retry && `Up to ${retry.max_attempts}`,
     'Rate limit': rate_limit && `${rate_limit.per_second} a second`,
     Concurrency: manifest.max_concurrency,

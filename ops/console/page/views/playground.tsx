@@ -109,7 +109,8 @@ export function Playground({ route }: ViewProps) {
   return (
     <>
       <Heading title="Playground">
-        {session.data?.agent && `Calls here are real, and made as the agent ${session.data.agent}.`}
+        {session.data?.agent &&
+          `Calls here are real, and made as the agent “${session.data.agent}”.`}
       </Heading>
 
       <Loaded from={session}>

@@ -2,7 +2,7 @@ import { useState } from 'preact/hooks';
 import type { MeshEvent } from '../../../../contracts/events.js';
 import type { Trace } from '../../../trace/trace.js';
 import type { Span } from '../../../trace/tree.js';
-import { duration, shortId } from '../format.js';
+import { duration } from '../format.js';
 import { useRoom } from '../parts/controls.js';
 import { EventDetails, gistOf, toneOf } from '../parts/event-facts.js';
 import { Icon } from '../parts/icon.js';
@@ -23,11 +23,6 @@ function Label({ event }: { event: MeshEvent }) {
       <b>{event.skill ?? 'call'}</b> <span class="muted">{event.version}</span>
     </>
   );
-}
-
-function noteOn(event: MeshEvent): string {
-  const runner = 'runner_id' in event && event.runner_id && `runner ${shortId(event.runner_id)}`;
-  return [gistOf(event), runner].filter(Boolean).join(' · ');
 }
 
 interface RowProps {
@@ -53,7 +48,7 @@ function Row({ span: { event, start_ms, duration_ms }, depth, totalMs, isAtFault
           <Icon name="chevron" />
           <span class="clipped">
             <Label event={event} /> {isAtFault && <Badge tone="bad">fault</Badge>}
-            <span class="muted clipped">{noteOn(event)}</span>
+            <span class="muted clipped">{gistOf(event)}</span>
           </span>
         </span>
         <span class={`track ${toneOf(event)}`}>
