@@ -13,7 +13,7 @@ export type {
 export type { Asked, AskOptions } from './agents/model/ask.js';
 export type { ModelOptions } from './agents/model/endpoint.js';
 export type { Offer, OfferOptions } from './agents/offer/offer.js';
-export type { Service, ServiceOptions } from './bus/service.js';
+export type { Service } from './bus/service.js';
 export type { SkillPage, SkillSummary } from './contracts/agent-messages.js';
 export type { Answer, MeshError, Outcome, Warning } from './contracts/answer.js';
 export type { Decision } from './contracts/approval-messages.js';

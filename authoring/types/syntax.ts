@@ -6,7 +6,7 @@ export const literal = (value: unknown) => JSON.stringify(value);
 
 const key = (name: string) => (/^[A-Za-z_$][\w$]*$/.test(name) ? name : literal(name));
 
-/** `@` is escaped too, since a tag such as `@ts-expect-error` or `@internal` would take effect. */
+/** `@` is escaped too, since a tag such as `@ts-expect-error` would take effect. */
 function comment(text: unknown): string {
   if (typeof text !== 'string' || !text.trim()) return '';
   return `/** ${text

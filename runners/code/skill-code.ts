@@ -64,6 +64,7 @@ export interface SkillCode<Input = JsonObject, Output = unknown, Deps = unknown>
 
 export interface SkillDefinition {
   readonly manifest: JsonObject;
+  /** @internal */
   readonly code: SkillCode;
 }
 

@@ -1,0 +1,2 @@
+- { query: How much is it?, expect: quote }
+- { query: Will it rain?, expect: forecast }

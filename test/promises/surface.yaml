@@ -1,0 +1,173 @@
+# What programs may rely on: see docs/development.md. "?" marks what may be left out.
+# To add to it: npx vitest run test/promises/surface --update
+
+skillmesh:
+  - type Answer
+  - type Asked: [calls, data, decision_id?, error, ok, trace_id]
+  - type AskOptions: [approvalWaitMs?, countTokens?, dry_run?, format?, maxTokens?, model?, onApproval?, session_id?, tags?, task_id?, top_k?, trace_id?]
+  - type Client: [ask(request options?), close(), context(request), decision(approvalId options?), describe(skill options?), feedback(decisionId verdict?), find(query options?), invoke(skill input options?), job(op jobId options?), list(request?), offer(found options), scope()]
+  - connect(options?)
+  - type ConnectOptions: [agent?, creds?, nkey?, password?, server?, tls?, token?, user?]
+  - type Decision
+  - defineSkill(skill)
+  - type ErrorCode
+  - type FieldProblem: [expected, field]
+  - type FindOptions: [session_id?, tags?, top_k?, trace_id?]
+  - generateText(argument1 model?)
+  - type InvokeOptions: [approval_id?, async?, decision_id?, dry_run?, idempotency_key?, session_id?, task_id?, timeout_ms?, trace_id?, traceparent?, version?]
+  - type Job
+  - type Lesson
+  - type Manifest
+  - type MeshError
+  - type MeshEvent
+  - type ModelOptions: [apiKey?, name?, signal?, timeoutMs?, url?]
+  - type Offer: [invoke(name args options?), omitted, resolve(name args), skills, tokens]
+  - type OfferOptions: [approvalWaitMs?, countTokens?, dry_run?, format, maxTokens?, onApproval?, session_id?, task_id?, trace_id?]
+  - type Outcome
+  - type RouterOptions: [creds?, embeddings?, log?, metrics?, metricsHost?, metricsPort?, nkey?, password?, replicas?, server?, tls?, token?, user?]
+  - type RunnerOptions: [capacity?, creds?, dirs?, log?, mcp?, metrics?, metricsHost?, metricsPort?, nkey?, password?, server?, skills?, staged?, tls?, token?, user?, watch?]
+  - type Service: [close(), id, metricsUrl]
+  - type Shortlist
+  - type SkillContext: [deps, idempotencyKey, invoke(skill input options?), log, metrics, notes, progress(progress), signal, task, traceId, usage]
+  - type SkillDefinition: [manifest]
+  - SkillError(code message options?): [code, name, options]
+  - type SkillPage
+  - type SkillSummary
+  - type SkillTypes
+  - startRouter(options?)
+  - startRunner(options?)
+  - type Warning
+skillmesh/testing:
+  - type TestOptions: [calls?, delayMs?, deps?, faults?]
+  - testSkill(skill options?)
+  - type TestSkill: [close(), invoke(input? options?), logs, manifest, task]
+python:
+  - Context: [trace_id, idempotency_key, log, notes, {task: [get(key), set(key value)]}, {metrics: [increment(name by=1)]}, {usage: [add(**amounts), upstream()]}, progress(progress), invoke(skill inputs **options), ainvoke(skill inputs **options)]
+  - SkillError: [__init__(code message suggestion=None retryable=None retry_after_ms=None details=None)]
+  - SkillResult: [success, data, error_code, error_message, suggestion, __init__(success=True data=None error_code=None error_message=None suggestion=None)]
+commands:
+  - dev: [<dir...>?, &server-nkey [--server=, --nkey=, --creds=, --tls-ca=, --tls-cert=, --tls-key=], --metrics-port=, --metrics-host=, {--log-level=: &debug-info [debug, info, warn, error, silent]}, --embedding-model=, --embedding-url=, --port=, --console-port=, --mcp=, --no-bundled, --json]
+  - router: [*server-nkey, --metrics-port=, --metrics-host=, {--log-level=: *debug-info}, --embedding-model=, --embedding-url=, --replicas=]
+  - runner: [<dir...>?, *server-nkey, --metrics-port=, --metrics-host=, {--log-level=: *debug-info}, --mcp=, --capacity=, --staged, --watch]
+  - mcp: [*server-nkey, --agent=, --max-tools=, --session-id=, --approver=, --approver-nkey=, --approver-creds=, --http-port=, --http-host=]
+  - call: [<skill>, <json>?, *server-nkey, --agent=, --dry-run, --timeout=, --trace-id=, --session-id=, --task-id=, --idempotency-key=, --approval-id=, --decision-id=, --async, --json]
+  - find: [<request...>, *server-nkey, --agent=, --top-k=, --tag=, --session-id=, --json]
+  - ask: [<request...>, *server-nkey, --agent=, --model-url=, --model=, --model-timeout=, --top-k=, --tag=, --max-tokens=, --prompt-only, --dry-run, --json]
+  - feedback: [<decision>, <skill>?, *server-nkey, --agent=, --wrong, --json]
+  - list: [*server-nkey, --agent=, --all, --tag=, --json]
+  - describe: [<skill>, *server-nkey, --agent=, --all, --model-url=, --model=, --model-timeout=, --draft-guidance, --json]
+  - context: [{<op>: [get, set, end]}, {<zone>: [user, task, skill]}, <id>, <json>?, *server-nkey, --agent=, --json]
+  - job: [{<op>: [get, wait, cancel]}, <job_id>, *server-nkey, --agent=, --timeout=, --json]
+  - approval list: [*server-nkey, --approver=, --json]
+  - approval get: &approval_id-source [<approval_id>, *server-nkey, --approver=, --json]
+  - approval approve: *approval_id-source
+  - approval deny: [<approval_id>, *server-nkey, --approver=, --json, --reason=]
+  - new: [<name>, --dir=, --js, --python, --json]
+  - lint: [<dir...>, --turn-budget=, --server=, --json]
+  - test: [<dir...>, --verbose, --json]
+  - eval: [<file>?, *server-nkey, --agent=, --embedding-model=, --embedding-url=, --skills=, --top-k=, --min-pass=, --export=, --since=, --json]
+  - types: [*server-nkey, --agent=, --tag=, --json]
+  - record: [<dir>, <json>?, *server-nkey, --agent=, --name=, --session-id=, --call-id=, --json]
+  - console: [*server-nkey, --port=, --host=, --agent=, --agent-nkey=, --agent-creds=, --approver=, --approver-nkey=, --approver-creds=]
+  - tail: [*server-nkey, --since=, --no-follow, --skill=, --type=, --trace=, --json]
+  - trace: [<id>, *server-nkey, --expected=, --json]
+  - stats: [*server-nkey, --since=, --until=, {--by=: [skill, version, agent]}, --skill=, --agent=, --top=, --json]
+  - debug: [<skill>, *server-nkey, --since=, --until=, --cpu-profile, --out=, --duration=, --runner=, --json]
+  - otlp: [*server-nkey, --since=]
+  - rollout shadow: [<skill>, <version>, *server-nkey, --json, --percent=, --ignore=]
+  - rollout canary: [<skill>, <version>, *server-nkey, --json, --percent=, --steps=, --step-time=, --step-calls=]
+  - rollout promote: &skill-version [<skill>, <version>?, *server-nkey, --json]
+  - rollout rollback: *skill-version
+  - rollout status: [<skill>?, *server-nkey, --json]
+  - state: [<skill>, {<state>: [active, deprecated, disabled]}, *server-nkey, --reason=, --json]
+  - settle: [<key_id>, {<outcome>: [happened, did_not_happen]}, <json>?, *server-nkey, --json]
+  - forget: [<agent>?, *server-nkey, --everyone, --skill=, --json]
+  - apply: [<file>?, *server-nkey, --json]
+  - auth init: [--auth-dir=, --json]
+  - auth add: &role-agent [{<role>: [agent, runner, approver, operator, router]}, <name>, --auth-dir=, --json]
+  - auth remove: *role-agent
+subjects:
+  - agents: [skill.invoke.AGENT, skill.find.AGENT, skill.feedback.AGENT, skill.list.AGENT, skill.describe.AGENT, skill.context.AGENT, skill.job.AGENT, skill.decision.AGENT, skill.changed]
+  - runners: [skill.announce.OWNER, skill.heartbeat.OWNER, skill.run.OWNER.ID, skill.result.OWNER.ID, skill.nested.OWNER.ID]
+  - operators: [skill.approval.APPROVER, skill.admin.OP, skill.events.TYPE.SKILL]
+errors:
+  - codes: [APPROVAL_DENIED, APPROVAL_EXPIRED, CANCELLED, CIRCUIT_OPEN, CONFIRMATION_REQUIRED, CONTEXT_CONFLICT, CONTEXT_MISSING, EXECUTION_ERROR, EXECUTION_TIMEOUT, FORBIDDEN, IDEMPOTENCY_CONFLICT, INPUT_INVALID_FORMAT, INPUT_MISSING_FIELD, INPUT_OUT_OF_RANGE, JOB_NOT_FOUND, MANIFEST_INVALID, MODEL_FAILED, MODEL_NOT_CONFIGURED, MODEL_UNAVAILABLE, OUTCOME_UNKNOWN, OUTPUT_INVALID, OVERLOADED, PAYLOAD_TOO_LARGE, RATE_LIMITED, REQUEST_INVALID, RUNNER_UNKNOWN, SKILL_DISABLED, SKILL_NOT_FOUND, SKILL_UNAVAILABLE, VERSION_CONFLICT, WORKFLOW_FAILED]
+schemas:
+  - admin.apply: [{agents?: [team, {scope?: [skills?, tags?]}]}, {context?: [session_idle?, task_idle?]}, {routing?: [{rules?: [skill, keywords?, pattern?]}, threshold?, {keep_requests?: [none, judged, all]}]}]
+  - admin.apply-answer: [[ok, {error: &code-message [code, message, retryable, suggestion, retry_after_ms?, details?]}], {data: [added, changed, removed, settings]}]
+  - admin.canary: [skill, version, percent?, steps?, step_ms?, step_calls?]
+  - admin.canary-answer: [[ok, {error: *code-message}], {data: &skill-serving [skill, serving?, runners, {rollout?: [id, {mode: [shadow, canary]}, {state: [running, promoted, rolled_back, superseded]}, version, stable, percent, since, ended_at?, {plan?: [steps, step_ms, step_calls]}, ignore?, dry_run?]}, {evidence?: &stable-calls [{stable: &calls-failures [calls, failures, refusals, slow, p50_ms?, p90_ms?, p99_ms?]}, {candidate: *calls-failures}, slow_ms?, {e_values?: [failures, refusals, slow]}, {doubts?: [failures, refusals, slow]}, {comparison?: [matched, differed, skipped, {differences: [field?, {stable?: [ok]}, {candidate?: [ok]}, calls, trace_id]}]}]}, {rollback?: &skill-version+ [skill, version, serving, {cause: &operator-failures [operator, failures, refusals, slow]}]}]}]
+  - admin.forget: [agent?, skill?]
+  - admin.forget-answer: [[ok, {error: *code-message}], {data: [requests]}]
+  - admin.profile: [skill, runner_id?, duration_ms]
+  - admin.profile-answer: [[ok, {error: *code-message}], {data: [version, runner_id, cpuprofile, busy_ms]}]
+  - admin.promote: [skill, version?]
+  - admin.promote-answer: [[ok, {error: *code-message}], {data: [skill, version, previous?]}]
+  - admin.rollback: [skill, version?]
+  - admin.rollback-answer: [[ok, {error: *code-message}], {data: *skill-version+}]
+  - admin.runners: [cursor?]
+  - admin.runners-answer: [[ok, {error: *code-message}], {data: [{runners: [runner_id, owner, {state: [ready, draining, lost]}, in_flight, capacity?, skill_count, skills]}, cursor?]}]
+  - admin.settle: [key_id, {outcome: [happened, did_not_happen]}, data?]
+  - admin.settle-answer: [[ok, {error: *code-message}], {data: [key_id, {outcome: [happened, did_not_happen]}, data?]}]
+  - admin.shadow: [skill, version, percent?, ignore?]
+  - admin.shadow-answer: [[ok, {error: *code-message}], {data: *skill-serving}]
+  - admin.state: [skill, {state: [active, deprecated, disabled]}, reason?]
+  - admin.state-answer: [[ok, {error: *code-message}], {data: [skill, {state: [active, deprecated, disabled]}, reason?]}]
+  - admin.status: [skill?, cursor?]
+  - admin.status-answer: [[ok, {error: *code-message}], {data: [{skills: *skill-serving}, cursor?]}]
+  - announce: [protocol, runner_id, skills, {withdraw?: [name, version]}, capacity?, features?, staged?, revise?]
+  - announce-answer: [[ok, {error: *code-message}], {data: [{accepted: [name, version, staged?]}, {rejected: [name, version, {error: *code-message}]}]}]
+  - approval: [{op: [list, get, approve, deny]}, approval_id?, reason?]
+  - approval-answer: [[ok, {error: *code-message}], {data: [approval_id, {state: &pending-approved [pending, approved, denied, spent, expired]}, agent, skill, version, input, summary, expires_at, approver?, reason?, {approvals: [approval_id, {state: *pending-approved}, agent, skill, version, input, summary, expires_at, approver?, reason?]}, more]}]
+  - context: [{op: [get, set, end]}, {zone: [user, task, skill]}, session_id?, task_id?, call_id?, values?, expect?]
+  - context-answer: [[ok, {error: *code-message}], data]
+  - decision: [approval_id, timeout_ms?]
+  - decision-answer: [[ok, {error: *code-message}], {data: [approval_id, {state: *pending-approved}, approver?, reason?]}]
+  - describe: [skill, version?]
+  - describe-answer: [[ok, {error: *code-message}], {data: &name-description [name, description, $schema?, version?, title?, owner?, tags?, {layer?: [foundation, domain, composite]}, {category?: [atomic, perception, operation, reasoning, composite]}, use_when?, not_for?, utterances?, guidance?, priority?, call_first?, input_schema?, {input_rules?: [truncate?, cap?, {date_window?: [past_days?, future_days?]}, allow?, allow_domains?]}, bind?, {examples?: [name?, input, {context?: [user?, task?]}, output?, error?, dry_run?]}, output_schema?, errors?, timeout_ms?, read_only?, idempotent?, confirm?, confirm_ttl_ms?, async?, {retry?: [max_attempts, {backoff?: [exponential, linear]}]}, {breaker?: [failures?, timeouts?, open_ms?]}, fallback?, max_concurrency?, cache_ttl_ms?, {rate_limit?: [per_second, per_team?]}, {isolation?: [memory_mb?, processes?]}, calls?, {context?: [reads?, writes?]}, allow?, config?, metrics?, {slo?: [p95_ms?, success_rate?]}, {capture?: [input, output]}, {endpoint?: [url, headers?]}, {workflow?: [{steps: [id?, when?, else?, for_each?, concurrency?, skill?, version?, input?, timeout_ms?, {undo?: [skill, version?, input?, timeout_ms?]}, steps?, parallel?, value?, {fail?: [code, message, suggestion?]}, {on_error?: [codes?, steps]}]}, output?]}]}]
+  - event
+  - event.approval.approved: [id, {type: [approval.approved]}, time, trace_id, agent, skill, approval_id, approver]
+  - event.approval.denied: [id, {type: [approval.denied]}, time, trace_id, agent, skill, approval_id, approver]
+  - event.approval.requested: [id, {type: [approval.requested]}, time, trace_id, agent, skill, approval_id, call_id?]
+  - event.breaker.closed: [id, {type: [breaker.closed]}, time, skill, version]
+  - event.breaker.opened: [id, {type: [breaker.opened]}, time, skill, version, {cause: [failures, timeouts, probe]}]
+  - event.call.completed: [id, {type: [call.completed]}, time, trace_id, traceparent?, call_id, parent_call_id?, step?, agent, skill?, version?, runner_id?, attempts, duration_ms, input_hash, input_size, output_size, dry_run?, decision_id?, warnings?, job_id?, queued?, cached?, fallback?, endpoint?, waited_ms?, {usage?: &input_tokens-output_tokens [input_tokens?, output_tokens?, cost_usd?, upstream_ms?, upstream_errors?]}, {slo?: [p95_ms?, success_rate?]}, input?, output?]
+  - event.call.failed: [id, {type: [call.failed]}, time, trace_id, traceparent?, call_id, parent_call_id?, step?, agent, skill?, version?, runner_id?, attempts, duration_ms, input_hash, input_size, output_size, dry_run?, decision_id?, warnings?, job_id?, queued?, cached?, fallback?, endpoint?, waited_ms?, {usage?: *input_tokens-output_tokens}, {slo?: [p95_ms?, success_rate?]}, input?, output?, error_code, key_id?, bad_fields?, bad_kinds?, message?]
+  - event.call.retried: [id, {type: [call.retried]}, time, trace_id, traceparent?, call_id, parent_call_id?, step?, agent, skill?, version?, runner_id?, attempt, error_code]
+  - event.call.settled: [id, {type: [call.settled]}, time, key_id, skill, outcome]
+  - event.context.changed: [id, {type: [context.changed]}, time, agent, {zone: [user, task]}, zone_id, keys, revision, writer, ended?, trace_id?, call_id?]
+  - event.job.done: [id, {type: [job.done]}, time, trace_id, agent, skill, job_id, error_code?]
+  - event.job.queued: [id, {type: [job.queued]}, time, trace_id, agent, skill, job_id]
+  - event.mesh.applied: [id, {type: [mesh.applied]}, time, added, changed, removed]
+  - event.rollout.advanced: [id, {type: [rollout.advanced]}, time, skill, version, percent, {evidence: *stable-calls}]
+  - event.rollout.promoted: [id, {type: [rollout.promoted]}, time, skill, version, previous?, {evidence?: *stable-calls}]
+  - event.rollout.rolled_back: [id, {type: [rollout.rolled_back]}, time, skill, version, serving, {cause: *operator-failures}, {evidence?: *stable-calls}]
+  - event.rollout.started: [id, {type: [rollout.started]}, time, skill, version, {mode: [shadow, canary]}, stable, percent]
+  - event.route.decided: [id, {type: [route.decided]}, time, decision_id, agent, trace_id?, {mode: [keyword, indexing, hybrid]}, {candidates: [name, score]}, duration_ms, query?]
+  - event.route.feedback: [id, {type: [route.feedback]}, time, decision_id, agent, trace_id?, skill?, helpful]
+  - event.runner.health: [id, {type: [runner.health]}, time, runner_id, owner, {state: [ready, draining]}]
+  - event.runner.joined: [id, {type: [runner.joined]}, time, runner_id, owner]
+  - event.runner.left: [id, {type: [runner.left]}, time, runner_id, owner]
+  - event.runner.lost: [id, {type: [runner.lost]}, time, runner_id, owner]
+  - event.skill.registered: [id, {type: [skill.registered]}, time, skill, version, runner_id, owner]
+  - event.skill.rejected: [id, {type: [skill.rejected]}, time, skill?, version, runner_id, owner, error_code, message]
+  - event.skill.state_changed: [id, {type: [skill.state_changed]}, time, skill, {state: [active, deprecated, disabled]}, reason?]
+  - feedback: [decision_id, skill?, helpful?]
+  - feedback-answer: [[ok, {error: *code-message}], {data: [skill?, learned]}]
+  - find: [query, top_k?, tags?, session_id?, trace_id?]
+  - find-answer: [[ok, {error: *code-message}], {data: [decision_id, {mode: [keyword, indexing, hybrid]}, hint?, {skills: [name, score, {card: [name, description, use_when?, not_for?, parameters, call_first?, guidance?, utterances?]}]}]}]
+  - heartbeat: [runner_id, {state: [ready, draining, left]}, seq?, in_flight?, skills?]
+  - heartbeat-answer: [[ok, {error: *code-message}]]
+  - invoke: [skill, input?, id?, version?, trace_id?, traceparent?, timeout_ms?, session_id?, task_id?, idempotency_key?, approval_id?, decision_id?, dry_run?, async?, resend_key?, resent?]
+  - invoke-answer: [[ok, {error: *code-message}], data, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?, working]
+  - job: [{op: [get, wait, cancel]}, job_id, timeout_ms?]
+  - job-answer: [[ok, {error: *code-message}], {data: [job_id, skill, {state: [queued, running, waiting, done]}, waiting_for?, approval_id?, progress?, {result?: [ok, data, {error: *code-message}, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?]}]}]
+  - list: [tags?, cursor?]
+  - list-answer: [[ok, {error: *code-message}], {data: [{skills: [name, version, {state: [active, deprecated, disabled, staged]}, runners, health, owner, description, tags, {staged?: [version, reason, runners]}]}, cursor?]}]
+  - manifest: *name-description
+  - mesh: [{agents?: [team, {scope?: [skills?, tags?]}]}, {context?: [session_idle?, task_idle?]}, {routing?: [{rules?: [skill, keywords?, pattern?]}, threshold?, {keep_requests?: [none, judged, all]}]}]
+  - nested: [skill, input?, id?, version?, trace_id?, traceparent?, timeout_ms?, session_id?, task_id?, idempotency_key?, approval_id?, decision_id?, dry_run?, async?, resend_key?, resent?, parent]
+  - nested-answer: [[ok, {error: *code-message}], data, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?]
+  - run: [id, {op?: [dry_run, compensate, cancel, status, profile]}, of?, age_ms?, keep?, progress?, call_id, trace_id, skill, version, input, timeout_ms, attempt, idempotency_key?, {context?: [task?, skill?]}, depth?]
+  - run-answer: [ok, data?, {context?: [task?, skill?]}, id, {warnings?: [code, message]}, {usage?: *input_tokens-output_tokens}, queued_ms?, {error: [code, message, retryable?, suggestion?, retry_after_ms?, details?]}, started?]
+  - run-progress: [id, progress]
