@@ -6,6 +6,7 @@ import { cosine } from './vectors.js';
 
 /** What a rare word in common is worth, beside 1 for the very same meaning. */
 const KEYWORD_WEIGHT = 0.2;
+const TERSE_TERMS = 2;
 /** One example counts over all that a skill says only if it is this much nearer. */
 const EXAMPLE_HANDICAP = 0.25;
 /** An objection holds in full when the request is this much nearer to it than to the skill. */
@@ -69,8 +70,11 @@ export class Relevance {
   }
 
   #fused(skill: Evidence, nearness: number): number {
-    const byWords = this.byWords(skill);
-    return this.intent.vector ? nearness + KEYWORD_WEIGHT * byWords : byWords;
+    const { vector, terms } = this.intent;
+    if (vector) return nearness + KEYWORD_WEIGHT * this.byWords(skill);
+
+    // The longer a request, the more words it shares with any skill by chance.
+    return this.byWords(skill) / Math.sqrt(Math.max(terms.size / TERSE_TERMS, 1));
   }
 
   #shareHeld(terms: string[]): number {

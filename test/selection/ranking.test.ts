@@ -37,6 +37,7 @@ test.each([
   ['my invoices', ['till']],
   ['compose a sonnet about the sea', []],
   ['请给我讲一个笑话', []],
+  ['compose a long sad sonnet on stormy seas, gulls, sailors, ships, salt, rum and a city', []],
   ['?!', []],
 ])('%s', async (query, expected) => {
   expect(await names(SHOP, query)).toEqual(expected);
