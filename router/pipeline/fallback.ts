@@ -12,7 +12,6 @@ export interface FallbackServices {
   rightsOf(owner: string): Rights;
 }
 
-/** The skill is out of order. Bad input, its own errors and its limits are answers, and stand. */
 const OUT_OF_ORDER = [
   'CIRCUIT_OPEN',
   'SKILL_DISABLED',
@@ -21,6 +20,10 @@ const OUT_OF_ORDER = [
   'EXECUTION_TIMEOUT',
   'OUTPUT_INVALID',
 ];
+
+/** Bad input, the skill's limits and its own errors are answers, unless it marks one retryable. */
+const isOutOfOrder = ({ error }: Failure, { attempt }: Call) =>
+  OUT_OF_ORDER.includes(error.code) || (error.retryable && attempt?.started);
 
 /** The stand-in's own trouble, of which the first error tells the caller more. */
 const FALLBACK_FAULTS = /^(SKILL_|INPUT_|OUTPUT_|EXECUTION_|FORBIDDEN$)/;
@@ -91,7 +94,7 @@ export const fallback: Stage<FallbackServices> = (
 
   return async (call) => {
     const outcome = disabled(resolver.record(name)) ?? (await next(call));
-    if (outcome.ok || !OUT_OF_ORDER.includes(outcome.error.code)) return outcome;
+    if (outcome.ok || !isOutOfOrder(outcome, call)) return outcome;
 
     const mayHaveHadEffect = (call.started && !read_only) || call.run?.isUnfinished;
     // A shadow is there to show its own faults.

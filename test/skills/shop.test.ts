@@ -75,16 +75,17 @@ describe('order_status_query', () => {
 
   test('the snapshot answers while an upstream is down, or the skill is disabled', async () => {
     const data = { location: 'Hamburg warehouse', as_of: '2025-03-03T02:00:00Z' };
+    const fromSnapshot = { data, warnings: [{ code: 'FALLBACK_USED' }] };
 
     for (const upstream of ['carrier', 'wms']) {
       await flip(upstream, { fault: 'error' });
-      expect(await query('10000001')).toMatchObject({ data });
+      expect(await query('10000001')).toMatchObject(fromSnapshot);
     }
 
     const state = (to: string) =>
       runCli(['state', 'order_status_query', to, '--server', mesh.server]);
     await state('disabled');
-    expect(await query('10000001')).toMatchObject({ data, warnings: [{ code: 'FALLBACK_USED' }] });
+    expect(await query('10000001')).toMatchObject(fromSnapshot);
     await state('active');
   });
 

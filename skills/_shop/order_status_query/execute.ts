@@ -20,23 +20,7 @@ export const setup = (config: { wms_url: string; carrier_url: string }): Deps =>
   carrier: carrierAt(new URL(config.carrier_url)),
 });
 
-export default async function execute(input: { order_id: string }, ctx: SkillContext<Deps>) {
-  try {
-    return await track(input.order_id, ctx);
-  } catch (error) {
-    if (!isOutage(error)) throw error;
-
-    // The manifest's fallback stands in for this skill, and never for a code of its own.
-    const snapshot = await ctx.invoke('order_snapshot_get', input);
-    if (snapshot.ok) return snapshot.data;
-    throw error;
-  }
-}
-
-const isOutage = (error: unknown) =>
-  error instanceof SkillError && Object.values(FAILURES).some(([code]) => code === error.code);
-
-async function track(order_id: string, ctx: SkillContext<Deps>) {
+export default async function execute({ order_id }: { order_id: string }, ctx: SkillContext<Deps>) {
   const order = await ask('wms', (signal) => ctx.deps.warehouse(order_id, signal), ctx);
 
   if (!order) {
@@ -74,6 +58,7 @@ async function ask<Answer>(
 
     const [code, message] = FAILURES[upstream];
     throw new SkillError(code, message, {
+      // This is also what brings in the manifest's fallback.
       retryable: true,
       suggestion: 'Tell the user to ask again in a few minutes.',
       details: { timed_out: patience.aborted },

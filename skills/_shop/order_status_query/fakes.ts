@@ -1,4 +1,3 @@
-import { SkillError } from 'skillmesh';
 import type { Deps } from './execute.js';
 
 const TRACKING_NUMBERS = new Map([
@@ -18,14 +17,5 @@ export const deps: Deps = {
   async carrier(number) {
     if (number !== 'SP-1001') throw new Error('HTTP 404');
     return { status: 'in_transit', location: 'Leipzig depot' };
-  },
-};
-
-export const calls = {
-  order_snapshot_get({ order_id }: { order_id?: unknown }) {
-    if (order_id !== '50000001') throw new SkillError('NOT_IN_SNAPSHOT', 'It lacks the order.');
-
-    const parcel = { tracking_number: 'SP-5001', status: 'packed', location: 'Hamburg warehouse' };
-    return { order_id, ...parcel, as_of: '2025-03-03T02:00:00Z' };
   },
 };

@@ -16,8 +16,7 @@ category: perception
 timeout_ms: 10000
 max_concurrency: 5
 retry: { max_attempts: 1 }
-calls: [order_snapshot_get] # when an upstream is down
-fallback: order_snapshot_get # when this skill is
+fallback: order_snapshot_get
 
 input_schema:
   type: object
@@ -52,9 +51,6 @@ config:
 examples:
   - input: { order_id: "10000001" }
     output: { status: in_transit, location: Leipzig depot }
-  - name: the warehouse is down, and the snapshot has the order
-    input: { order_id: "50000001" }
-    output: { location: Hamburg warehouse }
   - { input: { order_id: "99999999" }, error: ORDER_NOT_FOUND }
   - { input: { order_id: "10000002" }, error: NO_TRACKING_NUMBER }
   - { input: { order_id: "50000000" }, error: WMS_UNAVAILABLE }
