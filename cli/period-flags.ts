@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Period } from '../ops/period.js';
+import { note } from './output.js';
 import { clockTime } from './record-text.js';
 import { moment } from './values.js';
 
@@ -19,6 +20,14 @@ export const withPeriodFlags = (command: Command): Command =>
 export function periodOf({ until = new Date(), ...flags }: PeriodFlags, command: Command): Period {
   const { since = new Date(until.getTime() - DEFAULT_MS) } = flags;
   return since < until ? { since, until } : command.error('error: --since must be before --until.');
+}
+
+/** A bill for a day must not pass for one if the stream holds an hour. */
+export function noteIfCut(asked: Period, read: Period): void {
+  if (read.since <= asked.since) return;
+  note(
+    `Events from before ${clockTime(read.since)} are no longer kept, so the count begins there.`,
+  );
 }
 
 /** After a date, a bare time would be read as of that same day. */

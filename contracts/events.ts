@@ -44,6 +44,11 @@ const ofEndedCall = {
   cached: Mark('The answer came from the cache.'),
   fallback: Mark('It stood in for its parent.'),
   endpoint: Mark('The skill is an HTTP service.'),
+  breaker: Type.Optional(
+    Type.Union([Type.Literal('skill'), Type.Literal('upstream')], {
+      description: 'It met an open breaker. This is whose failure had opened it.',
+    }),
+  ),
   waited_ms: Type.Optional(Type.Number({ description: 'How long before it reached a runner.' })),
   usage: Type.Optional(Usage),
   slo: Type.Optional(Slo),
@@ -77,7 +82,12 @@ export const EVENTS = [
     ),
     message: Type.Optional(Type.String()),
   }),
-  event('call.retried', { ...ofCall, attempt: Type.Integer(), error_code: Code }),
+  event('call.retried', {
+    ...ofCall,
+    attempt: Type.Integer(),
+    error_code: Code,
+    pause_ms: Type.Optional(Type.Integer({ description: 'Until the next attempt.' })),
+  }),
   event('call.settled', { key_id: Type.String(), skill: Type.String(), outcome: Type.String() }),
   event('breaker.opened', { ...ofVersion, cause: OneOf('failures', 'timeouts', 'probe') }),
   event('breaker.closed', ofVersion),

@@ -7,6 +7,7 @@ export const SLOW_MS = 2000;
 
 const BAD_REQUEST = /^(INPUT_.*|REQUEST_INVALID|CONTEXT_MISSING|IDEMPOTENCY_CONFLICT)$/;
 const NOT_ALLOWED = /^(APPROVAL_.*|CONFIRMATION_REQUIRED|CANCELLED|SKILL_NOT_FOUND)$/;
+const TURNED_AWAY = ['CIRCUIT_OPEN', 'RATE_LIMITED', 'SKILL_DISABLED'];
 
 export const codeOf = (call: CallEvent): string | undefined =>
   call.type === 'call.failed' ? call.error_code : undefined;
@@ -25,6 +26,14 @@ export function wasRefused(call: CallEvent): boolean {
     hasBadArguments(call) || NOT_ALLOWED.test(code) || (code === 'FORBIDDEN' && call.attempts === 0)
   );
 }
+
+/** Its name, or the version that it asked for, matched no skill. */
+export const matchedNothing = (call: CallEvent): boolean =>
+  codeOf(call) === 'SKILL_NOT_FOUND' && !call.version;
+
+/** A call that is turned away takes no time, and would make a skill look fastest in an outage. */
+export const isTimed = (call: CallEvent): boolean =>
+  !wasRefused(call) && !(call.attempts === 0 && TURNED_AWAY.includes(codeOf(call) ?? ''));
 
 /** A dry run does no work, and a job's work is another call's. */
 export const isRealWork = (call: CallEvent): boolean => !call.dry_run && !call.queued;

@@ -3,6 +3,7 @@ import type { Card } from '../../contracts/cards.js';
 import { failure, messageOf, SetupError } from '../../contracts/errors.js';
 import { newId } from '../../contracts/ids.js';
 import { isObject, type JsonObject, jsonFlaw } from '../../contracts/json.js';
+import { isSkillName } from '../../contracts/names.js';
 import { clip } from '../../contracts/text.js';
 import type { InvokeOptions } from '../invoker.js';
 import {
@@ -22,6 +23,8 @@ export type { OfferFormat };
 
 const DEFAULT_MAX_TOKENS = 4000;
 const MOST_RECORDED_CHARACTERS = 1000;
+/** The range that holds no version. */
+const NO_VERSION = '<0.0.0-0';
 
 type ForEachCall = Pick<InvokeOptions, 'session_id' | 'task_id' | 'trace_id' | 'dry_run'>;
 
@@ -117,7 +120,10 @@ export function offerOf<Format extends OfferFormat>(
   const send = (wish: Wish, more?: CallOptions) =>
     invokeWithApproval(mesh, wish, { ...each, ...more }, options);
 
-  /** No skill takes a text as its input. A router refuses it, which puts the mistake on record. */
+  /**
+   * Puts a model's mistake on record, as a call that every router must refuse: a name that is not
+   * on offer goes with no version that exists, and no skill takes a text as its input.
+   */
   const recordRefusal = async (
     refusal: Failure,
     name: string,
@@ -125,7 +131,11 @@ export function offerOf<Format extends OfferFormat>(
     more?: CallOptions,
   ) => {
     const skill = named(offered, name)?.skill;
-    if (!skill || typeof args !== 'string') return refusal;
+    if (!skill) {
+      const wish = { skill: isSkillName(name) ? name : 'unreadable_name', input: {} };
+      return { ...(await send(wish, { ...more, version: NO_VERSION })), ...refusal };
+    }
+    if (typeof args !== 'string') return refusal;
 
     const input = clip(args, MOST_RECORDED_CHARACTERS) as unknown as JsonObject;
     return { ...(await send({ skill, input }, more)), ...refusal };

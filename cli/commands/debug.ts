@@ -4,7 +4,7 @@ import type { Manifest } from '../../contracts/manifest.js';
 import { type ConnectionFlags, withBus, withServerFlags } from '../connection.js';
 import type { ProfileFlags } from '../cpu-profile.js';
 import { fail, type JsonFlag, note, print, printJson } from '../output.js';
-import { type PeriodFlags, periodOf, withPeriodFlags } from '../period-flags.js';
+import { noteIfCut, type PeriodFlags, periodOf, withPeriodFlags } from '../period-flags.js';
 import { duration, skillName, token } from '../values.js';
 
 interface Flags extends ConnectionFlags, PeriodFlags, ProfileFlags, JsonFlag {}
@@ -28,14 +28,16 @@ async function run(skill: string, flags: Flags, command: Command): Promise<void>
   const { profileOptions, saveProfile } = await import('../cpu-profile.js');
   const { debugText, profileText } = await import('../reports/debug-text.js');
 
-  const period = periodOf(flags, command);
+  const asked = periodOf(flags, command);
   const wanted = profileOptions(skill, flags, command);
 
   await withBus(flags, async (bus) => {
     const describe = (skill: string) => ask<Manifest>(bus, subjects.admin('describe'), { skill });
     const diagnosis = new Diagnosis(skill);
 
-    const [known] = await Promise.all([describe(skill), readPeriod(bus, period, diagnosis)]);
+    const [known, period] = await Promise.all([describe(skill), readPeriod(bus, asked, diagnosis)]);
+    noteIfCut(asked, period);
+
     const report = await diagnosis.report(async (name) => {
       const manifest = name === skill ? known : await describe(name);
       return manifest.ok ? manifest.data : undefined;

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { Grouping } from '../../ops/stats/stats.js';
 import { type ConnectionFlags, withBus, withServerFlags } from '../connection.js';
 import { type JsonFlag, print, printJson } from '../output.js';
-import { type PeriodFlags, periodOf, withPeriodFlags } from '../period-flags.js';
+import { noteIfCut, type PeriodFlags, periodOf, withPeriodFlags } from '../period-flags.js';
 import { skillName, token, wholeNumber } from '../values.js';
 
 interface Flags extends ConnectionFlags, PeriodFlags, JsonFlag {
@@ -30,10 +30,13 @@ async function run(flags: Flags, command: Command): Promise<void> {
   const { statsText } = await import('../reports/stats-text.js');
 
   const { by, skill, agent, top } = flags;
-  const period = periodOf(flags, command);
+  const asked = periodOf(flags, command);
   const stats = new Stats({ by, skill, agent });
 
-  await withBus({ ...flags, agent: undefined }, (bus) => readPeriod(bus, period, stats));
+  const period = await withBus({ ...flags, agent: undefined }, (bus) =>
+    readPeriod(bus, asked, stats),
+  );
+  noteIfCut(asked, period);
 
   if (flags.json) printJson({ ...period, ...stats.report() });
   else print(statsText(stats.report(), { period, skill, agent, top }));

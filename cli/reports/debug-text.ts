@@ -49,8 +49,8 @@ const REMEDIES: Record<keyof Speed['time_in'], [where: string, remedy: string]> 
   ],
 };
 
-function speedText({ speed, calls, refused, p50_ms, p95_ms, p99_ms }: DebugReport): string {
-  const { slowness, slow_calls, limit_ms, time_in } = speed;
+function speedText({ speed, p50_ms, p95_ms, p99_ms }: DebugReport): string {
+  const { slowness, timed_calls, slow_calls, limit_ms, time_in } = speed;
   if (p50_ms === null) return '';
 
   const times = `p50 ${time(p50_ms)}, p95 ${time(p95_ms)}, p99 ${time(p99_ms)}.`;
@@ -65,7 +65,7 @@ function speedText({ speed, calls, refused, p50_ms, p95_ms, p99_ms }: DebugRepor
     `Speed: it is slow ${slowness === 'tail' ? 'in the tail' : 'everywhere'}`,
     times,
     slow_calls > 0 &&
-      `${amount(slow_calls)} of ${many(calls - refused, 'call')} took over ${time(limit_ms)} or timed out.`,
+      `${amount(slow_calls)} of ${many(timed_calls, 'call')} took over ${time(limit_ms)} or timed out.`,
     `${percent(time_in[most])} of ${whose} passed ${where}.`,
     `→ ${remedy}`,
   );

@@ -31,6 +31,7 @@ function callLines(call: CallEvent): Lines {
     call.dry_run && 'dry run',
     call.queued && `queued as job ${call.job_id}`,
     call.cached && 'from the cache',
+    call.breaker && !code && 'breaker open',
     attempts > 1 && `${attempts} attempts`,
     waited_ms && `waited ${time(waited_ms)}`,
     usage.upstream_ms && `upstream ${time(usage.upstream_ms)}`,

@@ -62,6 +62,7 @@ export function shapeOf(root: Schema): Shape {
       .flatMap((part) => entriesOf(part.patternProperties))
       .map(([pattern, schema]) => ({ pattern: regExp(pattern), schema }));
     const matching = (key: string) => patterns.filter(({ pattern }) => pattern.test(key));
+    const byPattern = (key: string) => matching(key).flatMap(({ schema }) => schemasIn(schema));
 
     const closed = parts.some((part) => part.additionalProperties === false);
     const open =
@@ -86,10 +87,12 @@ export function shapeOf(root: Schema): Shape {
       allows: (key) => open || fields.has(key) || matching(key).length > 0,
 
       field(key) {
-        if (fields.has(key)) return child(key, (part) => propertiesOf(part)[key]);
+        if (fields.has(key)) {
+          return child(key, (part) => [propertiesOf(part)[key], ...byPattern(key)]);
+        }
 
-        const byPattern = matching(key).flatMap(({ schema }) => schemasIn(schema));
-        if (byPattern.length > 0) return shapeFor(byPattern);
+        const schemas = byPattern(key);
+        if (schemas.length > 0) return shapeFor(schemas);
         return child(undefined, (part) => part.additionalProperties);
       },
 

@@ -5,7 +5,7 @@ import {
   type MeshEvent,
 } from '../../contracts/events.js';
 import type { Slo } from '../../contracts/slo.js';
-import { isRealWork, wasRefused } from '../calls.js';
+import { isRealWork, isTimed } from '../calls.js';
 import { type Figures, sloMisses, Tally } from '../stats/tally.js';
 import { type BadArgument, BadArguments } from './bad-arguments.js';
 import { Groups } from './groups.js';
@@ -58,7 +58,7 @@ export class Diagnosis {
     if (!isRealWork(event)) return;
 
     if (event.type === 'call.failed') this.#addFailure(event);
-    if (!wasRefused(event)) this.#addWork(event, event.version);
+    if (isTimed(event)) this.#addWork(event, event.version);
   }
 
   /** Ends the count. A suggestion needs the manifest that it would change. */

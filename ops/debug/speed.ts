@@ -10,7 +10,9 @@ export interface Speed {
   /** `everywhere`: the median is past the limit. `tail`: only the slowest calls are, or stand far apart. */
   slowness: 'none' | 'tail' | 'everywhere';
   limit_ms: number;
-  /** How many calls took longer than that. */
+  /** Those that were neither refused nor turned away. */
+  timed_calls: number;
+  /** How many of them took longer than the limit. */
   slow_calls: number;
   /** Where the time of those went or, with none, that of the slowest. Shares that add up to 1. */
   time_in: { queue: number; upstream: number; skill: number };
@@ -69,6 +71,7 @@ export class Speeds {
     return {
       slowness: slow_calls > this.#calls / 2 ? 'everywhere' : hasTail ? 'tail' : 'none',
       limit_ms,
+      timed_calls: this.#calls,
       slow_calls,
       time_in: { queue: share(queue), upstream: share(upstream), skill: share(skill) },
       slowest: [...this.#slowest],

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { isCallEvent, type MeshEvent } from '../../contracts/events.js';
-import { choiceAmong, startOf } from '../calls.js';
+import { choiceAmong, matchedNothing, startOf } from '../calls.js';
 
 /** Feedback that comes more than this many finds after its own is judged without its calls. */
 const MOST_OPEN = 50_000;
@@ -8,6 +8,7 @@ const MOST_SKILLS_EACH = 16;
 
 export interface Choice {
   agent: string;
+  /** Absent for a name that matched no skill. */
   skill?: string;
   version?: string;
 }
@@ -69,7 +70,7 @@ export class Decisions {
       const others = decision.opinions.filter((it) => it.skill !== skill);
       decision.opinions = [...others, { skill, helpful }].slice(-MOST_SKILLS_EACH);
     } else if (isCallEvent(event) && decision.calls.length < MOST_SKILLS_EACH) {
-      const { skill, version } = event;
+      const { skill, version }: Partial<Choice> = matchedNothing(event) ? {} : event;
       const isNew = decision.calls.every((it) => it.skill !== skill);
       if (isNew) decision.calls.push({ agent, skill, version, at: startOf(event) });
     }

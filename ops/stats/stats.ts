@@ -1,6 +1,6 @@
 import { isCallEvent, type MeshEvent } from '../../contracts/events.js';
 import type { Slo } from '../../contracts/slo.js';
-import { codeOf } from '../calls.js';
+import { matchedNothing } from '../calls.js';
 import { type Choice, choiceIn, type Decision, Decisions, rightSkillsIn } from './decisions.js';
 import { type Figures, ratio, sloMisses, Tally } from './tally.js';
 
@@ -56,8 +56,8 @@ export class Stats {
     if (!isCallEvent(event) || !this.#counts(event)) return;
 
     // A model can invent any number of names.
-    const isInvented = codeOf(event) === 'SKILL_NOT_FOUND' && !event.version;
-    this.#tallies.get(this.#row(isInvented ? { agent: event.agent } : event))?.add(event);
+    const row = this.#row(matchedNothing(event) ? { agent: event.agent } : event);
+    this.#tallies.get(row)?.add(event);
     this.#total.add(event);
   }
 

@@ -2,7 +2,7 @@ import type { CallEvent } from '../../contracts/events.js';
 import { addLatency, type Latencies, quantile } from '../../contracts/latencies.js';
 import type { Slo } from '../../contracts/slo.js';
 import { addUsage, type Usage } from '../../contracts/usage.js';
-import { isRealWork, wasRefused } from '../calls.js';
+import { isRealWork, isTimed, wasRefused } from '../calls.js';
 
 /** A rate is null while there is nothing to judge it by. */
 export interface Figures {
@@ -41,12 +41,8 @@ export class Tally {
     if (call.cached) counts.cache_hits++;
     if (call.attempts > 1) counts.retries += call.attempts - 1;
 
-    if (wasRefused(call)) {
-      counts.refused++;
-    } else {
-      if (call.type === 'call.failed') counts.failed++;
-      addLatency(this.#latencies, call.duration_ms);
-    }
+    if (call.type === 'call.failed') counts[wasRefused(call) ? 'refused' : 'failed']++;
+    if (isTimed(call)) addLatency(this.#latencies, call.duration_ms);
   }
 
   get figures(): Figures {

@@ -1,67 +1,26 @@
-import { type CallEvent, type EventOf, isCallEvent } from '../../contracts/events.js';
+import { isCatalogued } from '../../contracts/errors.js';
+import type { CallEvent, EventOf } from '../../contracts/events.js';
 import { codeOf, durationText, hasBadArguments, SLOW_MS, wasRefused } from '../calls.js';
-import type { Fault, Finding } from './finding.js';
-import { everySpan, type Span } from './tree.js';
+import {
+  blame,
+  type CallSpan,
+  callsIn,
+  HELD_BACK,
+  isCallSpan,
+  serviceFailed,
+} from './call-span.js';
+import type { Finding } from './finding.js';
+import { whereTimeWent } from './judge-time.js';
+import { everySpan } from './tree.js';
 
-export type CallSpan = Span<CallEvent>;
-
-const HELD_BACK = ['RATE_LIMITED', 'OVERLOADED', 'SKILL_UNAVAILABLE', 'SKILL_DISABLED'];
 const WHY_HELD: Record<string, string> = {
   CONFIRMATION_REQUIRED: "needed a person's approval, and has not been called again",
+  CANCELLED: 'was cancelled',
   APPROVAL_DENIED: 'was denied by a person',
   SKILL_UNAVAILABLE: 'had no live runner',
   SKILL_DISABLED: 'was disabled by an operator',
 };
 const UPSTREAMS_OWN = /^(MODEL_(UNAVAILABLE|FAILED)|UPSTREAM_.*)$/;
-
-export const isCallSpan = (span: Span): span is CallSpan => isCallEvent(span.event);
-
-const callsIn = ({ event, children }: CallSpan) =>
-  children.filter(isCallSpan).filter((it) => it.event.parent_call_id === event.call_id);
-
-const blame = (fault: Fault, { id, skill }: CallEvent, reason: string): Finding => ({
-  fault,
-  reason,
-  event_id: id,
-  skill,
-});
-
-/** Whether its failure began in a service outside the mesh. */
-const serviceFailed = (call: CallEvent) =>
-  Boolean(call.usage?.upstream_errors || (call.endpoint && call.attempts > 0));
-
-/** Calls that ran side by side count once. */
-function timeIn(spans: Span[]): number {
-  let [total, reached] = [0, 0];
-
-  for (const { start_ms, duration_ms } of spans) {
-    total += Math.max(start_ms + duration_ms - Math.max(start_ms, reached), 0);
-    reached = Math.max(reached, start_ms + duration_ms);
-  }
-  return total;
-}
-
-/** Follows the time down to whatever took most of it. */
-function whereTimeWent(span: CallSpan, symptom: string): Finding {
-  const { event: call, duration_ms } = span;
-  const { skill, waited_ms = 0, usage: { upstream_ms = 0 } = {} } = call;
-  const isMost = (ms: number) => ms > duration_ms / 2;
-
-  const inner = callsIn(span);
-  const [longest] = inner.toSorted((a, b) => b.duration_ms - a.duration_ms);
-  if (longest && isMost(timeIn(inner))) return whereTimeWent(longest, symptom);
-
-  const spent = (fault: Fault, ms: number, how: string) =>
-    blame(fault, call, `${symptom} ${skill} spent ${durationText(ms)} ${how}.`);
-
-  const unserved = call.attempts === 0 && inner.length === 0 ? duration_ms : waited_ms;
-  if (isMost(unserved)) return spent('mesh', unserved, 'waiting for its turn at a runner');
-  if (call.endpoint) return spent('upstream', duration_ms - waited_ms, 'waiting for its endpoint');
-  if (isMost(upstream_ms)) return spent('upstream', upstream_ms, 'waiting for another service');
-
-  const own = duration_ms - waited_ms - upstream_ms - timeIn(inner);
-  return spent('skill', Math.max(own, 0), 'in its own code, or in waits that it does not report');
-}
 
 function badArguments(call: EventOf<'call.failed'>): string {
   const { bad_fields = [], bad_kinds = [], error_code } = call;
@@ -71,6 +30,23 @@ function badArguments(call: EventOf<'call.failed'>): string {
   return fields.length > 0 ? `${error_code} (${fields.join('; ')})` : error_code;
 }
 
+/** The step or nested call whose failure became this one's. */
+function causeOf(span: CallSpan): CallSpan | undefined {
+  // Once a step has failed, those beside it are cancelled and those before it are undone.
+  const inner = callsIn(span).filter(
+    ({ event }) => !event.fallback && !event.step?.endsWith('.undo'),
+  );
+  const failed = inner.filter(({ event }) => (codeOf(event) ?? 'CANCELLED') !== 'CANCELLED');
+
+  const passedOn = failed.findLast(({ event }) => codeOf(event) === codeOf(span.event));
+  if (passedOn) return passedOn;
+
+  // A skill that went on to another call had dealt with the failure.
+  const last = failed.at(-1);
+  const wentOn = last && inner.some((it) => it.start_ms > last.start_ms + last.duration_ms);
+  return wentOn ? undefined : last;
+}
+
 function whyItFailed(span: CallSpan, parent?: CallEvent): Finding | undefined {
   const call = span.event;
   if (call.type !== 'call.failed') return undefined;
@@ -78,11 +54,17 @@ function whyItFailed(span: CallSpan, parent?: CallEvent): Finding | undefined {
   const { skill = 'The call', error_code: code } = call;
   if (code === 'EXECUTION_TIMEOUT') return whereTimeWent(span, `${skill} timed out.`);
 
-  // Once a step has failed, those beside it are cancelled and those before it are undone.
-  const inner = callsIn(span).filter(({ event }) => !event.fallback);
-  const failed = inner.filter(({ event }) => (codeOf(event) ?? 'CANCELLED') !== 'CANCELLED');
-  const cause = failed.find(({ event }) => codeOf(event) === code) ?? failed.at(-1);
+  const cause = causeOf(span);
   if (cause) return whyItFailed(cause, call);
+
+  if (code === 'CIRCUIT_OPEN' && call.breaker) {
+    const whose = call.breaker === 'upstream' ? 'the service behind it' : 'its own code';
+    return blame(
+      call.breaker,
+      call,
+      `The breaker of ${skill} was open, since ${whose} kept failing.`,
+    );
+  }
 
   if (hasBadArguments(call)) {
     return parent
@@ -90,9 +72,11 @@ function whyItFailed(span: CallSpan, parent?: CallEvent): Finding | undefined {
       : blame('arguments', call, `${skill} refused its arguments: ${badArguments(call)}.`);
   }
   if (code === 'SKILL_NOT_FOUND') {
-    return parent
-      ? blame('skill', parent, `${parent.skill} called ${skill}, which it cannot find.`)
-      : blame('choice', call, `There is no skill ${skill} that ${call.agent} can call.`);
+    if (parent)
+      return blame('skill', parent, `${parent.skill} called ${skill}, which it cannot find.`);
+
+    const why = call.decision_id ? 'was not offered' : 'matches no skill or version';
+    return blame('choice', call, `${call.agent} called ${skill}, which ${why}.`);
   }
 
   if ((serviceFailed(call) && code !== 'CANCELLED') || UPSTREAMS_OWN.test(code)) {
@@ -104,20 +88,34 @@ function whyItFailed(span: CallSpan, parent?: CallEvent): Finding | undefined {
   if (code === 'OUTCOME_UNKNOWN') {
     return blame('mesh', call, `The runner or router that had ${skill} went away during the call.`);
   }
-  return blame(call.endpoint ? 'upstream' : 'skill', call, `${skill} failed with ${code}.`);
+
+  const doubt = isCatalogued(code)
+    ? ''
+    : ', a code of its own that may be the right answer to its input';
+  return blame(call.endpoint ? 'upstream' : 'skill', call, `${skill} failed with ${code}${doubt}.`);
 }
 
 /** For a call that succeeded only because another skill stood in for it. */
 function whyItFellBack(span: CallSpan): Finding | undefined {
   const { event: call } = span;
-  const standIn = callsIn(span).find(({ event }) => event.fallback);
+  const inner = callsIn(span);
+  const standIn = inner.find(({ event }) => event.fallback);
   if (!standIn || call.type === 'call.failed') return undefined;
 
-  const waitedInVain = (call.usage?.upstream_ms ?? 0) > (standIn.start_ms - span.start_ms) / 2;
-  const fault = call.endpoint || serviceFailed(call) || waitedInVain ? 'upstream' : 'skill';
-  const what = fault === 'upstream' ? `The service behind ${call.skill}` : call.skill;
+  const cause = causeOf(span);
+  const inside = cause && whyItFailed(cause, call);
+  if (inside) return { ...inside, recovered: true };
 
-  const reason = `${what} was out of order, and ${standIn.event.skill} answered for it.`;
+  const waitedInVain = (call.usage?.upstream_ms ?? 0) > (standIn.start_ms - span.start_ms) / 2;
+  const ofAttempt = serviceFailed(call) || waitedInVain ? 'upstream' : 'skill';
+  const fault = call.breaker ?? (call.attempts > 0 || inner.length > 1 ? ofAttempt : 'mesh');
+
+  const what = {
+    upstream: `The service behind ${call.skill} was out of order`,
+    skill: `${call.skill} was out of order`,
+    mesh: `${call.skill} was disabled or had no runner`,
+  }[fault];
+  const reason = `${what}, and ${standIn.event.skill} answered for it.`;
   return { ...blame(fault, call, reason), recovered: true };
 }
 

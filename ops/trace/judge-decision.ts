@@ -1,5 +1,5 @@
 import { type CallEvent, type EventOf, isCallEvent } from '../../contracts/events.js';
-import { choiceAmong } from '../calls.js';
+import { choiceAmong, matchedNothing } from '../calls.js';
 import type { Finding } from './finding.js';
 import type { Span } from './tree.js';
 
@@ -24,7 +24,10 @@ export function judgeDecision(
 ): Finding | undefined {
   const offered = span.event.candidates.map(({ name }) => name);
   const tied = span.children.map(({ event }) => event).filter(isCallEvent);
-  const calls = tied.length > 0 ? tied : untied;
+  const made = tied.length > 0 ? tied : untied;
+
+  // A name that matched nothing is a fault of its own, and what came after it is the choice.
+  const calls = made.every(matchedNothing) ? made : made.filter((it) => !matchedNothing(it));
 
   const opinions = opinionsOn(span, expected);
   const chosen = choiceAmong(calls, (skill) => opinions.has(skill));

@@ -1,7 +1,8 @@
 import type { EventIds, MeshEvent } from '../../contracts/events.js';
-import { codeOf } from '../calls.js';
+import { codeOf, matchedNothing } from '../calls.js';
+import { type CallSpan, isCallSpan } from './call-span.js';
 import type { Finding } from './finding.js';
-import { type CallSpan, isCallSpan, judgeCall } from './judge-call.js';
+import { judgeCall } from './judge-call.js';
 import { type DecisionSpan, judgeDecision } from './judge-decision.js';
 import { everySpan, type Span, treeOf } from './tree.js';
 
@@ -54,7 +55,10 @@ function judgeCalls(calls: CallSpan[]): Finding[] {
     if (code === 'CONFIRMATION_REQUIRED' && lastCall.get(skill) !== span) return [];
 
     const finding = judgeCall(span);
-    const wasMadeGood = code && (lastSuccess.get(skill) ?? -1) > span.start_ms;
+    const madeGoodAt = matchedNothing(span.event)
+      ? successes.at(-1)?.start_ms
+      : lastSuccess.get(skill);
+    const wasMadeGood = code && (madeGoodAt ?? -1) > span.start_ms;
     return finding && wasMadeGood ? { ...finding, recovered: true as const } : (finding ?? []);
   });
 }
@@ -72,10 +76,13 @@ export function traceOf(events: readonly MeshEvent[], expected?: string): Trace 
   calls.sort((a, b) => a.start_ms - b.start_ms);
 
   // A wrong skill explains whatever happened in it, so choices come first.
-  const findings = [
-    ...judgeChoices(all.filter(isDecision), calls, expected),
-    ...judgeCalls(calls),
-  ].sort((a, b) => Number(a.recovered ?? 0) - Number(b.recovered ?? 0));
+  const choices = judgeChoices(all.filter(isDecision), calls, expected);
+  const isNew = ({ fault, event_id }: Finding) =>
+    !choices.some((it) => it.fault === fault && it.event_id === event_id);
+
+  const findings = [...choices, ...judgeCalls(calls).filter(isNew)].sort(
+    (a, b) => Number(a.recovered ?? 0) - Number(b.recovered ?? 0),
+  );
 
   return {
     trace_ids: [...new Set(events.flatMap((event) => (event as EventIds).trace_id ?? []))],

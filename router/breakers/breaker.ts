@@ -2,8 +2,10 @@ import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { SILENT_MS } from '../../contracts/limits.js';
 import { versionKey } from '../../contracts/names.js';
+import { addUsage } from '../../contracts/usage.js';
 import type { Call, Stage } from '../pipeline/call.js';
 import type { Breakers } from './breakers.js';
+import type { Culprit } from './circuit.js';
 import type { Signal } from './version-breaker.js';
 
 /** The skill is faulty, or what it depends on is. Any other code is an answer. */
@@ -29,6 +31,14 @@ function signalOf(
   return givenMs >= FAIR_SHARE * timeoutMs ? 'timeout' : undefined;
 }
 
+/** Were the latest attempt a failure, whose it would be. */
+function culpritOf({ skill, attempt, givenMs }: Call): Culprit {
+  const { upstream_errors = 0, upstream_ms = 0 } = addUsage(undefined, attempt?.usage);
+  const isOutside = skill?.manifest.endpoint || upstream_errors > 0 || upstream_ms > givenMs / 2;
+
+  return isOutside ? 'upstream' : 'skill';
+}
+
 export const breaker: Stage<{ breakers: Breakers }> = (next, { manifest }, { breakers }) => {
   if (manifest.breaker === false) return next;
   const circuit = breakers.of(manifest);
@@ -37,14 +47,16 @@ export const breaker: Stage<{ breakers: Breakers }> = (next, { manifest }, { bre
     const signal = signalOf(call, outcome, manifest.timeout_ms);
     const runner = call.attempt?.silence && call.runners.at(-1);
     if (!signal) return;
-    if (!runner) return circuit.note(signal, admitted);
+
+    const culprit = signal === 'success' ? undefined : culpritOf(call);
+    if (!runner) return circuit.note(signal, admitted, culprit);
 
     // It may be the runner or its connection that has failed, and not the skill. Its next heartbeat tells.
     const since = performance.now();
     const wasWell = () =>
       runner.heardAt > since + 100 && runner.state !== 'lost' && runner.gapAt < call.startedAt;
 
-    setTimeout(() => wasWell() && circuit.note(signal, admitted), SILENT_MS / 2).unref();
+    setTimeout(() => wasWell() && circuit.note(signal, admitted, culprit), SILENT_MS / 2).unref();
   }
 
   return (call) => {
@@ -52,6 +64,8 @@ export const breaker: Stage<{ breakers: Breakers }> = (next, { manifest }, { bre
 
     const admitted = circuit.admit();
     if (typeof admitted === 'number') {
+      call.breaker = circuit.culprit;
+
       const message = `${versionKey(manifest)} has failed too often, and is not being called for now.`;
       return Promise.resolve(failure('CIRCUIT_OPEN', message, { retry_after_ms: admitted }));
     }

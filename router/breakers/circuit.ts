@@ -18,13 +18,15 @@ type Counts = Record<number, [calls: number, failures: number]>;
 
 export type Cause = 'failures' | 'timeouts' | 'probe';
 
+export type Culprit = 'skill' | 'upstream';
+
 /** One version's breaker, as all routers share it. */
 export interface Circuit {
   counts: Counts;
   /** Timeouts in a row. */
   streak: number;
   /** From `until` on it is half open. */
-  open?: { until: number; successes: number; cause: Cause };
+  open?: { until: number; successes: number; cause: Cause; culprit?: Culprit };
 }
 
 /** What one router has seen and not yet stored. */
@@ -35,6 +37,8 @@ export interface Tally {
   interrupted: boolean;
   probesPassed: number;
   tripped?: Cause;
+  /** Of the latest failure. */
+  culprit?: Culprit;
 }
 
 export const closed = (): Circuit => ({ counts: {}, streak: 0 });
@@ -70,7 +74,7 @@ export function totals(counts: Counts) {
 export function merged(circuit: Circuit, tally: Tally, settings: Settings): Circuit {
   const opened = (cause: Cause) => ({
     ...closed(),
-    open: { until: Date.now() + settings.open_ms, successes: 0, cause },
+    open: { until: Date.now() + settings.open_ms, successes: 0, cause, culprit: tally.culprit },
   });
   const { open } = circuit;
 

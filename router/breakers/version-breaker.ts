@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import {
   type Circuit,
+  type Culprit,
   closed,
   merged,
   newTally,
@@ -48,6 +49,11 @@ export class VersionBreaker {
     return calls === 0 ? 1 : Math.round(100 * (1 - failures / calls)) / 100;
   }
 
+  /** Whose failure opened it. */
+  get culprit(): Culprit {
+    return this.#open?.culprit ?? 'skill';
+  }
+
   /** A number means no, for that many milliseconds. */
   admit(): 'call' | 'probe' | number {
     if (!this.#open) return 'call';
@@ -62,8 +68,9 @@ export class VersionBreaker {
     return 'probe';
   }
 
-  note(signal: Signal, admitted: 'call' | 'probe'): void {
+  note(signal: Signal, admitted: 'call' | 'probe', culprit?: Culprit): void {
     const tally = this.#tally;
+    if (signal !== 'success') tally.culprit = culprit;
 
     if (admitted === 'probe') {
       if (signal === 'success') tally.probesPassed++;

@@ -102,6 +102,8 @@ export interface Call {
   /** Of all its attempts. */
   usage: Usage | undefined;
   isCached: boolean;
+  /** If it met an open breaker, whose failure had opened that. */
+  breaker: 'skill' | 'upstream' | undefined;
 }
 
 export type Handler = (call: Call) => Promise<Outcome>;

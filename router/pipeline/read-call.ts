@@ -75,5 +75,6 @@ export function readCall(body: Outcome, agent: string, rights: Rights): Call {
     waitedMs: 0,
     usage: undefined,
     isCached: false,
+    breaker: undefined,
   };
 }

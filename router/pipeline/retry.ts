@@ -68,6 +68,7 @@ export const retry: Stage = (next, skill, { emit, dispatch }) => {
         ...aboutCall(call),
         attempt: count,
         error_code: failed.error.code,
+        pause_ms: Math.round(pause),
       });
       await delay(pause);
 

@@ -1,11 +1,11 @@
-import type { MeshError } from '../../contracts/answer.js';
+import type { Answer, MeshError } from '../../contracts/answer.js';
 import type { EventOf } from '../../contracts/events.js';
 import { isObject, sha256 } from '../../contracts/json.js';
 import { listIn } from '../../contracts/schema/walk.js';
 import { clip } from '../../contracts/text.js';
 import { isJob } from '../jobs/enqueue.js';
-import { type EndedCall, traceparentOf } from '../pipeline/call.js';
-import { captured } from './capture.js';
+import { type Call, type EndedCall, traceparentOf } from '../pipeline/call.js';
+import { captured, hashable } from './capture.js';
 
 /** A shorter wait explains nothing, and would only swell every event. */
 const SHORTEST_WAIT_MS = 10;
@@ -18,12 +18,21 @@ function problemsIn({ code, details }: MeshError) {
   return listIn(details?.fields).slice(0, 10).filter(isObject);
 }
 
+/** One that never reached a runner has waited all its time, unless it made calls of its own. */
+function waitOf({ runners, skill, warnings, waitedMs }: Call, answer: Answer): number {
+  if (answer.ok || runners.length > 0 || skill?.manifest.workflow) return waitedMs;
+
+  const fellBack = warnings.some(({ code }) => code.startsWith('FALLBACK_'));
+  return fellBack ? 0 : (answer.duration_ms ?? 0);
+}
+
 /** Spelt out, as the answer is: a field that does not apply is undefined, and is never written. */
 export function callEvent({ call, answer, outputSize }: EndedCall) {
   const manifest = call.skill?.manifest;
   const error = answer.ok ? undefined : answer.error;
   const problems = error && problemsIn(error);
   const values = captured(call, answer);
+  const waitedMs = waitOf(call, answer);
 
   const job = answer.ok && manifest && isJob(call, manifest) ? answer.data : undefined;
   const runsJob = call.job && !call.parent;
@@ -41,7 +50,7 @@ export function callEvent({ call, answer, outputSize }: EndedCall) {
     runner_id: answer.runner_id,
     attempts: call.runners.length,
     duration_ms: answer.duration_ms ?? 0,
-    input_hash: sha256(call.sentInput).slice(0, 16),
+    input_hash: sha256(hashable(call)).slice(0, 16),
     input_size: Buffer.byteLength(call.sentInput),
     output_size: outputSize,
     dry_run: call.request.dry_run,
@@ -52,7 +61,8 @@ export function callEvent({ call, answer, outputSize }: EndedCall) {
     cached: call.isCached || undefined,
     fallback: call.isStandIn || undefined,
     endpoint: manifest?.endpoint ? true : undefined,
-    waited_ms: call.waitedMs >= SHORTEST_WAIT_MS ? Math.round(call.waitedMs) : undefined,
+    breaker: call.breaker,
+    waited_ms: waitedMs >= SHORTEST_WAIT_MS ? Math.round(waitedMs) : undefined,
     usage: call.usage,
     slo: manifest?.slo,
     input: values?.input,

@@ -2,7 +2,7 @@ import type { Answer } from '../../contracts/answer.js';
 import { isObject } from '../../contracts/json.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { type Shape, shapeOf } from '../../contracts/schema/shape.js';
-import { eachSchema, type Schema } from '../../contracts/schema/walk.js';
+import { eachSchema, type Schema, schemasIn } from '../../contracts/schema/walk.js';
 import { clip } from '../../contracts/text.js';
 import type { Call } from '../pipeline/call.js';
 
@@ -16,19 +16,29 @@ const isSensitive = (schema: Schema) =>
   Boolean(schema['x-sensitive'] || schema.sensitive || schema.writeOnly) ||
   schema.format === 'password';
 
+/** Schemas inside this one that `eachSchema` passes over. */
+const newerPartsOf = ({ dependentSchemas, unevaluatedProperties, unevaluatedItems }: Schema) =>
+  schemasIn([...Object.values(dependentSchemas ?? {}), unevaluatedProperties, unevaluatedItems]);
+
 function hasSecrets(schema: Schema): boolean {
   let found = false;
 
   eachSchema(schema, (part) => {
-    found ||= isSensitive(part);
+    found ||= isSensitive(part) || newerPartsOf(part).some(hasSecrets);
   });
   return found;
 }
 
+const hasMembers = (shape: Shape) =>
+  shape.fields.size > 0 ||
+  shape.item(0).parts.length > 0 ||
+  shape.parts.some(
+    (it) => it.additionalProperties || it.patternProperties || it.unevaluatedProperties,
+  );
+
 /** A secret may have strayed here: under a misspelt name, or inside an object that came as text. */
 const isStray = (value: unknown, shape: Shape) =>
-  shape.parts.length === 0 ||
-  (typeof value !== 'object' && (shape.fields.size > 0 || shape.item(0).parts.length > 0));
+  shape.parts.length === 0 || (typeof value !== 'object' && hasMembers(shape));
 
 /** Without a shape, nothing in it is secret. */
 function abridged(value: unknown, shape: Shape | undefined): unknown {
@@ -56,9 +66,10 @@ function capturer({ capture, input_schema, output_schema = {}, bind = {} }: Mani
   const guard = (schema: Schema) => (hasSecrets(schema) ? shapeOf(schema) : undefined);
   const [inputShape, outputShape] = [guard(input_schema), guard(output_schema)];
   const bound = Object.keys(bind);
+  const masksInput = inputShape !== undefined || bound.length > 0;
 
-  // A message may quote any part of the input.
-  const keepsMessage = capture !== 'output' && !inputShape && bound.length === 0;
+  // A message may quote any part of the input or the output.
+  const keepsMessage = capture !== 'output' && !masksInput && !outputShape;
 
   function inputOf(call: Call): unknown {
     const input: unknown = JSON.parse(call.sentInput);
@@ -67,24 +78,42 @@ function capturer({ capture, input_schema, output_schema = {}, bind = {} }: Mani
     return kept(input, inputShape);
   }
 
-  return (call: Call, answer: Answer) => ({
-    input: capture === 'output' ? undefined : inputOf(call),
-    // A dry run's account is not held to the schema, and often repeats the input.
-    output:
-      capture !== 'input' && answer.ok && !call.op ? kept(answer.data, outputShape) : undefined,
-    message: keepsMessage && !answer.ok ? clip(answer.error.message, LONGEST_TEXT) : undefined,
-  });
+  return {
+    hashable: (call: Call) => (masksInput ? JSON.stringify(inputOf(call)) : call.sentInput),
+
+    values: (call: Call, answer: Answer) => ({
+      input: capture === 'output' ? undefined : inputOf(call),
+      // A dry run's account is not held to the schema, and often repeats the input.
+      output:
+        capture !== 'input' && answer.ok && !call.op ? kept(answer.data, outputShape) : undefined,
+      message: keepsMessage && !answer.ok ? clip(answer.error.message, LONGEST_TEXT) : undefined,
+    }),
+  };
 }
 
 const capturers = new WeakMap<Manifest, ReturnType<typeof capturer>>();
+
+function capturerOf(manifest: Manifest) {
+  let known = capturers.get(manifest);
+  if (!known) {
+    known = capturer(manifest);
+    capturers.set(manifest, known);
+  }
+  return known;
+}
 
 /** The values that a skill's `capture` puts on record. The input is as it came, before any mending. */
 export function captured(call: Call, answer: Answer) {
   const manifest = call.skill?.manifest;
   // A stand-in has another skill's input, whose secrets its own schema may not mark.
-  if (!manifest?.capture || call.isStandIn) return undefined;
+  return manifest?.capture && !call.isStandIn
+    ? capturerOf(manifest).values(call, answer)
+    : undefined;
+}
 
-  const capture = capturers.get(manifest) ?? capturer(manifest);
-  capturers.set(manifest, capture);
-  return capture(call, answer);
+/** The input without its secrets, since a PIN or a card number can be guessed from its hash. */
+export function hashable(call: Call): string {
+  if (call.isStandIn && call.parent) return hashable(call.parent);
+
+  return call.skill ? capturerOf(call.skill.manifest).hashable(call) : call.sentInput;
 }

@@ -1,4 +1,5 @@
 import { jetstreamManager } from '@nats-io/jetstream';
+import { SkillError } from 'skillmesh';
 import { describe, expect, test } from 'vitest';
 import { openEventLog } from '../../dist/bus/event-log.js';
 import { openEventSearch } from '../../dist/bus/event-search.js';
@@ -7,9 +8,10 @@ import { Registry } from '../../dist/bus/metrics.js';
 import { validator } from '../support/schemas.js';
 import { skill } from '../support/skills.js';
 import { startWireRunner } from '../support/wire-runner.js';
-import { startShop } from './shop.js';
+import { obey, startShop } from './shop.js';
 
 const text = { type: 'string' };
+const secret = { 'x-sensitive': true };
 const SECRETS = {
   $defs: { card: { properties: { name: text, number: { ...text, 'x-sensitive': true } } } },
   properties: {
@@ -27,6 +29,23 @@ const shop = await startShop([
   skill('one_way', { capture: 'input' }),
   skill('bound', { capture: 'input', input_schema: COUNT, bind: { who: '{{user.id}}' } }),
   skill('login', { capture: true, input_schema: SECRETS, output_schema: SECRETS }),
+  skill('by_pattern', {
+    capture: 'input',
+    input_schema: {
+      properties: { api_key: text, headers: { additionalProperties: secret } },
+      patternProperties: { _key$: secret },
+    },
+  }),
+  skill('dependent', {
+    capture: 'input',
+    input_schema: { dependentSchemas: { user: { properties: { pin: secret } } } },
+  }),
+  skill('issuer', {
+    capture: true,
+    output_schema: SECRETS,
+    execute: () => Promise.reject(new SkillError('EXECUTION_ERROR', 'Cannot store hunter2.')),
+  }),
+  skill('narrow', { read_only: true, max_concurrency: 1, execute: obey }),
   skill('broken', {
     read_only: true,
     input_schema: SECRETS,
@@ -77,6 +96,10 @@ describe('capture', () => {
     ['in a list that came as text', 'login', { cards: '[{"number": "hunter2"}]' }],
     ['in an object where a list belongs', 'login', { cards: { number: 'hunter2' } }],
     ['in arguments that came as text', 'login', '{"password": "hunter2'],
+    ['in a map that came as text', 'by_pattern', { headers: '{"cookie": "hunter2"' }],
+    ['marked by a pattern', 'by_pattern', { api_key: 'hunter2' }],
+    ['marked by a dependent schema', 'dependent', { user: 'ada', pin: 'hunter2' }],
+    ['an output, quoted by an error', 'issuer', {}],
     ['in a dry run', 'login', { password: 'hunter2' }, { dry_run: true }],
     ['given to a fallback', 'broken', { password: 'hunter2' }],
     ['bound', 'bound', {}, { session_id: 's' }],
@@ -93,11 +116,32 @@ describe('capture', () => {
     expect(JSON.stringify(await shop.events.stored())).not.toContain('hunter2');
   });
 
+  test.each(['login', 'broken'])('no hash in a trace of %s depends on a secret', async (name) => {
+    async function hashes(input: object) {
+      const { trace_id } = await shop.invoke(name, input);
+      await shop.recorded();
+      return (await shop.events.stored({ trace_id })).map((it) => it.input_hash).sort();
+    }
+    const first = await hashes({ user: 'ada', pin: '1234' });
+
+    expect(await hashes({ user: 'ada', pin: '9999' })).toEqual(first);
+    expect(await hashes({ user: 'bob', pin: '1234' })).not.toEqual(first);
+  });
+
   test('cuts a large value short, rather than lose its event', async () => {
     const { input } = await eventOf('one_way', { texts: new Array(100).fill('é'.repeat(2000)) });
 
     expect(input).toMatch(/^{"texts":\["é{500}…",.{3000,3600}…$/);
   });
+});
+
+test('a call that runs out of time in a queue has waited, and not worked', async () => {
+  const [, late] = await Promise.all([
+    eventOf('narrow', { own_ms: 600 }),
+    eventOf('narrow', {}, { timeout_ms: 200 }),
+  ]);
+
+  expect(late).toMatchObject({ attempts: 0, waited_ms: Math.round(late.duration_ms) });
 });
 
 test("a runner's faulty usage fails no call, and its sound part is billed", async () => {

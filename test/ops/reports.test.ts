@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { jetstreamManager } from '@nats-io/jetstream';
 import { connect } from 'skillmesh';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { EVENT_STREAM } from '../../dist/bus/event-stream.js';
 import { Diagnosis } from '../../dist/ops/debug/diagnosis.js';
 import { readPeriod } from '../../dist/ops/period.js';
 import { Stats } from '../../dist/ops/stats/stats.js';
@@ -80,6 +82,18 @@ describe('stats', () => {
     );
   });
 
+  test('makes no row for a name that a model invents', async () => {
+    const [call] = await shop.events.stored({ type: 'call.failed', skill: 'get_order' });
+    const decision = { agent: call.agent, decision_id: 'd' };
+    const invented = { skill: 'made_up', version: undefined, error_code: 'SKILL_NOT_FOUND' };
+
+    const stats = new Stats();
+    stats.add({ ...call, ...decision, ...invented });
+    stats.add({ ...decision, type: 'route.feedback', skill: 'get_order', helpful: true });
+
+    expect(stats.report().rows).toMatchObject([{ name: '(unknown)', routing_accuracy: 0 }]);
+  });
+
   test('shows a skill that misses its slo, however few rows are asked for', async () => {
     const { stdout } = await shop.cli('stats', '--top', '1');
 
@@ -120,6 +134,21 @@ describe('debug', () => {
     expect([code, stderr]).toEqual([1, expect.stringContaining('get_order')]);
   });
 
+  test('does not take the refusals of an open breaker for speed', async () => {
+    const [call] = await shop.events.stored({ type: 'call.failed', skill: 'summarize' });
+    const timeout = { error_code: 'EXECUTION_TIMEOUT', duration_ms: 10_000 };
+    const refusal = { error_code: 'CIRCUIT_OPEN', duration_ms: 0.1, attempts: 0 };
+
+    const diagnosis = new Diagnosis('summarize');
+    for (let n = 0; n < 100; n++) diagnosis.add({ ...call, ...(n < 3 ? timeout : refusal) });
+
+    expect(await diagnosis.report(async () => undefined)).toMatchObject({
+      failed: 100,
+      p50_ms: expect.closeTo(10_000, -3),
+      speed: { slowness: 'everywhere', timed_calls: 3 },
+    });
+  });
+
   // Real calls would take minutes, and their times would be the machine's.
   test.each([
     ['none', 0],
@@ -145,5 +174,28 @@ describe('debug', () => {
     expect(speed.slowest[0].duration_ms).toBe(slow ? 2999 + slow : 20);
     expect(speed.time_in.upstream > 0.9).toBe(slow > 0);
     expect(hosts[0].runner_id).toBe(slow ? 'far' : 'near');
+  });
+});
+
+describe('a period', () => {
+  test('is read to its end, past an event from a clock that is ahead', async () => {
+    const ahead = { id: 'ahead', type: 'runner.joined', time: '2999-01-01T00:00:00.000Z' };
+    shop.bus.nats.publish('skill.events.runner.joined', JSON.stringify([ahead]));
+    await shop.bus.flush();
+
+    await shop.invoke('marker', {});
+    await shop.recorded();
+    expect((await statsOf()).marker.calls).toBe(1);
+  });
+
+  test('is said to be shorter once the stream has dropped its start', async () => {
+    const { streams } = await jetstreamManager(shop.bus.nats);
+    await streams.purge(EVENT_STREAM, { keep: 1 });
+    const { first_ts } = (await streams.info(EVENT_STREAM)).state;
+
+    const { stdout, stderr } = await shop.cli('stats', '--json');
+
+    expect(JSON.parse(stdout).since).toBe(new Date(first_ts).toISOString());
+    expect(stderr).toContain('are no longer kept');
   });
 });

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { startRunner } from 'skillmesh';
+import { SkillError, startRunner } from 'skillmesh';
 import { describe, expect, test } from 'vitest';
 import { tempFolder } from '../support/folders.js';
 import { startService } from '../support/http.js';
@@ -10,13 +10,38 @@ import { workflow } from '../support/workflows.js';
 import { NEIGHBOURS, obey, order_id, startShop } from './shop.js';
 
 const steady = { read_only: true, breaker: false, execute: obey };
-let stumbles = 1;
+const brittle = { ...steady, breaker: { failures: 2 } };
+let [stumbles, outages] = [1, 1];
 
 const shop = await startShop([
   ...NEIGHBOURS,
   skill('marker'),
   skill('work', { ...steady, slo: { p95_ms: 100 } }),
   skill('guarded', { ...steady, fallback: 'marker' }),
+  ...['outside', 'inside'].map((name) => skill(name, brittle)),
+  skill('shielded', { ...brittle, fallback: 'marker' }),
+  skill('off', { ...steady, fallback: 'marker' }),
+  skill('lookup', { ...steady, errors: ['NO_SUCH_ORDER'] }),
+  skill('patient', {
+    ...steady,
+    slo: { p95_ms: 100 },
+    retry: { max_attempts: 2 },
+    async execute(_input, ctx) {
+      if (outages-- <= 0) return {};
+
+      await obey({ outage: true }, ctx).catch(() => {});
+      throw new SkillError('EXECUTION_ERROR', 'It is busy.', { retry_after_ms: 800 });
+    },
+  }),
+  skill('tolerant', {
+    calls: ['work'],
+    async execute(_input, ctx) {
+      await ctx.invoke('work', { outage: true, own_ms: 5 });
+      await delay(5);
+      await ctx.invoke('work', {});
+      throw new SkillError('OUTPUT_INVALID', 'It has a bug of its own.');
+    },
+  }),
   skill('refund', { confirm: true }),
   skill('stumble', {
     ...steady,
@@ -102,6 +127,28 @@ describe('a model serves a request, and trace names the fault that was planted',
     expect(findings).toMatchObject([{ fault: 'arguments', recovered: true }]);
   });
 
+  test('a name that the model invents, and then corrects', async () => {
+    const turns = [calling('find_parcel'), calling('track_parcel', { order_id })];
+    const { findings } = await shop.trace((await ask(WHERE, ...turns, 'In Oslo.')).trace_id);
+
+    expect(findings).toMatchObject([{ fault: 'choice', skill: 'find_parcel', recovered: true }]);
+  });
+
+  test.each([
+    ['marker', 'marker'],
+    ['find the parcel', 'unreadable_name'],
+  ])('a call of %s, which is not on offer and does not run', async (name, skill) => {
+    const { data } = await shop.client.find(WHERE);
+    const answer = await shop.client.offer(data, { format: 'plain' }).invoke(name, {});
+    const { spans, findings } = await shop.trace(data.decision_id);
+
+    expect(answer.error.message).toBe(`No skill named ${name} is on offer.`);
+    expect(spans[0].children).toMatchObject([{ event: { skill, attempts: 0 } }]);
+    expect(findings).toMatchObject([
+      { fault: 'choice', reason: `The model chose ${skill}, which was not offered.` },
+    ]);
+  });
+
   test('a call that only leads up to the right one is no wrong choice', async () => {
     const turns = ['get_order', 'track_parcel'].map((name) => calling(name, { order_id }));
     const { trace_id, decision_id } = await ask(WHERE, ...turns, 'In Oslo.');
@@ -123,6 +170,8 @@ test.each([
   ['work', { outage: true }, {}, 'upstream', 'work'],
   ['work', { fail: 'EXECUTION_ERROR' }, {}, 'skill', 'work'],
   ['guarded', { outage: true }, {}, 'upstream', 'guarded'],
+  ['patient', {}, {}, 'upstream', 'patient'],
+  ['tolerant', {}, {}, 'skill', 'tolerant'],
   ['careless', {}, {}, 'skill', 'careless'],
   ['invented', {}, {}, 'choice', 'invented'],
   ['refund', { id: 1 }, {}, 'mesh', 'refund'],
@@ -130,6 +179,50 @@ test.each([
   const { call_id } = await shop.invoke(name, input, options);
 
   expect((await shop.trace(call_id)).verdict).toMatchObject({ fault, skill });
+});
+
+test.each([
+  ['outside', { outage: true }, 'upstream'],
+  ['inside', { fail: 'EXECUTION_ERROR' }, 'skill'],
+  ['shielded', { outage: true }, 'upstream'],
+])('the breaker of %s, opened by %j, is the fault of: %s', async (name, input, fault) => {
+  for (const _call of [1, 2]) await shop.invoke(name, input);
+  const { call_id, attempts } = await shop.invoke(name, {});
+
+  expect(attempts).toBe(0);
+  expect((await shop.trace(call_id)).findings).toMatchObject([{ fault, skill: name }]);
+});
+
+test('a fallback for a disabled skill is no fault of that skill', async () => {
+  const wire = await openWire(shop.server);
+  await wire.request('skill.admin.state', { skill: 'off', state: 'disabled' });
+  await wire.close();
+  const { call_id } = await shop.invoke('off', {});
+
+  expect((await shop.trace(call_id)).verdict).toMatchObject({ fault: 'mesh', recovered: true });
+});
+
+test("a skill's own code is not taken for a bug", async () => {
+  const { call_id } = await shop.invoke('lookup', { fail: 'NO_SUCH_ORDER' });
+
+  expect((await shop.trace(call_id)).verdict.reason).toContain('may be the right answer');
+});
+
+test("a caller's text can neither steer the terminal nor add a line", async () => {
+  const hostile = '\u001b[2J\u009b\u202e\r\nThe fault lies';
+  const input = { [hostile]: hostile };
+  const { call_id } = await shop.invoke('get_order', input, { trace_id: hostile });
+
+  for (const command of [
+    ['trace', call_id],
+    ['debug', 'get_order'],
+  ]) {
+    const { stdout } = await shop.cli(...command);
+
+    expect(stdout).toContain('\\u001b[2J');
+    expect(stdout.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\u202e]/u);
+    expect(stdout).not.toMatch(/^\s*The fault lies(?! in the arguments)/m);
+  }
 });
 
 test('a workflow is a tree of its steps, retries and changes of context', async () => {
