@@ -10,6 +10,7 @@ import { captured, hashable } from './capture.js';
 /** A shorter wait explains nothing, and would only swell every event. */
 const SHORTEST_WAIT_MS = 10;
 const KINDS = ['missing', 'out_of_range', 'unknown'];
+const ENDS_OF_A_WAIT = ['EXECUTION_TIMEOUT', 'OVERLOADED', 'SKILL_UNAVAILABLE'];
 
 type Fields = Omit<EventOf<'call.failed'>, 'id' | 'time' | 'type'>;
 
@@ -18,9 +19,10 @@ function problemsIn({ code, details }: MeshError) {
   return listIn(details?.fields).slice(0, 10).filter(isObject);
 }
 
-/** One that never reached a runner has waited all its time, unless it made calls of its own. */
+/** One that gave up on a runner has waited all its time, unless it made calls of its own. */
 function waitOf({ runners, skill, warnings, waitedMs }: Call, answer: Answer): number {
-  if (answer.ok || runners.length > 0 || skill?.manifest.workflow) return waitedMs;
+  const gaveUp = !answer.ok && ENDS_OF_A_WAIT.includes(answer.error.code);
+  if (!gaveUp || runners.length > 0 || skill?.manifest.workflow) return waitedMs;
 
   const fellBack = warnings.some(({ code }) => code.startsWith('FALLBACK_'));
   return fellBack ? 0 : (answer.duration_ms ?? 0);
