@@ -21,6 +21,7 @@ async function startExporter(...args: string[]) {
   const env = {
     OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
     OTEL_EXPORTER_OTLP_HEADERS: 'authorization=Bearer%20sesame',
+    OTEL_SERVICE_NAME: 'shop',
     OTEL_RESOURCE_ATTRIBUTES: 'deployment.environment.name=test',
   };
   exporter = startCli(['otlp', '--server', mesh.server, ...args], { env });
@@ -84,7 +85,7 @@ test("a workflow, its steps, a retry and an HTTP service all join the caller's s
     parent: span,
     kind: SERVER,
     failed: false,
-    resource: { 'service.name': 'skillmesh', 'deployment.environment.name': 'test' },
+    resource: { 'service.name': 'shop', 'deployment.environment.name': 'test' },
     attributes: {
       'gen_ai.operation.name': 'execute_tool',
       'gen_ai.tool.name': 'order',
