@@ -1,5 +1,5 @@
 import type { CallToolResult, ServerContext } from '@modelcontextprotocol/server';
-import type { Outcome } from '../../contracts/answer.js';
+import type { Failure, Outcome } from '../../contracts/answer.js';
 import type { Job } from '../../contracts/job-messages.js';
 import type { Client } from '../client.js';
 import { JOB } from './own-tools.js';
@@ -39,11 +39,19 @@ export async function waitFor(
   }
 }
 
-export function jobResult(job: Outcome<Job>): CallToolResult {
-  if (!job.ok) return resultOf(job);
+const FOLLOW = `Do not start it again: call ${JOB} with this job_id.`;
+
+/** Only the look has failed. Told to retry, a model would repeat the call and start a second job. */
+function outOfSight({ error }: Failure, job_id: string): Failure {
+  const suggestion = `The job goes on. ${FOLLOW}`;
+  return { ok: false, error: { ...error, retryable: false, suggestion, details: { job_id } } };
+}
+
+export function jobResult(jobId: string, job: Outcome<Job>): CallToolResult {
+  if (!job.ok) return resultOf(job.error.retryable ? outOfSight(job, jobId) : job);
   if (job.data.result) return resultOf(job.data.result);
 
   const first = job.data.approval_id ? 'Tell the user that a person must approve this. ' : '';
-  const suggestion = `${first}It is not done yet. Do not start it again: call ${JOB} with this job_id.`;
+  const suggestion = `${first}It is not done yet. ${FOLLOW}`;
   return resultOf({ ok: true, data: { ...job.data, suggestion } });
 }

@@ -134,7 +134,7 @@ export class ToolCall {
     if (!read.ok) return resultOf(read);
 
     const { job_id, op = 'wait' } = read.data;
-    if (op === 'get') return jobResult(await this.services.mesh.job(op, job_id));
+    if (op === 'get') return jobResult(job_id, await this.services.mesh.job(op, job_id));
     if (op === 'cancel') {
       const job = await this.services.mesh.job(op, job_id);
       if (!job.ok) return resultOf(job);
@@ -146,7 +146,7 @@ export class ToolCall {
     const job = await waitFor(this.services.mesh, jobId, this.context);
     const approvalId = job.ok && !job.data.result ? job.data.approval_id : undefined;
 
-    return (await this.#question(approvalId, jobId)) ?? jobResult(job);
+    return (await this.#question(approvalId, jobId)) ?? jobResult(jobId, job);
   }
 
   async #question(approval_id: unknown, job_id?: string): Promise<Result | undefined> {

@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { runCli } from '../support/cli.js';
 import { ERAS, errorIn, openClient } from '../support/mcp-clients.js';
 import { skill } from '../support/skills.js';
@@ -40,4 +40,32 @@ test('a gateway that waits for the mesh says so, and ends with its client', asyn
     code: 0,
     stderr: expect.stringContaining('waiting_for_nats'),
   });
+});
+
+test('a job that the gateway loses sight of is followed, and not started again', async () => {
+  const mesh = await stage();
+  const router = await mesh.router();
+
+  let finish!: (data: object) => void;
+  const execute = vi.fn(() => new Promise((resolve) => (finish = resolve)));
+  await mesh.runner({ skills: [skill('export', { async: true, execute })] });
+
+  const mcp = await openClient('new', ['--server', mesh.server]);
+  onTestFinished(mcp.close);
+
+  const call = mcp.call('export');
+  await expect.poll(() => execute).toHaveBeenCalled();
+  const closed = router.close();
+
+  const error = errorIn(await call);
+  expect(error).toMatchObject({
+    retryable: false,
+    suggestion: expect.stringContaining('Do not start it again'),
+  });
+
+  finish({ rows: 9 });
+  await closed;
+  await mesh.router();
+  expect((await mcp.call('skillmesh_job', error.details)).structuredContent).toEqual({ rows: 9 });
+  expect(execute).toHaveBeenCalledOnce();
 });
