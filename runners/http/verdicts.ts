@@ -10,7 +10,7 @@ const CODES: Record<number, ErrorCode> = {
   400: 'INPUT_INVALID_FORMAT',
   401: 'FORBIDDEN',
   403: 'FORBIDDEN',
-  408: 'SKILL_UNAVAILABLE',
+  408: 'EXECUTION_TIMEOUT',
   413: 'PAYLOAD_TOO_LARGE',
   422: 'INPUT_INVALID_FORMAT',
   429: 'RATE_LIMITED',
@@ -19,8 +19,8 @@ const CODES: Record<number, ErrorCode> = {
   504: 'EXECUTION_TIMEOUT',
 };
 
-/** These say that the request was not processed. 503 does not: proxies also send it afterwards. */
-const REFUSALS = [408, 429];
+/** It alone says that nothing was done: frameworks and proxies send 408 and 503 afterwards too. */
+const REFUSAL = 429;
 
 /** Without a pause, the router would send a refused call again at once. */
 const REFUSAL_PAUSE_MS = 1000;
@@ -87,7 +87,7 @@ export function fromReply(reply: Reply, ownCodes: readonly string[], mask: Mask)
     });
   }
 
-  const refused = REFUSALS.includes(status);
+  const refused = status === REFUSAL;
   const retry_after_ms = retryAfterMs(reply.headers) ?? (refused ? REFUSAL_PAUSE_MS : undefined);
   const { code, message, options } = readComplaint(contentOf(reply), mask);
 

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Client } from '@modelcontextprotocol/client';
+import { type Client, SdkHttpError } from '@modelcontextprotocol/client';
 import type { Logger } from '../../bus/logger.js';
 import { messageOf, SetupError } from '../../contracts/errors.js';
 import { clip } from '../../contracts/text.js';
@@ -19,6 +19,11 @@ export const causeIn = (error: unknown): string =>
   error instanceof Error && error.cause
     ? `${error.message}: ${messageOf(error.cause)}`
     : messageOf(error);
+
+/** A service that limits its rate is up, and a new session would end the calls in flight. */
+function unlessRateLimited(error: unknown): void {
+  if (!(error instanceof SdkHttpError && error.status === 429)) throw error;
+}
 
 /** Keeps one MCP server running, and reports its tools: none while it is down. */
 export class McpServer {
@@ -108,8 +113,9 @@ export class McpServer {
       for (let isDue = true; ; ) {
         // Before the list, so that no change can fall between the two.
         const woken = this.#nextCheck();
+        signal.throwIfAborted();
         if (!client.transport) throw new Error('it has ended');
-        if (isDue) await this.#list(client);
+        if (isDue) await this.#list(client).catch(upAt ? unlessRateLimited : undefined);
 
         if (!upAt)
           this.log.info({ mcp_version: client.getServerVersion()?.version }, 'mcp_server_up');
@@ -133,9 +139,12 @@ export class McpServer {
    */
   async #list(client: Client): Promise<void> {
     client.onerror = undefined;
-    this.onTools(await listTools(client, this.#stop.signal));
 
-    if ('url' in this.entry.address) client.onerror = () => this.check();
+    try {
+      this.onTools(await listTools(client, this.#stop.signal));
+    } finally {
+      if ('url' in this.entry.address) client.onerror = () => this.check();
+    }
   }
 
   #nextCheck(): Promise<'asked' | 'due'> {

@@ -18,6 +18,9 @@ import { TOOL_ERROR, type Tool } from './tool-manifest.js';
 
 const NEVER_SENT = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
 
+/** Not every 4xx: some frameworks send 408 or 499 for a handler that had begun. */
+const TURNED_AWAY = [400, 401, 402, 403, 404, 405, 406, 410, 413, 415, 422, 429, 431];
+
 export const serverDown = (): Verdict =>
   unstarted(failure('SKILL_UNAVAILABLE', 'The MCP server behind this skill is down.'));
 
@@ -44,7 +47,7 @@ export function fromError(error: unknown, mask: Mask): Verdict {
       : failure('EXECUTION_ERROR', `The tool failed: ${cause}`);
   }
 
-  if (error instanceof SdkHttpError && error.status >= 400 && error.status < 500) {
+  if (error instanceof SdkHttpError && TURNED_AWAY.includes(error.status)) {
     const message = `The MCP server turned the call away with HTTP ${error.status}.`;
     return unstarted(failure(error.status === 429 ? 'RATE_LIMITED' : 'SKILL_UNAVAILABLE', message));
   }

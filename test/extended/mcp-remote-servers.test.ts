@@ -17,10 +17,14 @@ const info = { name: 'remote', version: '1.0.0' };
 const options = { capabilities: { tools: {} } };
 
 let waiting = 0;
+let finish: (result: Json) => void;
 const list = (): Json => ({ tools: [tool('say')] });
 const call = ({ params }: Json): Json =>
   params.arguments.wait
-    ? new Promise(() => waiting++)
+    ? new Promise((resolve) => {
+        waiting++;
+        finish = resolve;
+      })
     : { content: [{ type: 'text', text: 'hi' }] };
 
 function oldServer() {
@@ -115,6 +119,56 @@ test.each(Object.keys(KINDS))('a %s service is hosted, lost and found again', as
   await listen(kind, port);
   await expect.poll(said).toEqual({ text: 'hi' });
   expect(JSON.stringify(mesh.lines)).not.toMatch(/sk-remote|sk-wrong/);
+});
+
+/** A service behind a proxy that, once told to, answers everything with one status. */
+async function behindProxy() {
+  const proxy = { status: 0, methods: [] as unknown[] };
+  const serve = KINDS.stateless();
+
+  const server = createServer((request, response) => {
+    if (!proxy.status) return serve(request, response);
+
+    proxy.methods.push(request.headers['mcp-method']);
+    response.writeHead(proxy.status).end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+
+  const url = `http://127.0.0.1:${(server.address() as Json).port}`;
+  const mesh = await stage();
+  await mesh.router();
+  await mesh.runner({ mcp: serverFile({ far: { url } }) });
+
+  const client: Json = await mesh.client();
+  const say = (input = {}) => client.invoke('far.say', input, { timeout_ms: 20_000 });
+  await expect.poll(say).toMatchObject({ ok: true });
+
+  return { ...mesh, proxy, say };
+}
+
+test('a 408 may come after the tool has begun, so the call is not sent again', async () => {
+  const { proxy, say } = await behindProxy();
+  proxy.status = 408;
+
+  expect((await say()).error).toMatchObject({ code: 'OUTCOME_UNKNOWN', retryable: false });
+  expect(proxy.methods.filter((it) => it === 'tools/call')).toHaveLength(1);
+});
+
+test('a service that limits its rate keeps its session, and the calls in flight', async () => {
+  const { proxy, say, logged } = await behindProxy();
+  waiting = 0;
+  const slow = say({ wait: true });
+  await expect.poll(() => waiting).toBe(1);
+
+  proxy.status = 429;
+  expect((await say()).error).toMatchObject({ code: 'RATE_LIMITED', retryable: true });
+  await expect.poll(() => proxy.methods).toContain('tools/list');
+
+  proxy.status = 0;
+  finish({ content: [] });
+  expect(await slow).toMatchObject({ ok: true });
+  expect(logged('mcp_server_down')).toEqual([]);
 });
 
 test('a program that speaks only the current revision is hosted, with a result that is a list', async () => {

@@ -127,3 +127,11 @@ test('a server that hangs is replaced', { timeout: 120_000 }, async () => {
   await expect.poll(() => mesh.logged('mcp_server_up'), { timeout: 90_000 }).toHaveLength(2);
   await expect.poll(async () => (await mesh.invoke('s.get', {})).ok).toBe(true);
 });
+
+test('a server that offers no tools does not keep its runner from stopping', async () => {
+  const mesh = await meshWith({ docs: stubServer([], { env: { STUB_NO_TOOLS: true } }).entry });
+  await expect.poll(() => mesh.logged('mcp_server_up')).toHaveLength(1);
+
+  await mesh.first.close();
+  expect(mesh.logged('mcp_server_down')).toEqual([]);
+});

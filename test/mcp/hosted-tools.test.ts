@@ -32,8 +32,17 @@ const tools = [
 vi.stubEnv('TEST_GIVEN', 'from-a-variable');
 vi.stubEnv('TEST_KEPT_BACK', 'for the runner alone');
 
+/** As bridges and `docker run` take them. The stub ignores them all. */
+const SECRET_ARGS = [
+  ['--header', 'Authorization: Bearer in-a-header-1'],
+  ['--header=X-Api-Key:in-a-header-2'],
+  ['-e', 'GITHUB_TOKEN=in-a-variable-3', '-e', 'REGION=eu-west-1'],
+  ['--config', '{"apiKey": "in-a-field-4"}'],
+  ['http://127.0.0.1/in-a-long-path-step-5/mcp?key=in-a-query-6'],
+].flat();
+
 const stub = stubServer(tools, {
-  args: ['--api-key', 'sk-arg-67890'],
+  args: ['--api-key', 'sk-arg-67890', ...SECRET_ARGS],
   env: { API_KEY: 'sk-env-12345', STAGE: 'production', PORT: 8080, GIVEN: `\${env:TEST_GIVEN}` },
   disabledTools: ['hidden'],
   skillmesh: {
@@ -168,4 +177,11 @@ test('secrets are hidden in descriptions and errors, and settings are not', asyn
 
   expect(error.message).toBe('*** *** *** 8080');
   expect((await manifest('deploy')).description).toBe('Deploys to production with ***.');
+});
+
+test('so are the secrets inside an argument', async () => {
+  const said = `${SECRET_ARGS.join(' ').match(/in-a-[\w-]+/g)} eu-west-1`;
+  const { error } = await call('plain', { result: { isError: true, content: [text(said)] } });
+
+  expect(error.message).toBe('***,***,***,***,***,*** eu-west-1');
 });

@@ -90,7 +90,7 @@ test.each([
   [401, 'FORBIDDEN', false, false],
   [403, 'FORBIDDEN', false, false],
   [404, 'EXECUTION_ERROR', false, false],
-  [408, 'SKILL_UNAVAILABLE', true, true],
+  [408, 'EXECUTION_TIMEOUT', false, true],
   [413, 'PAYLOAD_TOO_LARGE', false, false],
   [422, 'INPUT_INVALID_FORMAT', false, false],
   [429, 'RATE_LIMITED', true, true],

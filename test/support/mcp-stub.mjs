@@ -49,7 +49,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   if (method === 'notifications/cancelled') cancelled.push(params.requestId);
   if (method === 'initialize') {
     const serverInfo = { name: process.env.STUB_NAME ?? 'stub', version: '1.0.0' };
-    const capabilities = { tools: { listChanged: true } };
+    const capabilities = process.env.STUB_NO_TOOLS ? {} : { tools: { listChanged: true } };
     send({ id, result: { protocolVersion: '2025-06-18', capabilities, serverInfo } });
   }
 }
