@@ -143,7 +143,7 @@ export function offerOf<Format extends OfferFormat>(
 
   const run: RunToolCall = async (call) => {
     const wish = wishOf(offered, call.name, call.args);
-    if (!wish.ok) return recordRefusal(wish, call.name, call.args);
+    if (!wish.ok) return recordRefusal(wish, call.name, call.args, { signal: call.signal });
 
     return send(wish.data, { idempotency_key: keyOf(call, wish.data, scope), signal: call.signal });
   };

@@ -14,8 +14,8 @@ export interface ToolCall {
 
 export type RunToolCall = (call: ToolCall) => Promise<Answer>;
 
-/** Some servers count from 0 in every reply, as in `call_0` or `get_order:0`. */
-const COUNTED = /(^|[\W_])\d{0,3}$/;
+/** Some servers count from 0 in every reply, as in `call_0`, `call0` or `get_order:0`. */
+const COUNTED = /(^|[\W_]|^(call|tool))\d{0,3}$/;
 
 /**
  * The same tool call gets the same key in any process. An id that is no more than a count or the

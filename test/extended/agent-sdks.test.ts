@@ -160,6 +160,26 @@ describe.each([
       await events.close();
     });
 
+    test('runs nothing for arguments that are no object or a skill that is not on offer, and goes on', async () => {
+      const mistakes = [refund('"5"'), refund('[5]'), calling('get_weather')];
+      const model = await startModel(...mistakes, refund({ id: 13 }), 'Done.');
+      const events = await collectEvents(mesh.server);
+
+      expect(await serve(model)).toBe('Done.');
+      expect(refunded).toEqual([13]);
+      expect(await events.stored({ type: 'call.completed', skill: 'get_weather' })).toEqual([]);
+      await events.close();
+    });
+
+    test('runs nothing for arguments that are not JSON', async () => {
+      const model = await startModel(refund('{"id": 5'), 'Done.');
+
+      // OpenAI's SDK sends them back as they are, which this endpoint refuses.
+      await serve(model).catch((error) => expect(error.message).toContain('are not JSON'));
+      expect(refunded).toEqual([]);
+      expect(model.sent().at(-1).messages.at(-1).content).toMatch(/JSON/);
+    });
+
     test('answers without tools when no skill fits', async () => {
       expect(await serve(await startModel('Hello.'), 'Good morning')).toBe('Hello.');
     });

@@ -68,6 +68,7 @@ describe('the key of a tool call', () => {
     ['toolu_01A09q90qw90lq917835lq9', 1],
     ['call_4162774', 1],
     ['call_0', 2],
+    ['call0', 2],
     ['functions.pay_bill:12', 2],
     ['pay_bill', 2],
     ['3', 2],
