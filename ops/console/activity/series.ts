@@ -8,6 +8,8 @@ export type Range = keyof typeof STEP_MS;
 
 /** A rate from less time than this would leap about. */
 const SHORTEST_MS = 2000;
+/** A busy router holds its events for a moment, and that must not look like a fall in the rate. */
+const STORING_MS = 1500;
 
 export interface Point extends Figures {
   /** When it begins, in epoch milliseconds. */
@@ -19,22 +21,25 @@ export interface Point extends Figures {
 /** Calls over time, in constant room. */
 export class Series {
   readonly #steps = { '5m': new Map<number, Tally>(), '1h': new Map<number, Tally>() };
+  #latest = 0;
 
   add(call: CallEvent, time: number): void {
+    this.#latest = Math.max(this.#latest, time);
     this.#add('5m', call, time);
     this.#add('1h', call, time);
   }
 
   points(range: Range, now = Date.now()): Point[] {
     const stepMs = STEP_MS[range];
-    const last = Math.floor((now - SHORTEST_MS) / stepMs);
+    const knownUntil = Math.max(this.#latest, now - STORING_MS);
+    const last = Math.floor((knownUntil - SHORTEST_MS) / stepMs);
 
     return Array.from({ length: POINTS }, (_, index) => {
       const step = last - (POINTS - 1) + index;
       const { figures } = this.#steps[range].get(step) ?? new Tally();
       const at = step * stepMs;
 
-      return { ...figures, at, seconds: Math.min(now - at, stepMs) / 1000 };
+      return { ...figures, at, seconds: Math.min(knownUntil - at, stepMs) / 1000 };
     });
   }
 
