@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { consoleAt } from '../console/support.js';
 import { runCli, startCli } from '../support/cli.js';
 import { skillFiles, tempFolder } from '../support/folders.js';
 import { startNats } from '../support/nats.js';
@@ -31,6 +32,9 @@ describe('dev', () => {
       /^\d\d:\d\d:\d\d info .*skill_name=greet_user/,
     );
     expect(existsSync(join(cwd, '.skillmesh'))).toBe(true);
+
+    const [url] = /http:\S+\d/.exec(await dev.waitFor('The console is at')) ?? [];
+    expect((await consoleAt(url).ask('skill', { skill: 'greet_user' })).data.runners).toBe(1);
 
     const family = descendantsOf(dev.pid);
     expect(family.length).toBeGreaterThan(1);
