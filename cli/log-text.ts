@@ -4,10 +4,13 @@ import { note } from './output.js';
 import { clockTime, pairs } from './record-text.js';
 
 /** `tail` and `--json` show these. In a terminal they would bury the rest. */
-const LEFT_OUT = ['trace_id', 'call_id', 'input_hash', 'router_id', 'runner_id'];
+const LEFT_OUT = ['call_id', 'input_hash', 'router_id', 'runner_id'];
 
 function toText({ level, time, msg, err, ...fields }: JsonObject): string {
   for (const field of LEFT_OUT) delete fields[field];
+
+  // `trace` sends its reader here for a stack, and the stack's reader there.
+  if (!err) delete fields.trace_id;
 
   const label = (levels.labels[Number(level)] ?? '').padEnd(5);
   const line = [clockTime(new Date(Number(time))), label, pairs({ '': msg, ...fields })].join(' ');

@@ -1,12 +1,23 @@
-import { Command, type Option } from 'commander';
+import { Command, type ErrorOptions, type Option } from 'commander';
 
 const ON = ['1', 'true', 'yes', 'on'];
 const OFF = ['0', 'false', 'no', 'off'];
+
+const ABOUT_ARGUMENTS = ['commander.missingArgument', 'commander.excessArguments'];
 
 /** A command on which `SKILLMESH_<FLAG>` stands in for each flag that is not given. */
 export class CommandWithSettings extends Command {
   override createCommand(name?: string): Command {
     return new CommandWithSettings(name);
+  }
+
+  /** Too few or too many arguments are answered with those that it takes. */
+  override error(message: string, options?: ErrorOptions): never {
+    const usage = `\nUsage: ${this.createHelp().commandUsage(this)}`;
+    return super.error(
+      message + (ABOUT_ARGUMENTS.includes(options?.code ?? '') ? usage : ''),
+      options,
+    );
   }
 
   override addOption(option: Option): this {

@@ -19,7 +19,7 @@ export const ERROR_CATALOGUE = {
   CONTEXT_CONFLICT: final('Read the context again, and then decide what to write.'),
   WORKFLOW_FAILED: final('The workflow is faulty. Tell the user that it could not finish.'),
   OUTPUT_INVALID: final('The skill is faulty. Tell the user that it gave no usable result.'),
-  EXECUTION_ERROR: passing('The skill failed. Try once more, then tell the user.'),
+  EXECUTION_ERROR: passing('Try once more, then tell the user that the skill failed.'),
   EXECUTION_TIMEOUT: passing('Try once more, asking for less if you can.'),
   OUTCOME_UNKNOWN: final('The call may have taken effect. Check before you repeat it.'),
   CANCELLED: final('The call was cancelled. Do not repeat it unless the user asks.'),

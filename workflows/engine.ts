@@ -22,7 +22,8 @@ function failureOf({ label, failed: { error } }: Halt, { report }: Calls): Failu
     .map(([what, labels]) => [what as keyof typeof report, labels.slice(0, MOST_NAMED)] as const);
 
   const message = [
-    `Step ${label}: ${error.message}`,
+    // A `fail` step without an id is named after its code, which the caller has already.
+    label === error.code ? error.message : `Step ${label}: ${error.message}`,
     ...lists.map(([what, labels]) => `${IN_WORDS[what]}: ${labels.join(', ')}.`),
   ].join(' ');
 

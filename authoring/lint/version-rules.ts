@@ -3,6 +3,8 @@ import { breakingChanges } from '../../contracts/compatibility.js';
 import { contractChanges } from '../../contracts/contract.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { versionKey } from '../../contracts/names.js';
+import { checkWorkflow } from '../../workflows/check/check.js';
+import { lookupIn } from './lookup.js';
 import { error, type Surroundings, warning } from './rule.js';
 
 export function* versionConflict(manifest: Manifest, { registered }: Surroundings) {
@@ -17,11 +19,13 @@ export function* versionConflict(manifest: Manifest, { registered }: Surrounding
 }
 
 /** A new major version says that the break is meant, and so must not fail a build for ever. */
-export function* breakingChange(manifest: Manifest, { registered }: Surroundings) {
-  const serving = registered.get(manifest.name);
+export function* breakingChange(manifest: Manifest, surroundings: Surroundings) {
+  const serving = surroundings.registered.get(manifest.name);
   if (!serving || !gte(manifest.version, serving.version)) return;
 
-  const changes = breakingChanges(serving, manifest);
+  // What serves has the flags that its steps gave it, so a workflow is compared with its own.
+  const { manifest: flagged } = checkWorkflow(manifest, lookupIn(surroundings));
+  const changes = breakingChanges(serving, flagged);
   if (changes.length === 0) return;
 
   const cause = `It would break callers of ${serving.version}: ${changes.join('; ')}.`;

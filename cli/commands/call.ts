@@ -60,4 +60,6 @@ async function run(name: string, json: string, flags: Flags, command: Command): 
   if (!answer.ok) fail(answer, flags);
   else if (flags.json) printJson(answer);
   else print(JSON.stringify(answer.data ?? null, null, 2));
+
+  if (!answer.ok && !flags.json && answer.call_id) note(`trace_id: ${answer.trace_id}`);
 }

@@ -14,7 +14,7 @@ export function lint(program: Command): void {
   program
     .command('lint')
     .description('find faults and poor style in manifests')
-    .argument('<dir...>', 'skill folders, or folders that hold them')
+    .argument('[dir...]', 'skill folders, or folders that hold them', ['skills'])
     .option('--turn-budget <duration>', 'the longest that an agent waits, such as 30s', duration)
     .option('--server <url>', 'compare with the versions on this mesh (default: NATS_URL, or none)')
     .option('--json', 'print the report as JSON')

@@ -13,7 +13,7 @@ export function test(program: Command): void {
   program
     .command('test')
     .description("run each skill's examples and bad inputs, with no server")
-    .argument('<dir...>', 'skill folders, or folders that hold them')
+    .argument('[dir...]', 'skill folders, or folders that hold them', ['skills'])
     .option('--verbose', 'list each bad input')
     .option('--json', 'print the report as JSON')
     .action(run);

@@ -57,6 +57,16 @@ function findingText({ fault, reason, recovered }: Finding, place: number): stri
   return `${opening} in ${PLACES[fault]}.\n  ${oneLine(reason)}`;
 }
 
+/** For a failure of which the record holds the code alone. */
+function whereToLook({ spans, verdict }: Trace): string[] {
+  const call = everySpan(spans).find(({ event }) => event.id === verdict?.event_id)?.event;
+  if (verdict?.fault !== 'skill' || call?.type !== 'call.failed' || 'input' in call) return [];
+
+  const stack = "If it crashed, its runner's log has the stack under this trace.";
+  const capture = 'With "capture: true" in its manifest, its input and message would show here.';
+  return [call.error_code === 'EXECUTION_ERROR' ? `${stack}\n${capture}` : capture];
+}
+
 export function traceText(trace: Trace): string {
   const { trace_ids, started_at, duration_ms, spans, findings } = trace;
   const agents = everySpan(spans).flatMap(({ event }) => ('agent' in event ? event.agent : []));
@@ -77,5 +87,6 @@ export function traceText(trace: Trace): string {
     tree.join('\n'),
     verdicts.join('\n') ||
       'The record shows no fault. If another skill should have been called, name it with --expected.',
+    ...whereToLook(trace),
   ].join('\n\n');
 }

@@ -50,6 +50,14 @@ function objection(record: SkillRecord, version: string): Failure | undefined {
   );
 }
 
+/** A caller is told to ask for another version. An operator has yet to bring this one. */
+function withRemedy({ error }: Failure): Failure {
+  const suggestion = error.details?.versions
+    ? 'Start it with "skillmesh runner DIR --staged", then try again.'
+    : error.suggestion;
+  return { ok: false, error: { ...error, suggestion } };
+}
+
 /** Starting again with the same version changes the terms, and begins with no evidence. */
 export function starting(services: OperatorServices) {
   const { catalogue, resolver, fleet, emit, catchUp } = services;
@@ -71,7 +79,7 @@ export function starting(services: OperatorServices) {
 
     const { skill } = wanted;
     const candidate = resolver.resolve(wanted);
-    if (!candidate.ok) return candidate;
+    if (!candidate.ok) return withRemedy(candidate);
     if (!fleet.isHosted(candidate.data)) return noRunner(candidate.data, 'try again');
 
     let plan: Outcome<Rollout> | undefined;

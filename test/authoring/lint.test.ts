@@ -177,3 +177,33 @@ it('compares with what is registered on a named mesh', async () => {
     expect(about(name), name).toEqual(findings);
   }
 });
+
+it("judges a serving workflow by its steps' flags, and looks in skills/ by default", async () => {
+  const flow = (name, skill) => ({ ...good, name, workflow: [{ id: 'only', skill }] });
+  const folder = (...flows) =>
+    tempFolder(
+      Object.fromEntries(flows.map((it) => [`skills/${it.name}/skill.json`, JSON.stringify(it)])),
+    );
+
+  const skills = [
+    defineSkill({ ...good, name: 'get_order', read_only: true, execute: () => ({}) }),
+    defineSkill({ ...good, name: 'set_order', execute: () => ({}) }),
+  ];
+  const dirs = [folder(flow('get_same', 'get_order'), flow('get_changed', 'get_order'))];
+  const cwd = folder(flow('get_same', 'get_order'), {
+    ...flow('get_changed', 'set_order'),
+    version: '0.2.0',
+  });
+
+  const mesh = await startMesh({ skills, dirs });
+  const { stdout } = await runCli(['lint', '--json', '--server', mesh.server], { cwd }).finally(
+    mesh.close,
+  );
+
+  expect(JSON.parse(stdout).findings.filter((it) => it.severity === 'error')).toMatchObject([
+    {
+      file: 'skills/get_changed/skill.json',
+      cause: expect.stringContaining('no longer read_only'),
+    },
+  ]);
+});

@@ -106,10 +106,10 @@ describe.concurrent('call', () => {
   });
 
   test('exits with 1 and a readable error when the call fails', async () => {
-    expect(await call(['refuse'])).toMatchObject({
+    expect(await call(['refuse', '--trace-id', 't-2'])).toMatchObject({
       code: 1,
       stdout: '',
-      stderr: 'NO: a\\u001b[2J\\u009b31m\\u202eb\\u000d\nAsk nicely.\n',
+      stderr: 'NO: a\\u001b[2J\\u009b31m\\u202eb\\u000d\nAsk nicely.\ntrace_id: t-2\n',
     });
   });
 
@@ -121,6 +121,7 @@ describe.concurrent('call', () => {
   });
 
   test.each([
+    [[], {}, 'Usage: skillmesh call [options] <skill> [json]'],
     [['same', '{name: Ada}'], {}, 'the input is not JSON'],
     [['same', '-'], { input: Buffer.from('\ufeff{}', 'utf16le') }, 'not in UTF-8'],
     [['same', '--timeout', '30'], {}, 'a number and a unit'],

@@ -8,7 +8,7 @@ import { startNats } from '../support/nats.js';
 import { descendantsOf, stillRunning } from '../support/processes.js';
 
 async function startDev(cwd: string, args: string[] = []) {
-  const dev = startCli(['dev', '--port', '0', ...args], { cwd });
+  const dev = startCli(['dev', '--port', '0', '--console-port', '0', ...args], { cwd });
   await dev.waitFor('Ctrl-C stops it');
 
   const [server] = /nats:\S+/.exec(await dev.waitFor('The mesh is up')) ?? [];
@@ -40,6 +40,18 @@ describe('dev', () => {
     expect(family.length).toBeGreaterThan(1);
     expect((await dev.stop('SIGINT')).code).toBe(0);
     expect(stillRunning(family)).toEqual([]);
+  });
+
+  test('logs a crash under the trace that call prints', async () => {
+    const dev = await startDev(tempFolder(skillFiles('crash', 'export default () => null.boom')), [
+      'crash',
+      '--no-bundled',
+    ]);
+
+    const [, trace] = /^trace_id: (\w+)$/m.exec((await dev.run('call', 'crash')).stderr);
+
+    expect(await dev.waitFor('skill_crashed')).toContain(trace);
+    await dev.stop('SIGINT');
   });
 
   test('leaves no process behind when it is killed', async () => {

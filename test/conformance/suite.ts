@@ -192,6 +192,11 @@ export function conformance(kind: Kind): void {
         ['log', 'Stock is low.', { msg: 'Stock is low.', level: 40, count: 3 }],
         ['crash', '', { msg: 'skill_crashed', err: { stack: expect.stringContaining('boom') } }],
         [
+          'crash',
+          '',
+          { msg: 'skill_crashed', err: { stack: expect.not.stringContaining('_skill.py') } },
+        ],
+        [
           'fail',
           { code: 'OUT_OF_STOCK', message: 'No.' },
           { msg: 'skill_failed', error_code: 'OUT_OF_STOCK', err: { message: 'the hidden cause' } },

@@ -208,6 +208,14 @@ test("a skill's own code is not taken for a bug", async () => {
   expect((await shop.trace(call_id)).verdict.reason).toContain('may be the right answer');
 });
 
+test('a crash of which only the code is on record says where to look next', async () => {
+  const crashed = await shop.invoke('lookup', { fail: 'UNDECLARED' });
+
+  expect((await shop.cli('trace', crashed.call_id)).stdout).toMatch(
+    /runner's log.*\n.*capture: true/,
+  );
+});
+
 test("a caller's text can neither steer the terminal nor add a line", async () => {
   const hostile = '\u001b[2J\u009b\u202e\r\nThe fault lies';
   const input = { [hostile]: hostile };

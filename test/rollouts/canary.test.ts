@@ -193,7 +193,10 @@ test('what cannot be rolled out is refused with the reason', async () => {
   expect(await why('rollback', { version: '1.1.0' })).toMatch('no release before 1.0.0');
   expect(await why('canary', { version: '1.0.0' })).toMatch('already released');
   expect(await why('canary', { version: '2.0.0' })).toMatch('id is now required');
-  expect(await why('canary', { version: '3.0.0' })).toMatch('has no version 3.0.0');
+  expect((await it.operate('canary', { version: '3.0.0' })).error).toMatchObject({
+    message: expect.stringContaining('has no version 3.0.0'),
+    suggestion: expect.stringContaining('--staged'),
+  });
   expect(await why('canary', { version: '1.1.0', percent: 100 })).toMatch('nothing is left');
   expect(await why('canary', { version: '1.1.0', steps: [50, 10] })).toMatch('above the last');
 

@@ -142,7 +142,7 @@ test('a condition chooses a branch, and one that cannot be decided fails its ste
   expect([(await choose(1)).data, (await choose(2)).data]).toEqual(['small', 'big']);
   expect((await choose(101)).error).toMatchObject({
     code: 'TOO_BIG',
-    message: 'Step TOO_BIG: 101 is too big.',
+    message: '101 is too big.',
   });
   expect((await choose(undefined)).error).toMatchObject({
     code: 'WORKFLOW_FAILED',

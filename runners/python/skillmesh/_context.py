@@ -25,6 +25,15 @@ def _loggable(value: object) -> object:
     return value
 
 
+def _stack(error: BaseException) -> str:
+    """The traceback, without the frames by which this package came to the skill's code."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
+        frames = frames.tb_next
+
+    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+
+
 class RunnerLog(logging.Handler):
     """Sends whatever is logged to the runner's log, under the call that is running."""
 
@@ -45,8 +54,8 @@ class RunnerLog(logging.Handler):
             line.update(self.call, level=record.levelno + 10, msg=record.getMessage())
 
             if record.exc_info and record.exc_info[1]:
-                stack = "".join(traceback.format_exception(*record.exc_info))
-                line["err"] = {"message": str(record.exc_info[1]), "stack": stack.rstrip()}
+                error = record.exc_info[1]
+                line["err"] = {"message": str(error), "stack": _stack(error)}
             self._channel.send({"op": "log", "line": line})
         except Exception:
             self.handleError(record)

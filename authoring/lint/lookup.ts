@@ -1,0 +1,27 @@
+import { satisfies } from 'semver';
+import type { Manifest } from '../../contracts/manifest.js';
+import { checkWorkflow } from '../../workflows/check/check.js';
+import type { Lookup } from '../../workflows/check/data-flow.js';
+import type { Surroundings } from './rule.js';
+
+/** Finds the skill of a workflow's step: among those being linted, or else on the mesh. */
+export function lookupIn({ neighbours, registered }: Surroundings): Lookup {
+  const flagged = new Map<Manifest, Manifest>();
+
+  /** A workflow that is not registered yet has still to get its flags from its own steps. */
+  function withFlags(skill: Manifest): Manifest {
+    if (!flagged.has(skill)) {
+      flagged.set(skill, skill);
+      flagged.set(skill, checkWorkflow(skill, lookup).manifest);
+    }
+    return flagged.get(skill) ?? skill;
+  }
+
+  const lookup: Lookup = ({ skill, version }) => {
+    const found = [neighbours.get(skill), registered.get(skill)].find(
+      (it) => it && (!version || satisfies(it.version, version)),
+    );
+    return found && withFlags(found);
+  };
+  return lookup;
+}
