@@ -37,7 +37,6 @@ describe.for(readdirSync(KEPT))('what %s stored', (release) => {
     await load(wire.nats, lines);
 
     await mesh.router({ embeddings: model.options });
-    const executed = await openShop(mesh, dir);
     const client = await mesh.client('support');
 
     const ask = (verb: string, body: Json) => wire.request(`skill.${verb}`, body);
@@ -45,10 +44,19 @@ describe.for(readdirSync(KEPT))('what %s stored', (release) => {
     const outcomeOf = async (...call: Parameters<typeof client.invoke>) =>
       codeOf(await client.invoke(...call));
 
-    // The registry, mesh.yaml, rollouts, context, jobs and approvals. An answer may gain fields.
-    for (const { verb, body, data } of known.answers) {
-      expect(await ask(verb, body), `${verb} ${JSON.stringify(body)}`).toMatchObject({ data });
+    /** An answer may gain fields. */
+    async function compare(answers: Json[]) {
+      for (const { verb, body, data } of answers) {
+        expect(await ask(verb, body), `${verb} ${JSON.stringify(body)}`).toMatchObject({ data });
+      }
     }
+
+    // Manifests, before any runner can announce them again.
+    await compare(known.answers.filter((it: Json) => it.verb.startsWith('describe')));
+    const executed = await openShop(mesh, dir);
+
+    // Serving versions, mesh.yaml, rollouts, context, jobs and approvals.
+    await compare(known.answers);
 
     // Limits.
     expect(await outcomeOf('broken', {})).toBe('CIRCUIT_OPEN');

@@ -39,7 +39,7 @@ export async function openShop(
   const skills = [
     noting('quote', { version: '1.0.0', read_only: true }),
     noting('greet', { version: '1.0.0' }),
-    noting('forecast', { description: 'Tells the weather.' }),
+    noting('forecast', { description: 'Tells the weather.', read_only: true }),
     noting('charge', { max_concurrency: 2, execute: charge, timeout_ms: 60_000 }),
     noting('reserve'),
     noting('refund', { confirm: true }),

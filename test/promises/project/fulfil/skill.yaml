@@ -10,6 +10,10 @@ input_schema:
     refund: { type: boolean, default: false }
 workflow:
   steps:
+    # It has no key to replay, so only the stored steps keep it from running again.
+    - id: weather
+      skill: forecast
+      input: {}
     - id: reserve
       skill: reserve
       input: { tag: "{{input.tag}}" }
