@@ -1,8 +1,8 @@
-import { parse } from 'yaml';
 import type { Outcome } from '../contracts/answer.js';
 import { failure } from '../contracts/errors.js';
 import { type MeshConfig, readMeshConfig } from '../contracts/mesh-config.js';
 import { causeOf, readTextFile } from '../runners/folders/text-file.js';
+import { parseYaml } from '../runners/folders/yaml-text.js';
 
 /** No NATS server takes a larger message. */
 const MOST_BYTES = 64 * 2 ** 20;
@@ -21,13 +21,8 @@ export async function readMeshFile(file: string): Promise<Outcome<MeshConfig>> {
 
   try {
     // Nearly every value is a name, so a team called 007 or true keeps its spelling.
-    const options = {
-      schema: 'failsafe',
-      merge: true,
-      maxAliasCount: 100_000,
-      logLevel: 'error',
-    } as const;
-    const config = readMeshConfig(parse(await readTextFile(file, MOST_BYTES), numbers, options));
+    const options = { schema: 'failsafe', maxAliasCount: 100_000, reviver: numbers };
+    const config = readMeshConfig(parseYaml(await readTextFile(file, MOST_BYTES), options));
 
     return config.ok
       ? config

@@ -1,11 +1,11 @@
 import { type Static, Type } from '@sinclair/typebox';
-import { parseDocument } from 'yaml';
 import { SetupError } from '../../contracts/errors.js';
 import { SkillName } from '../../contracts/fields.js';
 import { FindRequest, MAX_TOP_K } from '../../contracts/find-messages.js';
 import { isObject } from '../../contracts/json.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { causeOf, readTextFile } from '../../runners/folders/text-file.js';
+import { parseYaml } from '../../runners/folders/yaml-text.js';
 
 const MOST_BYTES = 16 * 2 ** 20;
 
@@ -30,7 +30,7 @@ export interface Case {
 type Entry = [place: string, written: unknown];
 
 function jsonLines(text: string): Entry[] {
-  return text.split('\n').flatMap((line, index): Entry[] => {
+  return text.split(/\r\n?|\n/).flatMap((line, index): Entry[] => {
     const place = `line ${index + 1}`;
     try {
       return line.trim() ? [[place, JSON.parse(line.trim())]] : [];
@@ -42,15 +42,7 @@ function jsonLines(text: string): Entry[] {
 
 /** JSON is YAML too. */
 function yamlList(text: string): Entry[] {
-  const document = parseDocument(text, { merge: true });
-  const line = document.errors[0]?.linePos?.[0].line;
-  if (line) {
-    throw new Error(
-      `it is not YAML or JSON at line ${line}; look for a tab, a no-break space, a code fence, a repeated key, or a text with ": " that needs quotes`,
-    );
-  }
-
-  const list: unknown = document.toJS() ?? [];
+  const list = parseYaml(text) ?? [];
   if (Array.isArray(list)) return list.map((written, index) => [`case ${index + 1}`, written]);
 
   throw new Error('expected a list, such as "- {query: Where is my parcel?, expect: get_order}"');
@@ -68,7 +60,7 @@ function caseOf([place, written]: Entry): Case | undefined {
 /** A case whose `expect` is null awaits its label, and is only counted. */
 export async function readCases(file: string): Promise<{ cases: Case[]; unlabelled: number }> {
   try {
-    const text = (await readTextFile(file, MOST_BYTES)).replace(/\r\n?/g, '\n');
+    const text = await readTextFile(file, MOST_BYTES);
     const entries = /\.(jsonl|ndjson)$/i.test(file) ? jsonLines(text) : yamlList(text);
 
     const cases = entries.flatMap((entry) => caseOf(entry) ?? []);

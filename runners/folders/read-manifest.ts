@@ -1,4 +1,3 @@
-import { parse, YAMLParseError } from 'yaml';
 import type { Outcome } from '../../contracts/answer.js';
 import { checkManifest } from '../../contracts/check-manifest.js';
 import { failure } from '../../contracts/errors.js';
@@ -8,26 +7,15 @@ import type { Manifest } from '../../contracts/manifest.js';
 import { schemaTypos } from './schema-typos.js';
 import { toCanonical } from './spellings.js';
 import { causeOf, readTextFile } from './text-file.js';
+import { parseYaml } from './yaml-text.js';
 
 /** Comments and indentation make a file larger than the manifest in it. */
 const MAX_FILE_BYTES = 4 * MAX_MANIFEST_BYTES;
 
-/** Without quotes, YAML reads `{{input.id}}` as a map whose key is a map. */
-function refuseBarePlaceholder(key: unknown, value: unknown): unknown {
-  const [, inner] = (value === null && /^\{ (.*) \}$/s.exec(`${key}`)) || [];
-  if (inner) throw new Error(`a placeholder needs quotes around it: "{{${inner}}}"`);
-  return value;
-}
-
 /** YAML includes JSON, and its parser gives line and column and notices a repeated key. */
 export function parseManifest(text: string, format: 'yaml' | 'json'): Outcome<Manifest> {
   try {
-    const schema = format === 'json' ? 'json' : 'core';
-    const written: unknown = parse(text, refuseBarePlaceholder, {
-      schema,
-      merge: true,
-      logLevel: 'error',
-    });
+    const written = parseYaml(text, { schema: format === 'json' ? 'json' : 'core' });
     if (!isObject(written)) throw new Error('expected fields, such as name and description');
 
     const flaw = jsonFlaw(written, { exact: false });
@@ -40,15 +28,7 @@ export function parseManifest(text: string, format: 'yaml' | 'json'): Outcome<Ma
 
     return checked;
   } catch (error) {
-    const isSyntax =
-      format === 'json' && error instanceof YAMLParseError && error.code !== 'DUPLICATE_KEY';
-    if (!isSyntax) return failure('MANIFEST_INVALID', causeOf(error));
-
-    const line = error.linePos?.[0].line;
-    return failure(
-      'MANIFEST_INVALID',
-      `it is not plain JSON at line ${line}; look for a comment, or a missing quote or comma`,
-    );
+    return failure('MANIFEST_INVALID', causeOf(error));
   }
 }
 

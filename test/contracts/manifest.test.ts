@@ -116,6 +116,9 @@ test.each([
   [`${BASE}timeout_ms: 5s`, 'timeout_ms: expected an integer'],
   [`${BASE}timeout_ms: 5\nmax_execution_time_ms: 6`, 'keep one'],
   [`${BASE}name: again`, 'unique at line 3'],
+  [`${BASE}title: Finds by: id`, 'at line 3; look for a text with ": " that needs quotes'],
+  [`${BASE}title: The order #12`, 'a text with " #" needs quotes'],
+  [`${BASE}input_schema: {description: Short, and clear}`, 'a text with a comma needs quotes'],
   [`${BASE}input_schema: {type: array}`, 'input_schema.type: expected "object"'],
   [
     `${BASE}input_schema: {properties: {a: {type: text}}}`,

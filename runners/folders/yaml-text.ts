@@ -1,0 +1,74 @@
+import {
+  type Document,
+  type ErrorCode,
+  isMap,
+  isScalar,
+  LineCounter,
+  type Node,
+  parseDocument,
+  type SchemaOptions,
+  type ToJSOptions,
+  visit,
+} from 'yaml';
+import { causeOf } from './text-file.js';
+
+type Options = Pick<SchemaOptions, 'schema'> & Pick<ToJSOptions, 'maxAliasCount' | 'reviver'>;
+
+/** Of these, the parser's own message names the cause. */
+const PLAINLY_TOLD: ErrorCode[] = ['DUPLICATE_KEY', 'MULTIPLE_DOCS', 'TAB_AS_INDENT'];
+
+const IN_JSON = 'a comment, or a missing quote or comma';
+const IN_YAML =
+  'a text with ": " that needs quotes, wrong indentation, a no-break space or a code fence';
+
+/** What is valid YAML, and silently means something other than its writer thinks. */
+function refuseMissingQuotes(document: Document, text: string, lines: LineCounter): void {
+  function refuse({ range }: Node, cause: string): never {
+    throw new Error(`${cause} (line ${lines.linePos(range?.[0] ?? 0).line})`);
+  }
+
+  visit(document, {
+    Map(_, map) {
+      const bare = map.flow ? map.items.find(({ value }) => value === null)?.key : undefined;
+
+      // `{{input.id}}` is a map whose key is a map.
+      if (isMap(bare) && bare.range) {
+        const placeholder = `{${text.slice(bare.range[0], bare.range[1])}}`;
+        refuse(bare, `a placeholder needs quotes around it: "${placeholder}"`);
+      }
+      // `{description: Short, and clear}` has a key "and clear".
+      if (isScalar(bare))
+        refuse(
+          bare,
+          'within { }, a text with a comma needs quotes, and a key needs ": " and a value',
+        );
+    },
+
+    // `Where is order #12?` ends at "order".
+    Scalar(_, scalar) {
+      const isProse = scalar.type === 'PLAIN' && scalar.source?.includes(' ');
+      const end = scalar.range?.[1] ?? 0;
+
+      if (isProse && /^ #[^\s#]/.test(text.slice(end, end + 3))) {
+        refuse(scalar, 'a text with " #" needs quotes, and a comment needs a space after its #');
+      }
+    },
+  });
+}
+
+/** Reads a file that a person wrote, as YAML or the JSON within it. Throws with the line and the cause. */
+export function parseYaml(written: string, { schema = 'core', ...reading }: Options = {}): unknown {
+  const text = written.replace(/\r\n?/g, '\n');
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { schema, lineCounter, merge: true, logLevel: 'error' });
+
+  const [error] = document.errors;
+  if (error && PLAINLY_TOLD.includes(error.code)) throw new Error(causeOf(error));
+  if (error) {
+    const [format, causes] = schema === 'json' ? ['plain JSON', IN_JSON] : ['YAML', IN_YAML];
+    throw new Error(`it is not ${format} at line ${error.linePos?.[0].line}; look for ${causes}`);
+  }
+
+  refuseMissingQuotes(document, text, lineCounter);
+  return document.toJS(reading);
+}
