@@ -65,9 +65,11 @@ export class ToolCall {
     return typeof value === 'string' ? value : undefined;
   }
 
-  get #traceId(): string | undefined {
+  /** A malformed one is ignored, as the standard asks. */
+  get #traceparent(): string | undefined {
     const header = this.context.http?.req?.headers.get('traceparent') ?? undefined;
-    return traceIdIn(this.#meta('traceparent') ?? header);
+    const traceparent = this.#meta('traceparent') ?? header;
+    return traceIdIn(traceparent) ? traceparent : undefined;
   }
 
   /** Aborts when the client cancels the request or loses its stream. */
@@ -82,7 +84,8 @@ export class ToolCall {
     if (!read.ok) return resultOf(read);
 
     const { query, top_k } = read.data;
-    const found = await mesh.find(query, { top_k, session_id, trace_id: this.#traceId });
+    const trace_id = traceIdIn(this.#traceparent);
+    const found = await mesh.find(query, { top_k, session_id, trace_id });
     if (!found.ok) return resultOf(found);
 
     const offer = mesh.offer(found.data, { format: 'plain', maxTokens: 8000 });
@@ -113,7 +116,7 @@ export class ToolCall {
     const answer = await mesh.invoke(manifest.name, input, {
       session_id,
       decision_id,
-      trace_id: this.#traceId,
+      traceparent: this.#traceparent,
       idempotency_key: given ?? attempt?.key,
     });
 

@@ -3,6 +3,7 @@ import { cancelled, failure } from '../../contracts/errors.js';
 import type { FindRequest, Shortlist } from '../../contracts/find-messages.js';
 import { randomHex } from '../../contracts/ids.js';
 import { canonicalJson, type JsonObject } from '../../contracts/json.js';
+import { traceIdIn } from '../../contracts/trace.js';
 import type { CallingMesh } from '../offer/approval.js';
 import { type Offer, type OfferOptions, offerOf } from '../offer/offer.js';
 import { Conversation } from './conversation.js';
@@ -110,7 +111,8 @@ export async function askModel(
   request: string,
   options: AskOptions = {},
 ): Promise<Asked> {
-  const { top_k, tags, session_id, format = 'openai', trace_id = randomHex() } = options;
+  const { top_k, tags, session_id, format = 'openai' } = options;
+  const trace_id = options.trace_id ?? traceIdIn(options.traceparent) ?? randomHex();
   const facts = { calls: [] as AskedCall[], trace_id };
 
   const endpoint = endpointOf(options.model);

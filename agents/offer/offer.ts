@@ -26,7 +26,10 @@ const MOST_RECORDED_CHARACTERS = 1000;
 /** The range that holds no version. */
 const NO_VERSION = '<0.0.0-0';
 
-type ForEachCall = Pick<InvokeOptions, 'session_id' | 'task_id' | 'trace_id' | 'dry_run'>;
+type ForEachCall = Pick<
+  InvokeOptions,
+  'session_id' | 'task_id' | 'trace_id' | 'traceparent' | 'dry_run'
+>;
 
 export interface OfferOptions<Format extends OfferFormat = OfferFormat>
   extends ForEachCall,
@@ -113,8 +116,8 @@ export function offerOf<Format extends OfferFormat>(
   const offered = fitted.map(({ candidate }) => candidate);
   const tools = fitted.map(({ tool }) => tool);
 
-  const { session_id, task_id, trace_id, dry_run } = options;
-  const each = { decision_id, session_id, task_id, trace_id, dry_run };
+  const { session_id, task_id, trace_id, traceparent, dry_run } = options;
+  const each = { decision_id, session_id, task_id, trace_id, traceparent, dry_run };
   const scope = { session: session_id, decision: decision_id ?? newId() };
 
   const send = (wish: Wish, more?: CallOptions) =>

@@ -4,7 +4,7 @@
 skillmesh:
   - type Answer
   - type Asked: [calls, data, decision_id?, error, ok, trace_id]
-  - type AskOptions: [approvalWaitMs?, countTokens?, dry_run?, format?, maxTokens?, model?, onApproval?, session_id?, tags?, task_id?, top_k?, trace_id?]
+  - type AskOptions: [approvalWaitMs?, countTokens?, dry_run?, format?, maxTokens?, model?, onApproval?, session_id?, tags?, task_id?, top_k?, trace_id?, traceparent?]
   - type Client: [ask(request options?), close(), context(request), decision(approvalId options?), describe(skill options?), feedback(decisionId verdict?), find(query options?), invoke(skill input options?), job(op jobId options?), list(request?), offer(found options), scope()]
   - connect(options?)
   - type ConnectOptions: [agent?, creds?, nkey?, password?, server?, tls?, token?, user?]
@@ -22,7 +22,7 @@ skillmesh:
   - type MeshEvent
   - type ModelOptions: [apiKey?, name?, signal?, timeoutMs?, url?]
   - type Offer: [invoke(name args options?), omitted, resolve(name args), skills, tokens]
-  - type OfferOptions: [approvalWaitMs?, countTokens?, dry_run?, format, maxTokens?, onApproval?, session_id?, task_id?, trace_id?]
+  - type OfferOptions: [approvalWaitMs?, countTokens?, dry_run?, format, maxTokens?, onApproval?, session_id?, task_id?, trace_id?, traceparent?]
   - type Outcome
   - type RouterOptions: [creds?, embeddings?, log?, metrics?, metricsHost?, metricsPort?, nkey?, password?, replicas?, server?, tls?, token?, user?]
   - type RunnerOptions: [capacity?, creds?, dirs?, log?, mcp?, metrics?, metricsHost?, metricsPort?, nkey?, password?, server?, skills?, staged?, tls?, token?, user?, watch?]

@@ -153,7 +153,7 @@ export function gatewaySuite(shop: Shop, open: Open) {
     const result = await mcp.call('primes', {}, { _meta });
 
     expect(await events.waitFor({ trace_id })).toMatchObject([
-      { skill: 'primes', agent: 'tester', call_id: result._meta['skillmesh/call_id'] },
+      { skill: 'primes', agent: 'tester', call_id: result._meta['skillmesh/call_id'], ..._meta },
     ]);
   });
 
