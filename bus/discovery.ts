@@ -1,10 +1,8 @@
-import { createRequire } from 'node:module';
 import type { Bus } from './connection.js';
 import type { Logger } from './logger.js';
 import type { Subscription } from './messages.js';
 import { serve } from './serve.js';
-
-export const PACKAGE_VERSION: string = createRequire(import.meta.url)('../../package.json').version;
+import { VERSION } from './version.js';
 
 export interface Endpoint {
   name: string;
@@ -58,7 +56,7 @@ export function serveDiscovery(bus: Bus, log: Logger, service: Discoverable): Su
     handlerFor: (subject) => async () => {
       const [, verb = ''] = subject.split('.');
       const type = `io.nats.micro.v1.${verb.toLowerCase()}_response`;
-      return { type, name, id, version: PACKAGE_VERSION, metadata: {}, ...replies[verb]?.() };
+      return { type, name, id, version: VERSION, metadata: {}, ...replies[verb]?.() };
     },
   });
 }

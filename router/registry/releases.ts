@@ -14,7 +14,7 @@ import {
 const MOST_CHANGES_TOLD = 5;
 
 /** The record with this version staged for a reason, or with none, not staged. */
-export function restaged(record: SkillRecord, version: string, why?: Staging): SkillRecord {
+function restaged(record: SkillRecord, version: string, why?: Staging): SkillRecord {
   const { [version]: _old, ...others } = record.staged ?? {};
   return { ...record, staged: why ? { ...others, [version]: why } : others };
 }
