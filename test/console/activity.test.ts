@@ -42,6 +42,15 @@ test('the feed forgets old successes, keeps a failure among them, and holds no v
   expect(JSON.stringify(events)).not.toContain('4111');
 });
 
+test('a flood of retries does not push out the loss of a runner', () => {
+  const feed = new Feed(new Date(NOON));
+
+  feed.add({ type: 'runner.lost' });
+  for (let count = 0; count < 11_001; count++) feed.add({ type: 'call.retried' });
+
+  expect(feed.page({ type: 'runner' }).events).toHaveLength(1);
+});
+
 test('events that are read back stand after the new ones', () => {
   const [feed, earlier] = [NOON, NOON - MINUTE].map((time) => new Feed(new Date(time)));
 

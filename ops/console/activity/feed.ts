@@ -1,10 +1,11 @@
 import { type Static, Type } from '@sinclair/typebox';
-import { ID_FIELDS, isCallEvent, type MeshEvent } from '../../../contracts/events.js';
+import { EVENT_TYPES, ID_FIELDS, type MeshEvent } from '../../../contracts/events.js';
 import type { JsonObject } from '../../../contracts/json.js';
 
 const KEPT = 10_000;
 const MOST_SENT = 200;
 
+const KNOWN_TYPES = new Set(EVENT_TYPES);
 const SEARCHED = ['type', 'skill', 'version', 'agent', 'error_code', 'runner_id', ...ID_FIELDS];
 
 export const FeedRequest = Type.Partial(
@@ -46,7 +47,7 @@ function matcher({ type, skill, text = '' }: FeedRequest) {
   };
 }
 
-/** The latest events. Each kind has room of its own, so a flood of calls hides nothing rarer. */
+/** The latest events. Each type has room of its own, so a flood of one hides no other. */
 export class Feed {
   readonly #kinds = new Map<string, Entry[]>();
   #place: number;
@@ -57,7 +58,7 @@ export class Feed {
   }
 
   add(event: MeshEvent): void {
-    const kind = isCallEvent(event) || event.type === 'route.decided' ? event.type : 'other';
+    const kind = KNOWN_TYPES.has(event.type) ? event.type : 'other';
     const entries = this.#kinds.get(kind) ?? [];
     this.#kinds.set(kind, entries);
 

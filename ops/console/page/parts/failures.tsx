@@ -6,11 +6,16 @@ import { Empty } from './states.js';
 
 const type = 'call.failed';
 
+/** Other skills' failures may have pushed a skill's own out, so it gets no clean bill. */
+const None = ({ skill }: { skill?: string }) =>
+  skill ? (
+    <Empty icon="events" title="None of the mesh's latest failures is this skill's" />
+  ) : (
+    <Empty icon="check" tone="good" title="No call has failed in the last hour" />
+  );
+
 export const LatestFailures = ({ skill, most }: { skill?: string; most: number }) => (
   <Card title="Latest failures" aside={<a href={href('events', { type, text: skill })}>See all</a>}>
-    <EventTable
-      live={useEvents({ type, skill }, most)}
-      empty={<Empty icon="check" tone="good" title="No call has failed in the last hour" />}
-    />
+    <EventTable live={useEvents({ type, skill }, most)} empty={<None skill={skill} />} />
   </Card>
 );

@@ -32,7 +32,7 @@ export function Events({ route }: ViewProps) {
   const live = useEvents({ type, text }, ROWS, paused);
 
   const pace = live.data?.more
-    ? 'They come faster than they can be shown, so some are skipped. A filter sees them all.'
+    ? 'They come faster than they can be shown, so some are skipped. Narrow the filter to see more.'
     : `The latest ${ROWS}, as they happen.`;
 
   return (
