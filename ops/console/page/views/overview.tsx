@@ -66,7 +66,7 @@ function Busiest() {
                   recent && (
                     <tr key={name}>
                       <Name name={name} />
-                      <td>
+                      <td class="share">
                         <Bar share={recent.share} /> {percent(recent.share)}
                       </td>
                       <td class="number">{whole(recent.calls)}</td>

@@ -31,7 +31,9 @@ const Row = ({ name, version, description, condition, owner, runners, recent }: 
     <td>
       <Health condition={condition} />
     </td>
-    <td>{owner}</td>
+    <td class="brief" title={owner}>
+      {owner}
+    </td>
     <td class="number">{runners}</td>
     <td class="number">{whole(recent?.calls)}</td>
     <td class="number">{percent(recent?.success_rate)}</td>
