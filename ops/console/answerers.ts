@@ -5,6 +5,7 @@ import type { Approval } from '../../contracts/approval-messages.js';
 import { Label, OneOf, SkillName, Token, Version } from '../../contracts/fields.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import type { Rollback } from '../../contracts/rollout-messages.js';
+import { traceIdIn } from '../../contracts/trace.js';
 import { readTrace } from '../trace/read.js';
 import { traceOf } from '../trace/trace.js';
 import { FeedRequest } from './activity/feed.js';
@@ -64,7 +65,7 @@ export function answerers(connections: Connections, watch: Watch) {
     runners: answerer(NOTHING, () => runnerRows(sources)),
 
     trace: answerer(Type.Object({ id: Label }), async ({ id }) => {
-      const { events, truncated } = await readTrace(operator, id);
+      const { events, truncated } = await readTrace(operator, traceIdIn(id) ?? id);
       return ok({ trace: traceOf(events), truncated });
     }),
 

@@ -69,7 +69,7 @@ function endpointOf({ takes, answer }: Answerer) {
 
   return async (request: IncomingMessage): Promise<Reply> => {
     if (!(Number(request.headers['content-length']) <= MOST_BODY_BYTES)) {
-      return refuse(413, 'The body must state its length, of at most 2 MiB.');
+      return refuse(413, 'A request can be at most 2 MiB, and must state its length.');
     }
 
     const body = await json(request).catch(() => undefined);

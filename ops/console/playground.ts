@@ -9,7 +9,9 @@ export const Play = Type.Object({
   ...Type.Pick(Invocation, ['skill', 'dry_run', 'decision_id']).properties,
   input: Values,
   /** As in an example. */
-  context: Type.Optional(Type.Partial(Type.Object({ user: Values, task: Values }))),
+  context: Type.Optional(
+    Type.Partial(Type.Object({ user: Values, task: Values }), { additionalProperties: false }),
+  ),
 });
 
 /** Makes a call, in a new session and a new task if it has values for them. */

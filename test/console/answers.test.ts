@@ -84,6 +84,13 @@ test("the playground calls with an example's context", async () => {
   expect(answer).toMatchObject({ ok: true, data: { name: 'Ada' } });
 });
 
+test('a whole traceparent opens its trace', async () => {
+  const traceparent = '00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01';
+  const { call_id } = await shop.invoke('markup', {}, { traceparent });
+
+  await soon('trace', { id: traceparent }).toHaveProperty('trace.spans.0.event.call_id', call_id);
+});
+
 test('a second rollback from a stale page goes no further back', async () => {
   await shop.admin('promote', { skill: 'quote', version: '1.1.0' });
   const back = { skill: 'quote', version: '1.0.0' };
@@ -99,6 +106,7 @@ test.each([
   ['skills', { order: 'constructor' }],
   ['decide', { op: 'list', approval_id: 'a' }],
   ['call', { skill: 'greet', input: [] }],
+  ['call', { skill: 'greet', input: {}, context: { name: 'Ada' } }],
 ])('%s refuses %j', async (name, body) => {
   expect(codeOf(await shop.web.ask(name, body))).toBe('REQUEST_INVALID');
 });

@@ -34,18 +34,20 @@ test('it says what is missing, from no router to no console, and recovers by its
     runners: 'No runner is connected',
     events: 'No events yet',
     'traces?id=none': 'Nothing is on record under this id',
-    playground: 'No skills yet',
     approvals: 'Nothing waits for approval',
     rollouts: 'No rollouts',
     nowhere: 'There is no such page',
     'skills?id=none': 'There is no skill none',
     skills: 'No skills yet',
+    playground: 'No skills yet',
   })) {
     await go(view);
     await textOf(main).toContain(text);
   }
 
   untilTheEnd(await startRunner({ server, log, skills: [skill('late')] }));
+  await textOf(main).toContain('The late skill');
+  await go('skills');
   await textOf(main).toMatch(/late .* Healthy/);
 
   await nats.stop();

@@ -1,8 +1,9 @@
+import { startRunner } from 'skillmesh';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { openTab, textOf } from '../console/browser.js';
 import { MARKUP, order_id, type Shop, startShop } from '../console/shop.js';
 import { startConsoleCli } from '../console/support.js';
-import { codeOf } from '../support/skills.js';
+import { codeOf, skill } from '../support/skills.js';
 
 let shop: Shop;
 
@@ -115,6 +116,30 @@ test('the playground finds a skill and calls it from its examples', async () => 
   await textOf(main).toContain('That is not JSON');
 });
 
+test('a dry run stays one when another example is taken', async () => {
+  const { page } = await open('playground?skill=get_order');
+
+  await page.getByLabel('Dry run').check();
+  await page.getByRole('button', { name: 'A short id' }).click();
+
+  await expect.poll(() => page.getByLabel('Input').inputValue()).toContain('"1"');
+  expect(await page.getByLabel('Dry run').isChecked()).toBe(true);
+});
+
+test('a workflow can be given the context that only its step asks for', async () => {
+  const workflow = { steps: [{ id: 'greeting', skill: 'greet', input: {} }] };
+  const skills = [skill('welcome', { execute: undefined, workflow })];
+  const runner = await startRunner({ server: shop.server, log: shop.log, skills });
+  onTestFinished(() => runner.close());
+
+  const { page, card, button } = await open('playground?skill=welcome');
+
+  await page.getByText('Context', { exact: true }).click();
+  await page.getByLabel('Its values').fill('{"user": {"name": "Grace"}}');
+  await button('Call').click();
+  await textOf(card('Answer')).toContain('Grace');
+});
+
 test('descriptions and results are shown as text', async () => {
   const { page, main, card, go, button } = await open('playground?skill=markup');
 
@@ -135,16 +160,18 @@ test.each([
   const { page, main, button } = await open('approvals');
   await textOf(main).toContain('Nothing waits for approval');
 
-  const asked = await shop.invoke('refund', { verb });
+  const input = { verb, to: 'a\u200bb\u202ec\u{e0041} 👩‍💻' };
+  const asked = await shop.invoke('refund', input);
   const { approval_id } = asked.error.details;
   await textOf(main).toContain('tester wants to call refund');
   await expect.poll(() => page.title()).toMatch(/^\(1\)/);
 
   await button(verb).click();
+  await textOf(page.getByRole('dialog')).toContain('a\\u200bb\\u202ec\\udb40\\udc41 👩‍💻');
   await button(verb, page.getByRole('dialog')).click();
   await textOf(main).toContain('Nothing waits for approval');
 
-  expect(codeOf(await shop.invoke('refund', { verb }, { approval_id }))).toBe(code);
+  expect(codeOf(await shop.invoke('refund', input, { approval_id }))).toBe(code);
 });
 
 test('a shadow shows what differs, and is rolled back only once that is confirmed', async () => {
@@ -152,9 +179,9 @@ test('a shadow shows what differs, and is rolled back only once that is confirme
   const state = async () =>
     (await shop.admin('status', { skill: 'quote' })).data.skills[0].rollout.state;
 
-  await shop.admin('shadow', { skill: 'quote', version: '1.1.0' });
+  await shop.admin('shadow', { skill: 'quote', version: '1.1.0', ignore: ['at'] });
   for (const _call of [1, 2, 3]) await shop.invoke('quote', {});
-  await textOf(card(/quote/)).toMatch(/0 matched, 3 differed.* price 3/);
+  await textOf(card(/quote/)).toMatch(/ignoring at\. 0 matched, 3 differed.* price 3/);
 
   await button('Roll back').click();
   await page.keyboard.press('Escape');

@@ -51,7 +51,7 @@ function Pending({ approval, onDecide }: { approval: Approval; onDecide(it: Deci
 
 /** It repeats what is being decided, since the list may have moved under the pointer. */
 function Decide({ op, approval, onClose }: Deciding & { onClose(done: boolean): void }) {
-  const { approval_id, agent, skill, summary } = approval;
+  const { approval_id, agent, skill, summary, input } = approval;
   const [reason, setReason] = useState('');
   const verb = op === 'approve' ? 'Approve' : 'Deny';
 
@@ -64,6 +64,7 @@ function Decide({ op, approval, onClose }: Deciding & { onClose(done: boolean): 
       onClose={onClose}
     >
       <p class="lead">{unmasked(summary)}</p>
+      <Json value={input} />
       {op === 'deny' && (
         <label>
           What the agent is told (optional)

@@ -38,9 +38,10 @@ const draftOf = ({ input = {}, context, dry_run = false }: Partial<Example> = {}
 export function CallForm({ contract, decision }: { contract: Contract; decision?: string }) {
   const { manifest } = contract;
   const { name, examples = [] } = manifest;
-  const takesContext = manifest.bind || manifest.context || examples.some((it) => it.context);
+  const takesContext = !!(manifest.bind || manifest.context) || examples.some((it) => it.context);
 
   const [draft, setDraft] = useState(drafts.get(name) ?? draftOf(examples[0]));
+  const [showsContext] = useState(takesContext || draft.context !== asText({}));
   const [mistake, setMistake] = useState<string>();
   const { outcome, busy, run } = useAction('call');
 
@@ -48,6 +49,10 @@ export function CallForm({ contract, decision }: { contract: Contract; decision?
     drafts.set(name, { ...draft, ...changes });
     setDraft({ ...draft, ...changes });
   }
+
+  // Another example must not turn a dry run into a real call.
+  const take = (example: Example) =>
+    edit(draftOf({ ...example, dry_run: draft.dry_run || example.dry_run }));
 
   function call(event: Event) {
     event.preventDefault();
@@ -85,7 +90,7 @@ export function CallForm({ contract, decision }: { contract: Contract; decision?
 
           <div class="row">
             {examples.map((example, index) => (
-              <button key={index} type="button" onClick={() => edit(draftOf(example))}>
+              <button key={index} type="button" onClick={() => take(example)}>
                 {example.name ?? `Example ${index + 1}`}
                 {example.error && <span class="muted">fails</span>}
               </button>
@@ -93,13 +98,15 @@ export function CallForm({ contract, decision }: { contract: Contract; decision?
           </div>
 
           <Editor name="Input" text={draft.input} onInput={(input) => edit({ input })} />
-          {takesContext && (
+          {/* Any skill may need it, for a step or a call of its own. */}
+          <details open={showsContext}>
+            <summary>Context</summary>
             <Editor
-              name='Context, as {"user": {…}, "task": {…}}'
+              name='Its values, as {"user": {…}, "task": {…}}'
               text={draft.context}
               onInput={(context) => edit({ context })}
             />
-          )}
+          </details>
           {mistake && <Notice tone="bad">That is not JSON, so nothing was sent. {mistake}</Notice>}
 
           <div class="row">

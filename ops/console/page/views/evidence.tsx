@@ -22,7 +22,14 @@ const COLUMNS = [
   '#p99',
 ];
 
-function Differences({ matched, differed, skipped, differences }: Comparison) {
+/** What the share of matches is a share of. */
+function matchOf({ dry_run, ignore = [] }: Rollout): string {
+  if (dry_run) return 'of the dry runs end as the real call did. No answers are compared';
+  return `of the answers match${ignore.length > 0 ? `, ignoring ${ignore.join(', ')}` : ''}`;
+}
+
+function Differences({ rollout, comparison }: { rollout: Rollout; comparison: Comparison }) {
+  const { matched, differed, skipped, differences } = comparison;
   const compared = matched + differed;
   if (compared + skipped === 0) return <p class="body muted">No call has been copied yet.</p>;
 
@@ -30,7 +37,9 @@ function Differences({ matched, differed, skipped, differences }: Comparison) {
     <>
       <p class="body">
         <Bar share={matched / (compared || 1)} tone={differed > 0 ? 'warn' : 'good'} />{' '}
-        <b>{percent(compared ? matched / compared : null)} of the answers match.</b>{' '}
+        <b>
+          {percent(compared ? matched / compared : null)} {matchOf(rollout)}.
+        </b>{' '}
         <span class="muted">
           {whole(matched)} matched, {whole(differed)} differed, {whole(skipped)} not copied.
         </span>
@@ -93,7 +102,7 @@ export function EvidenceTables({ rollout, evidence, runners }: Props) {
         {row(rollout.stable, 'stable', evidence.stable)}
         {row(rollout.version, rollout.mode, evidence.candidate, evidence.doubts)}
       </Table>
-      {evidence.comparison && <Differences {...evidence.comparison} />}
+      {evidence.comparison && <Differences rollout={rollout} comparison={evidence.comparison} />}
     </>
   );
 }

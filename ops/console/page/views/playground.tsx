@@ -8,7 +8,7 @@ import { Empty, Loaded, Refused } from '../parts/states.js';
 import { CallForm } from './call-form.js';
 import type { ViewProps } from './view.js';
 
-const SESSION_MS = 5000;
+const EVERY_MS = 5000;
 const MOST_BY_NAME = 12;
 
 interface Offer {
@@ -44,7 +44,7 @@ const Offers = (props: { offers: Offer[]; chosen?: string; decision?: string }) 
 function Finder({ chosen }: { chosen?: string }) {
   const [text, setText] = useState('');
   const [asked, setAsked] = useState<string>();
-  const named = useAnswer('skills', { text, order: 'calls' });
+  const named = useAnswer('skills', { text, order: 'name' }, EVERY_MS);
   const { outcome, busy, run } = useAction('find');
 
   function find(event: Event) {
@@ -97,14 +97,14 @@ function Finder({ chosen }: { chosen?: string }) {
 }
 
 const Chosen = ({ skill, decision }: { skill: string; decision?: string }) => (
-  <Loaded from={useAnswer('contract', { skill }, SESSION_MS)}>
+  <Loaded from={useAnswer('contract', { skill }, EVERY_MS)}>
     {(contract) => <CallForm contract={contract} decision={decision} />}
   </Loaded>
 );
 
 export function Playground({ route }: ViewProps) {
   const { skill, decision } = route.query;
-  const session = useAnswer('session', {}, SESSION_MS);
+  const session = useAnswer('session', {}, EVERY_MS);
 
   return (
     <>
