@@ -2,6 +2,7 @@ import { bytesIfOver } from '../bus/batcher.js';
 import { Caller, type Listener } from '../bus/caller.js';
 import type { Bus } from '../bus/connection.js';
 import { tooLarge } from '../bus/messages.js';
+import { OpenMap } from '../bus/open-map.js';
 import type { Invocation } from '../contracts/agent-messages.js';
 import type { Answer } from '../contracts/answer.js';
 import { failure } from '../contracts/errors.js';
@@ -46,7 +47,7 @@ const unknown = () =>
  */
 export class Invoker implements Listener {
   readonly #caller: Caller;
-  readonly #open = new Map<number, Open>();
+  readonly #open = new OpenMap<number, Open>();
   readonly #onIdle: (() => void)[] = [];
   readonly #name = newId();
   readonly #timer = setInterval(() => this.#sweep(), SWEEP_MS).unref();
@@ -125,7 +126,7 @@ export class Invoker implements Listener {
   }
 
   denied(answer: Answer): void {
-    for (const id of this.#open.keys()) this.#settle(id, structuredClone(answer));
+    for (const [id] of this.#open.entries()) this.#settle(id, structuredClone(answer));
   }
 
   #send(text: string, call: Open): void {
@@ -141,7 +142,7 @@ export class Invoker implements Listener {
   #sweep(): void {
     this.#now += SWEEP_MS;
 
-    for (const [id, call] of [...this.#open]) {
+    for (const [id, call] of this.#open.entries()) {
       const left = (call.timeoutMs ?? Infinity) - (this.#now - call.startedAt);
 
       if (!call.due && this.#now - call.heardAt > LOST_MS) {

@@ -30,7 +30,7 @@ export interface EventLog {
 }
 
 /** A message costs as much as many events, so the more skills are called, the longer events gather. */
-const pauseAfter = (parcels: number) => Math.min(Math.max(2 * parcels, 20), 1000);
+const pauseAfter = (parcels: number) => Math.min(Math.max(2 * parcels, 50), 1000);
 
 let clock = { ms: 0, text: '' };
 

@@ -6,6 +6,7 @@ import { asArray, Batcher, bytesIfOver } from './batcher.js';
 import type { Bus } from './connection.js';
 import type { Logger } from './logger.js';
 import { type Message, publish, type Subscription, subscribe, tooLarge } from './messages.js';
+import { OpenMap } from './open-map.js';
 import { isInbox, isOwnInbox } from './subjects.js';
 
 /** Gives the answer to one request, or nothing to stay silent. */
@@ -41,7 +42,7 @@ function batchFault(requests: unknown[]): string | undefined {
 export function serve(bus: Bus, log: Logger, responder: Responder): Subscription {
   const { repliesTo = bus.checksIdentity ? isOwnInbox : isInbox } = responder;
   /** The messages with requests still to answer, and whether their senders want signs. */
-  const open = new Map<Message, boolean | undefined>();
+  const open = new OpenMap<Message, boolean | undefined>();
   let onIdle: (() => void) | undefined;
 
   function encode(answer: object): string {
@@ -97,7 +98,7 @@ export function serve(bus: Bus, log: Logger, responder: Responder): Subscription
   }
 
   function giveSigns() {
-    for (const [{ reply }, wantsSigns] of open) {
+    for (const [{ reply }, wantsSigns] of open.entries()) {
       if (reply && wantsSigns) publish(bus, reply, '{"working":true}');
     }
   }

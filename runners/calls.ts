@@ -1,3 +1,4 @@
+import { OpenMap } from '../bus/open-map.js';
 import type { Stalls } from '../bus/stalls.js';
 import { failure } from '../contracts/errors.js';
 import { MAX_NESTING } from '../contracts/limits.js';
@@ -24,7 +25,7 @@ async function profile({ skill, input }: RunRequest, host: Host | undefined): Pr
 
 /** The calls that a runner has in flight, and what it remembers of those that have ended. */
 export class Calls {
-  readonly #running = new Map<string, { run: TimedRun; host: Host }>();
+  readonly #running = new OpenMap<string, { run: TimedRun; host: Host }>();
   /** Calls in flight at each depth of nesting, so that a parent never takes its child's seat. */
   readonly #seats = new Array<number>(MAX_NESTING + 1).fill(0);
   readonly #ledger = new Ledger();
@@ -55,8 +56,8 @@ export class Calls {
   }
 
   async idle(host: Host): Promise<void> {
-    const its = [...this.#running.values()].filter((it) => it.host === host);
-    await Promise.all(its.map(({ run }) => run.verdict));
+    const its = this.#running.entries().filter(([, it]) => it.host === host);
+    await Promise.all(its.map(([, { run }]) => run.verdict));
   }
 
   async #run(request: RunRequest, host: Host | undefined, link: Link): Promise<Verdict> {

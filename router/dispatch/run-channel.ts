@@ -2,6 +2,7 @@ import { bytesIfOver } from '../../bus/batcher.js';
 import type { Bus } from '../../bus/connection.js';
 import type { Logger } from '../../bus/logger.js';
 import { type Message, notConnected, subscribe, tooLarge } from '../../bus/messages.js';
+import { OpenMap } from '../../bus/open-map.js';
 import { senderOf, subjects } from '../../bus/subjects.js';
 import { failure } from '../../contracts/errors.js';
 import { randomHex } from '../../contracts/ids.js';
@@ -30,7 +31,7 @@ interface Pending {
 
 /** Carries requests to runners and their results back. Each request settles once. */
 export class RunChannel {
-  readonly #pending = new Map<string, Pending>();
+  readonly #pending = new OpenMap<string, Pending>();
   readonly #outbox: Outbox;
 
   constructor(
@@ -74,7 +75,7 @@ export class RunChannel {
 
   /** Gives up on what a runner still owes. */
   abandon(runner: Runner, which: (call: Call) => boolean = () => true): void {
-    for (const [id, pending] of this.#pending) {
+    for (const [id, pending] of this.#pending.entries()) {
       if (pending.runner === runner && which(pending.call)) this.#settle(id, vanished(runner));
     }
   }
@@ -83,7 +84,7 @@ export class RunChannel {
   askAfter(runner: Runner): void {
     if (!runner.record.features.includes('status')) return;
 
-    for (const [id, pending] of this.#pending) {
+    for (const [id, pending] of this.#pending.entries()) {
       const { request, call, reply, question } = pending;
       const hasLeft = reply !== undefined && question !== 'leaving';
       if (pending.runner !== runner || request.op === 'cancel' || !hasLeft) continue;
@@ -98,7 +99,7 @@ export class RunChannel {
 
   /** Asks runners to abort every call that is cancelled. They then answer it as usual. */
   abortCancelled(): void {
-    for (const { runner, request, call } of [...this.#pending.values()]) {
+    for (const [, { runner, request, call }] of this.#pending.entries()) {
       const canAbort = request.op !== 'cancel' && runner.record.features.includes('cancel');
       if (!canAbort || !isCancelled(call)) continue;
 
@@ -138,7 +139,7 @@ export class RunChannel {
 
   /** The runner is gone from the server, so it gets no calls until it is heard from again. */
   #undelivered(reply: string): void {
-    for (const [id, { runner, reply: sentWith }] of this.#pending) {
+    for (const [id, { runner, reply: sentWith }] of this.#pending.entries()) {
       if (sentWith !== reply) continue;
       if (runner.state === 'ready') runner.state = 'unheard';
 

@@ -6,6 +6,8 @@ import { callEvent } from './call-event.js';
 import { callMetrics } from './call-metrics.js';
 
 const GATHER_MS = 10;
+/** Recording more at once would hold up the calls that arrive meanwhile. */
+const MOST_GATHERED = 32;
 
 /**
  * Gives each ended call one event, one count and one log line. That happens a moment later and for
@@ -14,6 +16,7 @@ const GATHER_MS = 10;
 export function recorder(emit: Emit, log: Logger, metrics: Registry) {
   const count = callMetrics(metrics);
   const gathered: EndedCall[] = [];
+  let timer: NodeJS.Timeout | undefined;
 
   function write(ended: EndedCall) {
     const event = callEvent(ended);
@@ -38,6 +41,8 @@ export function recorder(emit: Emit, log: Logger, metrics: Registry) {
   }
 
   function flush() {
+    clearTimeout(timer);
+
     for (const ended of gathered.splice(0)) {
       try {
         write(ended);
@@ -48,7 +53,10 @@ export function recorder(emit: Emit, log: Logger, metrics: Registry) {
   }
 
   function record(ended: EndedCall) {
-    if (gathered.push(ended) === 1) setTimeout(flush, GATHER_MS);
+    gathered.push(ended);
+
+    if (gathered.length === 1) timer = setTimeout(flush, GATHER_MS);
+    if (gathered.length === MOST_GATHERED) setImmediate(flush);
   }
 
   return { record, flush };
