@@ -10,8 +10,6 @@ const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 export interface GuardOptions {
   /** The address to listen on. */
   host: string;
-  /** Other sites whose pages may ask, on any port. */
-  allowHosts?: string[];
   token?: string;
   /** The variable that the token comes from, for messages. */
   tokenVariable: string;
@@ -47,15 +45,8 @@ function refuse(response: ServerResponse, status: 401 | 403, message: string): f
 const digestOf = (text: string) => hash('sha256', text, 'buffer');
 
 /** Keeps other machines and other sites' pages out. Throws for settings that would let them in. */
-export function httpGuard({
-  host,
-  allowHosts = [],
-  token,
-  tokenVariable,
-}: GuardOptions): HttpGuard {
-  const sites = allowHosts.map(hostnameOf);
-
-  if (!token && ![hostnameOf(host), ...sites].every((name) => LOOPBACK.test(name))) {
+export function httpGuard({ host, token, tokenVariable }: GuardOptions): HttpGuard {
+  if (!token && !LOOPBACK.test(hostnameOf(host))) {
     throw new SetupError(
       `To be reached from other machines, set ${tokenVariable} to a secret, such as the output of "openssl rand -hex 24".`,
     );
@@ -76,7 +67,7 @@ export function httpGuard({
 
     const origin = URL.parse(headers.origin);
     const isOwn = origin?.host && origin.host === headers.host?.toLowerCase();
-    if (isOwn || sites.includes(origin?.hostname ?? '')) return true;
+    if (isOwn) return true;
 
     return refuse(response, 403, "Origin must match Host: another site's page may not ask.");
   };
