@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { messageOf } from '../contracts/errors.js';
+import { utf8 } from '../contracts/text.js';
 
 /** No NATS server takes a larger message. */
 const MOST_STDIN_MIB = 64;
@@ -38,7 +39,7 @@ async function readStdin(command: Command): Promise<string> {
   }
 
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
+    return utf8.decode(Buffer.concat(chunks));
   } catch {
     return command.error('error: the input is not in UTF-8. Save it in that encoding.');
   }

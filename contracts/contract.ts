@@ -1,4 +1,5 @@
 import { canonicalJson, type JsonObject } from './json.js';
+import { jsonCopy } from './json-text.js';
 import type { Manifest } from './manifest.js';
 import { eachSchema, type Schema } from './schema/walk.js';
 
@@ -24,7 +25,7 @@ const CONTRACT = [
 const ANNOTATIONS = ['title', 'description', 'examples', '$comment', 'x-expected'];
 
 export function withoutText(schema: Schema): Schema {
-  const bare: Schema = JSON.parse(JSON.stringify(schema));
+  const bare = jsonCopy(schema);
 
   eachSchema(bare, (part) => {
     for (const keyword of ANNOTATIONS) delete part[keyword];

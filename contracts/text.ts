@@ -1,3 +1,6 @@
+/** Throws for bytes that are not UTF-8, which would otherwise become other text in silence. */
+export const utf8 = new TextDecoder('utf-8', { fatal: true });
+
 /** The first `length` characters, counted as JSON Schema counts them: an emoji is never halved. */
 export function firstCharacters(text: string, length: number): string {
   if (text.length <= length) return text;

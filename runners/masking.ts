@@ -1,6 +1,7 @@
 import type { Logger } from '../bus/logger.js';
 import type { MeshError } from '../contracts/answer.js';
 import type { JsonObject } from '../contracts/json.js';
+import { jsonCopy } from '../contracts/json-text.js';
 import type { Manifest } from '../contracts/manifest.js';
 import { variableValues } from './config.js';
 import type { Host } from './host.js';
@@ -35,7 +36,7 @@ function maskedError(
     code,
     message: mask(code === 'EXECUTION_ERROR' ? maskCutEnd(message, [...everySecret]) : message),
     suggestion: mask(suggestion),
-    details: details && (maskJson(JSON.parse(JSON.stringify(details)), mask) as JsonObject),
+    details: details && (maskJson(jsonCopy(details), mask) as JsonObject),
   };
 }
 

@@ -1,9 +1,10 @@
 import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { isObject, type JsonObject } from '../../contracts/json.js';
+import { parsedOrNot } from '../../contracts/json-text.js';
 import { listIn, valueAt } from '../../contracts/schema/walk.js';
 import { addUsage, type Usage } from '../../contracts/usage.js';
-import { type Endpoint, endpointOf, type ModelOptions, parsed, post } from './endpoint.js';
+import { type Endpoint, endpointOf, type ModelOptions, post } from './endpoint.js';
 
 export interface ToolCall {
   id?: string;
@@ -35,7 +36,7 @@ function readCall(written: JsonObject, fallbackId: string) {
   const call = { id: `${written.id || fallbackId}`, name: `${name}`, args };
 
   // Servers refuse a history with broken arguments, and need fields of their own back, such as signatures.
-  const value = typeof args === 'string' ? parsed(args) : args;
+  const value = typeof args === 'string' ? parsedOrNot(args) : args;
   const repeated = { name: call.name, arguments: JSON.stringify(isObject(value) ? value : {}) };
   return { call, repeated: { ...written, id: call.id, type: 'function', function: repeated } };
 }

@@ -1,6 +1,7 @@
 import { Agent, request } from 'undici';
 import type { Failure, Outcome } from '../../contracts/answer.js';
 import { cancelled, failure, messageOf } from '../../contracts/errors.js';
+import { parsedOrNot } from '../../contracts/json-text.js';
 import { clip } from '../../contracts/text.js';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
@@ -58,16 +59,8 @@ export function endpointOf(options: ModelOptions = {}): Outcome<Endpoint> {
   return { ok: true, data: { url, name, key, timeoutMs, signal } };
 }
 
-export function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 function refusal({ key }: Endpoint, status: number, text: string, retryAfter: unknown): Failure {
-  const [body] = [parsed(text)].flat() as ({ error?: unknown } | undefined)[];
+  const [body] = [parsedOrNot(text)].flat() as ({ error?: unknown } | undefined)[];
   const said = body?.error ? messageOf(body.error) : text.trim();
   const cause = clip(key ? said.replaceAll(key, '***') : said, 500);
 
@@ -100,7 +93,7 @@ export async function post(endpoint: Endpoint, body: object): Promise<Outcome> {
     const text = await response.body.text();
 
     return response.statusCode === 200
-      ? { ok: true, data: parsed(text) }
+      ? { ok: true, data: parsedOrNot(text) }
       : refusal(endpoint, response.statusCode, text, response.headers['retry-after']);
   } catch (error) {
     if (signal?.aborted) return cancelled();

@@ -1,13 +1,13 @@
 import { asCallersSee } from '../../contracts/bind.js';
 import { isCatalogued } from '../../contracts/errors.js';
 import { inputCheck } from '../../contracts/input/check.js';
+import { jsonCopy } from '../../contracts/json-text.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { outputCheck } from '../../contracts/output.js';
 import { compile } from '../../contracts/schema/compile.js';
 import { describeProblems, problemsFrom } from '../../contracts/schema/problems.js';
 import { eachSchema, type Schema } from '../../contracts/schema/walk.js';
 import { differences, exampleLabel } from '../examples.js';
-import { overTheWire } from '../testing/local-pipeline.js';
 import { error } from './rule.js';
 
 const labelled = ({ examples = [] }: Manifest) =>
@@ -17,7 +17,7 @@ export function* exampleInput(manifest: Manifest) {
   const check = inputCheck(asCallersSee(manifest));
 
   for (const { label, input, error: expected } of labelled(manifest)) {
-    const refusal = check(overTheWire(input), [])?.error;
+    const refusal = check(jsonCopy(input), [])?.error;
     if (!refusal || refusal.code === expected) continue;
 
     yield error(
@@ -31,7 +31,7 @@ const ABOUT_THE_WHOLE = ['required', 'dependentRequired', 'minProperties', 'not'
 
 /** An example may show a part of the output, which then can fit several branches of a union. */
 function forParts(whole: Schema): Schema {
-  const schema = overTheWire(whole);
+  const schema = jsonCopy(whole);
 
   eachSchema(schema, (part) => {
     for (const keyword of ABOUT_THE_WHOLE) delete part[keyword];
@@ -40,7 +40,7 @@ function forParts(whole: Schema): Schema {
     part.anyOf ??= part.oneOf;
     delete part.oneOf;
   });
-  return overTheWire(schema);
+  return jsonCopy(schema);
 }
 
 export function* exampleOutput(manifest: Manifest) {
@@ -54,7 +54,7 @@ export function* exampleOutput(manifest: Manifest) {
     // A dry run's account is free in form.
     if (output === undefined || dry_run) continue;
 
-    const kept = overTheWire({ ok: true, data: output } as const);
+    const kept = jsonCopy({ ok: true, data: output } as const);
     dropUndeclared(kept);
 
     const faults = differences(output, kept.data).map(({ field }) => `${field}: not declared`);

@@ -3,10 +3,11 @@ import { asCallersSee } from '../../contracts/bind.js';
 import { inputCheck } from '../../contracts/input/check.js';
 import { truncateFields } from '../../contracts/input/rules.js';
 import { pathText } from '../../contracts/json.js';
+import { jsonCopy } from '../../contracts/json-text.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { compileWithDefaults } from '../../contracts/schema/compile.js';
 import { shapeOf } from '../../contracts/schema/shape.js';
-import { localPipeline, overTheWire } from '../testing/local-pipeline.js';
+import { localPipeline } from '../testing/local-pipeline.js';
 import { spoil } from './bad-inputs.js';
 import type { CheckResult, Judgement } from './result.js';
 import { sampleOf } from './sample.js';
@@ -19,7 +20,7 @@ function goodInput(manifest: Manifest): unknown {
   const check = inputCheck(manifest);
 
   return [...examples.map(({ input }) => input), sampleOf(input_schema, input_schema)]
-    .map((input) => overTheWire(input as object))
+    .map((input) => jsonCopy(input as object))
     .find((input) => !check(input, []));
 }
 
@@ -54,7 +55,7 @@ export async function runBadInputs(whole: Manifest): Promise<CheckResult[]> {
     if (!good && how !== 'missing') continue;
 
     // What a default fills in, or a rule cuts to size, is no bad input.
-    const input = overTheWire(value as object);
+    const input = jsonCopy(value as object);
     truncateFields(input, input_rules);
     const broken = validate(input) ? [] : (validate.errors ?? []).map((it) => it.keyword);
     if (!broken.some((keyword) => keywords.includes(keyword))) continue;

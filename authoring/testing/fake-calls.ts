@@ -3,11 +3,11 @@ import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { newId } from '../../contracts/ids.js';
 import type { JsonObject } from '../../contracts/json.js';
+import { jsonCopy } from '../../contracts/json-text.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { undeclaredCall } from '../../contracts/nesting.js';
 import { fromReturned, fromThrown } from '../../runners/code/verdicts.js';
 import type { Nest } from '../../runners/nested.js';
-import { overTheWire } from './local-pipeline.js';
 
 /** A stand-in for each skill, by name. It returns the output, or throws a `SkillError`. */
 export type FakeCalls = Record<string, (input: JsonObject) => unknown>;
@@ -22,7 +22,7 @@ export function fakeCalls(manifest: Manifest, fakes: FakeCalls, log: Logger) {
     if (!fake) return failure('SKILL_UNAVAILABLE', `The test has no stand-in for ${skill}.`);
 
     try {
-      return overTheWire(fromReturned(await fake(overTheWire(input as JsonObject))));
+      return jsonCopy(fromReturned(await fake(jsonCopy(input as JsonObject))));
     } catch (thrown) {
       return fromThrown(thrown, () => log);
     }

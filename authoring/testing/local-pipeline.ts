@@ -5,6 +5,7 @@ import type { Invocation } from '../../contracts/agent-messages.js';
 import type { Answer, Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { jsonFlaw, jsonSize } from '../../contracts/json.js';
+import { jsonCopy } from '../../contracts/json-text.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { ANONYMOUS, versionKey } from '../../contracts/names.js';
 import { type Attempt, readRunResult } from '../../contracts/run-result.js';
@@ -19,10 +20,6 @@ import { toSkill } from '../../router/registry/skill.js';
 import { UNLIMITED } from '../../router/teams/rights.js';
 import type { Verdict } from '../../runners/host.js';
 import { LocalZones } from './local-zones.js';
-
-/** The copy that the other end of the wire would get. */
-export const overTheWire = <Value extends object>(value: Value): Value =>
-  JSON.parse(JSON.stringify(value));
 
 function fleetOfOne(manifest: Manifest): Fleet {
   const fleet = new Fleet();
@@ -65,7 +62,7 @@ export function localPipeline(
     if (bytes > MAX_PAYLOAD) {
       return { outcome: tooLarge('The input', bytes, MAX_PAYLOAD), started: false };
     }
-    return readRunResult(overTheWire({ id: request.id, ...(await run(overTheWire(request))) }));
+    return readRunResult(jsonCopy({ id: request.id, ...(await run(jsonCopy(request))) }));
   }
 
   const pipeline = createPipeline(CONTRACT_STAGES, {
@@ -89,7 +86,7 @@ export function localPipeline(
         call.started = true;
         call.attempt = { outcome, started: true, silence: 'lost' };
       }
-      return overTheWire(outcome) as Answer;
+      return jsonCopy(outcome) as Answer;
     },
   });
 
@@ -97,10 +94,10 @@ export function localPipeline(
     const flaw = jsonFlaw(request.input);
     if (flaw) return failure('REQUEST_INVALID', `The input holds ${flaw}.`);
 
-    const data = overTheWire({ ...request, skill: manifest.name });
+    const data = jsonCopy({ ...request, skill: manifest.name });
     const bytes = jsonSize(data);
     if (bytes > MAX_PAYLOAD) return tooLarge('The request', bytes, MAX_PAYLOAD);
 
-    return overTheWire(await pipeline(readCall({ ok: true, data }, ANONYMOUS, UNLIMITED)));
+    return jsonCopy(await pipeline(readCall({ ok: true, data }, ANONYMOUS, UNLIMITED)));
   };
 }

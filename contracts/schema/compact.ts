@@ -1,10 +1,11 @@
+import { jsonCopy } from '../json-text.js';
 import { eachSchema, type Schema } from './walk.js';
 
 const FOR_PEOPLE = ['$schema', '$comment', 'title', 'examples'];
 
 /** A copy that accepts the same values, without the notes that a model has no use for. */
 export function compactSchema(schema: Schema, { descriptions }: { descriptions: boolean }): Schema {
-  const compact: Schema = JSON.parse(JSON.stringify(schema));
+  const compact = jsonCopy(schema);
 
   eachSchema(compact, (part) => {
     for (const keyword of Object.keys(part)) {

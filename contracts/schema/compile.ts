@@ -2,6 +2,7 @@ import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv'
 import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
+import { jsonCopy } from '../json-text.js';
 import { regExp, replaceKeywords } from './keywords.js';
 import { eachSchema, referenced, type Schema } from './walk.js';
 
@@ -100,7 +101,7 @@ export function unusableDefaults(schema: Schema): string[] {
 
 /** Also fills in defaults, but for unusable ones: they would fail every call that omits the field. */
 export function compileWithDefaults(schema: Schema): Validator {
-  const usable: Schema = JSON.parse(JSON.stringify(schema));
+  const usable = jsonCopy(schema);
 
   // ajv looks for a field's default in the field alone, and not behind its `$ref`.
   eachSchema(usable, (part) => {

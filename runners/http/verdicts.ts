@@ -1,5 +1,6 @@
 import type { Outcome } from '../../contracts/answer.js';
 import { type ErrorCode, type ErrorOptions, failure } from '../../contracts/errors.js';
+import { utf8 } from '../../contracts/text.js';
 import { fromReturned } from '../code/verdicts.js';
 import { unstarted, type Verdict } from '../host.js';
 import type { Mask } from '../secrets.js';
@@ -29,8 +30,6 @@ const LASTING: ErrorOptions = {
   retryable: false,
   suggestion: 'The same call will fail again. Change it, or tell the user.',
 };
-
-const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** JSON whatever its label, since services often mislabel it. Other text only if it is plain. */
 function contentOf({ body, headers }: Reply): unknown {

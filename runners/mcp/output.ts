@@ -1,5 +1,6 @@
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import { canonicalJson, isObject, type JsonObject, jsonFlaw } from '../../contracts/json.js';
+import { parsedOrNot } from '../../contracts/json-text.js';
 import { MCP_CONTENT } from '../../contracts/mcp.js';
 import { eachSchema, propertiesOf, type Schema } from '../../contracts/schema/walk.js';
 
@@ -35,14 +36,6 @@ function isRepeatOf(json: string, block: ContentBlock): boolean {
 
   const parsed = parsedOrNot(block.text);
   return parsed !== undefined && !jsonFlaw(parsed) && json.includes(canonicalJson(parsed));
-}
-
-function parsedOrNot(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** The structured result or else the text, and beside it any content that says more. */
