@@ -3,10 +3,10 @@ import { withoutText } from './contract.js';
 import type { InputRule } from './input/rules.js';
 import { canonicalJson } from './json.js';
 import type { Manifest } from './manifest.js';
-import { unusableDefaults } from './schema/compile.js';
+import { withUsableDefaults } from './schema/defaults.js';
 import { misfits } from './schema/fit.js';
 import type { Misfit } from './schema/fit-value.js';
-import { eachSchema, referenced, type Schema } from './schema/walk.js';
+import { eachSchema, type Schema } from './schema/walk.js';
 
 type Wording = Record<Misfit['kind'], (keyword?: string) => string>;
 
@@ -51,18 +51,14 @@ function isTighter(before: InputRule = {}, after: InputRule): boolean {
   );
 }
 
-/** Leaves, in place, just the defaults that a router fills in. */
+/** With just the defaults that a router fills in, which those in a union's branches are not. */
 function withFilledDefaults(schema: Schema): Schema {
-  eachSchema(schema, (part) => {
-    const inherited = referenced(part, schema)?.default;
-    if (inherited !== undefined && !('default' in part)) part.default = inherited;
-  });
+  const filled = withUsableDefaults(schema);
 
-  const unusable = new Set(unusableDefaults(schema));
-  eachSchema(schema, (part, pointer) => {
-    if (unusable.has(pointer) || /\/(anyOf|oneOf)\/\d/.test(pointer)) delete part.default;
+  eachSchema(filled, (part, pointer) => {
+    if (/\/(anyOf|oneOf)\/\d/.test(pointer)) delete part.default;
   });
-  return schema;
+  return filled;
 }
 
 function inputMisfits(before: Schema, after: Schema): Misfit[] {

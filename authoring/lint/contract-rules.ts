@@ -1,5 +1,5 @@
 import type { Manifest } from '../../contracts/manifest.js';
-import { unusableDefaults } from '../../contracts/schema/compile.js';
+import { unusableDefaults } from '../../contracts/schema/defaults.js';
 import { pointerSteps, valueAt } from '../../contracts/schema/walk.js';
 import { error, type Surroundings, warning } from './rule.js';
 

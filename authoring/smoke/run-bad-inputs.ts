@@ -5,7 +5,7 @@ import { truncateFields } from '../../contracts/input/rules.js';
 import { pathText } from '../../contracts/json.js';
 import { jsonCopy } from '../../contracts/json-text.js';
 import type { Manifest } from '../../contracts/manifest.js';
-import { compileWithDefaults } from '../../contracts/schema/compile.js';
+import { compileWithDefaults } from '../../contracts/schema/defaults.js';
 import { shapeOf } from '../../contracts/schema/shape.js';
 import { localPipeline } from '../testing/local-pipeline.js';
 import { spoil } from './bad-inputs.js';

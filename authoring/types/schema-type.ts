@@ -1,5 +1,5 @@
 import { asList, isObject } from '../../contracts/json.js';
-import { unusableDefaults } from '../../contracts/schema/compile.js';
+import { unusableDefaults } from '../../contracts/schema/defaults.js';
 import {
   listIn,
   pointerSteps,

@@ -1,6 +1,6 @@
 import type { Failure, Warning } from '../answer.js';
 import type { Manifest } from '../manifest.js';
-import { compileWithDefaults } from '../schema/compile.js';
+import { compileWithDefaults } from '../schema/defaults.js';
 import { type Problem, problemsFrom } from '../schema/problems.js';
 import { inputFailure } from './failure.js';
 import { mendQuotedValues } from './mend.js';

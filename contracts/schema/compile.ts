@@ -2,9 +2,8 @@ import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv'
 import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
-import { jsonCopy } from '../json-text.js';
 import { regExp, replaceKeywords } from './keywords.js';
-import { eachSchema, referenced, type Schema } from './walk.js';
+import type { Schema } from './walk.js';
 
 type Draft = typeof Ajv | typeof Ajv2019 | typeof Ajv2020;
 
@@ -40,7 +39,7 @@ function draftOf({ $schema = '2020-12' }: Schema): Draft {
 }
 
 /** Each schema gets its own instance, so `$id`s cannot collide and old ones can be collected. */
-function load(schema: Schema, options?: Options): Ajv {
+export function load(schema: Schema, options?: Options): Ajv {
   const ajv = new (draftOf(schema))({ ...OPTIONS, meta: false, validateSchema: false, ...options });
   formats.default(ajv, { keywords: true });
   replaceKeywords(ajv);
@@ -49,7 +48,7 @@ function load(schema: Schema, options?: Options): Ajv {
   return ajv.addSchema({ ...schema, $async: false }, 'root');
 }
 
-function validatorAt(ajv: Ajv, pointer: string): ValidateFunction {
+export function validatorAt(ajv: Ajv, pointer: string): ValidateFunction {
   const fragment = pointer.split('/').map(encodeURIComponent).join('/');
   return ajv.getSchema(pointer ? `root#${fragment}` : 'root') as ValidateFunction;
 }
@@ -81,41 +80,6 @@ export function compile(schema: Schema, options?: Options): Validator {
     return false;
   };
   return validate;
-}
-
-/** Where a default breaks its own schema, such as the common `default: null` on a string. */
-export function unusableDefaults(schema: Schema): string[] {
-  const pointers: string[] = [];
-  let parts: Ajv[] | undefined;
-
-  eachSchema(schema, (part, pointer) => {
-    if (!('default' in part)) return;
-
-    // An object may become valid only with the defaults of its fields, or be spoilt by one of them.
-    parts ??= [load(schema), load(schema, { useDefaults: true })];
-    const fits = (ajv: Ajv) => validatorAt(ajv, pointer)(structuredClone(part.default));
-    if (!parts.some(fits)) pointers.push(pointer);
-  });
-  return pointers;
-}
-
-/** Also fills in defaults, but for unusable ones: they would fail every call that omits the field. */
-export function compileWithDefaults(schema: Schema): Validator {
-  const usable = jsonCopy(schema);
-
-  // ajv looks for a field's default in the field alone, and not behind its `$ref`.
-  eachSchema(usable, (part) => {
-    const inherited = referenced(part, usable)?.default;
-    if (inherited !== undefined && !('default' in part)) part.default = inherited;
-  });
-
-  const unusable = new Set(unusableDefaults(usable));
-
-  eachSchema(usable, (part, pointer) => {
-    if (unusable.has(pointer)) delete part.default;
-  });
-
-  return compile(usable, { useDefaults: true });
 }
 
 const metaSchemas = new Map<Draft, Ajv>();
