@@ -2,12 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { allSkills } from '../../agents/all-skills.js';
 import { SetupError } from '../../contracts/errors.js';
 import { count } from '../../contracts/text.js';
-import {
-  type ConnectionFlags,
-  connectionOptions,
-  withAgentFlags,
-  withClient,
-} from '../connection.js';
+import { type ConnectionFlags, withAgentFlags, withBus, withClient } from '../connection.js';
 import { type EmbeddingFlags, embeddingOptions, withEmbeddingFlags } from '../embedding-flags.js';
 import { evaluationText } from '../evaluation-text.js';
 import { FAILED } from '../exit.js';
@@ -80,12 +75,12 @@ async function run(file: string, flags: Flags): Promise<void> {
 
 async function exportSample(size: number, flags: Flags): Promise<void> {
   const { sampleDecisions } = await import('../../authoring/eval/sample.js');
-  const { openBus } = await import('../../bus/connection.js');
   const { readEvents } = await import('../../bus/event-reader.js');
 
-  const bus = await openBus(connectionOptions(flags), { name: 'skillmesh eval' });
-  const events = readEvents(bus, { since: flags.since ?? new Date(0), follow: false });
-  const { sample, decisions } = await sampleDecisions(events, size).finally(() => bus.close());
+  const { since = new Date(0) } = flags;
+  const { sample, decisions } = await withBus(flags, (bus) =>
+    sampleDecisions(readEvents(bus, { since, follow: false }), size),
+  );
 
   if (decisions === 0) throw new SetupError('No find is on record for that time.');
   if (sample.length === 0) {

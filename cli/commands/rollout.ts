@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { subjects } from '../../bus/subjects.js';
 import type { Promotion } from '../../contracts/admin-messages.js';
-import type { Outcome } from '../../contracts/answer.js';
+import { allPages } from '../../contracts/pages.js';
 import type { Rollback, RolloutPage, RolloutStatus } from '../../contracts/rollout-messages.js';
 import { administer, type ConnectionFlags, withRouter, withServerFlags } from '../connection.js';
-import { type JsonFlag, report } from '../output.js';
+import { fail, type JsonFlag, print, printJson, report } from '../output.js';
 import { rollbackText, statusText } from '../rollout-text.js';
 import { duration, percentage, several, skillName, wholeNumber } from '../values.js';
 
@@ -83,18 +83,14 @@ async function rollback(skill: string, version: string | undefined, flags: Flags
 }
 
 async function status(skill: string | undefined, flags: Flags) {
-  const all = await withRouter(flags, async (ask): Promise<Outcome<RolloutPage>> => {
-    const skills: RolloutStatus[] = [];
+  const all = await withRouter(flags, (ask) =>
+    allPages(
+      (cursor) => ask<RolloutPage>(subjects.admin('status'), { skill, cursor }),
+      (page) => page.skills,
+    ),
+  );
 
-    for (let cursor: string | undefined; ; ) {
-      const page = await ask<RolloutPage>(subjects.admin('status'), { skill, cursor });
-      if (!page.ok) return page;
-
-      skills.push(...page.data.skills);
-      cursor = page.data.cursor;
-      if (!cursor) return { ok: true, data: { skills } };
-    }
-  });
-
-  report(all, flags, ({ skills }) => skills.map(statusText).join('\n\n') || 'No rollouts.');
+  if (!all.ok) fail(all, flags);
+  else if (flags.json) printJson({ skills: all.data });
+  else print(all.data.map(statusText).join('\n\n') || 'No rollouts.');
 }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
-import { type ConnectionFlags, connectionOptions, withServerFlags } from '../connection.js';
+import { type ConnectionFlags, withBus, withServerFlags } from '../connection.js';
 import { eventText } from '../event-text.js';
 import { type JsonFlag, note, print, printJson } from '../output.js';
 import { moment, several, skillName } from '../values.js';
@@ -42,22 +42,21 @@ async function typesMeant(wanted: string[], command: Command): Promise<string[]>
 }
 
 async function run(flags: Flags, command: Command): Promise<void> {
-  const { openBus } = await import('../../bus/connection.js');
   const { readEvents } = await import('../../bus/event-reader.js');
 
   const { follow, skill, trace, since = follow ? undefined : new Date(0) } = flags;
   const types = flags.type && (await typesMeant(flags.type, command));
   const asJson = flags.json || !process.stdout.isTTY;
 
-  const bus = await openBus(connectionOptions(flags), { name: 'skillmesh tail' });
   const onStart = () => follow && note('Following events. Ctrl-C stops it.');
 
-  for await (const event of readEvents(bus, { since, follow, skill, onStart })) {
-    if (types && !types.includes(event.type)) continue;
-    if (trace && !('trace_id' in event && event.trace_id === trace)) continue;
+  await withBus(flags, async (bus) => {
+    for await (const event of readEvents(bus, { since, follow, skill, onStart })) {
+      if (types && !types.includes(event.type)) continue;
+      if (trace && !('trace_id' in event && event.trace_id === trace)) continue;
 
-    const hasRoom = asJson ? printJson(event) : print(eventText(event));
-    if (!hasRoom) await once(process.stdout, 'drain');
-  }
-  await bus.close();
+      const hasRoom = asJson ? printJson(event) : print(eventText(event));
+      if (!hasRoom) await once(process.stdout, 'drain');
+    }
+  });
 }
