@@ -1,5 +1,5 @@
 import type { Bus } from '../../bus/connection.js';
-import { Store, until } from '../../bus/store.js';
+import { Store } from '../../bus/store.js';
 import type { Outcome } from '../../contracts/answer.js';
 import {
   type Approval,
@@ -10,9 +10,9 @@ import {
 } from '../../contracts/approval-messages.js';
 import { failure } from '../../contracts/errors.js';
 import type { Emit } from '../../contracts/events.js';
-import { LONGEST_WAIT_MS } from '../../contracts/job-messages.js';
 import { jsonSize } from '../../contracts/json.js';
 import { reader } from '../../contracts/schema/reader.js';
+import { longPoll } from '../long-poll.js';
 
 /** Longer than any approval lasts, so that an expired one can still be told from an unknown one. */
 const STORE = { name: 'skillmesh_approvals', ttlMs: 48 * 60 * 60 * 1000 };
@@ -84,21 +84,18 @@ export class Approvals {
     const request = readDecision(body);
     if (!request.ok) return request;
 
-    const { approval_id, timeout_ms = LONGEST_WAIT_MS } = request.data;
-    let latest: Outcome<Decision> = storeAway();
+    const { approval_id, timeout_ms } = request.data;
+    const look = () => this.#decision(approval_id, agent);
+    return longPoll(look, ({ state }) => state === 'pending', timeout_ms);
+  }
 
-    await until(performance.now() + Math.min(timeout_ms, LONGEST_WAIT_MS), async () => {
-      const found = await this.get(approval_id);
+  async #decision(approval_id: string, agent: string): Promise<Outcome<Decision>> {
+    const found = await this.get(approval_id);
+    if (!found.ok) return found;
+    if (found.data.agent !== agent) return noSuch(approval_id);
 
-      if (!found.ok) latest = found;
-      else if (found.data.agent !== agent) latest = noSuch(approval_id);
-      else {
-        const { state, approver, reason } = found.data;
-        latest = { ok: true, data: { approval_id, state, approver, reason } };
-      }
-      return latest.ok && latest.data.state === 'pending' ? undefined : true;
-    });
-    return latest;
+    const { state, approver, reason } = found.data;
+    return { ok: true, data: { approval_id, state, approver, reason } };
   }
 
   async #pending(): Promise<Outcome<PendingApprovals>> {

@@ -1,51 +1,25 @@
 import type { Bus } from '../../bus/connection.js';
 import { tooLarge } from '../../bus/messages.js';
-import { NEW, Store, until } from '../../bus/store.js';
-import { MOST_QUEUED, WorkQueue } from '../../bus/work-queue.js';
+import { Store } from '../../bus/store.js';
+import { WorkQueue } from '../../bus/work-queue.js';
 import type { Settlement } from '../../contracts/admin-messages.js';
-import type { Invocation } from '../../contracts/agent-messages.js';
 import type { Answer, Outcome } from '../../contracts/answer.js';
 import { cancelled, failure } from '../../contracts/errors.js';
 import type { Emit } from '../../contracts/events.js';
-import { randomHex } from '../../contracts/ids.js';
 import { type Job, JobRequest, LONGEST_WAIT_MS } from '../../contracts/job-messages.js';
 import { jsonSize } from '../../contracts/json.js';
 import { reader } from '../../contracts/schema/reader.js';
-import { conflict, fingerprintOf } from '../keys/key-record.js';
-import { type Call, traceparentOf } from '../pipeline/call.js';
-
-const STORE = { name: 'skillmesh_jobs', ttlMs: 7 * 24 * 60 * 60 * 1000 };
-
-/** How long accepting a job may take, and room for the rest of a record or an item. */
-const STORING_MS = 10_000;
-const RECORD_BYTES = 1024;
-
-/** What waits in the queue. The job's id is also that of the idempotency key it runs under. */
-export interface JobItem {
-  job_id: string;
-  agent: string;
-  /** For a job that a skill started, whose rights it has. */
-  owner?: string;
-  request: Invocation;
-}
-
-export interface JobRecord extends Job {
-  agent: string;
-  trace_id: string;
-  fingerprint: string;
-  accepted_at: number;
-  /** The one that it began with. */
-  version?: string;
-  /** An attempt may be under way, which its worker must stop. */
-  cancelling?: boolean;
-  /** How often a run ended without a word from its runner. */
-  losses?: number;
-  /** A workflow that waits between two steps. Only its worker can end it, by undoing them. */
-  begun?: boolean;
-}
+import { longPoll } from '../long-poll.js';
+import {
+  JOB_STORE,
+  type JobItem,
+  type JobRecord,
+  RECORD_BYTES,
+  STORING_MS,
+  storeAway,
+} from './job-record.js';
 
 const readRequest = reader(JobRequest, 'the request');
-export const storeAway = () => failure('SKILL_UNAVAILABLE', 'Jobs cannot be reached just now.');
 
 /** Jobs as their agents see them. The queue says that one is due, and its record what became of it. */
 export class Jobs {
@@ -56,77 +30,8 @@ export class Jobs {
     private readonly bus: Bus,
     private readonly emit: Emit,
   ) {
-    this.store = new Store(bus, STORE);
+    this.store = new Store(bus, JOB_STORE);
     this.queue = new WorkQueue(bus);
-  }
-
-  /** Each step may be repeated, so a call that is sent again finishes what the first began. */
-  async accept(call: Call): Promise<Outcome> {
-    const { agent, traceId: trace_id, keyId: job_id = randomHex() } = call;
-    const {
-      skill,
-      version,
-      timeout_ms,
-      session_id,
-      task_id,
-      idempotency_key = job_id,
-    } = call.request;
-
-    const request = {
-      skill,
-      version,
-      timeout_ms,
-      session_id,
-      task_id,
-      idempotency_key,
-      trace_id,
-      traceparent: traceparentOf(call),
-      input: JSON.parse(call.sentInput),
-    };
-    const item = { job_id, agent, owner: call.parent?.skill?.manifest.owner, request };
-    const [bytes, room] = [jsonSize(item), this.bus.maxPayload - RECORD_BYTES];
-    if (bytes > room) return tooLarge('The job', bytes, room);
-
-    const deadline = performance.now() + STORING_MS;
-    const [fingerprint, accepted_at] = [fingerprintOf(call), Date.now()];
-    const fresh: JobRecord = {
-      job_id,
-      skill,
-      state: 'queued',
-      agent,
-      trace_id,
-      fingerprint,
-      accepted_at,
-    };
-
-    const stored = await this.store.update(
-      job_id,
-      (known) => (known ? undefined : fresh),
-      deadline,
-      NEW,
-    );
-    if (!stored?.value) return storeAway();
-    if (stored.value.fingerprint !== fingerprint) return conflict();
-
-    // The queue drops an id that it has just seen, and a key that was freed may name a new job.
-    const once = `${job_id}.${stored.value.accepted_at}`;
-    const added =
-      stored.value.state === 'queued' ? await this.queue.add(once, item, deadline) : 'stored';
-    if (added === 'unsure') {
-      return failure('OUTCOME_UNKNOWN', 'The job may or may not have been queued.', {
-        details: { job_id },
-      });
-    }
-    if (added === 'full' && stored.written) {
-      await this.store.update(job_id, (known) => (known?.state === 'queued' ? null : undefined));
-    }
-    if (added === 'full')
-      return failure('OVERLOADED', `The queue is full; it holds ${MOST_QUEUED} jobs.`, {
-        retry_after_ms: 10_000,
-      });
-
-    if (stored.written) this.emit({ type: 'job.queued', job_id, trace_id, agent, skill });
-    return { ok: true, data: { job_id } };
   }
 
   /** Ends a job unless it has ended or `when` objects. Undefined if the store is away. */
@@ -170,18 +75,11 @@ export class Jobs {
     const request = readRequest(body);
     if (!request.ok) return request;
 
-    const { op, job_id, timeout_ms = LONGEST_WAIT_MS } = request.data;
+    const { op, job_id, timeout_ms } = request.data;
     if (op === 'cancel') await this.#cancel(job_id, agent);
 
-    let latest: Outcome<Job> = storeAway();
-    await until(
-      op === 'wait' ? performance.now() + Math.min(timeout_ms, LONGEST_WAIT_MS) : 0,
-      async () => {
-        latest = await this.#get(job_id, agent);
-        return latest.ok && latest.data.state !== 'done' ? undefined : true;
-      },
-    );
-    return latest;
+    const look = () => this.#get(job_id, agent);
+    return op === 'wait' ? longPoll(look, ({ state }) => state !== 'done', timeout_ms) : look();
   }
 
   async #get(job_id: string, agent: string): Promise<Outcome<Job>> {

@@ -1,6 +1,6 @@
 import type { Outcome } from '../../contracts/answer.js';
 import type { Call, JobLink, Stage } from '../pipeline/call.js';
-import { storeAway } from './jobs.js';
+import { storeAway } from './job-record.js';
 
 /** A job's version is on record before it starts, so that every later run of it gets the same. */
 export const keepVersion: Stage = (next, { manifest: { version } }) => {

@@ -1,6 +1,6 @@
 import type { Answer } from '../../contracts/answer.js';
 import type { Call } from '../pipeline/call.js';
-import type { JobRecord } from './jobs.js';
+import type { JobRecord } from './job-record.js';
 
 /** How often a job may lose its runner, or ask after one that is silent, before that is its result. */
 const MOST_LOSSES = 4;

@@ -10,7 +10,8 @@ import { readCall } from '../pipeline/read-call.js';
 import type { Catalogue } from '../registry/catalogue.js';
 import type { Wanted } from '../registry/resolver.js';
 import type { Teams } from '../teams/teams.js';
-import type { JobItem, JobRecord, Jobs } from './jobs.js';
+import type { JobItem, JobRecord } from './job-record.js';
+import type { Jobs } from './jobs.js';
 import { Lane } from './lane.js';
 import { nextStep } from './next-step.js';
 

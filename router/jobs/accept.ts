@@ -1,0 +1,84 @@
+import { tooLarge } from '../../bus/messages.js';
+import { NEW } from '../../bus/store.js';
+import { MOST_QUEUED } from '../../bus/work-queue.js';
+import type { Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import type { Emit } from '../../contracts/events.js';
+import { randomHex } from '../../contracts/ids.js';
+import { jsonSize } from '../../contracts/json.js';
+import { conflict, fingerprintOf } from '../keys/key-record.js';
+import { type Call, traceparentOf } from '../pipeline/call.js';
+import { type JobItem, type JobRecord, RECORD_BYTES, STORING_MS, storeAway } from './job-record.js';
+import type { Jobs } from './jobs.js';
+
+interface Services {
+  jobs: Pick<Jobs, 'store' | 'queue'>;
+  emit: Emit;
+  limits: { readonly maxPayload: number };
+}
+
+function itemOf(call: Call): JobItem {
+  const { agent, keyId: job_id = randomHex() } = call;
+  const { skill, version, timeout_ms, session_id, task_id, idempotency_key } = call.request;
+
+  const request = {
+    skill,
+    version,
+    timeout_ms,
+    session_id,
+    task_id,
+    idempotency_key: idempotency_key ?? job_id,
+    trace_id: call.traceId,
+    traceparent: traceparentOf(call),
+    input: JSON.parse(call.sentInput),
+  };
+  return { job_id, agent, owner: call.parent?.skill?.manifest.owner, request };
+}
+
+const newRecord = (job_id: string, call: Call): JobRecord => ({
+  job_id,
+  skill: call.request.skill,
+  state: 'queued',
+  agent: call.agent,
+  trace_id: call.traceId,
+  fingerprint: fingerprintOf(call),
+  accepted_at: Date.now(),
+});
+
+const perhapsQueued = (job_id: string) =>
+  failure('OUTCOME_UNKNOWN', 'The job may or may not have been queued.', { details: { job_id } });
+
+const queueFull = () =>
+  failure('OVERLOADED', `The queue is full; it holds ${MOST_QUEUED} jobs.`, {
+    retry_after_ms: 10_000,
+  });
+
+/** Each step may be repeated, so a call that is sent again finishes what the first began. */
+export async function acceptJob(call: Call, { jobs, emit, limits }: Services): Promise<Outcome> {
+  const { store, queue } = jobs;
+  const item = itemOf(call);
+  const [bytes, room] = [jsonSize(item), limits.maxPayload - RECORD_BYTES];
+  if (bytes > room) return tooLarge('The job', bytes, room);
+
+  const deadline = performance.now() + STORING_MS;
+  const fresh = newRecord(item.job_id, call);
+  const { job_id, trace_id, agent, skill } = fresh;
+
+  const stored = await store.update(job_id, (known) => (known ? undefined : fresh), deadline, NEW);
+  if (!stored?.value) return storeAway();
+  if (stored.value.fingerprint !== fresh.fingerprint) return conflict();
+
+  // The queue drops an id that it has just seen, and a key that was freed may name a new job.
+  const once = `${job_id}.${stored.value.accepted_at}`;
+  const added = stored.value.state === 'queued' ? await queue.add(once, item, deadline) : 'stored';
+  if (added === 'unsure') return perhapsQueued(job_id);
+
+  if (added === 'full') {
+    if (stored.written)
+      await store.update(job_id, (it) => (it?.state === 'queued' ? null : undefined));
+    return queueFull();
+  }
+
+  if (stored.written) emit({ type: 'job.queued', job_id, trace_id, agent, skill });
+  return { ok: true, data: { job_id } };
+}

@@ -1,0 +1,35 @@
+import type { Invocation } from '../../contracts/agent-messages.js';
+import { failure } from '../../contracts/errors.js';
+import type { Job } from '../../contracts/job-messages.js';
+
+export const JOB_STORE = { name: 'skillmesh_jobs', ttlMs: 7 * 24 * 60 * 60 * 1000 };
+
+/** How long accepting a job may take, and room for the rest of a record or an item. */
+export const STORING_MS = 10_000;
+export const RECORD_BYTES = 1024;
+
+/** What waits in the queue. The job's id is also that of the idempotency key it runs under. */
+export interface JobItem {
+  job_id: string;
+  agent: string;
+  /** For a job that a skill started, whose rights it has. */
+  owner?: string;
+  request: Invocation;
+}
+
+export interface JobRecord extends Job {
+  agent: string;
+  trace_id: string;
+  fingerprint: string;
+  accepted_at: number;
+  /** The one that it began with. */
+  version?: string;
+  /** An attempt may be under way, which its worker must stop. */
+  cancelling?: boolean;
+  /** How often a run ended without a word from its runner. */
+  losses?: number;
+  /** A workflow that waits between two steps. Only its worker can end it, by undoing them. */
+  begun?: boolean;
+}
+
+export const storeAway = () => failure('SKILL_UNAVAILABLE', 'Jobs cannot be reached just now.');
