@@ -1,8 +1,8 @@
 import type { Bus } from './connection.js';
 import type { Logger } from './logger.js';
 import type { Subscription } from './messages.js';
+import { VERSION } from './package.js';
 import { serve } from './serve.js';
-import { VERSION } from './version.js';
 
 export interface Endpoint {
   name: string;

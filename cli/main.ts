@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { VERSION } from '../bus/version.js';
+import { VERSION } from '../bus/package.js';
 import { SetupError } from '../contracts/errors.js';
 import { COMMANDS } from './commands/index.js';
 import { exit, FAILED, WRONG_USAGE, watchOutput } from './exit.js';

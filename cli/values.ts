@@ -1,5 +1,6 @@
 // Parsers for the values of flags. What they refuse is wrong usage.
 import { InvalidArgumentError } from 'commander';
+import { isRealDay } from '../contracts/days.js';
 import { DURATION, millisecondsIn } from '../contracts/duration.js';
 import { isSkillName, TOKEN } from '../contracts/names.js';
 
@@ -52,8 +53,7 @@ const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d
 export function moment(text: string): Date {
   const [, day, time = '00:00'] = TIME.exec(text.trim().toUpperCase()) ?? [];
 
-  // Date would take 30 February for a day in March.
-  if (day && new Date(day).toJSON()?.startsWith(day)) {
+  if (day && isRealDay(day)) {
     const date = new Date(`${day}T${time}`);
     if (!Number.isNaN(date.getTime())) return date;
   }

@@ -5,7 +5,7 @@ import {
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import type { Logger } from '../../bus/logger.js';
-import { VERSION } from '../../bus/version.js';
+import { VERSION } from '../../bus/package.js';
 import { failure } from '../../contracts/errors.js';
 import { isObject } from '../../contracts/json.js';
 import { MCP_NAME } from '../../contracts/mcp.js';

@@ -3,6 +3,7 @@ import type { Failure, Outcome } from '../../contracts/answer.js';
 import { cancelled, failure, messageOf } from '../../contracts/errors.js';
 import { parsedOrNot } from '../../contracts/json-text.js';
 import { clip } from '../../contracts/text.js';
+import { holdsLogin, httpUrl } from '../../contracts/urls.js';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const MOST_REPLY_BYTES = 8 * 2 ** 20;
@@ -47,8 +48,8 @@ export function endpointOf(options: ModelOptions = {}): Outcome<Endpoint> {
     );
   }
 
-  const url = URL.canParse(base) ? new URL(base) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+  const url = httpUrl(base);
+  if (!url || holdsLogin(url)) {
     return unusable("The model's URL must start with http:// or https://, and hold no password.");
   }
   if (/[^!-~]/.test(key ?? ''))

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -41,7 +41,7 @@ export async function downloadRelease(
   if (!expected) throw new Error(`the release's SHA256SUMS lists no ${archive}.`);
 
   const bytes = await download(`${releaseUrl}/${archive}`, { onProgress, signal });
-  const actual = createHash('sha256').update(bytes).digest('hex');
+  const actual = hash('sha256', bytes);
   if (actual !== expected) {
     throw new Error(`the checksum of ${archive} is ${actual}, but should be ${expected}.`);
   }

@@ -1,14 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Client } from '../../agents/client.js';
+import { DAY_MS, dayOf } from '../../contracts/days.js';
 import { valueAt } from '../../contracts/schema/walk.js';
 import { errorText, note, print } from '../output.js';
 
 const REPORT = 'generate_weekly_report';
-const DAY_MS = 24 * 60 * 60 * 1000;
 /** On a busy machine, skills may join after their runner has started. */
 const PATIENCE_MS = 30_000;
-
-const dayOf = (time: number) => new Date(time).toISOString().slice(0, 10);
 
 async function untilOffered(client: Client, skill: string): Promise<void> {
   const deadline = performance.now() + PATIENCE_MS;

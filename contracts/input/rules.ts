@@ -1,5 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import type { Warning } from '../answer.js';
+import { DAY_MS, dayOf, isRealDay } from '../days.js';
 import { Closed, Label } from '../fields.js';
 import { isObject, type JsonObject, pathText } from '../json.js';
 import { choices } from '../schema/expectation.js';
@@ -21,7 +22,6 @@ export type InputRule = Static<typeof InputRule>;
 export type InputRules = Record<string, InputRule>;
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?$/i;
-const DAY_MS = 24 * 60 * 60 * 1000;
 
 type Visit = (holder: JsonObject, key: string, path: (string | number)[]) => void;
 
@@ -65,16 +65,14 @@ export function truncateFields(input: unknown, rules: InputRules): Warning[] {
 
 /** Whole days in UTC, so that "today" is always inside the window. */
 function outsideWindow(value: unknown, window: NonNullable<InputRule['date_window']>, now: number) {
-  const day = (time: number) => new Date(time).toISOString().slice(0, 10);
-  const first = window.past_days === undefined ? undefined : day(now - window.past_days * DAY_MS);
+  const first = window.past_days === undefined ? undefined : dayOf(now - window.past_days * DAY_MS);
   const last =
-    window.future_days === undefined ? undefined : day(now + window.future_days * DAY_MS);
+    window.future_days === undefined ? undefined : dayOf(now + window.future_days * DAY_MS);
 
-  // Date would take 30 February for a day in March.
   const date = typeof value === 'string' && ISO_TIME.exec(value)?.[1];
-  const isIso = date && new Date(date).toJSON()?.startsWith(date);
+  const isIso = date && isRealDay(date);
   const time = isIso ? Date.parse(value.replace(/([T ][\d:.]+)$/i, '$1Z')) : Number.NaN;
-  if (!Number.isNaN(time) && day(time) >= (first ?? '') && day(time) <= (last ?? 'z')) return;
+  if (!Number.isNaN(time) && dayOf(time) >= (first ?? '') && dayOf(time) <= (last ?? 'z')) return;
 
   return ['a date', first && `from ${first}`, last && `up to ${last}`].filter(Boolean).join(' ');
 }

@@ -1,5 +1,6 @@
-import { createRequire } from 'node:module';
+import { isInstalled } from '../../bus/package.js';
 import { SetupError } from '../../contracts/errors.js';
+import { httpUrl } from '../../contracts/urls.js';
 
 /** Optional peers, in the last versions that run on Node 20. */
 const PACKAGES = {
@@ -8,14 +9,6 @@ const PACKAGES = {
   '@opentelemetry/resources': '2',
   '@opentelemetry/exporter-trace-otlp-proto': '0.223',
 };
-
-function isInstalled(name: string): boolean {
-  try {
-    return Boolean(createRequire(import.meta.url).resolve(name));
-  } catch {
-    return false;
-  }
-}
 
 /** The variable for traces alone wins over the general one. */
 function setting(name: string): [variable: string, value: string] {
@@ -33,7 +26,7 @@ export function checkSetUp(): void {
   }
 
   const [urlVariable, url] = setting('ENDPOINT');
-  if (!/^https?:$/.test(URL.parse(url)?.protocol ?? '')) {
+  if (!httpUrl(url)) {
     throw new SetupError(`Set ${urlVariable} to a collector's URL, with http:// or https://.`);
   }
 

@@ -9,7 +9,7 @@ import {
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { type ReadableSpan, TracerProvider } from '@opentelemetry/sdk-trace';
 import { Type } from '@sinclair/typebox';
-import { VERSION } from '../../bus/version.js';
+import { VERSION } from '../../bus/package.js';
 import { EVENTS, type MeshEvent } from '../../contracts/events.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { startOf } from '../calls.js';

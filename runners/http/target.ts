@@ -1,6 +1,7 @@
 import querystring from 'node:querystring';
 import { SetupError } from '../../contracts/errors.js';
 import type { Manifest } from '../../contracts/manifest.js';
+import { holdsLogin, httpUrl } from '../../contracts/urls.js';
 import { resolveVariables } from '../config.js';
 import { type Mask, maskOf } from '../secrets.js';
 import { CALL_HEADERS } from './call-headers.js';
@@ -32,9 +33,9 @@ function encodeInUrl(value: string, before: string, after: string): string {
 }
 
 function readUrl(text: string, field: string): URL {
-  const url = URL.parse(text);
+  const url = httpUrl(text);
 
-  if (!url || !['http:', 'https:'].includes(url.protocol)) {
+  if (!url) {
     throw new SetupError(`${field}: expected a URL that starts with http:// or https://`);
   }
   if (url.hash) throw new SetupError(`${field}: what follows a # is never sent; write it as %23`);
@@ -63,7 +64,7 @@ export function resolveEndpoint(
   const url = readUrl(resolveVariables(fields.url, written.url, encodeInUrl).resolved, fields.url);
   const headers: Record<string, string> = {};
 
-  if (url.username || url.password) {
+  if (holdsLogin(url)) {
     const login = querystring.unescape(`${url.username}:${url.password}`);
     const token = Buffer.from(login).toString('base64');
 

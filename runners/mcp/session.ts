@@ -9,7 +9,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { VERSION } from '../../bus/version.js';
+import { VERSION } from '../../bus/package.js';
 import { SetupError } from '../../contracts/errors.js';
 import { MCP_NAME } from '../../contracts/mcp.js';
 import { START_MS } from '../host.js';

@@ -1,20 +1,16 @@
-import { createRequire } from 'node:module';
+import { isInstalled } from '../../../bus/package.js';
 import { SetupError } from '../../../contracts/errors.js';
+import { holdsLogin, httpUrl } from '../../../contracts/urls.js';
 import { endpointModel } from './endpoint-model.js';
 import { LocalModel } from './local-model.js';
 import { DEFAULT_MODEL, type EmbeddingOptions, LOCAL_LIBRARY, type Model } from './model.js';
 
-export function hasLocalLibrary(): boolean {
-  try {
-    return Boolean(createRequire(import.meta.url).resolve(LOCAL_LIBRARY));
-  } catch {
-    return false;
-  }
-}
+export const hasLocalLibrary = (): boolean => isInstalled(LOCAL_LIBRARY);
 
 function checkUrl(url: string): void {
-  const parsed = URL.canParse(url) ? new URL(url) : undefined;
-  if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) {
+  const parsed = httpUrl(url);
+
+  if (!parsed || holdsLogin(parsed)) {
     throw new SetupError(
       'The embedding URL must start with http:// or https://, and hold no password.',
     );
