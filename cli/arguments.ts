@@ -1,9 +1,7 @@
 import type { Command } from 'commander';
 import { messageOf } from '../contracts/errors.js';
+import { MAX_MESSAGE_BYTES } from '../contracts/limits.js';
 import { utf8 } from '../contracts/text.js';
-
-/** No NATS server takes a larger message. */
-const MOST_STDIN_MIB = 64;
 
 /** Reads `name` or `name@range`. */
 export function skillAndVersion(text: string): { skill: string; version?: string } {
@@ -32,8 +30,8 @@ async function readStdin(command: Command): Promise<string> {
 
   for await (const chunk of process.stdin) {
     bytes += chunk.length;
-    if (bytes > MOST_STDIN_MIB * 2 ** 20) {
-      command.error(`error: the input is larger than ${MOST_STDIN_MIB} MiB.`);
+    if (bytes > MAX_MESSAGE_BYTES) {
+      command.error(`error: the input is larger than ${MAX_MESSAGE_BYTES / 2 ** 20} MiB.`);
     }
     chunks.push(chunk);
   }

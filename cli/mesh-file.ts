@@ -1,11 +1,9 @@
 import type { Outcome } from '../contracts/answer.js';
 import { failure } from '../contracts/errors.js';
+import { MAX_MESSAGE_BYTES } from '../contracts/limits.js';
 import { type MeshConfig, readMeshConfig } from '../contracts/mesh-config.js';
 import { causeOf, readTextFile } from '../runners/folders/text-file.js';
 import { parseYaml } from '../runners/folders/yaml-text.js';
-
-/** No NATS server takes a larger message. */
-const MOST_BYTES = 64 * 2 ** 20;
 
 const numbers = (key: unknown, value: unknown) =>
   key === 'threshold' && typeof value === 'string' && /^-?\d*\.?\d+$/.test(value)
@@ -22,7 +20,7 @@ export async function readMeshFile(file: string): Promise<Outcome<MeshConfig>> {
   try {
     // Nearly every value is a name, so a team called 007 or true keeps its spelling.
     const options = { schema: 'failsafe', maxAliasCount: 100_000, reviver: numbers };
-    const config = readMeshConfig(parseYaml(await readTextFile(file, MOST_BYTES), options));
+    const config = readMeshConfig(parseYaml(await readTextFile(file, MAX_MESSAGE_BYTES), options));
 
     return config.ok
       ? config

@@ -1,5 +1,5 @@
 import { type Static, Type } from '@sinclair/typebox';
-import { Milliseconds, OneOf, SkillName, Token } from './fields.js';
+import { Milliseconds, OneOf, SkillName, Time, Token } from './fields.js';
 
 const Reason = Type.String({ maxLength: 500 });
 const State = OneOf('pending', 'approved', 'denied', 'spent', 'expired');
@@ -12,7 +12,7 @@ export const Approval = Type.Object({
   version: Type.String(),
   input: Type.Unknown(),
   summary: Type.String({ description: 'What the dry run said that the call would do.' }),
-  expires_at: Type.String({ format: 'date-time' }),
+  expires_at: Time,
   approver: Type.Optional(Token),
   reason: Type.Optional(Reason),
 });

@@ -1,6 +1,6 @@
 import { type Static, type TProperties, Type } from '@sinclair/typebox';
 import { Promotion, SkillState } from './admin-messages.js';
-import { Code, OneOf } from './fields.js';
+import { Code, OneOf, Time } from './fields.js';
 import { Candidate, FindMode } from './find-messages.js';
 import { Evidence, Rollback, Rollout } from './rollout-messages.js';
 import { Slo } from './slo.js';
@@ -10,7 +10,7 @@ const event = <Name extends string, Fields extends TProperties>(type: Name, fiel
   Type.Object({
     id: Type.String(),
     type: Type.Literal(type),
-    time: Type.String({ format: 'date-time' }),
+    time: Time,
     ...fields,
   });
 

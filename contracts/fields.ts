@@ -30,6 +30,10 @@ export const Code = Type.String({
   'x-expected': 'a code in capitals, such as ORDER_NOT_FOUND',
 });
 
+export const Text = Type.String({ pattern: '\\S', 'x-expected': 'some text' });
+export const Time = Type.String({ format: 'date-time' });
+export const AnyObject = Type.Unsafe<Record<string, unknown>>({ type: 'object' });
+
 export const Label = Type.String({ minLength: 1, maxLength: 256 });
 
 export const RequestId = Type.Union([Label, Type.Integer()]);

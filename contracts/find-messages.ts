@@ -1,6 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Card } from './cards.js';
-import { Closed, Label, OneOf, SkillName, Token } from './fields.js';
+import { Closed, Label, OneOf, SkillName, Text, Token } from './fields.js';
 
 export const DEFAULT_TOP_K = 5;
 export const MAX_TOP_K = 10;
@@ -8,7 +8,7 @@ export const MAX_TOP_K = 10;
 export const LONGEST_REQUEST = 2000;
 
 export const FindRequest = Type.Object({
-  query: Type.String({ pattern: '\\S', 'x-expected': 'some text' }),
+  query: Text,
   top_k: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_TOP_K })),
   tags: Type.Optional(Type.Array(Label, { maxItems: 64 })),
   session_id: Type.Optional(Label),

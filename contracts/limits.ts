@@ -8,6 +8,8 @@ export const MAX_NESTING = 16;
 export const MAX_BATCH = 1000;
 export const MAX_PROGRESS_BYTES = 4096;
 export const MAX_MANIFEST_BYTES = 256 * 1024;
+/** No NATS server takes a larger message, however it is configured. */
+export const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
 
 export const DEFAULT_TIMEOUT_MS = 10_000;
 export const MAX_TIMEOUT_MS = 24 * 60 * 60 * 1000;

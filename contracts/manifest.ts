@@ -1,13 +1,21 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { MAX_ZONE_KEYS, Values } from './context-messages.js';
-import { Closed, Code, Label, OneOf, SkillName, Timeout, Token, Version } from './fields.js';
+import {
+  AnyObject,
+  Closed,
+  Code,
+  Label,
+  OneOf,
+  SkillName,
+  Text,
+  Timeout,
+  Token,
+  Version,
+} from './fields.js';
 import { InputRule } from './input/rules.js';
 import { TOKEN } from './names.js';
 import { Slo } from './slo.js';
 import { Workflow } from './workflow.js';
-
-const Text = Type.String({ pattern: '\\S', 'x-expected': 'some text' });
-const AnyObject = Type.Unsafe<Record<string, unknown>>({ type: 'object' });
 
 const Keys = Type.Array(Label, { maxItems: MAX_ZONE_KEYS });
 

@@ -1,8 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
-import { Code, Label, Milliseconds, OneOf, SkillName, Version } from './fields.js';
+import { Code, Label, Milliseconds, OneOf, SkillName, Time, Version } from './fields.js';
 
 const Percent = Type.Number({ minimum: 0.01, maximum: 100 });
-const Time = Type.String({ format: 'date-time' });
 
 export const ShadowRequest = Type.Object({
   skill: SkillName,

@@ -11,6 +11,7 @@ import {
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { VERSION } from '../../bus/package.js';
 import { SetupError } from '../../contracts/errors.js';
+import { MAX_MESSAGE_BYTES } from '../../contracts/limits.js';
 import { MCP_NAME } from '../../contracts/mcp.js';
 import { START_MS } from '../host.js';
 import { eachLine } from '../processes/lines.js';
@@ -20,8 +21,6 @@ const LIST_MS = 30_000;
 const MOST_TOOLS = 10_000;
 const MOST_PAGES = 1000;
 const LONGEST_LINE = 64 * 1024;
-/** A longer message ends the connection. No NATS server could carry it. */
-const MOST_MESSAGE_BYTES = 64 * 2 ** 20;
 
 /** The SDK's own reading refuses a whole list for one bad tool. */
 const Page = fromJsonSchema<{ tools: unknown[]; nextCursor?: unknown }>({
@@ -49,7 +48,8 @@ function transportTo(address: Address, { onOutput }: Listeners): Transport {
   const transport = new StdioClientTransport({
     ...address,
     stderr: 'pipe',
-    maxBufferSize: MOST_MESSAGE_BYTES,
+    // A longer message ends the connection.
+    maxBufferSize: MAX_MESSAGE_BYTES,
   });
   eachLine(transport.stderr as Readable, LONGEST_LINE, onOutput);
   return transport;

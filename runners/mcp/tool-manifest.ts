@@ -2,6 +2,7 @@ import { type Static, Type } from '@sinclair/typebox';
 import type { Outcome } from '../../contracts/answer.js';
 import { checkManifest } from '../../contracts/check-manifest.js';
 import { failure } from '../../contracts/errors.js';
+import { AnyObject } from '../../contracts/fields.js';
 import { isObject, jsonFlaw, sha256 } from '../../contracts/json.js';
 import type { Manifest } from '../../contracts/manifest.js';
 import { isSkillName } from '../../contracts/names.js';
@@ -17,8 +18,6 @@ export const TOOL_ERROR = 'TOOL_ERROR';
 
 /** What MCP clients allow a call, and so what servers are written for. */
 const TIMEOUT_MS = 60_000;
-
-const AnyObject = Type.Unsafe<Schema>({ type: 'object' });
 
 const Tool = Type.Object({
   name: Type.String({ minLength: 1 }),

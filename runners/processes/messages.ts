@@ -12,9 +12,6 @@ import type { Report } from '../meter.js';
  */
 export const CHANNEL_FD = 3;
 
-/** No NATS server takes a larger message. */
-export const MOST_LINE_CHARACTERS = 64 * 2 ** 20;
-
 export interface Start {
   op: 'start';
   file: string;

@@ -3,8 +3,9 @@ import type { Duplex, Readable } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
 import pidusage from 'pidusage';
 import { messageOf } from '../../contracts/errors.js';
+import { MAX_MESSAGE_BYTES } from '../../contracts/limits.js';
 import { eachLine } from './lines.js';
-import { CHANNEL_FD, type FromChild, MOST_LINE_CHARACTERS, type ToChild } from './messages.js';
+import { CHANNEL_FD, type FromChild, type ToChild } from './messages.js';
 import { programFor } from './program.js';
 
 const MEMORY_CHECK_MS = 100;
@@ -59,7 +60,7 @@ export function spawnSkillProcess({ file, memoryMb, onMessage, onOutput }: Optio
   const memoryTimer = memoryMb ? setInterval(checkMemory, MEMORY_CHECK_MS) : undefined;
 
   channel.on('error', () => {});
-  eachLine(channel, MOST_LINE_CHARACTERS, (line) => {
+  eachLine(channel, MAX_MESSAGE_BYTES, (line) => {
     try {
       onMessage(JSON.parse(line));
     } catch {
