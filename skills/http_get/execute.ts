@@ -1,6 +1,6 @@
 import type { SkillContext } from 'skillmesh';
 import { clip } from '../lib/clip.js';
-import { WebClient, type WebConfig } from '../lib/web-client.js';
+import type { WebDeps } from '../lib/web-deps.js';
 
 interface Input {
   url: string;
@@ -8,19 +8,9 @@ interface Input {
   max_chars: number;
 }
 
-interface Deps {
-  web: WebClient;
-}
+export { setup, teardown } from '../lib/web-deps.js';
 
-export function setup(config: WebConfig): Deps {
-  return { web: new WebClient(config) };
-}
-
-export function teardown({ web }: Deps): Promise<void> {
-  return web.close();
-}
-
-export default async function execute(input: Input, ctx: SkillContext<Deps>) {
+export default async function execute(input: Input, ctx: SkillContext<WebDeps>) {
   const { href } = ctx.deps.web.target(input.url);
   const response = await ctx.usage.upstream(ctx.deps.web.get(href, input.accept, ctx.signal));
   ctx.metrics.increment('http_get_bytes_total', response.bytes);
@@ -34,7 +24,7 @@ export default async function execute(input: Input, ctx: SkillContext<Deps>) {
   };
 }
 
-export function dryRun(input: Input, ctx: SkillContext<Deps>) {
+export function dryRun(input: Input, ctx: SkillContext<WebDeps>) {
   const { href } = ctx.deps.web.target(input.url);
   return { summary: `Would send GET ${href}`, url: href };
 }

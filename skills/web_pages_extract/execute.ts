@@ -1,6 +1,6 @@
 import { type SkillContext, SkillError } from 'skillmesh';
 import { clip } from '../lib/clip.js';
-import { WebClient, type WebConfig } from '../lib/web-client.js';
+import type { WebDeps } from '../lib/web-deps.js';
 import { extract } from './extract.js';
 
 const ACCEPT = 'text/html, application/xhtml+xml, text/*;q=0.8';
@@ -12,19 +12,9 @@ interface Input {
   max_links: number;
 }
 
-interface Deps {
-  web: WebClient;
-}
+export { setup, teardown } from '../lib/web-deps.js';
 
-export function setup(config: WebConfig): Deps {
-  return { web: new WebClient(config) };
-}
-
-export function teardown({ web }: Deps): Promise<void> {
-  return web.close();
-}
-
-export default async function execute(input: Input, ctx: SkillContext<Deps>) {
+export default async function execute(input: Input, ctx: SkillContext<WebDeps>) {
   const pages = await Promise.all(
     input.urls.map((url) => readPage(url, input, ctx).catch((error) => failedPage(url, error))),
   );
@@ -35,7 +25,7 @@ export default async function execute(input: Input, ctx: SkillContext<Deps>) {
   return { pages };
 }
 
-export function dryRun(input: Input, ctx: SkillContext<Deps>) {
+export function dryRun(input: Input, ctx: SkillContext<WebDeps>) {
   const pages = input.urls.map((url) => {
     try {
       ctx.deps.web.target(url);
@@ -49,7 +39,7 @@ export function dryRun(input: Input, ctx: SkillContext<Deps>) {
   return { summary: `Would fetch ${count} of ${pages.length} pages.`, pages };
 }
 
-async function readPage(url: string, input: Input, ctx: SkillContext<Deps>) {
+async function readPage(url: string, input: Input, ctx: SkillContext<WebDeps>) {
   const response = await ctx.usage.upstream(ctx.deps.web.get(url, ACCEPT, ctx.signal));
 
   const { title, text, links } = HTML_TYPES.has(response.type)
