@@ -2,9 +2,10 @@
 import { CommanderError } from 'commander';
 import { VERSION } from '../bus/package.js';
 import { SetupError } from '../contracts/errors.js';
+import { printable } from '../contracts/text.js';
 import { COMMANDS } from './commands/index.js';
 import { exit, FAILED, WRONG_USAGE, watchOutput } from './exit.js';
-import { note, printable } from './output.js';
+import { note } from './output.js';
 import { CommandWithSettings } from './settings.js';
 
 const program = new CommandWithSettings('skillmesh')

@@ -1,12 +1,6 @@
 import type { Failure, MeshError, Outcome } from '../contracts/answer.js';
+import { printable } from '../contracts/text.js';
 import { FAILED } from './exit.js';
-
-/** What could move the cursor, recolour the terminal or reverse the text that follows. */
-const CONTROLS = /(?![\n\t])[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
-
-/** Writes control characters as JSON escapes, so JSON text keeps its meaning. */
-export const printable = (text: string): string =>
-  text.replace(CONTROLS, (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 /** For a cell or a log line, where a line break in foreign text could pass for another row. */
 export const oneLine = (text: string): string => printable(text.replace(/\s+/g, ' ').trim());

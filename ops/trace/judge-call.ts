@@ -66,6 +66,10 @@ function whyItFailed(span: CallSpan, parent?: CallEvent): Finding | undefined {
     );
   }
 
+  // The session is the agent's, however deep the call that needs it.
+  if (code === 'CONTEXT_MISSING')
+    return blame('arguments', call, `${skill} needs a value that ${call.agent}'s session lacks.`);
+
   if (hasBadArguments(call)) {
     return parent
       ? blame('skill', parent, `${parent.skill} gave ${skill} bad input: ${badArguments(call)}.`)

@@ -4,7 +4,7 @@ import { type CliOptions, runCli, startCli } from '../support/cli.js';
 import { startMesh, type TestMesh } from '../support/mesh.js';
 import { reservePort } from '../support/ports.js';
 
-const HOSTILE = 'a\u001b[2J\u009b31m\u202eb\r';
+const HOSTILE = 'a\u001b[2J\u009b31m\u202e\u200bb\r';
 
 const skills = [
   defineSkill({ name: 'same', description: 'Returns its input.', execute: async (input) => input }),
@@ -94,7 +94,7 @@ describe.concurrent('call', () => {
     const { stdout } = await call(['same', '-'], { input: `\ufeff${JSON.stringify(input)}\r\n` });
 
     expect(JSON.parse(stdout)).toEqual(input);
-    expect(stdout).toContain('a\\u001b[2J\\u009b31m\\u202eb\\r');
+    expect(stdout).toContain('a\\u001b[2J\\u009b31m\\u202e\\u200bb\\r');
   });
 
   test('ends quietly when its reader leaves', async () => {
@@ -109,7 +109,7 @@ describe.concurrent('call', () => {
     expect(await call(['refuse', '--trace-id', 't-2'])).toMatchObject({
       code: 1,
       stdout: '',
-      stderr: 'NO: a\\u001b[2J\\u009b31m\\u202eb\\u000d\nAsk nicely.\ntrace_id: t-2\n',
+      stderr: 'NO: a\\u001b[2J\\u009b31m\\u202e\\u200bb\\u000d\nAsk nicely.\ntrace_id: t-2\n',
     });
   });
 

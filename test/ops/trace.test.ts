@@ -54,6 +54,11 @@ const shop = await startShop([
       throw new Error((await ctx.invoke('get_order', {})).error.code);
     },
   }),
+  skill('mine', {
+    input_schema: { type: 'object', properties: { user_id: { type: 'string' } } },
+    bind: { user_id: '{{user.id}}' },
+  }),
+  workflow('personal', [{ id: 'only', skill: 'mine' }]),
   workflow('flow', [
     { id: 'first', skill: 'stumble' },
     { id: 'second', skill: 'work', input: { upstream_ms: 2100 } },
@@ -173,6 +178,7 @@ test.each([
   ['patient', {}, {}, 'upstream', 'patient'],
   ['tolerant', {}, {}, 'skill', 'tolerant'],
   ['careless', {}, {}, 'skill', 'careless'],
+  ['personal', {}, {}, 'arguments', 'mine'],
   ['invented', {}, {}, 'choice', 'invented'],
   ['refund', { id: 1 }, {}, 'mesh', 'refund'],
 ])('%s with %j %j is the fault of: %s', async (name, input, options, fault, skill) => {

@@ -44,12 +44,3 @@ export const minuteOf = (when: number) => clocks.format(when).slice(0, 5);
 
 /** The end of an id, since those that begin with the time all begin alike. */
 export const shortId = (id: string) => (id.length > 20 ? `…${id.slice(-8)}` : id);
-
-/** All that is drawn as nothing, but for the joiners and selectors that emoji and scripts need. */
-const UNSEEN = /(?!\p{Join_Control}|\ufe0e|\ufe0f)\p{Default_Ignorable_Code_Point}/gu;
-
-const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-
-/** Marks that hide, or reverse the text around them, could make an approval read as another. */
-export const unmasked = (text: string) =>
-  text.replace(UNSEEN, (mark) => mark.split('').map(escaped).join(''));

@@ -94,10 +94,14 @@ workflow:
 
 examples:
   - input: { order_id: "10000003", reason: Too small. }
+    context: &ada { user: { id: ada } }
     output: { outcome: refunded, amount_cents: 4900 }
   - input: { order_id: "10000003", reason: Not good. }
+    context: *ada
     output: { outcome: question }
   - input: { order_id: "10000003", reason: Just not good., clarified: true }
+    context: *ada
     output: { outcome: handed_over, ticket_id: t-1 }
   - input: { order_id: "10000001", reason: Too small. }
+    context: *ada
     error: NOT_RETURNABLE

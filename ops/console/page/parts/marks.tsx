@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
+import { printable } from '../../../../contracts/text.js';
 import type { Condition } from '../../catalogue.js';
-import { unmasked, whole } from '../format.js';
+import { whole } from '../format.js';
 
 const LONGEST_JSON = 500_000;
 
@@ -43,7 +44,7 @@ export function Json({ value }: { value: unknown }) {
 
   return (
     <>
-      <pre class="json">{unmasked(text.slice(0, LONGEST_JSON))}</pre>
+      <pre class="json">{printable(text.slice(0, LONGEST_JSON))}</pre>
       {text.length > LONGEST_JSON && (
         <p class="ink warn">
           These are the first {whole(LONGEST_JSON)} of {whole(text.length)} characters.

@@ -1,9 +1,10 @@
 import { useState } from 'preact/hooks';
 import type { Approval } from '../../../../contracts/approval-messages.js';
+import { printable } from '../../../../contracts/text.js';
 import { OFTEN_MS, useAnswer } from '../data/answers.js';
 import { ask } from '../data/api.js';
 import { skillHref, traceHref } from '../data/route.js';
-import { clock, unmasked } from '../format.js';
+import { clock } from '../format.js';
 import { Confirm } from '../parts/confirm.js';
 import { useRoom } from '../parts/controls.js';
 import { Card, Heading } from '../parts/layout.js';
@@ -29,7 +30,7 @@ function Pending({ approval, onDecide }: { approval: Approval; onDecide(it: Deci
   return (
     <Card title={title} aside={`expires at ${clock(expires_at)}`}>
       <div class="body stack">
-        <p class="lead">{unmasked(summary)}</p>
+        <p class="lead">{printable(summary)}</p>
         <Json value={input} />
         <div class="row">
           <button
@@ -63,7 +64,7 @@ function Decide({ op, approval, onClose }: Deciding & { onClose(done: boolean): 
       act={() => ask('decide', { op, approval_id, reason: reason.trim() || undefined })}
       onClose={onClose}
     >
-      <p class="lead">{unmasked(summary)}</p>
+      <p class="lead">{printable(summary)}</p>
       <Json value={input} />
       {op === 'deny' && (
         <label>
