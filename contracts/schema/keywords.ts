@@ -1,5 +1,4 @@
 import { _, type Ajv, type CodeKeywordDefinition } from 'ajv';
-import ucs2length from 'ajv/dist/runtime/ucs2length.js';
 import { canonicalJson } from '../json.js';
 
 /** Real patterns such as `[\w\-\_]` are errors under the Unicode flag, and fine without it. */
@@ -21,10 +20,16 @@ function isMultiple(step: number, value: number): boolean {
 const isUnique = (wanted: boolean, items: unknown[]) =>
   !wanted || new Set(items.map(canonicalJson)).size === items.length;
 
+function charactersIn(text: string): number {
+  let count = 0;
+  for (const _character of text) count++;
+  return count;
+}
+
 /** A character is one or two UTF-16 units, so only a text near a bound needs counting. */
 const checkLength: CodeKeywordDefinition['code'] = (cxt) => {
   const { gen, data, schema: bound, keyword } = cxt;
-  const count = gen.scopeValue('func', { ref: ucs2length.default });
+  const count = gen.scopeValue('func', { ref: charactersIn });
 
   cxt.fail(
     keyword === 'maxLength'

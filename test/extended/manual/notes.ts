@@ -36,6 +36,7 @@ const swap = (from: string, to: string): Note => ({ prepare: (code) => code.repl
 const WIRE = exempt('wire.test.ts runs it.');
 const SDKS = exempt('agent-sdks.test.ts compiles and runs it.');
 const SAMPLE = exempt('It is output, with the times and counts of one run.');
+const DIAGRAM = exempt('It is a diagram.');
 const OFFLINE: Note = { prepare: (line) => `${line} --dry-run`, prints: 'Would' };
 
 const printedBy = (line: string): Note => ({
@@ -132,17 +133,26 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
     'mesh.decision': { fails: 'CONFIRMATION_REQUIRED' },
     ' ID ': {
       async prepare(line, { mesh }) {
-        const { error } = await mesh.invoke('refund_order', { order_id: ORDER, amount: 200 });
+        // An approved call would run, so each line gets its own.
+        const amount = 200 + line.length;
+        const { error } = await mesh.invoke('refund_order', { order_id: ORDER, amount });
         return line.replace('ID', error.details.approval_id);
       },
     },
   },
-  'docs/bundled-skills.md': { 'https://': OFFLINE },
+  'docs/architecture.md': { '──': DIAGRAM },
+  'docs/bundled-skills.md': { http_get: OFFLINE, web_pages_extract: OFFLINE },
   'docs/commands.md': {
     '# from now on': { until: 'Following events' },
     '--since 15m': { until: 'Following events' },
     '| jq': swap('| jq .', ''),
     '--skill get_order': { until: 'Following events' },
+  },
+  'docs/console.md': {
+    'skillmesh dev': exempt("The test's own mesh is this command."),
+    'already running': { ...swap('console', 'console --port 0'), until: 'http://' },
+    'export SKILLMESH': exempt('It is for the next line.'),
+    '--host': exempt('It listens beyond loopback.'),
   },
   'docs/context.md': {
     'skillmesh tail': { until: 'Following events' },
@@ -193,14 +203,15 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
     'Use when:': {
       async check(card, { mesh }) {
         const found = await mesh.find('get_order');
-        expect(mesh.offer(found.data, { format: 'prompt' }).prompt).toContain(card.trim());
+        const { prompt } = mesh.offer(found.data, { format: 'prompt' });
+        expect(prompt).toContain(card.trim());
       },
     },
     'check-tools.ts': exempt('It needs a public data set.'),
   },
   'docs/monitoring.md': { 'skillmesh otlp': exempt('It needs a collector. See otlp.test.ts.') },
   'docs/protocol.md': {
-    'agent ── ': exempt('It is a diagram.'),
+    'agent ── ': DIAGRAM,
     'import nats': WIRE,
     'package main': WIRE,
     '.venv/': WIRE,
@@ -247,6 +258,14 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
           'skills/pay/execute.js': '',
         });
         expect((await start(`skillmesh lint ${dir}/skills`).ended).stdout).toContain(code);
+      },
+    },
+    '--export': {
+      async prepare(line, { cwd, mesh, start }) {
+        writeFiles(cwd, { 'mesh.yaml': 'routing: { keep_requests: all }' });
+        await start('skillmesh apply').ended;
+        await mesh.find('Where is my parcel?');
+        return line;
       },
     },
     'RANKED ABOVE': exempt('It is output, of a ranking that goes wrong.'),

@@ -44,8 +44,10 @@ async function runShell(block: Block, project: Project) {
     expect(complaintAbout(written)).toBeUndefined();
     if (note.exempt || NOT_RUN.some(([pattern]) => pattern.test(written))) continue;
 
-    // Without a note, nothing runs that is another program or might reach another host.
-    const isPlain = /^(npx )?skillmesh /.test(written) && !written.includes('://');
+    // Without a note, nothing runs that is another program or names an address or takes a fixed port.
+    const isPlain =
+      /^(npx )?skillmesh /.test(written) &&
+      !/:\/\/|-(host|port) |skillmesh (dev|console)/.test(written);
     if (!isPlain && !note.prepare) throw new Error(`No rule covers ${written}`);
 
     const line = (await note.prepare?.(written, project, printed)) ?? written;

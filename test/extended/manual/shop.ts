@@ -3,6 +3,7 @@ import { skill } from '../../support/skills.js';
 
 export const ORDER = '10203040';
 
+const text = { type: 'string' };
 const order_id = { type: 'string', pattern: '^\\d{8}$' };
 
 /** Refuses any other field, so that an example cannot invent one. */
@@ -30,7 +31,6 @@ export default async function execute({ order_id }, ctx) {
   return ctx.deps.payments.refund(order.data.total);
 }`;
 
-const text = { type: 'string' };
 const quote = (version: string) => skill('quote', { version, read_only: true, idempotent: true });
 
 export const RELEASED = [
@@ -40,7 +40,7 @@ export const RELEASED = [
     not_for: ['Refunds.'],
     read_only: true,
     idempotent: true,
-    ...taking({ order_id }),
+    ...taking({ order_id: text }),
     execute: () => ({ state: 'delivered', total: 20, items: [{ sku: 'A1' }] }),
   }),
   skill('void_refund', taking({ refund_id: text })),
