@@ -27,6 +27,7 @@ export interface Note {
 export const NOT_RUN: [RegExp, reason: string][] = [
   [/^docker |^\(umask|>> \.env/, 'It needs a Docker engine. See compose.test.ts.'],
   [/\bnpm (install|start|test|run)\b/, 'It installs or builds. See package.test.ts and .ci/run.'],
+  [/\bnpx vitest run test\//, 'It rewrites files of this repository.'],
   [/^nats-server |--server |--nkey /, 'It needs a server of its own. See test/teams.'],
 ];
 
@@ -238,7 +239,7 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
       },
     },
   },
-  'docs/teams.md': { "ctx.invoke('": nested('execute.ts'), 'ctx.ainvoke': nested('execute.py') },
+  'docs/teams.md': { 'ctx.invoke<': nested('execute.ts'), 'ctx.ainvoke': nested('execute.py') },
   'docs/testing.md': {
     'export const deps': {
       check: async (_, { start }) =>

@@ -47,7 +47,7 @@ async function runShell(block: Block, project: Project) {
     // Without a note, nothing runs that is another program or names an address or takes a fixed port.
     const isPlain =
       /^(npx )?skillmesh /.test(written) &&
-      !/:\/\/|-(host|port) |skillmesh (dev|console)/.test(written);
+      !/:\/\/|-(host|port) |^(npx )?skillmesh (dev|console)/.test(written);
     if (!isPlain && !note.prepare) throw new Error(`No rule covers ${written}`);
 
     const line = (await note.prepare?.(written, project, printed)) ?? written;
