@@ -76,7 +76,7 @@ describe('tail', () => {
     expect(await replay('--skill', 'none')).toEqual([]);
 
     expect(eventText(failed)).toMatch(
-      /call.failed +orders@0.1.0 {2}INPUT_MISSING_FIELD {2}[\d.]+ ms {2}agent=tester {2}bad_fields=\["id"] {2}trace=a$/,
+      /call.failed +orders@0.1.0 {2}INPUT_MISSING_FIELD {2}[\d.]+ ms {2}agent=tester {2}bad_fields=\["id"] {2}bad_kinds=\["missing"] {2}trace=a$/,
     );
   });
 

@@ -40,10 +40,10 @@ test('a job is checked, answered at once, and its result is for its agent alone'
     code: 0,
     stdout: 'export: done\n{\n  "id": 1\n}\n',
   });
-  expect(await (await mesh.events()).waitFor({ job_id }, 2)).toMatchObject([
-    { type: 'job.queued' },
-    { type: 'job.done' },
-  ]);
+  const events = await mesh.events();
+  await events.waitFor({ job_id, type: 'job.done' });
+  const ofJob = (await events.stored({ job_id })).filter(({ type }) => type.startsWith('job.'));
+  expect(ofJob).toMatchObject([{ type: 'job.queued' }, { type: 'job.done' }]);
   expect(held.inputs).toHaveLength(1);
 });
 
