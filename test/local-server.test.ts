@@ -3,7 +3,6 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { createServer, type ServerResponse } from 'node:http';
-import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { Kvm } from '@nats-io/kv';
 import { connect } from '@nats-io/transport-node';
@@ -11,15 +10,10 @@ import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { natsServerBinary, startLocalServer } from '../dist/bus/local-server/index.js';
 import { install } from '../dist/bus/local-server/install.js';
 import { VERSION } from '../dist/bus/local-server/release.js';
+import { tempFolder } from './support/folders.js';
 import { startNats } from './support/nats.js';
 
 afterEach(() => vi.unstubAllEnvs());
-
-function tempFolder() {
-  const folder = fs.mkdtempSync(join(tmpdir(), 'skillmesh-server-'));
-  onTestFinished(() => fs.rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
 
 function script(path: string, body: string) {
   fs.mkdirSync(dirname(path), { recursive: true });

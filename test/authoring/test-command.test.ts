@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { type Ended, runCli } from '../support/cli.js';
 import { skillFiles, tempFolder } from '../support/folders.js';
+import { inRepository } from '../support/repository.js';
 
-const BUNDLED = fileURLToPath(new URL('../../skills', import.meta.url));
+const BUNDLED = inRepository('skills');
 
 it('passes the bundled skills and what new writes, in any folder, as does lint', async () => {
   const cwd = tempFolder();

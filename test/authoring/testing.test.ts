@@ -2,6 +2,7 @@ import { defineSkill, SkillError } from 'skillmesh';
 import { testSkill } from 'skillmesh/testing';
 import { describe, expect, it, vi } from 'vitest';
 import { startMesh } from '../support/mesh.js';
+import { codeOf } from '../support/skills.js';
 
 const skill = (fields = {}) =>
   defineSkill({
@@ -10,8 +11,6 @@ const skill = (fields = {}) =>
     execute: () => 'done',
     ...fields,
   });
-
-const codeOf = (answer) => (answer.ok ? 'ok' : answer.error.code);
 
 it('answers as a real mesh does', async () => {
   const behaviours = {

@@ -1,13 +1,12 @@
 import { createRequire } from 'node:module';
-import { fileURLToPath } from 'node:url';
 import { defineSkill } from 'skillmesh';
 import { expect, it } from 'vitest';
 import { runCli } from '../support/cli.js';
 import { tempFolder } from '../support/folders.js';
 import { startMesh } from '../support/mesh.js';
+import { inRepository } from '../support/repository.js';
 
 const TSC = createRequire(import.meta.url).resolve('typescript/bin/tsc');
-const inRepository = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
 const skill = (name, fields) =>
   defineSkill({

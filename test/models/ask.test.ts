@@ -1,4 +1,3 @@
-import { fileURLToPath } from 'node:url';
 import { SkillError } from 'skillmesh';
 import { testSkill } from 'skillmesh/testing';
 import { afterAll, beforeAll, beforeEach, describe, expect, it, vi } from 'vitest';
@@ -7,6 +6,7 @@ import { runCli } from '../support/cli.js';
 import { collectEvents } from '../support/events.js';
 import { startMesh, type TestMesh } from '../support/mesh.js';
 import { calling, startModel } from '../support/model.js';
+import { inRepository } from '../support/repository.js';
 import { codeOf, skill } from '../support/skills.js';
 
 const REQUEST = 'Refund order 12';
@@ -213,9 +213,7 @@ describe('the command line', () => {
 describe('text_summarize', () => {
   async function summarize(env, input) {
     for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
-    const summarizer = await testSkill(
-      fileURLToPath(new URL('../../skills/text_summarize', import.meta.url)),
-    );
+    const summarizer = await testSkill(inRepository('skills/text_summarize'));
     vi.unstubAllEnvs();
 
     return summarizer.invoke(input).finally(summarizer.close);

@@ -1,16 +1,14 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { AGENT_VERBS, subjects } from '../../dist/bus/subjects.js';
 import { ERROR_CATALOGUE } from '../../dist/contracts/errors.js';
+import { inRepository } from '../support/repository.js';
 import { commands } from './surface/commands.js';
 import { type Names, pathsIn, toYaml } from './surface/names.js';
 import { schemasIn } from './surface/schemas.js';
 import { exportsOf } from './surface/typescript.js';
-
-const inRepository = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
 const LIST = inRepository('test/promises/surface.yaml');
 const HEADING = ` What programs may rely on: see docs/development.md. "?" marks what may be left out.

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { runCli } from '../support/cli.js';
 import { startEmbeddings } from '../support/embeddings.js';
 import { writeFiles } from '../support/folders.js';
+import { inRepository } from '../support/repository.js';
 import { gate } from '../support/skills.js';
 import { stage } from '../support/stage.js';
 import type { Json } from '../support/wire.js';
@@ -14,7 +15,7 @@ import { KEPT, openShop, project, setClock, WRITTEN_AT } from './stores/shop.js'
 const formatOf = (dumped: string) => dumped.match(/"\$KV\.skillmesh_meta\.format".*/)?.[0];
 
 function documentedStores(): string[] {
-  const page = readFileSync(new URL('../../docs/operations.md', import.meta.url), 'utf8');
+  const page = readFileSync(inRepository('docs/operations.md'), 'utf8');
   const firstCells = page.match(/^\| `skillmesh_[^|]*/gm) ?? [];
 
   return firstCells.flatMap((cell) => cell.match(/\w+/g) ?? []);

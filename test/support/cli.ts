@@ -1,9 +1,9 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { fileURLToPath } from 'node:url';
 import { afterAll } from 'vitest';
+import { inRepository } from './repository.js';
 
-export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const CLI = inRepository('dist/cli/main.js');
 
 const WAIT_MS = 45_000;
 

@@ -1,14 +1,12 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { tempFolder, writeFiles } from './folders.js';
+import { inRepository } from './repository.js';
 import type { Json } from './wire.js';
-
-const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
 /** The program of one of the protocol's reference servers. */
 export const referenceServer = (name: 'everything' | 'filesystem') =>
-  here(`../../node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
+  inRepository(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
 
 export const tool = (name: string, fields: Json = {}) => ({
   name,
@@ -24,7 +22,11 @@ export function stubServer(tools?: Json[], fields: Json = {}) {
   const removeTools = () => rmSync(join(dir, 'tools.json'));
   if (tools) setTools(tools);
 
-  const args = [here('mcp-stub.mjs'), join(dir, 'tools.json'), ...(fields.args ?? [])];
+  const args = [
+    inRepository('test/support/mcp-stub.mjs'),
+    join(dir, 'tools.json'),
+    ...(fields.args ?? []),
+  ];
   return { entry: { command: process.execPath, ...fields, args }, setTools, removeTools };
 }
 

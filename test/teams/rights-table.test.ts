@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, describe, expect, test } from 'vitest';
+import { inRepository } from '../support/repository.js';
 import { startSecuredNats } from '../support/secured.js';
 
 const nats = await startSecuredNats(
@@ -55,7 +56,7 @@ const ACTIONS: Record<string, string[]> = {
   ],
 };
 
-const page = readFileSync(new URL('../../docs/security.md', import.meta.url), 'utf8');
+const page = readFileSync(inRepository('docs/security.md'), 'utf8');
 const [[, ...roles], , ...rows] = page
   .split('## Who may do what')[1]
   .split('\n')
