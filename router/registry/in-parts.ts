@@ -1,0 +1,9 @@
+/** Enough to overlap the writes, and few enough that calls get their turn in between. */
+const AT_ONCE = 16;
+
+export async function inParts<Item>(items: Item[], work: (item: Item) => unknown): Promise<void> {
+  for (let start = 0; start < items.length; start += AT_ONCE) {
+    await Promise.all(items.slice(start, start + AT_ONCE).map(work));
+    await new Promise(setImmediate);
+  }
+}
