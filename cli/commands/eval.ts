@@ -4,9 +4,9 @@ import { SetupError } from '../../contracts/errors.js';
 import { count } from '../../contracts/text.js';
 import { type ConnectionFlags, withAgentFlags, withBus, withClient } from '../connection.js';
 import { type EmbeddingFlags, embeddingOptions, withEmbeddingFlags } from '../embedding-flags.js';
-import { evaluationText } from '../evaluation-text.js';
 import { FAILED } from '../exit.js';
 import { type JsonFlag, note, print, printJson } from '../output.js';
+import { evaluationText } from '../reports/evaluation-text.js';
 import { moment, percentage, several, wholeNumber } from '../values.js';
 
 interface Flags extends ConnectionFlags, EmbeddingFlags, JsonFlag {

@@ -5,7 +5,7 @@ import { allPages } from '../../contracts/pages.js';
 import type { Rollback, RolloutPage, RolloutStatus } from '../../contracts/rollout-messages.js';
 import { administer, type ConnectionFlags, withRouter, withServerFlags } from '../connection.js';
 import { fail, type JsonFlag, print, printJson, report } from '../output.js';
-import { rollbackText, statusText } from '../rollout-text.js';
+import { rollbackText, statusText } from '../reports/rollout-text.js';
 import { duration, percentage, several, skillName, wholeNumber } from '../values.js';
 
 type Flags = ConnectionFlags & JsonFlag;
