@@ -117,8 +117,9 @@ describe('deps', () => {
 
   it('can be faked for a folder', async () => {
     const get = async (url) => ({ url, status: 200, type: 'text/plain', text: 'hello', bytes: 5 });
+    const target = (url) => new URL(url);
     const folder = new URL('../../skills/http_get', import.meta.url);
-    const { invoke } = await testSkill(folder, { deps: { web: { get } } });
+    const { invoke } = await testSkill(folder, { deps: { web: { get, target } } });
 
     const answer = await invoke({ url: 'https://api.example/', max_chars: 4 });
     expect(answer.data).toMatchObject({ body: 'hell', truncated: true });
