@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Outcome } from '../contracts/answer.js';
 import { cancelled } from '../contracts/errors.js';
-import { LONGEST_WAIT_MS } from '../contracts/job-messages.js';
+import { LONGEST_WAIT_MS } from '../contracts/limits.js';
 
 const PAUSE_MS = 250;
 /** How long a wait goes on while the mesh cannot be reached. */

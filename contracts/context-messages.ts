@@ -25,9 +25,6 @@ export const ContextRequest = Type.Object({
 });
 export type ContextRequest = Static<typeof ContextRequest>;
 
-/** The field that names one of each zone. */
-export const ZONE_IDS = { user: 'session_id', task: 'task_id', skill: 'call_id' } as const;
-
 /** What goes to a runner with a call, and what comes back: its writes and its own notes. */
 export const CallContext = Type.Object({
   task: Type.Optional(Values),

@@ -2,9 +2,6 @@ import { type Static, Type } from '@sinclair/typebox';
 import { Answer } from './answer.js';
 import { Milliseconds, OneOf, SkillName, Token } from './fields.js';
 
-/** A router holds a request that waits for no longer than this, and the client then asks again. */
-export const LONGEST_WAIT_MS = 5000;
-
 export const Progress = Type.Record(Type.String(), Type.Unknown());
 export type Progress = Static<typeof Progress>;
 

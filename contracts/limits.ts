@@ -13,6 +13,8 @@ export const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
 
 export const DEFAULT_TIMEOUT_MS = 10_000;
 export const MAX_TIMEOUT_MS = 24 * 60 * 60 * 1000;
+/** A router holds a request that waits for no longer than this, and the client then asks again. */
+export const LONGEST_WAIT_MS = 5000;
 
 export const HEARTBEAT_MS = 1000;
 /** A runner that has been silent this long gets no new calls. */

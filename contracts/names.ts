@@ -10,6 +10,9 @@ export const isSkillName = (name: string) => name.length <= 128 && SKILL_NAME.te
 export const ROLES = ['agent', 'runner', 'approver', 'operator', 'router'] as const;
 export type Role = (typeof ROLES)[number];
 
+/** The field that names one of each zone. */
+export const ZONE_IDS = { user: 'session_id', task: 'task_id', skill: 'call_id' } as const;
+
 export const ANONYMOUS = 'anonymous';
 export const DEFAULT_OWNER = 'default';
 

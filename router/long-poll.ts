@@ -1,6 +1,6 @@
 import { until } from '../bus/store.js';
 import type { Outcome } from '../contracts/answer.js';
-import { LONGEST_WAIT_MS } from '../contracts/job-messages.js';
+import { LONGEST_WAIT_MS } from '../contracts/limits.js';
 
 /** Holds a request while what it asks about is still open, and then gives the latest look at it. */
 export async function longPoll<Data>(

@@ -1,6 +1,7 @@
 import { Argument, type Command } from 'commander';
-import { type ContextRequest, ZONE_IDS } from '../../contracts/context-messages.js';
+import type { ContextRequest } from '../../contracts/context-messages.js';
 import type { JsonObject } from '../../contracts/json.js';
+import { ZONE_IDS } from '../../contracts/names.js';
 import { jsonArgument } from '../arguments.js';
 import { type ConnectionFlags, withAgentFlags, withClient } from '../connection.js';
 import { type JsonFlag, report } from '../output.js';

@@ -6,8 +6,9 @@ import type { Settlement } from '../../contracts/admin-messages.js';
 import type { Answer, Outcome } from '../../contracts/answer.js';
 import { cancelled, failure } from '../../contracts/errors.js';
 import type { Emit } from '../../contracts/events.js';
-import { type Job, JobRequest, LONGEST_WAIT_MS } from '../../contracts/job-messages.js';
+import { type Job, JobRequest } from '../../contracts/job-messages.js';
 import { jsonSize } from '../../contracts/json.js';
+import { LONGEST_WAIT_MS } from '../../contracts/limits.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { longPoll } from '../long-poll.js';
 import {

@@ -45,6 +45,16 @@ const call = (args: string[], options?: CliOptions) =>
   runCli(['call', '--server', mesh.server, ...args], options);
 
 describe.concurrent('call', () => {
+  test('loads no library of the router or the runner, which would triple its start', async () => {
+    const { code, stderr } = await call(['same'], { env: { NODE_DEBUG: 'esm' } });
+    const loaded = new Set(stderr.match(/(?<=node_modules\/)[@\w-]+/g));
+
+    expect(code).toBe(0);
+    expect(loaded).toContain('commander');
+    for (const heavy of ['@sinclair', 'ajv', 'pino', 'prom-client', 'yaml', 'jiti'])
+      expect(loaded).not.toContain(heavy);
+  });
+
   test('prints the output on stdout and warnings on stderr', async () => {
     const { code, stdout, stderr } = await call(['facts', '{"count": "5"}']);
 

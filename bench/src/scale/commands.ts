@@ -8,7 +8,8 @@ const RUNS = 21;
 
 function timeOf(args: string[]): number {
   const start = performance.now();
-  execFileSync(process.execPath, args, { stdio: 'ignore' });
+  // Settings such as NODE_EXTRA_CA_CERTS slow every start alike, and would flatter the ratio.
+  execFileSync(process.execPath, args, { stdio: 'ignore', env: {} });
   return performance.now() - start;
 }
 
