@@ -6,6 +6,7 @@ import {
 } from '@nats-io/transport-node';
 import type { Failure, Outcome } from '../contracts/answer.js';
 import { failure } from '../contracts/errors.js';
+import { utf8 } from '../contracts/text.js';
 import type { Bus } from './connection.js';
 import { inboxOf } from './subjects.js';
 
@@ -21,8 +22,6 @@ export interface Subscription {
   /** Stops listening, after handing over what the server has already sent. */
   close(): Promise<void>;
 }
-
-const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 function parse(data: Uint8Array): Outcome {
   try {

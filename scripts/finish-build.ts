@@ -1,5 +1,6 @@
 import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
 import { PUBLISHED_SCHEMAS } from '../contracts/published-schemas.js';
+import { bundleCommands } from './bundle-commands.js';
 import { bundleConsole } from './bundle-console.js';
 
 const DRAFT = 'https://json-schema.org/draft/2020-12/schema';
@@ -14,4 +15,4 @@ for (const [name, schema] of Object.entries(PUBLISHED_SCHEMAS)) {
 
 chmodSync(new URL('../cli/main.js', import.meta.url), 0o755);
 
-await bundleConsole();
+await Promise.all([bundleCommands(), bundleConsole()]);

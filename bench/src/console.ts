@@ -1,11 +1,11 @@
 // Watches the console in Chromium while the events of many skills pour in.
+
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { Command } from 'commander';
 import pidusage from 'pidusage';
 import { chromium, type Page } from 'playwright-core';
@@ -18,11 +18,11 @@ import { wholeNumber } from '../../dist/cli/values.js';
 import type { Emit } from '../../dist/contracts/events.js';
 import { newId } from '../../dist/contracts/ids.js';
 import { defineSkill, startRouter, startRunner } from '../../dist/index.js';
+import { CLI } from './cli.js';
 import { describeEnvironment } from './environment.js';
 import { runProgram } from './program.js';
 import { environmentText, number, table } from './text.js';
 
-const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const VIEWS = ['overview', 'skills', 'events', 'overview'];
 const COLUMNS = ['view', 'events/s', 'lag ms', 'CPU %', 'RSS MB', 'page busy %', 'page heap MB'];
 

@@ -1,22 +1,22 @@
 // Makes a million real calls, with a few faulty requests among them, and times `skillmesh trace` on those.
+
 import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { Command } from 'commander';
 import { startLocalServer } from '../../dist/bus/local-server/index.js';
 import { createLogger } from '../../dist/bus/logger.js';
 import { wholeNumber } from '../../dist/cli/values.js';
 import { type Client, connect, defineSkill, startRouter, startRunner } from '../../dist/index.js';
+import { CLI } from './cli.js';
 import { describeEnvironment } from './environment.js';
 import { dataOf } from './mesh.js';
 import { runProgram } from './program.js';
 import { environmentText, table } from './text.js';
 
-const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const IN_FLIGHT = 64;
 const TARGET_S = 5;
 const STORING_MS = 2000;

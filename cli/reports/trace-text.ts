@@ -1,4 +1,5 @@
-import type { Fault, Finding } from '../../ops/trace/finding.js';
+import type { Finding } from '../../ops/trace/finding.js';
+import { PLACES } from '../../ops/trace/places.js';
 import type { Trace } from '../../ops/trace/trace.js';
 import { everySpan, type Span } from '../../ops/trace/tree.js';
 import { oneLine } from '../output.js';
@@ -8,15 +9,6 @@ import { spanLines } from './span-text.js';
 
 const BAR_WIDTH = 12;
 const MOST_FINDINGS = 10;
-
-const PLACES: Record<Fault, string> = {
-  shortlist: 'the shortlist',
-  choice: "the model's choice",
-  arguments: 'the arguments',
-  skill: 'the skill',
-  upstream: 'an upstream service',
-  mesh: 'the mesh',
-};
 
 /** Callers write some of this text, and must not be able to add a line to the tree. */
 const unbroken = (text: string) => text.replace(/[\n\t]/g, ' ');

@@ -5,6 +5,7 @@ import type { RunnerPage } from '../../contracts/admin-messages.js';
 import type { Outcome } from '../../contracts/answer.js';
 import type { PendingApprovals } from '../../contracts/approval-messages.js';
 import { failure } from '../../contracts/errors.js';
+import { allPages } from '../../contracts/pages.js';
 import type { RolloutPage } from '../../contracts/rollout-messages.js';
 import type { Watch } from './activity/watch.js';
 import type { Connections } from './connections.js';
@@ -22,21 +23,10 @@ export function sourcesOf({ operator, approver }: Connections, watch: Watch) {
   const approval = async <Data>(body: object): Promise<Outcome<Data>> =>
     approver ? ask(approver.bus, subjects.approval(approver.name), body) : noRole('approver');
 
-  async function everyPage<Page extends { cursor?: string }, Item>(
+  const everyPage = <Page extends { cursor?: string }, Item>(
     op: string,
     itemsOf: (page: Page) => Item[],
-  ): Promise<Outcome<Item[]>> {
-    const items: Item[] = [];
-
-    for (let cursor: string | undefined; ; ) {
-      const page = await admin<Page>(op, { cursor });
-      if (!page.ok) return page;
-
-      items.push(...itemsOf(page.data));
-      cursor = page.data.cursor;
-      if (!cursor) return { ok: true, data: items };
-    }
-  }
+  ) => allPages((cursor) => admin<Page>(op, { cursor }), itemsOf);
 
   const skills = shared(10_000, () => allSkills({ list: (request) => admin('list', request) }));
   const runners = shared(1000, () => everyPage('runners', (page: RunnerPage) => page.runners));

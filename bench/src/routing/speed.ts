@@ -4,15 +4,14 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { startLocalServer } from '../../../dist/bus/local-server/index.js';
 import { createLogger } from '../../../dist/bus/logger.js';
 import { type Client, connect, defineSkill, startRunner } from '../../../dist/index.js';
 import type { Model } from '../../../dist/router/selection/models/model.js';
+import { CLI } from '../cli.js';
 import { percentile } from '../statistics.js';
 import type { DataSet } from './sets.js';
 
-const CLI = fileURLToPath(new URL('../../../dist/cli/main.js', import.meta.url));
 const QUERIES = 200;
 const CALL_EVERY_MS = 20;
 const LONGEST_INDEXING_MS = 20 * 60_000;

@@ -1,9 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
+import { CLI } from '../cli.js';
 import { nextMessage } from '../message.js';
 import { change, type Experiment, median, withMeshes } from './finding.js';
 
-const CLI = fileURLToPath(new URL('../../../dist/cli/main.js', import.meta.url));
 const RUNS = 21;
 
 function timeOf(args: string[]): number {

@@ -1,4 +1,5 @@
-import type { Fault, Finding } from '../../../trace/finding.js';
+import type { Finding } from '../../../trace/finding.js';
+import { PLACES } from '../../../trace/places.js';
 import { useAnswer } from '../data/answers.js';
 import { clock, duration } from '../format.js';
 import { Card, Heading } from '../parts/layout.js';
@@ -7,15 +8,6 @@ import type { ViewProps } from './view.js';
 import { Waterfall } from './waterfall.js';
 
 const MOST_FINDINGS = 5;
-
-const PLACES: Record<Fault, string> = {
-  shortlist: 'the shortlist',
-  choice: "the model's choice",
-  arguments: 'the arguments',
-  skill: 'the skill',
-  upstream: 'an upstream service',
-  mesh: 'the mesh',
-};
 
 const Verdict = ({ fault, reason, recovered }: Finding) => (
   <Notice tone={recovered ? 'warn' : 'bad'}>
