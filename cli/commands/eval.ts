@@ -6,7 +6,6 @@ import { type ConnectionFlags, withAgentFlags, withBus, withClient } from '../co
 import { type EmbeddingFlags, embeddingOptions, withEmbeddingFlags } from '../embedding-flags.js';
 import { FAILED } from '../exit.js';
 import { type JsonFlag, note, print, printJson } from '../output.js';
-import { evaluationText } from '../reports/evaluation-text.js';
 import { moment, percentage, several, wholeNumber } from '../values.js';
 
 interface Flags extends ConnectionFlags, EmbeddingFlags, JsonFlag {
@@ -48,6 +47,7 @@ async function run(file: string, flags: Flags): Promise<void> {
   const { readCases } = await import('../../authoring/eval/cases.js');
   const { evaluate } = await import('../../authoring/eval/evaluate.js');
   const { meshFinder, withFolderFinder } = await import('../../authoring/eval/finders.js');
+  const { evaluationText } = await import('../reports/evaluation-text.js');
 
   const { cases, unlabelled } = await readCases(file);
 

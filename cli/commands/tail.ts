@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import { type ConnectionFlags, withBus, withServerFlags } from '../connection.js';
-import { eventText } from '../event-text.js';
 import { type JsonFlag, note, print, printJson } from '../output.js';
 import { moment, several, skillName } from '../values.js';
 
@@ -43,6 +42,7 @@ async function typesMeant(wanted: string[], command: Command): Promise<string[]>
 
 async function run(flags: Flags, command: Command): Promise<void> {
   const { readEvents } = await import('../../bus/event-reader.js');
+  const { eventText } = await import('../event-text.js');
 
   const { follow, skill, trace, since = follow ? undefined : new Date(0) } = flags;
   const types = flags.type && (await typesMeant(flags.type, command));
