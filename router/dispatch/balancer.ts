@@ -1,9 +1,10 @@
 import type { Failure } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { versionKey } from '../../contracts/names.js';
-import type { Fleet, Runner } from '../fleet/fleet.js';
+import { type Fleet, loadOf, type Runner } from '../fleet/fleet.js';
 import { type Call, inShadow } from '../pipeline/call.js';
 import type { Skill } from '../registry/skill.js';
+import { Convoy } from './convoy.js';
 import { Line } from './line.js';
 
 type Seat = Runner | Failure;
@@ -21,7 +22,10 @@ const busy = ({ manifest }: Skill, why: string) =>
     retry_after_ms: 1000,
   });
 
-const loadOf = (runner: Runner) => runner.seats.taken + runner.othersInFlight;
+function hasRoom(runner: Runner, call: Call, skill: Skill): boolean {
+  const isShared = runner.record.skills.length > 1;
+  return runner.seats.hasRoom(skill.key, call.depth, capacityFor(call, runner), isShared);
+}
 
 /**
  * Gives each call the least loaded live runner; a queue group would keep feeding a frozen one.
@@ -30,6 +34,7 @@ const loadOf = (runner: Runner) => runner.seats.taken + runner.othersInFlight;
  */
 export class Balancer {
   readonly #lines = new Map<string, { skill: Skill; line: Line<Seat> }>();
+  readonly #convoy = new Convoy();
   #choices = 0;
 
   constructor(private readonly fleet: Fleet) {}
@@ -40,8 +45,9 @@ export class Balancer {
     return (othersWait ? undefined : this.#seat(call, skill)) ?? this.#wait(call, skill);
   }
 
-  release(runner: Runner, { depth }: Call, skill: Skill): void {
+  release(runner: Runner, { depth, startedAt }: Call, skill: Skill): void {
     runner.seats.count(skill.key, depth, -1);
+    this.#convoy.ended(skill, performance.now() - startedAt);
     if (this.#lines.size > 0) this.advance();
   }
 
@@ -60,6 +66,24 @@ export class Balancer {
 
   /** Undefined means that there are runners, but none has room. */
   #seat(call: Call, skill: Skill): Seat | undefined {
+    const seat = this.#follow(call, skill) ?? this.#leastLoaded(call, skill);
+    if (!seat || 'error' in seat) return seat;
+
+    seat.seats.count(skill.key, call.depth, 1);
+    seat.lastChosen = ++this.#choices;
+    this.#convoy.seated(seat);
+    return seat;
+  }
+
+  #follow(call: Call, skill: Skill): Runner | undefined {
+    const isPlain = !call.op && call.runners.length === 0;
+    const leader = isPlain ? this.#convoy.leaderFor(skill) : undefined;
+
+    const serves = leader?.state === 'ready' && this.fleet.hostsOf(skill).has(leader);
+    return serves && hasRoom(leader, call, skill) ? leader : undefined;
+  }
+
+  #leastLoaded(call: Call, skill: Skill): Seat | undefined {
     let best: Runner | undefined;
     let live = false;
     let able = false;
@@ -68,22 +92,14 @@ export class Balancer {
       if (runner.state !== 'ready') continue;
       live = true;
 
-      const { features, skills } = runner.record;
-      if (call.op && !features.includes(call.op)) continue;
+      if (call.op && !runner.record.features.includes(call.op)) continue;
       able = true;
 
-      if (best && this.#compare(runner, best, call) >= 0) continue;
-
-      const capacity = capacityFor(call, runner);
-      if (runner.seats.hasRoom(skill.key, call.depth, capacity, skills.length > 1)) best = runner;
+      const isBetter = !best || this.#compare(runner, best, call) < 0;
+      if (isBetter && hasRoom(runner, call, skill)) best = runner;
     }
 
-    if (best) {
-      best.seats.count(skill.key, call.depth, 1);
-      best.lastChosen = ++this.#choices;
-      return best;
-    }
-    if (able) return undefined;
+    if (able) return best;
 
     const name = versionKey(skill.manifest);
     return live

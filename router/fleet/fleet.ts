@@ -34,6 +34,8 @@ export interface Runner {
   lastChosen: number;
 }
 
+export const loadOf = (runner: Runner): number => runner.seats.taken + runner.othersInFlight;
+
 const NONE: ReadonlySet<Runner> = new Set();
 
 const hostingKeys = ({ owner, skills }: RunnerRecord) => skills.map((it) => hostingKey(owner, it));

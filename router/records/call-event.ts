@@ -12,11 +12,21 @@ const SHORTEST_WAIT_MS = 10;
 const KINDS = ['missing', 'out_of_range', 'unknown'];
 const ENDS_OF_A_WAIT = ['EXECUTION_TIMEOUT', 'OVERLOADED', 'SKILL_UNAVAILABLE'];
 
-type Fields = Omit<EventOf<'call.failed'>, 'id' | 'time' | 'type'>;
+type Fields = Omit<EventOf<'call.failed'>, 'id' | 'time' | 'type' | 'error_code'>;
+type Event = Fields & ({ type: 'call.completed' } | { type: 'call.failed'; error_code: string });
 
-function problemsIn({ code, details }: MeshError) {
-  if (!code.startsWith('INPUT_')) return undefined;
-  return listIn(details?.fields).slice(0, 10).filter(isObject);
+function aboutFailure(call: Call, { code, details }: MeshError) {
+  const problems = code.startsWith('INPUT_')
+    ? listIn(details?.fields).slice(0, 10).filter(isObject)
+    : undefined;
+
+  return {
+    type: 'call.failed' as const,
+    error_code: code,
+    key_id: call.keyId,
+    bad_fields: problems?.map(({ field }) => (typeof field === 'string' ? clip(field, 64) : '')),
+    bad_kinds: problems?.map(({ kind }) => KINDS.find((it) => it === kind) ?? 'invalid'),
+  };
 }
 
 /** One that gave up on a runner has waited all its time, unless it made calls of its own. */
@@ -28,24 +38,42 @@ function waitOf({ runners, skill, warnings, waitedMs }: Call, answer: Answer): n
   return fellBack ? 0 : (answer.duration_ms ?? 0);
 }
 
-/** Spelt out, as the answer is: a field that does not apply is undefined, and is never written. */
-export function callEvent({ call, answer, outputSize }: EndedCall) {
+/** Each is set only where it applies, since even an undefined field takes time to write. */
+function addParticulars(event: Fields, call: Call, answer: Answer): void {
+  const { request, parent, warnings } = call;
   const manifest = call.skill?.manifest;
-  const error = answer.ok ? undefined : answer.error;
-  const problems = error && problemsIn(error);
-  const values = captured(call, answer);
+  const traceparent = traceparentOf(call);
   const waitedMs = waitOf(call, answer);
 
-  const job = answer.ok && manifest && isJob(call, manifest) ? answer.data : undefined;
-  const runsJob = call.job && !call.parent;
+  if (traceparent) event.traceparent = traceparent;
+  if (parent) event.parent_call_id = parent.callId;
+  if (call.step) event.step = call.step;
+  if (request.dry_run) event.dry_run = true;
+  if (request.decision_id) event.decision_id = request.decision_id;
 
-  return {
-    type: error ? ('call.failed' as const) : ('call.completed' as const),
+  if (call.job && !parent) event.job_id = call.keyId;
+  if (answer.ok && manifest && isJob(call, manifest) && isObject(answer.data)) {
+    event.job_id = `${answer.data.job_id}`;
+    event.queued = true;
+  }
+
+  if (warnings.length > 0) event.warnings = warnings.map(({ code }) => code);
+  if (call.isCached) event.cached = true;
+  if (call.isStandIn) event.fallback = true;
+  if (call.breaker) event.breaker = call.breaker;
+  if (waitedMs >= SHORTEST_WAIT_MS) event.waited_ms = Math.round(waitedMs);
+  if (call.usage) event.usage = call.usage;
+
+  if (manifest?.endpoint) event.endpoint = true;
+  if (manifest?.slo) event.slo = manifest.slo;
+  Object.assign(event, captured(call, answer));
+}
+
+export function callEvent({ call, answer, outputSize }: EndedCall): Event {
+  const event: Event = {
+    type: 'call.completed',
     trace_id: call.traceId,
-    traceparent: traceparentOf(call),
     call_id: call.callId,
-    parent_call_id: call.parent?.callId,
-    step: call.step,
     agent: call.agent,
     skill: answer.skill,
     version: answer.version,
@@ -55,24 +83,8 @@ export function callEvent({ call, answer, outputSize }: EndedCall) {
     input_hash: sha256(hashable(call)).slice(0, 16),
     input_size: Buffer.byteLength(call.sentInput),
     output_size: outputSize,
-    dry_run: call.request.dry_run,
-    decision_id: call.request.decision_id,
-    warnings: call.warnings.length > 0 ? call.warnings.map(({ code }) => code) : undefined,
-    job_id: isObject(job) ? `${job.job_id}` : runsJob ? call.keyId : undefined,
-    queued: job ? true : undefined,
-    cached: call.isCached || undefined,
-    fallback: call.isStandIn || undefined,
-    endpoint: manifest?.endpoint ? true : undefined,
-    breaker: call.breaker,
-    waited_ms: waitedMs >= SHORTEST_WAIT_MS ? Math.round(waitedMs) : undefined,
-    usage: call.usage,
-    slo: manifest?.slo,
-    input: values?.input,
-    output: values?.output,
-    message: values?.message,
-    error_code: error?.code as string,
-    key_id: error && call.keyId,
-    bad_fields: problems?.map(({ field }) => (typeof field === 'string' ? clip(field, 64) : '')),
-    bad_kinds: problems?.map(({ kind }) => KINDS.find((it) => it === kind) ?? 'invalid'),
-  } satisfies Fields & { type: string };
+  };
+
+  addParticulars(event, call, answer);
+  return answer.ok ? event : { ...event, ...aboutFailure(call, answer.error) };
 }

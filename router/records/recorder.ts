@@ -2,6 +2,7 @@ import type { Logger } from '../../bus/logger.js';
 import type { Registry } from '../../bus/metrics.js';
 import type { Emit } from '../../contracts/events.js';
 import type { EndedCall } from '../pipeline/call.js';
+import type { Skill } from '../registry/skill.js';
 import { callEvent } from './call-event.js';
 import { callMetrics } from './call-metrics.js';
 
@@ -16,28 +17,40 @@ const MOST_GATHERED = 32;
 export function recorder(emit: Emit, log: Logger, metrics: Registry) {
   const count = callMetrics(metrics);
   const gathered: EndedCall[] = [];
+  const logs = new WeakMap<Skill, Logger>();
   let timer: NodeJS.Timeout | undefined;
 
+  /** A child writes its bindings once, and not for each line. */
+  function logOf(skill: Skill): Logger {
+    let child = logs.get(skill);
+
+    if (!child) {
+      child = log.child({ skill_name: skill.manifest.name, version: skill.manifest.version });
+      logs.set(skill, child);
+    }
+    return child;
+  }
+
   function write(ended: EndedCall) {
+    const { call, answer } = ended;
     const event = callEvent(ended);
+    const errorCode = answer.ok ? undefined : answer.error.code;
 
     emit(event);
-    count(ended.call, event.error_code, event.duration_ms);
+    count(call, errorCode, event.duration_ms);
 
-    log.info(
-      {
-        trace_id: event.trace_id,
-        call_id: event.call_id,
-        skill_name: event.skill ?? null,
-        version: event.version ?? null,
-        input_hash: event.input_hash,
-        output_size: event.output_size,
-        success: ended.answer.ok,
-        error_code: event.error_code ?? null,
-        execution_time_ms: event.duration_ms,
-      },
-      'skill_executed',
-    );
+    const line = {
+      trace_id: event.trace_id,
+      call_id: event.call_id,
+      input_hash: event.input_hash,
+      output_size: event.output_size,
+      success: answer.ok,
+      error_code: errorCode ?? null,
+      execution_time_ms: event.duration_ms,
+    };
+
+    if (call.skill) logOf(call.skill).info(line, 'skill_executed');
+    else log.info({ skill_name: event.skill ?? null, version: null, ...line }, 'skill_executed');
   }
 
   function flush() {

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { Kvm } from '@nats-io/kv';
 import { describe, expect, test } from 'vitest';
@@ -105,6 +106,25 @@ test('calls go to the least loaded runner', async () => {
 
   stuck.open[0].finish();
   expect((await held).runner_id).toBe(stuck.id);
+});
+
+test.each([
+  ['quick calls that come together share runners, eight to each', 0, [0, 8, 8]],
+  ['slower ones are spread over all', 30, [5, 5, 6]],
+])('%s', async (_, ms, shares) => {
+  const mesh = await stage();
+  await mesh.router();
+  const skills = [skill('work', { execute: () => (ms ? delay(ms, {}) : {}) })];
+  const runners = await Promise.all([1, 2, 3].map(() => mesh.runner({ skills })));
+  const client = await mesh.client();
+
+  async function burst() {
+    const answers = await Promise.all(Array.from({ length: 16 }, () => client.invoke('work', {})));
+    return runners.map(({ id }) => answers.filter((it) => it.runner_id === id).length).sort();
+  }
+
+  await burst();
+  await expect.poll(burst).toEqual(shares);
 });
 
 test('a silent runner gets no calls until it is heard again', async () => {
