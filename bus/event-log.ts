@@ -68,6 +68,8 @@ export async function openEventLog(bus: Bus, log: Logger, metrics: Registry): Pr
       const { seq } = await stream.publish(parcel.subject, body, { msgID: parcel.id });
       index.add(seq, parcel.ids);
       held -= parcel.size;
+      // A parcel may be in the old heap by now, and would keep its texts until a full collection.
+      parcel.events.length = 0;
       return true;
     } catch (error) {
       index.forget();
