@@ -4,6 +4,8 @@ import { codeOf, gate, skill } from '../support/skills.js';
 import { stage } from '../support/stage.js';
 
 const PATIENCE_MS = 120_000;
+/** At the pace that this sets, a hundred calls take more than half of that. */
+const FIRST_CALL_MS = 2100;
 
 test.each([
   ['capacity', {}, { capacity: 1 }],
@@ -13,7 +15,8 @@ test.each([
   async (_, limit, runner) => {
     const mesh = await stage();
     const held = gate();
-    const execute = (input) => (input.index === 0 ? delay(500, input) : held.execute(input));
+    const execute = (input) =>
+      input.index === 0 ? delay(FIRST_CALL_MS, input) : held.execute(input);
 
     await mesh.router();
     await mesh.runner({
@@ -22,7 +25,7 @@ test.each([
     });
     const client = await mesh.client();
 
-    const line = Array.from({ length: 300 }, (_, index) => client.invoke('slow', { index }));
+    const line = Array.from({ length: 100 }, (_, index) => client.invoke('slow', { index }));
     await expect.poll(() => held.inputs, { timeout: 20_000 }).toHaveLength(1);
 
     const late = await client.invoke('slow', {});
