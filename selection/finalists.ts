@@ -6,25 +6,36 @@ const FINALISTS = 20;
 /** Comparing meanings is the costly step, so a part of a request meets only so many skills. */
 const NEAR_THE_WHOLE = 300;
 
+type Skills = Field['skills'];
+
+function roughScores(among: Skills, relevance: Relevance): Float32Array {
+  const scores = new Float32Array(among.length);
+
+  for (let at = 0; at < among.length; at++) {
+    const skill = among[at];
+    if (skill) scores[at] = relevance.roughly(skill);
+  }
+  return scores;
+}
+
 /** The skills that are worth a close look, for the whole request and for each of its parts. */
 export function finalistsOf([whole, ...parts]: Relevance[], { skills, admits }: Field): Evidence[] {
-  function best(among: Evidence[], places: number, scoreOf: (skill: Evidence) => number) {
-    const scores = new Float32Array(among.length);
-    for (let at = 0; at < among.length; at++) scores[at] = scoreOf(among[at] as Evidence);
+  function best(among: Skills, scores: Float32Array, places = FINALISTS): Evidence[] {
+    const isAdmitted = (at: number) => among[at] !== undefined && admits(among[at]);
 
-    return highest(scores, places, (at) => admits(among[at] as Evidence)).map(
-      (at) => among[at] as Evidence,
-    );
+    // Asking costs more than scoring, and mostly all are admitted, so the winners are asked first.
+    const winners = highest(scores, places, () => true);
+    const list = winners.every(isAdmitted) ? winners : highest(scores, places, isAdmitted);
+    return list.map((at) => among[at] as Evidence);
   }
 
   if (!whole) return [];
-  const near = best(skills, parts.length > 0 ? NEAR_THE_WHOLE : FINALISTS, (it) =>
-    whole.roughly(it),
-  );
+  const places = parts.length > 0 ? NEAR_THE_WHOLE : FINALISTS;
+  const near = best(skills, roughScores(skills, whole), places);
 
   const ofParts = parts.flatMap((part) => {
-    const worded = best(skills, FINALISTS, (it) => part.byWords(it));
-    return best([...new Set([...near, ...worded])], FINALISTS, (it) => part.roughly(it));
+    const likely = [...new Set([...near, ...best(skills, part.byWords)])];
+    return best(likely, roughScores(likely, part));
   });
   return [...near.slice(0, FINALISTS), ...ofParts];
 }

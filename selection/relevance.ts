@@ -14,7 +14,8 @@ const CLEAR_OBJECTION = 0.3;
 const OBJECTION_WEIGHT = 0.75;
 
 export interface Field {
-  skills: Evidence[];
+  /** By slot. */
+  skills: readonly (Evidence | undefined)[];
   keywords: KeywordIndex;
   experience: Experience;
   /** The cosine of unrelated texts. */
@@ -24,18 +25,14 @@ export interface Field {
 
 /** How well skills fit one intent: 0 for not at all, and about 1 for very well. */
 export class Relevance {
-  readonly #byWords: Float32Array;
+  /** The score of each slot by the words in common alone, which is cheap. */
+  readonly byWords: Float32Array;
 
   constructor(
     private readonly intent: Intent,
     private readonly field: Field,
   ) {
-    this.#byWords = field.keywords.scores(intent.terms, field.experience.keywords);
-  }
-
-  /** By the words in common alone, which is cheap. */
-  byWords(skill: Evidence): number {
-    return this.#byWords[skill.slot] ?? 0;
+    this.byWords = field.keywords.scores(intent.terms, field.experience.keywords);
   }
 
   /** By words and the skill's meaning as a whole. */
@@ -71,10 +68,11 @@ export class Relevance {
 
   #fused(skill: Evidence, nearness: number): number {
     const { vector, terms } = this.intent;
-    if (vector) return nearness + KEYWORD_WEIGHT * this.byWords(skill);
+    const byWords = this.byWords[skill.slot] ?? 0;
+    if (vector) return nearness + KEYWORD_WEIGHT * byWords;
 
     // The longer a request, the more words it shares with any skill by chance.
-    return this.byWords(skill) / Math.sqrt(Math.max(terms.size / TERSE_TERMS, 1));
+    return byWords / Math.sqrt(Math.max(terms.size / TERSE_TERMS, 1));
   }
 
   #shareHeld(terms: string[]): number {

@@ -40,6 +40,7 @@ export interface Selection {
 export class Selector {
   readonly #skills = new Map<string, Evidence>();
   readonly #slots = new Map<string, number>();
+  readonly #bySlot: (Evidence | undefined)[] = [];
   readonly #keywords = new KeywordIndex();
   readonly #unembedded = new Set<Evidence>();
   readonly #experience = new Map<string, Experience>();
@@ -68,6 +69,7 @@ export class Selector {
 
     const skill = evidenceOf(manifest, this.#slotOf(manifest.name));
     this.#skills.set(manifest.name, skill);
+    this.#bySlot[skill.slot] = skill;
     this.#keywords.set(skill.slot, skill.terms);
     this.#unembedded.add(skill);
   }
@@ -77,6 +79,7 @@ export class Selector {
     if (!skill) return;
 
     this.#skills.delete(name);
+    this.#bySlot[skill.slot] = undefined;
     this.#keywords.delete(skill.slot);
     this.#unembedded.delete(skill);
   }
@@ -124,7 +127,7 @@ export class Selector {
       tags.every((tag) => manifest.tags?.includes(tag)) && usable(manifest.name);
 
     const field = {
-      skills: [...this.#skills.values()],
+      skills: this.#bySlot,
       keywords: this.#keywords,
       experience: this.#experience.get(agent) ?? new Experience(),
       floor: floor ?? 0,

@@ -9,9 +9,12 @@ import { createLogger } from '../../../dist/bus/logger.js';
 import { type Client, connect, defineSkill, startRunner } from '../../../dist/index.js';
 import type { Model } from '../../../dist/router/selection/models/model.js';
 import { CLI } from '../cli.js';
+import { dataOf } from '../mesh.js';
 import { percentile } from '../statistics.js';
 import type { DataSet } from './sets.js';
 
+/** No set has a skill of this name. */
+const PROBE = 'bench_probe';
 const QUERIES = 200;
 const CALL_EVERY_MS = 20;
 const LONGEST_INDEXING_MS = 20 * 60_000;
@@ -22,23 +25,21 @@ async function timed(work: () => Promise<unknown>): Promise<number> {
   return performance.now() - startedAt;
 }
 
-/** Makes a steady trickle of calls for as long as the work takes. */
+/** Makes a steady trickle of calls for as long as the work takes. One that fails ends the run. */
 async function withCalls(client: Client, work: () => Promise<void>) {
   const times: number[] = [];
-  let [isWorking, failed] = [true, 0];
+  let isWorking = true;
 
   const working = timed(work).finally(() => (isWorking = false));
   const calling = async () => {
     for (; isWorking; await delay(CALL_EVERY_MS)) {
-      times.push(
-        await timed(async () => (failed += Number(!(await client.invoke('ping', {})).ok))),
-      );
+      times.push(await timed(() => client.invoke(PROBE, {}).then(dataOf)));
     }
   };
 
   const [ms] = await Promise.all([working, calling()]);
   const [p50_ms, p99_ms] = [percentile(times, 50), percentile(times, 99)];
-  return { seconds: ms / 1000, calls: times.length, failed, p50_ms, p99_ms };
+  return { seconds: ms / 1000, calls: times.length, p50_ms, p99_ms };
 }
 
 async function modeOf(client: Client, query: string) {
@@ -87,7 +88,7 @@ export async function measureSpeed(set: DataSet, model: Model, routerFlags: stri
     const exited = once(router, 'exit');
     parts.push({ close: () => router.kill() && exited });
 
-    const skills = [...set.skills, { name: 'ping', description: 'Answers.' }].map(
+    const skills = [...set.skills, { name: PROBE, description: 'Answers.' }].map(
       ({ name, description, input_schema }: DataSet['skills'][number]) =>
         // A few of the names are not valid as they stand.
         defineSkill({

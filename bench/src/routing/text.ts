@@ -39,12 +39,11 @@ export function speedText({ skills, embed_ms, find_ms, target_ms, calls }: Speed
   const [embed, find, target] = [embed_ms, find_ms, target_ms].map((it) => `${it.toFixed(1)} ms`);
 
   const flow = table(
-    ['calls while', 'seconds', 'calls', 'failed', 'p50 ms', 'p99 ms'],
+    ['calls while', 'seconds', 'calls', 'p50 ms', 'p99 ms'],
     Object.entries(calls).map(([phase, it]) => [
       phase,
       it.seconds.toFixed(0),
       `${it.calls}`,
-      `${it.failed}`,
       it.p50_ms.toFixed(1),
       it.p99_ms.toFixed(1),
     ]),
