@@ -28,7 +28,7 @@ function hasRoom(runner: Runner, call: Call, skill: Skill): boolean {
 }
 
 /**
- * Gives each call the least loaded live runner; a queue group would keep feeding a frozen one.
+ * Gives each call the least loaded live runner, unless it can follow a convoy of quick calls.
  * While all are at capacity, calls wait in a line for each skill, and the lines take turns.
  * Each depth of nesting has seats and lines of its own, so a parent never starves its child.
  */
@@ -45,9 +45,10 @@ export class Balancer {
     return (othersWait ? undefined : this.#seat(call, skill)) ?? this.#wait(call, skill);
   }
 
-  release(runner: Runner, { depth, startedAt }: Call, skill: Skill): void {
+  /** `ranMs` is from sending to the answer, if the skill itself ran. */
+  release(runner: Runner, { depth }: Call, skill: Skill, ranMs?: number): void {
     runner.seats.count(skill.key, depth, -1);
-    this.#convoy.ended(skill, performance.now() - startedAt);
+    if (ranMs !== undefined) this.#convoy.ended(skill, ranMs);
     if (this.#lines.size > 0) this.advance();
   }
 

@@ -32,6 +32,8 @@ export function dispatcher(
     const runner: Runner | Failure = seat instanceof Promise ? await seat : seat;
     if ('error' in runner) return runner;
 
+    let ranMs: number | undefined;
+
     try {
       const request = requestFor(call, skill);
 
@@ -47,8 +49,11 @@ export function dispatcher(
       // A gate may take seconds, in which the runner has begun to leave.
       if (runner.state !== 'ready') return dispatch(call, skill);
 
-      if (call.runners.push(runner) === 1) call.waitedMs = performance.now() - call.startedAt;
+      const sentAt = performance.now();
+      if (call.runners.push(runner) === 1) call.waitedMs = sentAt - call.startedAt;
+
       const attempt = await channel.send(runner, request, call);
+      if (attempt.started && !call.op) ranMs = performance.now() - sentAt;
 
       if (!wasTurnedAway(attempt) || timeLeft(call) < 2 * FULL_PAUSE_MS) {
         call.attempt = attempt;
@@ -63,7 +68,7 @@ export function dispatcher(
       call.runners.pop();
       await delay(FULL_PAUSE_MS * (0.5 + Math.random()));
     } finally {
-      balancer.release(runner, call, skill);
+      balancer.release(runner, call, skill, ranMs);
     }
     return dispatch(call, skill);
   };

@@ -108,23 +108,41 @@ test('calls go to the least loaded runner', async () => {
   expect((await held).runner_id).toBe(stuck.id);
 });
 
-test.each([
-  ['quick calls that come together share runners, eight to each', 0, [0, 8, 8]],
-  ['slower ones are spread over all', 30, [5, 5, 6]],
-])('%s', async (_, ms, shares) => {
-  const mesh = await stage();
-  await mesh.router();
-  const skills = [skill('work', { execute: () => (ms ? delay(ms, {}) : {}) })];
-  const runners = await Promise.all([1, 2, 3].map(() => mesh.runner({ skills })));
-  const client = await mesh.client();
+describe('calls that come together', () => {
+  async function threeRunners(ms: number) {
+    const mesh = await stage();
+    await mesh.router();
+    const skills = [
+      skill('work', { execute: () => (ms ? delay(ms, {}) : {}), dryRun: () => ({}) }),
+    ];
+    const runners = await Promise.all([1, 2, 3].map(() => mesh.runner({ skills })));
+    const client = await mesh.client();
 
-  async function burst() {
-    const answers = await Promise.all(Array.from({ length: 16 }, () => client.invoke('work', {})));
-    return runners.map(({ id }) => answers.filter((it) => it.runner_id === id).length).sort();
+    async function burst() {
+      const calls = Array.from({ length: 16 }, () => client.invoke('work', {}));
+      const answers = await Promise.all(calls);
+      return runners.map(({ id }) => answers.filter((it) => it.runner_id === id).length).sort();
+    }
+
+    await burst();
+    return { client, burst };
   }
 
-  await burst();
-  await expect.poll(burst).toEqual(shares);
+  test.each([
+    ['share runners, eight to each, if they are quick', 0, [0, 8, 8]],
+    ['are spread over all if they are slower', 30, [5, 5, 6]],
+  ])('%s', async (_, ms, shares) => {
+    await expect.poll((await threeRunners(ms)).burst).toEqual(shares);
+  });
+
+  test('do not count as quick for their quick dry runs', async () => {
+    const { client, burst } = await threeRunners(30);
+
+    for (let n = 0; n < 40; n++) {
+      expect(codeOf(await client.invoke('work', {}, { dry_run: true }))).toBe('ok');
+    }
+    expect(await burst()).not.toContain(0);
+  });
 });
 
 test('a silent runner gets no calls until it is heard again', async () => {
