@@ -1,5 +1,5 @@
 import type { connect as connectClient } from './agents/client.js';
-import type { generateText as generate } from './agents/model/chat.js';
+import type { promptModel as prompter } from './agents/model/chat.js';
 import type { startRouter as router } from './router/router.js';
 import type { startRunner as runner } from './runners/runner.js';
 
@@ -26,6 +26,7 @@ export type { RouterOptions } from './router/router.js';
 export {
   defineSkill,
   type FieldProblem,
+  type SkillCode,
   type SkillContext,
   type SkillDefinition,
 } from './runners/code/skill-code.js';
@@ -46,5 +47,5 @@ export const startRunner: typeof runner = async (options) =>
   (await import('./runners/runner.js')).startRunner(options);
 
 /** Puts one question to an OpenAI-compatible model, for skills that need one. */
-export const generateText: typeof generate = async (prompt, model) =>
-  (await import('./agents/model/chat.js')).generateText(prompt, model);
+export const promptModel: typeof prompter = async (prompt, model) =>
+  (await import('./agents/model/chat.js')).promptModel(prompt, model);

@@ -1,4 +1,4 @@
-import { generateText } from '../agents/model/chat.js';
+import { promptModel } from '../agents/model/chat.js';
 import type { ModelOptions } from '../agents/model/endpoint.js';
 import type { Outcome } from '../contracts/answer.js';
 import { cardOf } from '../contracts/cards.js';
@@ -16,6 +16,6 @@ export async function draftGuidance(
   const { read_only, confirm, errors, output_schema } = manifest;
   const input = JSON.stringify({ ...card, read_only, confirm, errors, output_schema });
 
-  const draft = await generateText({ instructions: INSTRUCTIONS, input }, model);
+  const draft = await promptModel({ instructions: INSTRUCTIONS, input }, model);
   return draft.ok ? { ok: true, data: { guidance: draft.data.text.replace(/\s+/g, ' ') } } : draft;
 }

@@ -78,16 +78,16 @@ export async function chat(
 }
 
 /** One question to a model, with no tools. It does not reject for a coded failure. */
-export async function generateText(
-  { instructions, input }: { instructions: string; input: string },
+export async function promptModel(
+  prompt: { instructions: string; input: string },
   model?: ModelOptions,
 ): Promise<Outcome<Pick<Reply, 'text' | 'truncated' | 'usage'>>> {
   const endpoint = endpointOf(model);
   if (!endpoint.ok) return endpoint;
 
   const reply = await chat(endpoint.data, [
-    { role: 'system', content: instructions },
-    { role: 'user', content: input },
+    { role: 'system', content: prompt.instructions },
+    { role: 'user', content: prompt.input },
   ]);
   if (!reply.ok) return reply;
 

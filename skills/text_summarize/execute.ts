@@ -1,4 +1,4 @@
-import { generateText, type ModelOptions, type SkillContext, SkillError } from 'skillmesh';
+import { type ModelOptions, promptModel, type SkillContext, SkillError } from 'skillmesh';
 
 interface Input {
   text: string;
@@ -22,7 +22,7 @@ export default async function execute(input: Input, ctx: SkillContext<Deps>) {
     .join('\n');
 
   const model = { ...ctx.deps.model, signal: ctx.signal };
-  const reply = await ctx.usage.upstream(generateText({ instructions, input: input.text }, model));
+  const reply = await ctx.usage.upstream(promptModel({ instructions, input: input.text }, model));
   if (!reply.ok) throw new SkillError(reply.error.code, reply.error.message, reply.error);
 
   ctx.usage.add(reply.data.usage);

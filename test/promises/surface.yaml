@@ -3,17 +3,16 @@
 
 skillmesh:
   - type Answer
-  - type Asked: [calls, data, decision_id?, error, ok, trace_id]
+  - type Asked: [calls, {data: [text, truncated]}, decision_id?, error, ok, trace_id]
   - type AskOptions: [approvalWaitMs?, countTokens?, dry_run?, format?, maxTokens?, model?, onApproval?, session_id?, tags?, task_id?, top_k?, trace_id?, traceparent?]
   - type Client: [ask(request options?), close(), context(request), decision(approvalId options?), describe(skill options?), feedback(decisionId verdict?), find(query options?), invoke(skill input options?), job(op jobId options?), list(request?), offer(found options), scope()]
   - connect(options?)
-  - type ConnectOptions: [agent?, creds?, nkey?, password?, server?, tls?, token?, user?]
+  - type ConnectOptions: [agent?, creds?, nkey?, password?, server?, {tls?: [ca?, cert?, key?]}, token?, user?]
   - type Decision
   - defineSkill(skill)
   - type ErrorCode
   - type FieldProblem: [expected, field]
   - type FindOptions: [session_id?, tags?, top_k?, trace_id?]
-  - generateText(argument1 model?)
   - type InvokeOptions: [approval_id?, async?, decision_id?, dry_run?, idempotency_key?, session_id?, task_id?, timeout_ms?, trace_id?, traceparent?, version?]
   - type Job
   - type Lesson
@@ -22,13 +21,15 @@ skillmesh:
   - type MeshEvent
   - type ModelOptions: [apiKey?, name?, signal?, timeoutMs?, url?]
   - type Offer: [invoke(name args options?), omitted, resolve(name args), skills, tokens]
-  - type OfferOptions: [approvalWaitMs?, countTokens?, dry_run?, format, maxTokens?, onApproval?, session_id?, task_id?, trace_id?, traceparent?]
+  - type OfferOptions: [approvalWaitMs?, countTokens?(text), dry_run?, format, maxTokens?, onApproval?(request), session_id?, task_id?, trace_id?, traceparent?]
   - type Outcome
-  - type RouterOptions: [creds?, embeddings?, log?, metrics?, metricsHost?, metricsPort?, nkey?, password?, replicas?, server?, tls?, token?, user?]
-  - type RunnerOptions: [capacity?, creds?, dirs?, log?, mcp?, metrics?, metricsHost?, metricsPort?, nkey?, password?, server?, skills?, staged?, tls?, token?, user?, watch?]
+  - promptModel(prompt model?)
+  - type RouterOptions: [creds?, {embeddings?: [apiKey?, model?, url?]}, log?, metrics?, metricsHost?, metricsPort?, nkey?, password?, replicas?, server?, {tls?: [ca?, cert?, key?]}, token?, user?]
+  - type RunnerOptions: [capacity?, creds?, dirs?, log?, mcp?, metrics?, metricsHost?, metricsPort?, nkey?, password?, server?, skills?, staged?, {tls?: [ca?, cert?, key?]}, token?, user?, watch?]
   - type Service: [close(), id, metricsUrl]
   - type Shortlist
-  - type SkillContext: [deps, idempotencyKey, invoke(skill input options?), log, metrics, notes, progress(progress), signal, task, traceId, usage]
+  - type SkillCode: [check?(input ctx), compensate?(input ctx), dryRun?(input ctx), execute(input ctx), setup?(config), teardown?(deps)]
+  - type SkillContext: [deps, idempotencyKey, invoke(skill input options?), log, {metrics: [increment(name by?)]}, notes, progress(progress), signal, {task: [get(key), set(key value)]}, traceId, {usage: [add(usage), upstream(work)]}]
   - type SkillDefinition: [manifest]
   - SkillError(code message options?): [code, name, options]
   - type SkillPage
