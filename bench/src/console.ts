@@ -2,25 +2,21 @@
 
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Command } from 'commander';
 import pidusage from 'pidusage';
 import { chromium, type Page } from 'playwright-core';
 import { openBus } from '../../dist/bus/connection.js';
 import { openEventLog } from '../../dist/bus/event-log.js';
-import { startLocalServer } from '../../dist/bus/local-server/index.js';
-import { createLogger } from '../../dist/bus/logger.js';
 import { Registry } from '../../dist/bus/metrics.js';
 import { wholeNumber } from '../../dist/cli/values.js';
 import type { Emit } from '../../dist/contracts/events.js';
 import { newId } from '../../dist/contracts/ids.js';
-import { defineSkill, startRouter, startRunner } from '../../dist/index.js';
+import { defineSkill } from '../../dist/index.js';
 import { CLI } from './cli.js';
 import { describeEnvironment } from './environment.js';
 import { runProgram } from './program.js';
+import { startMesh, withStage } from './stage.js';
 import { environmentText, number, table } from './text.js';
 
 const VIEWS = ['overview', 'skills', 'events', 'overview'];
@@ -132,20 +128,10 @@ await runProgram(async (signal) => {
   const executablePath =
     process.env.CHROMIUM_BIN ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim();
 
-  const folder = mkdtempSync(join(tmpdir(), 'skillmesh-console-'));
-  const parts: { close(): unknown }[] = [{ close: () => rmSync(folder, { recursive: true }) }];
+  await withStage(async (stage) => {
+    const { server, log, keep } = stage;
+    await startMesh(stage, { skills: SKILLS });
 
-  function keep<Part extends { close(): unknown }>(part: Part): Part {
-    parts.unshift(part);
-    return part;
-  }
-
-  try {
-    const { url: server } = keep(await startLocalServer({ port: 0, dataDir: folder }));
-    const log = createLogger('error');
-
-    keep(await startRouter({ server, log }));
-    keep(await startRunner({ server, log, skills: SKILLS }));
     const bus = keep(await openBus({ server }, { name: 'bench' }));
     const { emit } = keep(await openEventLog(bus, log, new Registry()));
 
@@ -162,7 +148,5 @@ await runProgram(async (signal) => {
     console.log(
       `${environmentText(environment)}\n\n${await watch(page, url, web.pid, emit, signal)}`,
     );
-  } finally {
-    for (const part of parts) await part.close();
-  }
+  });
 });

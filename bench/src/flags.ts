@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { wholeNumber } from '../../dist/cli/values.js';
 import { contenderNames } from './contender.js';
+import { someOf } from './some-of.js';
 
-const MOST_ROUNDS = 100;
 const MOST_SECONDS = 60;
 
 export interface Flags {
@@ -13,23 +14,10 @@ export interface Flags {
   json?: boolean;
 }
 
-function rounds(text: string): number {
-  const value = Number(text);
-  if (Number.isInteger(value) && value >= 1 && value <= MOST_ROUNDS) return value;
-  throw new InvalidArgumentError(`Expected a whole number from 1 to ${MOST_ROUNDS}.`);
-}
-
 function seconds(text: string): number {
   const value = Number(text);
   if (value > 0 && value <= MOST_SECONDS) return value;
   throw new InvalidArgumentError(`Expected a number above 0, up to ${MOST_SECONDS}.`);
-}
-
-function contenders(text: string): string[] {
-  const known = contenderNames();
-  const names = text.split(',').map((name) => name.trim());
-  if (names.every((name) => known.includes(name))) return [...new Set(names)];
-  throw new InvalidArgumentError(`Expected some of ${known.join(',')}.`);
 }
 
 export function readFlags(): Flags {
@@ -37,10 +25,10 @@ export function readFlags(): Flags {
     .description('Measures skillmesh beside bare NATS, Moleculer and the MCP SDK, on loopback.')
     .addOption(
       new Option('--contenders <names>', 'which to run, with commas between')
-        .argParser(contenders)
+        .argParser(someOf(contenderNames()))
         .default(contenderNames(), contenderNames().join(',')),
     )
-    .option('--rounds <count>', 'measured rounds, after one to warm up', rounds, 5)
+    .option('--rounds <count>', 'measured rounds, after one to warm up', wholeNumber(1, 100), 5)
     .option('--seconds <seconds>', 'the length of each of the two loads in a round', seconds, 2)
     .option('--cpu-prof <folder>', 'write a CPU profile of each Node process', (it) => resolve(it))
     .option('--json', 'print JSON, with the figures of every round')

@@ -1,9 +1,12 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { settledCpu } from './cpu.js';
 import { mapValues } from './records.js';
 import { Rig } from './rig.js';
 import type { ProcessOptions } from './role-process.js';
 
 export const IN_FLIGHT = 64;
+/** A router may sit idle for a second before it stores its last events, and that work counts. */
+const LATE_WORK_MS = 1100;
 
 export interface Plan extends ProcessOptions {
   contenders: string[];
@@ -28,13 +31,14 @@ export interface Measurement {
 export async function busyRound(rig: Rig, seconds: number) {
   const before = await settledCpu(rig.pids);
   const busy = await rig.load({ inFlight: IN_FLIGHT, seconds });
+  await delay(LATE_WORK_MS);
   const after = await settledCpu(rig.pids);
 
   return {
     calls_per_second: busy.calls / busy.seconds,
     cpu_us_by_role: mapValues(
       after,
-      (used, role) => ((used - (before[role] ?? 0)) * 1e6) / busy.calls,
+      (used, role) => ((used - (before[role] ?? 0)) * 1000) / busy.calls,
     ),
   };
 }

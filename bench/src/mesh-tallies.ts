@@ -6,7 +6,7 @@ import type { MeshEvent } from '../../dist/index.js';
 import type { Setting, Tally } from './contender.js';
 
 const COMPLETED = 'skill.events.call.completed.';
-const SUCCESSES = /^skill_execution_total\{.*status="success".*\} (\S+)$/m;
+const SUCCESSES = /^skill_execution_total\{.*status="success".*\} (\S+)$/gm;
 
 function logLines(file: string): Tally {
   let start = 0;
@@ -28,7 +28,7 @@ function logLines(file: string): Tally {
 function metricCounts(metricsUrl: string): Tally {
   return async () => {
     const page = await (await fetch(metricsUrl)).text();
-    return Number(SUCCESSES.exec(page)?.[1] ?? 0);
+    return [...page.matchAll(SUCCESSES)].reduce((sum, [, count]) => sum + Number(count), 0);
   };
 }
 

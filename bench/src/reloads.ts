@@ -1,48 +1,23 @@
 // Edits a watched skill many times. Reports how soon each edit is live, and what the runner keeps.
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { startLocalServer } from '../../dist/bus/local-server/index.js';
-import { createLogger } from '../../dist/bus/logger.js';
-import { connect, startRouter, startRunner } from '../../dist/index.js';
+import { Command } from 'commander';
+import { wholeNumber } from '../../dist/cli/values.js';
+import { describeEnvironment } from './environment.js';
+import { dataOf } from './mesh.js';
+import { runProgram } from './program.js';
+import { startMesh, withStage } from './stage.js';
 import { percentile } from './statistics.js';
+import { environmentText } from './text.js';
 
-const WARM_UP = 20;
-const RELOADS = 200;
+const { reloads } = new Command('npm run bench:reloads --')
+  .description('Times the reloads of a watched skill, on loopback.')
+  .option('--reloads <count>', 'after a tenth as many to warm up', wholeNumber(1, 10_000), 200)
+  .parse()
+  .opts<{ reloads: number }>();
 
-const folder = mkdtempSync(join(tmpdir(), 'skillmesh-reloads-'));
-const skill = join(folder, 'skills', 'count');
-
-// Each revision holds 8 MB, so that one that is kept would show.
-const write = (n: number) =>
-  writeFileSync(
-    join(skill, 'execute.ts'),
-    `const held: number[] = Array(1e6).fill(${n});\nexport default () => held[0];\n`,
-  );
-
-mkdirSync(skill, { recursive: true });
-writeFileSync(join(skill, 'skill.yaml'), 'name: count\ndescription: Gives its revision.\n');
-write(0);
-
-const nats = await startLocalServer({ port: 0, dataDir: join(folder, 'data') });
-const shared = { server: nats.url, log: createLogger('error') };
-const router = await startRouter(shared);
-const runner = await startRunner({ ...shared, dirs: [skill], watch: true });
-const client = await connect(shared);
-
-async function reload(n: number): Promise<number> {
-  const startedAt = performance.now();
-  write(n);
-
-  for (;;) {
-    const answer = await client.invoke('count', {});
-    if (!answer.ok) throw new Error(answer.error.message);
-    if (answer.data === n) return performance.now() - startedAt;
-    await delay(20);
-  }
-}
-
+/** A watched skill runs in a child process, so a revision that is kept shows as one more of those. */
 async function kept(): Promise<string> {
   await delay(2000);
   globalThis.gc?.();
@@ -52,17 +27,39 @@ async function kept(): Promise<string> {
   return `heap ${heap} MiB, ${readdirSync('/dev/fd').length} open files, ${children} child processes`;
 }
 
-try {
-  for (let n = 1; n <= WARM_UP; n++) await reload(n);
-  console.log(`Before: ${await kept()}`);
+await runProgram((signal) =>
+  withStage(async (stage) => {
+    console.log(`${environmentText(await describeEnvironment())}\n`);
 
-  const times: number[] = [];
-  for (let n = 1; n <= RELOADS; n++) times.push(await reload(WARM_UP + n));
+    const skill = join(stage.folder, 'count');
+    let revision = 0;
+    const write = () =>
+      writeFileSync(join(skill, 'execute.ts'), `export default (): number => ${++revision};\n`);
 
-  const [median, most] = [percentile(times, 50), Math.max(...times)].map(Math.round);
-  console.log(`After ${RELOADS} reloads: ${await kept()}`);
-  console.log(`From edit to live: median ${median} ms, most ${most} ms`);
-} finally {
-  for (const part of [client, runner, router, nats]) await part.close();
-  rmSync(folder, { recursive: true });
-}
+    mkdirSync(skill);
+    writeFileSync(join(skill, 'skill.yaml'), 'name: count\ndescription: Gives its revision.\n');
+    write();
+
+    const client = await startMesh(stage, { dirs: [skill], watch: true });
+
+    async function reload(): Promise<number> {
+      const startedAt = performance.now();
+      write();
+
+      while (dataOf(await client.invoke('count', {})) !== revision) {
+        await delay(20, undefined, { signal });
+      }
+      return performance.now() - startedAt;
+    }
+
+    for (let n = 0; n < reloads / 10; n++) await reload();
+    console.log(`Before: ${await kept()}`);
+
+    const times: number[] = [];
+    while (times.length < reloads) times.push(await reload());
+
+    const [median, most] = [percentile(times, 50), Math.max(...times)].map(Math.round);
+    console.log(`After ${reloads} reloads: ${await kept()}`);
+    console.log(`From edit to live: median ${median} ms, most ${most} ms`);
+  }),
+);

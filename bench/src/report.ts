@@ -5,7 +5,7 @@ import { mapValues, sum } from './records.js';
 import { spreadOf } from './statistics.js';
 
 /** The mesh's calls a second must be at least this multiple of each peer's. */
-const TARGETS = { nats: 0.6, 'moleculer-full': 2, 'mcp-http': 20 };
+const TARGETS = { nats: 0.6, moleculer: 1, 'moleculer-full': 2, 'mcp-http': 20 };
 /** Its p50 with one call in flight may be this multiple of bare NATS's. */
 const MOST_LATENCY = 2.5;
 

@@ -1,20 +1,16 @@
 // Makes a million real calls, with a few faulty requests among them, and times `skillmesh trace` on those.
 
 import { execFile } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { Command } from 'commander';
-import { startLocalServer } from '../../dist/bus/local-server/index.js';
-import { createLogger } from '../../dist/bus/logger.js';
 import { wholeNumber } from '../../dist/cli/values.js';
-import { type Client, connect, defineSkill, startRouter, startRunner } from '../../dist/index.js';
+import { type Client, defineSkill } from '../../dist/index.js';
 import { CLI } from './cli.js';
 import { describeEnvironment } from './environment.js';
 import { dataOf } from './mesh.js';
 import { runProgram } from './program.js';
+import { startMesh, withStage } from './stage.js';
 import { environmentText, table } from './text.js';
 
 const IN_FLIGHT = 64;
@@ -91,22 +87,13 @@ async function measure(server: string, client: Client, signal: AbortSignal): Pro
   return [...rows, ['stats, which reads every event', seconds.toFixed(2), '']];
 }
 
-await runProgram(async (signal) => {
-  const environment = await describeEnvironment();
-  const folder = mkdtempSync(join(tmpdir(), 'skillmesh-trace-'));
-  const nats = await startLocalServer({ port: 0, dataDir: folder });
+await runProgram((signal) =>
+  withStage(async (stage) => {
+    const environment = await describeEnvironment();
+    const client = await startMesh(stage, { skills: SKILLS });
 
-  const shared = { server: nats.url, log: createLogger('error') };
-  const router = await startRouter(shared);
-  const runner = await startRunner({ ...shared, skills: SKILLS });
-  const client = await connect(shared);
-
-  try {
     const header = [`${calls} calls on record`, 'seconds', `within ${TARGET_S} s`];
-    const rows = await measure(nats.url, client, signal);
+    const rows = await measure(stage.server, client, signal);
     console.log(`${environmentText(environment)}\n\n${table(header, rows)}`);
-  } finally {
-    for (const part of [client, runner, router, nats]) await part.close();
-    rmSync(folder, { recursive: true });
-  }
-});
+  }),
+);

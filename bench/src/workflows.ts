@@ -1,13 +1,13 @@
 // Three ratios of what workflows cost, each between calls that take turns on one mesh.
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { parseArgs } from 'node:util';
-import { startLocalServer } from '../../dist/bus/local-server/index.js';
-import { createLogger } from '../../dist/bus/logger.js';
-import { connect, defineSkill, startRouter, startRunner } from '../../dist/index.js';
+import { Command } from 'commander';
+import { wholeNumber } from '../../dist/cli/values.js';
+import { type Client, defineSkill } from '../../dist/index.js';
+import { describeEnvironment } from './environment.js';
+import { runProgram } from './program.js';
+import { startMesh, withStage } from './stage.js';
 import { percentile, spreadOf } from './statistics.js';
+import { environmentText } from './text.js';
 
 type Call = [skill: string, input: object];
 
@@ -56,18 +56,13 @@ const skills = [
   }).map(([name, step]) => defineSkill({ ...about(name), workflow: { steps: [step] } })),
 ];
 
-const { values: flags } = parseArgs({ options: { rounds: { type: 'string', default: '5' } } });
-const rounds = Number(flags.rounds);
-if (!Number.isInteger(rounds) || rounds < 1) throw new Error('--rounds takes a whole number.');
+const { rounds } = new Command('npm run bench:workflows --')
+  .description('Measures what workflows cost, on loopback.')
+  .option('--rounds <count>', 'measured rounds, after one to warm up', wholeNumber(1, 100), 5)
+  .parse()
+  .opts<{ rounds: number }>();
 
-const dataDir = mkdtempSync(join(tmpdir(), 'skillmesh-workflows-'));
-const nats = await startLocalServer({ port: 0, dataDir });
-const shared = { server: nats.url, log: createLogger('error') };
-const router = await startRouter(shared);
-const runner = await startRunner({ ...shared, skills });
-const client = await connect(shared);
-
-async function timed([skill, input]: Call): Promise<number> {
+async function timed(client: Client, [skill, input]: Call): Promise<number> {
   const startedAt = performance.now();
   const answer = await client.invoke(skill, input);
   const tookMs = performance.now() - startedAt;
@@ -80,22 +75,23 @@ async function timed([skill, input]: Call): Promise<number> {
 }
 
 /** The median time of each of the two calls. */
-async function round({ turns, calls }: Comparison) {
+async function round(client: Client, { turns, calls }: Comparison, signal: AbortSignal) {
   const [measured, base]: [number[], number[]] = [[], []];
 
   for (let turn = 0; turn < turns; turn++) {
-    measured.push(await timed(calls[0]));
-    base.push(await timed(calls[1]));
+    signal.throwIfAborted();
+    measured.push(await timed(client, calls[0]));
+    base.push(await timed(client, calls[1]));
   }
   return { measured: percentile(measured, 50), base: percentile(base, 50) };
 }
 
-async function compare(comparison: Comparison): Promise<string> {
+async function compare(client: Client, comparison: Comparison, signal: AbortSignal) {
   const results: { measured: number; base: number }[] = [];
 
   // The first round warms up.
-  await round(comparison);
-  while (results.length < rounds) results.push(await round(comparison));
+  await round(client, comparison, signal);
+  while (results.length < rounds) results.push(await round(client, comparison, signal));
 
   const { what, target } = comparison;
   const { median, min, max } = spreadOf(results.map(({ measured, base }) => measured / base));
@@ -108,9 +104,11 @@ async function compare(comparison: Comparison): Promise<string> {
   ].join('\n');
 }
 
-try {
-  for (const comparison of COMPARISONS) console.log(await compare(comparison));
-} finally {
-  for (const part of [client, runner, router, nats]) await part.close();
-  rmSync(dataDir, { recursive: true });
-}
+await runProgram((signal) =>
+  withStage(async (stage) => {
+    console.log(`${environmentText(await describeEnvironment())}\n`);
+    const client = await startMesh(stage, { skills });
+
+    for (const comparison of COMPARISONS) console.log(await compare(client, comparison, signal));
+  }),
+);

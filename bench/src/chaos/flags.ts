@@ -1,6 +1,7 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import { wholeNumber } from '../../../dist/cli/values.js';
 import { STAGES } from '../../../dist/router/pipeline/stages.js';
+import { someOf } from '../some-of.js';
 import { FAULTS } from './faults.js';
 
 export interface Flags {
@@ -11,12 +12,6 @@ export interface Flags {
   without: string[];
   avoidWithin: number;
 }
-
-const someOf = (known: string[]) => (text: string) => {
-  const names = text.split(',').map((name) => name.trim());
-  if (names.every((name) => known.includes(name))) return names;
-  throw new InvalidArgumentError(`Expected some of ${known.join(',')}.`);
-};
 
 export function readFlags(): Flags {
   const faults = Object.keys(FAULTS);

@@ -3,6 +3,9 @@ import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import { DEFAULT_MODEL } from '../../../dist/router/selection/models/model.js';
 import { openModel } from '../../../dist/router/selection/models/open-model.js';
+import { describeEnvironment } from '../environment.js';
+import { runProgram } from '../program.js';
+import { environmentText } from '../text.js';
 import { measureQuality, type Quality } from './quality.js';
 import { remembered } from './remembered.js';
 import { readSet, SETS } from './sets.js';
@@ -43,7 +46,8 @@ if (!largest) command.error(`${folder} holds none of ${SETS.map((it) => it.name)
 const apiKey = process.env.SKILLMESH_EMBEDDING_API_KEY;
 const model = openModel({ model: embeddingModel, url: embeddingUrl, apiKey });
 
-try {
+async function measure(signal: AbortSignal) {
+  const environment = await describeEnvironment();
   await model.load();
 
   const { embed, save } = remembered(model, cache);
@@ -51,6 +55,7 @@ try {
   const quality: Quality[] = [];
 
   for (const set of only === 'speed' ? [] : sets) {
+    signal.throwIfAborted();
     console.error(`Ranking ${set.name}…`);
     quality.push(await measureQuality(set, { embed, counts, routing: { threshold } }));
     save();
@@ -64,14 +69,16 @@ try {
     ...(embeddingUrl ? ['--embedding-url', embeddingUrl] : []),
   ];
   const speed =
-    only !== 'quality' && largest ? await measureSpeed(largest, model, flags) : undefined;
+    only !== 'quality' && largest ? await measureSpeed(largest, model, flags, signal) : undefined;
 
   const data = [...new Set(sets.map((it) => it.source))];
-  if (json) console.log(JSON.stringify({ model: model.id, data, quality, speed }, null, 2));
-  else
-    console.log(
-      `${speed ? `${speedText(speed)}\n\n` : ''}Model: ${model.id}\nData:  ${data.join('; ')}`,
-    );
-} finally {
-  model.close();
+  const conditions = `${environmentText(environment)}\nModel:    ${model.id}\nData:     ${data.join('; ')}`;
+
+  if (json) {
+    console.log(JSON.stringify({ ...environment, model: model.id, data, quality, speed }, null, 2));
+  } else {
+    console.log(speed ? `${speedText(speed)}\n\n${conditions}` : conditions);
+  }
 }
+
+await runProgram((signal) => measure(signal).finally(() => model.close()));

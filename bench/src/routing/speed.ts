@@ -1,15 +1,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { openSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { startLocalServer } from '../../../dist/bus/local-server/index.js';
-import { createLogger } from '../../../dist/bus/logger.js';
 import { type Client, connect, defineSkill, startRunner } from '../../../dist/index.js';
 import type { Model } from '../../../dist/router/selection/models/model.js';
 import { CLI } from '../cli.js';
 import { dataOf } from '../mesh.js';
+import { withStage } from '../stage.js';
 import { percentile } from '../statistics.js';
 import type { DataSet } from './sets.js';
 
@@ -47,13 +45,13 @@ async function modeOf(client: Client, query: string) {
   return found.ok ? found.data.mode : found.error.code;
 }
 
-async function measure(client: Client, { queries }: DataSet, model: Model) {
+async function measure(client: Client, { queries }: DataSet, model: Model, signal: AbortSignal) {
   const indexing = await withCalls(client, async () => {
     const deadline = Date.now() + LONGEST_INDEXING_MS;
 
     while ((await modeOf(client, 'ready?')) !== 'hybrid') {
       if (Date.now() > deadline) throw new Error('The router did not finish indexing.');
-      await delay(500);
+      await delay(500, undefined, { signal });
     }
   });
   const idle = await withCalls(client, () => delay(3000));
@@ -62,6 +60,8 @@ async function measure(client: Client, { queries }: DataSet, model: Model) {
   // In turns, so that whatever else the machine does weighs on both alike.
   const finding = await withCalls(client, async () => {
     for (const { query } of queries.slice(0, QUERIES)) {
+      signal.throwIfAborted();
+
       let mode = '';
       embeds.push(await timed(() => model.embed([query])));
       finds.push(await timed(async () => (mode = await modeOf(client, query))));
@@ -74,19 +74,13 @@ async function measure(client: Client, { queries }: DataSet, model: Model) {
 }
 
 /** Times `skill.find` from an agent, through NATS, to a router in a process of its own. */
-export async function measureSpeed(set: DataSet, model: Model, routerFlags: string[]) {
-  const dataDir = mkdtempSync(join(tmpdir(), 'skillmesh-bench-'));
-  const parts: { close(): unknown }[] = [{ close: () => rmSync(dataDir, { recursive: true }) }];
-
-  try {
-    const nats = await startLocalServer({ port: 0, dataDir });
-    const server = nats.url;
-    parts.push(nats);
-
-    const flags = ['--server', server, '--log-level', 'error', ...routerFlags];
-    const router = spawn(process.execPath, [CLI, 'router', ...flags], { stdio: 'inherit' });
+export const measureSpeed = (set: DataSet, model: Model, flags: string[], signal: AbortSignal) =>
+  withStage(async ({ server, folder, log, keep }) => {
+    const stdio = ['ignore', 'ignore', openSync(join(folder, 'router.log'), 'a')] as const;
+    const command = [CLI, 'router', '--server', server, ...flags];
+    const router = spawn(process.execPath, command, { stdio: [...stdio] });
     const exited = once(router, 'exit');
-    parts.push({ close: () => router.kill() && exited });
+    keep({ close: () => router.kill() && exited });
 
     const skills = [...set.skills, { name: PROBE, description: 'Answers.' }].map(
       ({ name, description, input_schema }: DataSet['skills'][number]) =>
@@ -98,16 +92,11 @@ export async function measureSpeed(set: DataSet, model: Model, routerFlags: stri
           execute: () => ({}),
         }),
     );
-    parts.push(await startRunner({ server, skills, log: createLogger('error') }));
-
-    const client = await connect({ server });
-    parts.push(client);
+    const register_ms = await timed(async () => keep(await startRunner({ server, skills, log })));
+    const client = keep(await connect({ server }));
 
     const scope = await client.scope();
     const hosted = scope.ok ? scope.data.length - 1 : 0;
-    return { skills: hosted, ...(await measure(client, set, model)) };
-  } finally {
-    for (const part of parts.reverse()) await part.close();
-  }
-}
+    return { skills: hosted, register_ms, ...(await measure(client, set, model, signal)) };
+  });
 export type Speed = Awaited<ReturnType<typeof measureSpeed>>;

@@ -35,7 +35,8 @@ export function qualityText(results: Quality[]): string {
   return [ranking, ...learning, threshold].join('\n\n');
 }
 
-export function speedText({ skills, embed_ms, find_ms, target_ms, calls }: Speed): string {
+export function speedText(speed: Speed): string {
+  const { skills, register_ms, embed_ms, find_ms, target_ms, calls } = speed;
   const [embed, find, target] = [embed_ms, find_ms, target_ms].map((it) => `${it.toFixed(1)} ms`);
 
   const flow = table(
@@ -48,5 +49,6 @@ export function speedText({ skills, embed_ms, find_ms, target_ms, calls }: Speed
       it.p99_ms.toFixed(1),
     ]),
   );
-  return `With ${skills} skills, the median find takes ${find} and embedding its query ${embed}; target ${target} ${verdict(find_ms <= target_ms)}\n\n${flow}`;
+  const registered = `${skills} skills were registered in ${(register_ms / 1000).toFixed(0)} s, during which indexing began.`;
+  return `${registered}\nThe median find takes ${find} and embedding its query ${embed}; target ${target} ${verdict(find_ms <= target_ms)}\n\n${flow}`;
 }

@@ -23,6 +23,13 @@ const CASES: Record<string, Shape[]> = {
     called: 50,
     replicated: true,
   })),
+  'the same, with skills that wait 25 ms': [10, 100].map((runners) => ({
+    skills: 50,
+    runners,
+    called: 50,
+    replicated: true,
+    waitMs: 25,
+  })),
 };
 
 const cpuOfCall = async (rig: Rig) => sum((await busyRound(rig, 3)).cpu_us_by_role);
@@ -35,7 +42,10 @@ export const cost: Experiment = async (options) => {
     const costs = await withMeshes(shapes, options, async (...rigs) => {
       // A skill's checks are compiled at its first call.
       for (const rig of rigs) await busyRound(rig, WARM_UP_SECONDS);
-      return inTurns(rigs, cpuOfCall);
+      const medians = await inTurns(rigs, cpuOfCall);
+
+      for (const rig of rigs) await rig.verify();
+      return medians;
     });
     findings.push(change(`CPU µs a call, ${name}`, costs, { atMost: 1.2 }));
   }

@@ -40,6 +40,8 @@ function skillNumber(n: number, { waitMs }: Shape): SkillDefinition {
 
 /** The runners share one process, and each has a connection of its own. */
 export const fleet = (shape: Shape): Contender => ({
+  ...echo,
+
   services: {
     ...echo.services,
 

@@ -1,13 +1,16 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { connect } from '@nats-io/transport-node';
+import { IN_FLIGHT } from '../measure.js';
 import type { Rig } from '../rig.js';
 import { change, type Experiment, withMeshes } from './finding.js';
 
 const LISTEN_SECONDS = 5;
+/** Each skill of the larger mesh gets two. */
+const CALLS = 10_000;
 
 const SHAPES = [
-  { skills: 500, runners: 10, called: 1 },
-  { skills: 5000, runners: 100, called: 1 },
+  { skills: 500, runners: 10, called: 500 },
+  { skills: 5000, runners: 100, called: 5000 },
 ];
 
 async function heartbeatBytes({ url }: Rig): Promise<number> {
@@ -25,6 +28,12 @@ async function heartbeatBytes({ url }: Rig): Promise<number> {
   return bytes / LISTEN_SECONDS;
 }
 
+/** A skill's checks are compiled at its first call, and then stay in memory. */
+async function megabytesInUse(rig: Rig, role: string): Promise<number> {
+  while (rig.calls < CALLS) await rig.load({ inFlight: IN_FLIGHT, seconds: 1 });
+  return rig.megabytes(role);
+}
+
 /** What must grow no faster than the mesh. Linear is 10×, and the bound leaves a tenth for noise. */
 export const growth: Experiment = (options) =>
   withMeshes(SHAPES, options, async (...rigs) => {
@@ -33,6 +42,8 @@ export const growth: Experiment = (options) =>
       'heartbeat bytes a second': heartbeatBytes,
       "the router's MB": (rig) => rig.megabytes('router'),
       "the runners' MB": (rig) => rig.megabytes('runner'),
+      "the router's MB, once all have been called": (rig) => megabytesInUse(rig, 'router'),
+      "the runners' MB, once all have been called": (rig) => megabytesInUse(rig, 'runner'),
     };
 
     const findings = [];
