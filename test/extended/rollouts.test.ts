@@ -115,7 +115,7 @@ test('20 canaries of an equally good version are all kept', async () => {
 
   for (let seed = 1; seed <= 20; seed++) {
     mesh.load.seed = seed;
-    await mesh.admin('canary', { version: '1.1.0', percent: 10 });
+    await mesh.admin('canary', { version: '1.1.0', percent: 50 });
 
     let status: Json;
     do {
