@@ -1,7 +1,17 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const built = (file: string) => fileURLToPath(new URL(`./dist/${file}`, import.meta.url));
+
+/** This one takes minutes, one step at a time. Started late, it would end alone beside idle cores. */
+const isLong = ({ moduleId }: TestSpecification) => moduleId.endsWith('/package.test.ts');
+
+class LongFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    return (await super.sort(files)).sort((a, b) => +isLong(b) - +isLong(a));
+  }
+}
 
 // Tests run against the build, so they see what users install.
 export default defineConfig({
@@ -21,5 +31,6 @@ export default defineConfig({
     expect: { poll: { timeout: 20_000, interval: 25 } },
     // Tests mostly wait on other processes, so even a small machine runs several files at once.
     maxWorkers: 3,
+    sequence: { sequencer: LongFirst },
   },
 });
