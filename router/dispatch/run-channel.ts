@@ -14,8 +14,8 @@ import { type Call, isCancelled } from '../pipeline/call.js';
 import { Outbox } from './outbox.js';
 import { dropped, isUnknown, overdue, vanished } from './silences.js';
 
-/** Time for a runner's own answer to a timeout, which shows that it is alive, to arrive first. */
-const GRACE_MS = 50;
+/** Time for a busy runner's own answer to a timeout, which has the usage and shows that it is alive. */
+const GRACE_MS = 250;
 
 interface Pending {
   runner: Runner;

@@ -70,6 +70,25 @@ test("calls that time out in a broken connection do not open the skill's breaker
   expect((await client.list()).data.skills[0].health).toBe(1);
 });
 
+test("a busy runner's answer to a timeout is a little late, and its usage still counts", async () => {
+  const mesh = await stage();
+  await mesh.router();
+  const events = await mesh.events();
+  const usage = { cost_usd: 0.5 };
+
+  const runner = await mesh.wireRunner({
+    skills: [{ name: 'slow', description: 'Times out.', timeout_ms: 500 }],
+    answer({ timeout_ms }) {
+      const error = { code: 'EXECUTION_TIMEOUT', message: 'Out of time.' };
+      setTimeout(() => runner.open[0].finish({ ok: false, error, usage }), timeout_ms + 70);
+      return undefined;
+    },
+  });
+
+  const { call_id } = await (await mesh.client()).invoke('slow', {});
+  expect((await events.waitFor({ call_id }))[0].usage).toEqual(usage);
+});
+
 test('a call sent to a runner that has just left goes to another', async () => {
   const mesh = await stage();
   const relay = await mesh.keep(startRelay(mesh.nats.port));
