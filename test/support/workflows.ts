@@ -18,6 +18,14 @@ export const step = (id: string, input: Json = {}, more: Json = {}) => ({
   ...more,
 });
 
+/** A step that calls `act`, and is undone by `unact`. */
+export const act = (id: string, input: Json = {}, more: Json = {}) =>
+  step(
+    id,
+    { tag: id, ...input },
+    { skill: 'act', undo: { skill: 'unact', input: { tag: `{{task.${id}.tag}}` } }, ...more },
+  );
+
 /** Skills that note each execution, as `name` or `name tag`. */
 export function ledger() {
   const entries: string[] = [];

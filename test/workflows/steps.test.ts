@@ -1,23 +1,12 @@
-import { once } from 'node:events';
-import { SkillError } from 'skillmesh';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { collectEvents } from '../support/events.js';
 import { startMesh, type TestMesh } from '../support/mesh.js';
 import { codeOf, gate, skill } from '../support/skills.js';
-import { ledger, step, workflow } from '../support/workflows.js';
+import { act, ledger, step, workflow } from '../support/workflows.js';
 
 const { entries, noting } = ledger();
-const [meeting, items, slow, rivals] = [gate(), gate(), gate(), gate()];
+const [meeting, items, rivals] = [gate(), gate(), gate()];
 const echo = (id, input, more = {}) => step(id, input, { skill: 'echo', ...more });
-const act = (id, input = {}, more = {}) =>
-  step(
-    id,
-    { tag: id, ...input },
-    { skill: 'act', undo: { skill: 'unact', input: { tag: `{{task.${id}.tag}}` } }, ...more },
-  );
-
-let sleeping = () => {};
-const asleep = new Promise<void>((resolve) => (sleeping = resolve));
 
 const skills = [
   // Before the skills that they call, since the order must not matter.
@@ -28,21 +17,8 @@ const skills = [
   skill('meet', { read_only: true, execute: meeting.execute }),
   skill('work', { read_only: true, execute: items.execute }),
   skill('rival', { read_only: true, execute: rivals.execute }),
-  skill('after_sleep', { read_only: true, execute: () => asleep.then(() => ({})) }),
   noting('act'),
   noting('unact'),
-  noting('slow', { execute: slow.execute }),
-  noting('vanish', {
-    execute: () => Promise.reject(new SkillError('OUTCOME_UNKNOWN', 'The line went dead.')),
-  }),
-  noting('sleep', {
-    async execute(_, { signal }) {
-      sleeping();
-      await once(signal, 'abort');
-      entries.push('aborted');
-      slow.open();
-    },
-  }),
 
   workflow(
     'templates',
@@ -73,16 +49,6 @@ const skills = [
       ],
     },
   ]),
-  workflow('saga', [
-    act('a'),
-    act('b', {}, { for_each: [1, 2] }),
-    act('c', { refuse: true }),
-    act('d'),
-  ]),
-  workflow('unsure', [
-    act('a'),
-    act('b', {}, { skill: 'vanish', on_error: { steps: [act('instead')] } }),
-  ]),
   workflow('mended', [
     act('a'),
     {
@@ -94,16 +60,6 @@ const skills = [
       },
     },
   ]),
-  workflow('siblings', [
-    {
-      parallel: [
-        { steps: [step('sleep'), act('never')] },
-        act('slow', {}, { skill: 'slow' }),
-        { steps: [step('after_sleep'), act('bad', { refuse: true })] },
-      ],
-    },
-  ]),
-  workflow('late', [act('a'), step('sleep')], { timeout_ms: 1500 }),
   workflow('nesting', [
     echo('first', { n: 0 }),
     step('all', { n: '{{item}}' }, { skill: 'nested', for_each: [1, 2] }),
@@ -197,47 +153,9 @@ test('workflows nest under one trace, take their flags from their steps, and nam
   });
 });
 
-test('a failure undoes the steps before it, the latest first', async () => {
-  const { error } = await mesh.invoke('saga', {});
-
-  expect(entries).toEqual(['act a', 'act b', 'act b', 'act c', 'unact b', 'unact b', 'unact a']);
-  expect(error).toMatchObject({
-    code: 'REFUSED',
-    details: { step: 'c', undone: ['b[1]', 'b[0]', 'a'] },
-  });
-});
-
-test('a step whose outcome is unknown is neither undone nor replaced', async () => {
-  const { error } = await mesh.invoke('unsure', {});
-
-  expect(entries).toEqual(['act a', 'vanish b', 'unact a']);
-  expect(error).toMatchObject({
-    code: 'OUTCOME_UNKNOWN',
-    retryable: false,
-    details: { unknown: ['b'] },
-  });
-});
-
 test('on_error takes the place of its own step, whose effects alone are undone', async () => {
   expect((await mesh.invoke('mended', {})).data).toBe('c REFUSED');
   expect(entries).toEqual(['act a', 'act b', 'act c', 'unact b']);
-});
-
-test('a failed branch aborts its siblings, but lets one that can be undone finish', async () => {
-  const { error } = await mesh.invoke('siblings', {});
-
-  expect(entries.sort()).toEqual(['aborted', 'act bad', 'sleep', 'slow slow', 'unact slow']);
-  expect(error.details).toEqual({ step: 'bad', undone: ['slow'], unknown: ['sleep'] });
-});
-
-test("the workflow's deadline ends its step, and undoing goes on after it", async () => {
-  const { error } = await mesh.invoke('late', {});
-
-  expect(error).toMatchObject({
-    code: 'EXECUTION_TIMEOUT',
-    retryable: false,
-    details: { step: 'sleep', undone: ['a'] },
-  });
 });
 
 test('of two runs in one task, each has its own results and the task has those of one', async () => {
