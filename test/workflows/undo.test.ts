@@ -6,10 +6,7 @@ import { gate, skill } from '../support/skills.js';
 import { act, ledger, step, workflow } from '../support/workflows.js';
 
 const { entries, noting } = ledger();
-const slow = gate();
-
-let sleeping = () => {};
-const asleep = new Promise<void>((resolve) => (sleeping = resolve));
+const [slow, asleep] = [gate(), gate()];
 
 const undoneBy = (name: string, undo: object) =>
   workflow(name, [
@@ -20,7 +17,7 @@ const undoneBy = (name: string, undo: object) =>
   ]);
 
 const skills = [
-  skill('after_sleep', { read_only: true, execute: () => asleep.then(() => ({})) }),
+  skill('after_sleep', { read_only: true, execute: asleep.execute }),
   noting('act'),
   noting('unact'),
   noting('slow', { execute: slow.execute }),
@@ -29,7 +26,7 @@ const skills = [
   }),
   noting('sleep', {
     async execute(_, { signal }) {
-      sleeping();
+      asleep.open();
       await once(signal, 'abort');
       entries.push('aborted');
       slow.open();
