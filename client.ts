@@ -16,4 +16,5 @@ export type { SkillPage, SkillSummary } from './contracts/messages/agent.js';
 export type { Decision } from './contracts/messages/approval.js';
 export type { Lesson, Shortlist } from './contracts/messages/find.js';
 export type { Job } from './contracts/messages/job.js';
+export type { User } from './contracts/messages/user.js';
 export { parseJson, toJson } from './util/json-text.js';

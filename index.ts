@@ -22,6 +22,7 @@ export type { Decision } from './contracts/messages/approval.js';
 export type { MeshEvent } from './contracts/messages/events.js';
 export type { Lesson, Shortlist } from './contracts/messages/find.js';
 export type { Job } from './contracts/messages/job.js';
+export type { User } from './contracts/messages/user.js';
 export {
   defineSkill,
   type FieldProblem,

@@ -4,11 +4,17 @@ import { type AgentVerb, subjects } from '../bus/subjects.js';
 import type { Answer, Outcome } from '../contracts/answer.js';
 import { SetupError } from '../contracts/errors.js';
 import type { Manifest } from '../contracts/manifest/manifest.js';
-import type { ListRequest, SkillPage, SkillSummary } from '../contracts/messages/agent.js';
+import type {
+  DescribeRequest,
+  ListRequest,
+  SkillPage,
+  SkillSummary,
+} from '../contracts/messages/agent.js';
 import type { Decision } from '../contracts/messages/approval.js';
 import type { ContextRequest } from '../contracts/messages/context.js';
 import type { Feedback, FindRequest, Lesson, Shortlist } from '../contracts/messages/find.js';
 import type { Job } from '../contracts/messages/job.js';
+import type { User } from '../contracts/messages/user.js';
 import { TOKEN } from '../contracts/names.js';
 import type { JsonObject } from '../util/json.js';
 import { allSkills } from './all-skills.js';
@@ -39,6 +45,9 @@ export type SkillTypes = Record<string, { input: object; output: unknown }>;
 
 /** No method rejects for a coded failure: look at `ok`. */
 export interface Client<Skills extends SkillTypes = SkillTypes> {
+  /** A client whose every request is for this user. It shares the connection, and needs no `close`. */
+  onBehalfOf(user: User): Client<Skills>;
+
   /** Starts a job. A skill whose manifest says `async` starts one whatever the options. */
   invoke<Name extends keyof Skills & string>(
     skill: Name,
@@ -73,7 +82,7 @@ export interface Client<Skills extends SkillTypes = SkillTypes> {
   /** Every skill that this agent can call now. It is kept until the mesh says that it has changed. */
   scope(): Promise<Outcome<readonly SkillSummary[]>>;
 
-  describe(skill: string, options?: { version?: string }): Promise<Outcome<Manifest>>;
+  describe(skill: string, options?: Omit<DescribeRequest, 'skill'>): Promise<Outcome<Manifest>>;
 
   /** Gets, sets or ends one of this agent's zones, and gives the values that it then holds. */
   context(request: ContextRequest): Promise<Outcome<JsonObject>>;
@@ -104,61 +113,63 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
   const clocks = new RouterClocks();
   const invoker = new Invoker(bus, agent, clocks);
   let closed = false;
+  const isClosed = () => closed;
 
-  const request = <Data>(verb: AgentVerb, body: object) =>
-    ask<Data>(bus, subjects.agent(verb, agent), body);
+  const scopeOf = cachedScope(bus, (user) => allSkills(clientFor(user)));
 
-  /**
-   * Stamps the request with its time of sending, so that a delayed write cannot overwrite a newer
-   * one.
-   */
-  async function context(body: ContextRequest): Promise<Outcome<JsonObject>> {
-    const outcome = await request<JsonObject>('context', { ...body, sent_at: clocks.now() });
-    return !outcome.ok && clocks.learn(outcome.error) ? context(body) : outcome;
+  function clientFor(user: User | undefined): Client {
+    // It goes after the options, so that none of them can name another user.
+    const forUser = user && { on_behalf_of: user };
+
+    const request = <Data>(verb: AgentVerb, body: object) =>
+      ask<Data>(bus, subjects.agent(verb, agent), { ...body, ...forUser });
+
+    /** Stamps the request with its time, so that a delayed write cannot overwrite a newer one. */
+    async function context(body: ContextRequest): Promise<Outcome<JsonObject>> {
+      const outcome = await request<JsonObject>('context', { ...body, sent_at: clocks.now() });
+      return !outcome.ok && clocks.learn(outcome.error) ? context(body) : outcome;
+    }
+
+    const client: Client = {
+      onBehalfOf(other) {
+        // Without this, a missing user would silently give the agent's own, wider rights.
+        if (!other?.id) throw new SetupError('onBehalfOf needs a user with an id.');
+        return clientFor({ id: other.id, groups: other.groups?.slice() });
+      },
+
+      invoke: (skill: string, input: object, options?: InvokeOptions) =>
+        invoker.invoke({ ...options, skill, input, ...forUser }) as Promise<Answer<never>>,
+      find: (query, options) => request('find', { ...options, query }),
+      feedback: (decision_id, verdict) => request('feedback', { ...verdict, decision_id }),
+      offer: (found, options) => offerOf(found, options, client),
+      ask: async (text, options) =>
+        (await import('./model/ask.js')).askModel(client, text, options),
+      list: (filter = {}) => request('list', filter),
+      scope: () => scopeOf(user),
+      describe: (skill, options) => request('describe', { ...options, skill }),
+      context,
+
+      job(op, job_id, { on_behalf_of, ...options } = {}) {
+        const askOnce = (timeout_ms?: number) =>
+          request<Job>('job', { op, job_id, timeout_ms, on_behalf_of });
+        const isDone = ({ state }: Job) => state === 'done';
+        return op === 'wait' ? waitUntil(askOnce, isDone, options, isClosed) : askOnce();
+      },
+
+      decision(approval_id, { on_behalf_of, ...options } = {}) {
+        const askOnce = (timeout_ms: number) =>
+          request<Decision>('decision', { approval_id, timeout_ms, on_behalf_of });
+        return waitUntil(askOnce, ({ state }) => state !== 'pending', options, isClosed);
+      },
+
+      async close() {
+        closed = true;
+        await invoker.close();
+        await bus.close();
+      },
+    };
+    return client;
   }
 
-  const client: Client = {
-    invoke: (skill: string, input: object, options?: InvokeOptions) =>
-      invoker.invoke(options ? { ...options, skill, input } : { skill, input }) as Promise<
-        Answer<never>
-      >,
-    find: (query, options) => request('find', { ...options, query }),
-    feedback: (decision_id, verdict) => request('feedback', { ...verdict, decision_id }),
-    offer: (found, options) => offerOf(found, options, client),
-    ask: async (text, options) => (await import('./model/ask.js')).askModel(client, text, options),
-    list: (filter = {}) => request('list', filter),
-    scope: cachedScope(bus, () => allSkills({ list: (filter) => request('list', filter) })),
-    describe: (skill, { version } = {}) => request('describe', { skill, version }),
-    context,
-
-    job(op, job_id, options = {}) {
-      const askOnce = (timeout_ms?: number) => request<Job>('job', { op, job_id, timeout_ms });
-      return op === 'wait'
-        ? waitUntil(
-            askOnce,
-            (it) => it.state === 'done',
-            options,
-            () => closed,
-          )
-        : askOnce();
-    },
-
-    decision(approval_id, options = {}) {
-      const askOnce = (timeout_ms: number) =>
-        request<Decision>('decision', { approval_id, timeout_ms });
-      return waitUntil(
-        askOnce,
-        (it) => it.state !== 'pending',
-        options,
-        () => closed,
-      );
-    },
-
-    async close() {
-      closed = true;
-      await invoker.close();
-      await bus.close();
-    },
-  };
-  return client as Client<Skills>;
+  return clientFor(undefined) as Client<Skills>;
 }

@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Outcome } from '../contracts/answer.js';
 import { cancelled } from '../contracts/errors.js';
 import { LONGEST_WAIT_MS } from '../contracts/limits.js';
+import type { User } from '../contracts/messages/user.js';
 
 const PAUSE_MS = 250;
 /** How long a wait goes on while the mesh cannot be reached. */
@@ -12,6 +13,8 @@ export interface WaitOptions {
   timeout_ms?: number;
   /** Ends the wait with `CANCELLED`. What it waited for goes on. */
   signal?: AbortSignal;
+  /** The user whose job or approval it is. */
+  on_behalf_of?: User;
 }
 
 function unlessAborted<Data>(ask: () => Promise<Outcome<Data>>, signal: AbortSignal | undefined) {

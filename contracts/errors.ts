@@ -42,6 +42,11 @@ export const ERROR_CATALOGUE = {
   MANIFEST_INVALID: final('Correct the manifest as the message says.'),
   VERSION_CONFLICT: final('Give the changed skill a new version number.'),
   FORBIDDEN: final('Do not try again. Tell the user that this is not allowed.'),
+  POLICY_DENIED: final('A rule forbids this call. Do not look for a way round it. Tell the user.'),
+  UNAUTHENTICATED: final('Sign in, and send the request again with a valid token.'),
+  AUTHORIZATION_REQUIRED: final(
+    'Tell the user to connect their account as the message says. Once they have, repeat the call.',
+  ),
   CANNOT_ISOLATE: passing('Send the request again without isolate.'),
   RUNNER_UNKNOWN: passing('Announce the runner and its skills again.'),
 } as const;

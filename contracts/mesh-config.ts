@@ -29,6 +29,29 @@ const Agents = Type.Unsafe<Record<string, Agent>>({
   additionalProperties: Agent,
 });
 
+const GroupName = { ...Label, not: { const: '__proto__' } };
+
+const Groups = Type.Unsafe<Record<string, Scope>>({
+  type: 'object',
+  propertyNames: GroupName,
+  additionalProperties: Scope,
+});
+
+const Approver = Closed({
+  ...Scope.properties,
+  groups: Type.Optional(Type.Array(Label, { maxItems: 1000 })),
+  users: Type.Optional(
+    Type.Array(Label, { maxItems: 100, description: 'The ids that this person has as a user.' }),
+  ),
+});
+export type Approver = Static<typeof Approver>;
+
+const Approvers = Type.Unsafe<Record<string, Approver>>({
+  type: 'object',
+  propertyNames: AgentName,
+  additionalProperties: Approver,
+});
+
 const Time = Type.String({
   pattern: '^[1-9]\\d{0,3} ?[smhd]$',
   'x-expected': 'a whole number and a unit, as in 30s, 15m, 2h or 7d',
@@ -52,6 +75,8 @@ const Storage = Closed({
 /** What holds for the whole mesh: the content of `mesh.yaml`. */
 export const MeshConfig = Closed({
   agents: Type.Optional(Agents),
+  groups: Type.Optional(Groups),
+  approvers: Type.Optional(Approvers),
   context: Type.Optional(Type.Partial(Closed({ session_idle: Time, task_idle: Time }))),
   routing: Type.Optional(Routing),
   events: Type.Optional(Type.Partial(Closed({ keep: Time, max_size: Size }))),

@@ -16,6 +16,7 @@ import { readNested } from './pipeline/read-nested.js';
 import type { VersionSources } from './pipeline/resolve-version.js';
 import { recorder } from './records/recorder.js';
 import type { Selection } from './selection/selection.js';
+import { readPrincipal } from './teams/principal.js';
 
 /** Gives the pipeline its parts, and connects it to the subjects on which calls arrive. */
 export function openCalls(
@@ -49,7 +50,10 @@ export function openCalls(
     const invokeForAgent = selection.notingChoices(invoke);
 
     endpoints.calls(keepalives, (body: Outcome, agent, arrivedAt, reply) => {
-      const read = readCall(body, agent, teams.ofAgent(agent), arrivedAt);
+      // A user that cannot be read makes the whole request invalid, so such a call never runs.
+      const named = readPrincipal(body.ok && body.data, agent);
+      const principal = named.ok ? named.data : { agent };
+      const read = readCall(body, principal, teams.of(principal), arrivedAt);
       const call = checkAge(read, reply);
       if ('error' in call) return { id: read.request.id, ...call, attempts: 0 };
 

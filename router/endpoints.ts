@@ -11,15 +11,19 @@ import {
 } from '../bus/subjects.js';
 import type { Outcome } from '../contracts/answer.js';
 import { failure, stalled } from '../contracts/errors.js';
+import type { Principal } from '../contracts/messages/user.js';
 import { ANONYMOUS, TOKEN } from '../contracts/names.js';
 import type { Logger } from '../platform/logger.js';
 import { isObject } from '../util/json.js';
 import type { Keepalives } from './lateness/keepalives.js';
 import { TooLate, writeDeadline } from './lateness/late-requests.js';
+import { readPrincipal } from './teams/principal.js';
 
 const MOST_OPEN_REQUESTS = 2000;
 
 type Endpoint = (body: unknown, sender: string) => Promise<Outcome> | Outcome | undefined;
+
+type AgentEndpoint = (body: unknown, principal: Principal) => ReturnType<Endpoint>;
 
 /** An endpoint that must not write after `deadline`, since by then its sender may have given up. */
 type TimedEndpoint = (body: unknown, deadline: number, sender: string) => ReturnType<Endpoint>;
@@ -73,8 +77,12 @@ export function endpoints(bus: Bus, log: Logger, link: { outOfTouchMs: number })
   }
 
   return {
-    forAgents(verb: AgentVerb, endpoint: Endpoint) {
-      subscriptions.push(answer(agentSubjects(verb), endpoint, ROUTER_QUEUE, 'requests'));
+    forAgents(verb: AgentVerb, endpoint: AgentEndpoint) {
+      const forPrincipal: Endpoint = (body, agent) => {
+        const principal = readPrincipal(body, agent);
+        return principal.ok ? endpoint(body, principal.data) : principal;
+      };
+      subscriptions.push(answer(agentSubjects(verb), forPrincipal, ROUTER_QUEUE, 'requests'));
     },
 
     forApprovers(endpoint: TimedEndpoint) {

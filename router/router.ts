@@ -95,16 +95,13 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
   );
 
   calls.serve(serving, clock);
-  serving.forAgents('find', (body, agent) => teams.lockout ?? selection.find(body, agent));
+  serving.forAgents('find', (body, who) => teams.lockout ?? selection.find(body, who));
   serving.forAgents('feedback', selection.feedback);
-  serving.forAgents('list', (body, agent) => teams.lockout ?? list(body, teams.ofAgent(agent)));
-  serving.forAgents(
-    'describe',
-    (body, agent) => teams.lockout ?? describe(body, teams.ofAgent(agent)),
-  );
-  serving.forAgents('context', (body, agent) => parts.zones.forAgent(body, agent, refuseIfLate));
-  serving.forAgents('job', (body, agent) => jobs.forAgent(body, agent));
-  serving.forAgents('decision', (body, agent) => approvals.forAgent(body, agent));
+  serving.forAgents('list', (body, who) => teams.lockout ?? list(body, teams.of(who)));
+  serving.forAgents('describe', (body, who) => teams.lockout ?? describe(body, teams.of(who)));
+  serving.forAgents('context', (body, who) => parts.zones.forAgent(body, who, refuseIfLate));
+  serving.forAgents('job', (body, who) => jobs.forAgent(body, who));
+  serving.forAgents('decision', (body, who) => approvals.forAgent(body, who));
   serving.forApprovers((body, deadline, approver) =>
     approvals.forApprover(body, approver, deadline),
   );

@@ -18,6 +18,7 @@ import { createPipeline } from '../../router/pipeline/pipeline.js';
 import { readCall } from '../../router/pipeline/read-call.js';
 import { notStarted, started } from '../../router/pipeline/result.js';
 import { toSkill } from '../../router/registry/skill.js';
+import { readPrincipal } from '../../router/teams/principal.js';
 import { UNLIMITED } from '../../router/teams/rights.js';
 import type { Verdict } from '../../runners/host.js';
 import { jsonFlaw, jsonSize } from '../../util/json.js';
@@ -60,7 +61,7 @@ const nothing = async () => ({ ok: true, data: null }) as const;
 export function localPipeline(
   manifest: Manifest,
   { run = nothing, step = nothing, zones = new LocalZones() }: StandIns = {},
-): (request: Omit<Invocation, 'skill'>) => Promise<Answer> {
+): (request: Omit<Invocation, 'skill'>, agent?: string) => Promise<Answer> {
   const skill = toSkill(manifest);
 
   async function send(_runner: unknown, request: RunRequest): Promise<Attempt> {
@@ -100,7 +101,7 @@ export function localPipeline(
     abortCancelled: () => {},
   });
 
-  return async (request) => {
+  return async (request, agent = ANONYMOUS) => {
     const flaw = jsonFlaw(request.input);
     if (flaw) return failure('REQUEST_INVALID', `The input holds ${flaw}.`);
 
@@ -108,6 +109,9 @@ export function localPipeline(
     const bytes = jsonSize(data);
     if (bytes > MAX_PAYLOAD) return tooLarge('The request', bytes, MAX_PAYLOAD);
 
-    return answerOf(await pipeline(readCall({ ok: true, data }, ANONYMOUS, UNLIMITED)));
+    const principal = readPrincipal(data, agent);
+    if (!principal.ok) return principal;
+
+    return answerOf(await pipeline(readCall({ ok: true, data }, principal.data, UNLIMITED)));
   };
 }

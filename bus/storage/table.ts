@@ -49,7 +49,7 @@ const TABLE = {
   // What agents make the mesh store.
   skillmesh_keys: {
     holds: 'idempotency keys',
-    weight: 28,
+    weight: 27,
     ttlMs: DAY_MS,
     isBatched: true,
     isWatched: true,
@@ -108,6 +108,11 @@ const TABLE = {
     weight: 0.5,
     livesIn: 'skillmesh_decisions',
     freedBy: expiry('an hour'),
+  },
+  skillmesh_credentials: {
+    holds: "users' credentials",
+    weight: 1,
+    freedBy: 'Revoke those that are no longer needed with "skillmesh credential revoke".',
   },
   skillmesh_lessons: {
     holds: 'judged requests',

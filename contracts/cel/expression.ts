@@ -90,13 +90,13 @@ export function conditionFault(text: string, variables = VARIABLES): string | un
 }
 
 /** Gives undefined where it cannot tell, as when a field is missing or it takes too long. */
-export function condition(text: string): (input: unknown) => boolean | undefined {
+export function condition(text: string): (scope: JsonObject) => boolean | undefined {
   const parsed = expression(text);
   const evaluate = mayBeSlow([parsed]) ? limited(parsed.evaluate, tooSlow) : parsed.evaluate;
 
-  return (input) => {
+  return (scope) => {
     try {
-      const result = evaluate({ input });
+      const result = evaluate(scope);
       return typeof result === 'boolean' ? result : undefined;
     } catch {
       return undefined;

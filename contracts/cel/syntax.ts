@@ -5,7 +5,7 @@ import { SIGNS } from './doubles.js';
 // The library parses an expression and checks its types. Its evaluator is not used: it has
 // JavaScript's patterns, dates and text indexes, and no way to replace them or to keep long numbers.
 
-export const VARIABLES = ['input', 'user', 'task', 'item', 'index', 'error'];
+export const VARIABLES = ['input', 'user', 'task', 'item', 'index', 'error', 'caller', 'now'];
 
 let checker: Cel.Environment | undefined;
 
@@ -15,7 +15,8 @@ function createChecker(): Cel.Environment {
   const environment = new Environment({ homogeneousAggregateLiterals: false });
   const neverRun = () => undefined;
 
-  for (const name of VARIABLES) environment.registerVariable(name, 'dyn');
+  for (const name of VARIABLES)
+    environment.registerVariable(name, name === 'now' ? 'google.protobuf.Timestamp' : 'dyn');
   for (const sign of SIGNS) {
     environment.registerOperator(`double ${sign} int: double`, neverRun);
     environment.registerOperator(`int ${sign} double: double`, neverRun);

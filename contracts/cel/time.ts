@@ -32,6 +32,9 @@ export function readTimestamp(text: string): Timestamp {
   return new Timestamp(BigInt(ms) * MILLISECOND + BigInt(fraction.slice(0, 9).padEnd(9, '0')));
 }
 
+/** For a time in milliseconds since 1970, such as that of `now`. */
+export const timestampAt = (ms: number) => new Timestamp(BigInt(Math.floor(ms)) * MILLISECOND);
+
 /** The nanoseconds since its last whole millisecond, also before 1970. */
 const restOf = ({ nanos }: Timestamp) => ((nanos % MILLISECOND) + MILLISECOND) % MILLISECOND;
 

@@ -1,3 +1,5 @@
+import type { Path } from '../cel/expression.js';
+import { CALLER_FIELDS } from '../messages/user.js';
 import { didYouMean } from '../names.js';
 import { listIn, propertiesOf, type Schema } from '../schema/walk.js';
 import { expressionsIn, parseTemplate, templateFaults } from '../workflow/template.js';
@@ -26,6 +28,9 @@ export const asCallersSee = (manifest: Manifest): Manifest => ({
   bind: undefined,
 });
 
+const isBindable = ([variable, key = '']: Path) =>
+  variable === 'caller' ? CALLER_FIELDS.includes(key) : variable === 'user' && key !== '';
+
 export function bindFaults({ input_schema, bind = {} }: Manifest): string[] {
   const declared = propertiesOf(input_schema);
 
@@ -39,8 +44,8 @@ export function bindFaults({ input_schema, bind = {} }: Manifest): string[] {
     if (unsound.length > 0) return unsound;
 
     const reads = expressionsIn(parseTemplate(text)).flatMap((it) => it.reads);
-    return reads.length > 0 && reads.every(([zone, key]) => zone === 'user' && key)
+    return reads.length > 0 && reads.every(isBindable)
       ? []
-      : `bind.${field}: expected a key of the user zone, such as "{{user.id}}"`;
+      : `bind.${field}: expected a key of the user zone, such as "{{user.id}}", or caller.user, caller.groups or caller.agent`;
   });
 }

@@ -128,6 +128,7 @@ const optional = Type.Partial(
     capture: Type.Union([Type.Boolean(), OneOf('input', 'output')]),
 
     endpoint: Endpoint,
+    credential: Token,
     workflow: Workflow,
   }),
 );

@@ -1,5 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Label, OneOf, RequestId, SentAt, SkillName, Timeout, Token } from '../fields.js';
+import { forUser } from './user.js';
 
 export const Invocation = Type.Object({
   skill: SkillName,
@@ -9,6 +10,7 @@ export const Invocation = Type.Object({
   trace_id: Type.Optional(Label),
   traceparent: Type.Optional(Type.String({ maxLength: 512 })),
   timeout_ms: Type.Optional(Timeout),
+  ...forUser,
   session_id: Type.Optional(Label),
   task_id: Type.Optional(Label),
   idempotency_key: Type.Optional(Label),
@@ -31,6 +33,7 @@ export type Invocation = Static<typeof Invocation>;
 export const ListRequest = Type.Object({
   tags: Type.Optional(Type.Array(Label, { maxItems: 64 })),
   cursor: Type.Optional(Label),
+  ...forUser,
 });
 export type ListRequest = Static<typeof ListRequest>;
 
@@ -58,5 +61,9 @@ export const SkillPage = Type.Object({
 });
 export type SkillPage = Static<typeof SkillPage>;
 
-export const DescribeRequest = Type.Object({ skill: SkillName, version: Type.Optional(Label) });
+export const DescribeRequest = Type.Object({
+  skill: SkillName,
+  version: Type.Optional(Label),
+  ...forUser,
+});
 export type DescribeRequest = Static<typeof DescribeRequest>;

@@ -1,5 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Milliseconds, OneOf, SkillName, Time, Token } from '../fields.js';
+import { forUser } from './user.js';
 
 const Reason = Type.String({ maxLength: 500 });
 const State = OneOf('pending', 'approved', 'denied', 'spent', 'expired', 'withdrawn');
@@ -9,6 +10,8 @@ export const Approval = Type.Object({
   approval_id: Token,
   state: State,
   agent: Token,
+  user: Type.Optional(Type.String()),
+  groups: Type.Optional(Type.Array(Type.String())),
   skill: SkillName,
   version: Type.String(),
   input: Type.Unknown(),
@@ -44,6 +47,7 @@ export type PendingApprovals = Static<typeof PendingApprovals>;
 export const DecisionRequest = Type.Object({
   approval_id: Token,
   timeout_ms: Type.Optional(Milliseconds),
+  ...forUser,
 });
 
 export const Decision = Type.Pick(Approval, ['approval_id', 'state', 'approver', 'reason']);

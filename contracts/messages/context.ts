@@ -1,5 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Label, OneOf, SentAt } from '../fields.js';
+import { forUser } from './user.js';
 
 /** For each session, each task, and each call of a task. */
 export const MAX_ZONE_BYTES = 512 * 1024;
@@ -17,6 +18,7 @@ export const Values = valuesSchema();
 export const ContextRequest = Type.Object({
   op: OneOf('get', 'set', 'end'),
   zone: OneOf('user', 'task', 'skill'),
+  ...forUser,
   session_id: Type.Optional(Label),
   task_id: Type.Optional(Label),
   call_id: Type.Optional(Label),

@@ -25,6 +25,7 @@ export const WorkflowRun = Type.Object({
   skill: SkillName,
   version: Version,
   agent: Token,
+  user: Type.Optional(Type.String()),
   trace_id: Type.String(),
   job_id: Type.Optional(Token),
   started_at: Time,

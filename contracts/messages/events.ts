@@ -15,13 +15,18 @@ const event = <Name extends string, Fields extends TProperties>(type: Name, fiel
     ...fields,
   });
 
+const ofCaller = {
+  agent: Type.String(),
+  user: Type.Optional(Type.String({ description: "The id in the agent's on_behalf_of." })),
+};
+
 const ofCall = {
   trace_id: Type.String(),
   traceparent: Type.Optional(Type.String({ description: "The one in the agent's own request." })),
   call_id: Type.String(),
   parent_call_id: Type.Optional(Type.String()),
   step: Type.Optional(Type.String({ description: "Its place in its parent's workflow." })),
-  agent: Type.String(),
+  ...ofCaller,
   skill: Type.Optional(Type.String()),
   version: Type.Optional(Type.String()),
   runner_id: Type.Optional(Type.String()),
@@ -63,7 +68,7 @@ const ofRunner = { runner_id: Type.String(), owner: Type.String() };
 const ofVersion = { skill: Type.String(), version: Type.String() };
 const ofSkill = { ...ofVersion, ...ofRunner };
 
-const ofAgentsWork = { trace_id: Type.String(), agent: Type.String(), skill: Type.String() };
+const ofAgentsWork = { trace_id: Type.String(), ...ofCaller, skill: Type.String() };
 const ofApproval = { ...ofAgentsWork, approval_id: Type.String() };
 const ofJob = { ...ofAgentsWork, job_id: Type.String() };
 
@@ -78,7 +83,7 @@ const ofRunsEffects = {
 
 const ofDecision = {
   decision_id: Type.String(),
-  agent: Type.String(),
+  ...ofCaller,
   trace_id: Type.Optional(Type.String()),
 };
 
@@ -126,7 +131,7 @@ export const EVENTS = [
     helpful: Type.Boolean(),
   }),
   event('context.changed', {
-    agent: Type.String(),
+    ...ofCaller,
     zone: OneOf('user', 'task'),
     zone_id: Type.String({ description: 'The session_id or the task_id.' }),
     keys: Type.Array(Type.String()),

@@ -1,6 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Closed, Label, OneOf, SkillName, Text, Token } from '../fields.js';
 import { Card } from './cards.js';
+import { forUser } from './user.js';
 
 export const DEFAULT_TOP_K = 5;
 export const MAX_TOP_K = 10;
@@ -11,6 +12,7 @@ export const FindRequest = Type.Object({
   query: Text,
   top_k: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_TOP_K })),
   tags: Type.Optional(Type.Array(Label, { maxItems: 64 })),
+  ...forUser,
   session_id: Type.Optional(Label),
   trace_id: Type.Optional(Label),
 });
@@ -39,6 +41,7 @@ export const Feedback = Type.Object({
   decision_id: Token,
   skill: Type.Optional(SkillName),
   helpful: Type.Optional(Type.Boolean({ description: 'True if left out.' })),
+  ...forUser,
 });
 export type Feedback = Static<typeof Feedback>;
 

@@ -1,6 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Answer } from '../answer.js';
 import { Milliseconds, OneOf, SkillName, Token } from '../fields.js';
+import { forUser } from './user.js';
 
 export const Progress = Type.Record(Type.String(), Type.Unknown());
 export type Progress = Static<typeof Progress>;
@@ -9,6 +10,7 @@ export const JobRequest = Type.Object({
   op: OneOf('get', 'wait', 'cancel'),
   job_id: Token,
   timeout_ms: Type.Optional(Milliseconds),
+  ...forUser,
 });
 
 export const Job = Type.Object({

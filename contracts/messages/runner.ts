@@ -31,6 +31,12 @@ export const Announcement = Type.Object({
     }),
   ),
   workspace: Type.Optional(Token),
+  public_key: Type.Optional(
+    Type.String({
+      pattern: '^[\\w-]{43}$',
+      description: "An X25519 key in base64url, to which routers seal users' tokens.",
+    }),
+  ),
 });
 export type Announcement = Static<typeof Announcement>;
 
@@ -94,6 +100,9 @@ export const RunRequest = Type.Object({
   attempt: Type.Integer({ minimum: 1 }),
   /** Derived from both the caller and its key, so two callers' keys never collide. */
   idempotency_key: Type.Optional(Label),
+  credential: Type.Optional(
+    Type.String({ description: "The user's token, as a JWE for the runner's public_key." }),
+  ),
   context: Type.Optional(CallContext),
   depth: Type.Optional(
     Type.Integer({

@@ -9,6 +9,7 @@ import {
   type PendingApprovals,
 } from '../../contracts/messages/approval.js';
 import type { Emit } from '../../contracts/messages/events.js';
+import { belongsTo, type Principal } from '../../contracts/messages/user.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { jsonSize } from '../../util/json.js';
 import type { Jobs } from '../jobs/jobs.js';
@@ -75,14 +76,14 @@ export class Approvals {
   }
 
   /** Holds the request for a while if nobody has decided yet. */
-  async forAgent(body: unknown, agent: string): Promise<Outcome<Decision>> {
+  async forAgent(body: unknown, who: Principal): Promise<Outcome<Decision>> {
     const request = readDecision(body);
     if (!request.ok) return request;
 
     const { approval_id, timeout_ms } = request.data;
     return longPoll(
       (deadline) => this.records.watch(approval_id, deadline),
-      (found) => this.#decision(approval_id, found, agent),
+      (found) => this.#decision(approval_id, found, who),
       ({ state }) => state === 'pending',
       timeout_ms,
     );
@@ -93,10 +94,10 @@ export class Approvals {
     return found.data ? this.withdrawal.review(found.data) : noSuch(id);
   }
 
-  async #decision(approval_id: string, stored: Found, agent: string): Promise<Outcome<Decision>> {
+  async #decision(approval_id: string, stored: Found, who: Principal): Promise<Outcome<Decision>> {
     const found = await this.#review(approval_id, stored);
     if (!found.ok) return found;
-    if (found.data.agent !== agent) return noSuch(approval_id);
+    if (!belongsTo(found.data, who)) return noSuch(approval_id);
 
     const { state, approver, reason } = shown(found.data);
     return { ok: true, data: { approval_id, state, approver, reason } };
@@ -148,9 +149,17 @@ export class Approvals {
       if (changed.data.record?.approval_id !== id) return noSuch(id);
 
       record = changed.data.record;
-      const { trace_id, agent, skill } = record;
+      const { trace_id, agent, user, skill } = record;
       if (changed.data.written)
-        this.emit({ type: `approval.${state}`, approval_id: id, trace_id, agent, skill, approver });
+        this.emit({
+          type: `approval.${state}`,
+          approval_id: id,
+          trace_id,
+          agent,
+          user,
+          skill,
+          approver,
+        });
     }
 
     const now = stateOf(record);

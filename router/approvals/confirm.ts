@@ -4,18 +4,15 @@ import { takeSnapshot } from '../context/reading.js';
 import { reachableReads } from '../context/reads.js';
 import { withSnapshot, type ZoneServices } from '../context/snapshot.js';
 import { isResumed, isUnfinished } from '../keys/durable-run.js';
-import { Attachment } from '../pipeline/attachment.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import type { Feature, Handler, Phases } from '../pipeline/feature.js';
 import { notStarted, type Result } from '../pipeline/result.js';
-import { Grant } from './grant.js';
+import { GRANT, Grant } from './grant.js';
 import { letsThrough, lookup, spenderOf } from './lookup.js';
 import { needsApproval } from './need.js';
 import type { ApprovalRecord } from './records.js';
 import { type RequestNeeds, refusalBy, requester } from './request.js';
 import { type Subject, subjectOf } from './subject.js';
-
-const GRANT = new Attachment<Grant>();
 
 /** `value`, with the keys of each of its objects in the order that they have in `model`. */
 function inOrderOf(value: unknown, model: unknown): unknown {
@@ -35,7 +32,7 @@ function asApproved(call: Call, { snapshot }: Subject, { input, context }: Appro
 }
 
 /**
- * Lets a call run only once a person has approved it. An approval is found by what it approves: agent,
+ * Lets a call run only once a person has approved it. An approval is found by what it approves: agent, user,
  * skill, version, input, session and the context values that the call can read. So it holds for a
  * nested call or a fallback too, which no caller can hand an id.
  */
@@ -55,7 +52,12 @@ export const confirm = {
       record: ApprovalRecord,
       next: Handler,
     ) {
-      const grant = new Grant(approvals.records, record.approval_id, spenderOf(call));
+      const grant = new Grant(
+        approvals.records,
+        record.approval_id,
+        record.approver,
+        spenderOf(call),
+      );
       const result = await next(GRANT.attach(asApproved(call, subject, record), grant));
       const { outcome, started } = result;
       if (outcome.ok) return result;

@@ -1,4 +1,6 @@
 import type { Failure } from '../../contracts/answer.js';
+import { Attachment } from '../pipeline/attachment.js';
+import type { Call } from '../pipeline/call.js';
 import { type ApprovalRecord, type Records, stateOf, storeAway } from './records.js';
 import { refusalBy } from './request.js';
 
@@ -8,7 +10,8 @@ export class Grant {
 
   constructor(
     private readonly records: Records,
-    private readonly id: string,
+    readonly id: string,
+    readonly approver: string | undefined,
     private readonly spender: string,
   ) {}
 
@@ -41,4 +44,12 @@ export class Grant {
   #isMine({ approval_id, spent_by }: ApprovalRecord): boolean {
     return approval_id === this.id && spent_by === this.spender;
   }
+}
+
+export const GRANT = new Attachment<Grant>();
+
+/** The approval that this very call runs under, if it needed one. */
+export function approvalOf(call: Call) {
+  const grant = GRANT.of(call);
+  return grant && { approval_id: grant.id, approver: grant.approver };
 }

@@ -53,10 +53,12 @@ export function lookup({ records, withdrawal }: Approvals) {
   }
 
   /**
-   * Such a record does not say which session, job or context values it was asked with. It counts
+   * Such a record is for no user, and does not say which session, job or context values it was asked with. It counts
    * for a call that reads no context, if that has no session or job, or shows that it is its own.
    */
   async function ofFirstRelease(call: Call, subject: Subject): Promise<Found> {
+    if (call.user) return NONE;
+
     const found = await records.at(subject.firstReleaseKey, call.deadline.at);
     const record = found.ok ? found.data : undefined;
     if (!record || stateOf(record) === 'denied' || record.spent_by === spenderOf(call))

@@ -15,10 +15,10 @@ function testOf(text: string, manifest: Manifest): Test {
   return (input) => {
     const filled = withServiceDefaults(manifest, input);
     const { completed, doubts } = guardView(manifest, input, fields);
-    if (doubts.length > 0 || holds(filled) !== false) return true;
+    if (doubts.length > 0 || holds({ input: filled }) !== false) return true;
 
     // `has` may answer differently before the defaults, or with an object from a factory.
-    return [input, completed].some((other) => other !== filled && holds(other));
+    return [input, completed].some((other) => other !== filled && holds({ input: other }));
   };
 }
 

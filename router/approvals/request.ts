@@ -4,6 +4,7 @@ import { cancelled, failure } from '../../contracts/errors.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { approvalTime } from '../../contracts/manifest/safeguards.js';
 import type { Emit } from '../../contracts/messages/events.js';
+import { belongsTo, namesOf } from '../../contracts/messages/user.js';
 import { steadyNow } from '../../util/clock.js';
 import { randomHex } from '../../util/ids.js';
 import { jsonSize } from '../../util/json.js';
@@ -64,12 +65,13 @@ export function requester(manifest: Manifest, needs: RequestNeeds) {
   }
 
   /** Tells a caller that names an approval of this skill why it is being asked again. */
-  async function noteOnNamed({ request, agent, deadline }: Call, { binding }: Subject) {
+  async function noteOnNamed(call: Call, { binding }: Subject) {
+    const { request, deadline } = call;
     const found = request.approval_id
       ? await records.byId(request.approval_id, deadline.at)
       : undefined;
     const named = found?.ok ? found.data : undefined;
-    if (named?.agent !== agent || named.skill !== skill) return '';
+    if (!named || !belongsTo(named, call) || named.skill !== skill) return '';
 
     return named.binding && named.binding !== binding
       ? `Approval ${named.approval_id} is for another input, session, context or version. `
@@ -96,7 +98,7 @@ export function requester(manifest: Manifest, needs: RequestNeeds) {
     const about = {
       approval_id: key + randomHex().slice(0, 8),
       trace_id: call.traceId,
-      agent: call.agent,
+      ...namesOf(call),
       skill,
     };
     const fresh: ApprovalRecord = {

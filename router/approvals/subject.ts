@@ -9,7 +9,7 @@ import { KEY_LENGTH } from './records.js';
 /** What a call needs an approval for. */
 export interface Subject {
   /** What the approver is shown. */
-  values: Pick<Approval, 'input' | 'session_id' | 'task_id' | 'context'>;
+  values: Pick<Approval, 'user' | 'groups' | 'input' | 'session_id' | 'task_id' | 'context'>;
   snapshot: SnapshotState;
   /** The hash of the agent, skill, version and `values`. Calls that are no job ask under this key. */
   binding: string;
@@ -29,11 +29,13 @@ function contextIn({ user, task }: SnapshotState): Approval['context'] {
 }
 
 export function subjectOf(call: Call, manifest: Manifest, snapshot: SnapshotState): Subject {
-  const { agent, input, request } = call;
+  const { agent, user, input, request } = call;
   const { name, version, context, calls } = manifest;
 
   const usesTask = context || calls || snapshot.reads.task.length > 0;
   const values = {
+    user: user?.id,
+    groups: user?.groups,
     input,
     session_id: request.session_id,
     task_id: usesTask ? request.task_id : undefined,

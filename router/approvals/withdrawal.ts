@@ -49,14 +49,15 @@ export class Withdrawal {
     const found = job.approval_id ? await this.records.byId(job.approval_id) : undefined;
     const record = found?.ok ? found.data : undefined;
 
-    if (record?.agent === job.agent && isAbandoned(record, job)) await this.withdraw(record);
+    const isCallers = record?.agent === job.agent && record.user === job.user;
+    if (isCallers && isAbandoned(record, job)) await this.withdraw(record);
   }
 
   /** Gives the request as it then stands, which is unchanged if it was spent or denied first. */
   async withdraw(record: ApprovalRecord, deadline = 0): Promise<ApprovalRecord> {
     if (!isOpen(record)) return record;
 
-    const { approval_id, trace_id, agent, skill } = record;
+    const { approval_id, trace_id, agent, user, skill } = record;
     const withdrawn = (it: ApprovalRecord) => ({ ...it, state: 'withdrawn' }) as const;
     const changed = await this.records.change(
       approval_id,
@@ -65,7 +66,7 @@ export class Withdrawal {
     );
 
     if (changed.ok && changed.data.written)
-      this.emit({ type: 'approval.withdrawn', approval_id, trace_id, agent, skill });
+      this.emit({ type: 'approval.withdrawn', approval_id, trace_id, agent, user, skill });
 
     // It counts as withdrawn even if the store had no room to say so.
     const now = changed.ok ? changed.data.record : undefined;

@@ -1,5 +1,6 @@
 import { mayBeSlow, tooSlow } from '../../contracts/cel/expression.js';
 import { failure, messageOf } from '../../contracts/errors.js';
+import { callerOf } from '../../contracts/messages/user.js';
 import { valueAt } from '../../contracts/schema/walk.js';
 import { limited } from '../../contracts/time-limit.js';
 import { expressionsIn, parseTemplate, render } from '../../contracts/workflow/template.js';
@@ -11,8 +12,13 @@ import { readUser } from './reading.js';
 import { userKeysOf } from './reads.js';
 import type { ZoneServices } from './snapshot.js';
 
+function whereMissing(error: unknown, { request, user }: Call): string {
+  if (!user && messageOf(error).includes('caller.user')) return 'without on_behalf_of';
+  return request.session_id ? "in the session's user zone" : 'without a session_id';
+}
+
 /**
- * Fills input fields from the user zone, and never from the caller. From here on they count as part
+ * Fills input fields from the user zone or from who is calling, and never from the input. From here on they count as part
  * of the input that was sent, so one user's key, approval or cached result is never another's.
  */
 export const bind = {
@@ -31,14 +37,16 @@ export const bind = {
       hasDefault: valueAt(manifest.input_schema, ['properties', field, 'default']) !== undefined,
     }));
 
-    function fill(input: JsonObject, user: JsonObject, { history }: Call): undefined {
+    function fill(input: JsonObject, user: JsonObject, call: Call): undefined {
+      const scope = { user, caller: callerOf(call) };
+
       for (const { field, text, template, hasDefault } of bindings) {
-        const value = render(template, { user });
+        const value = render(template, scope);
         if (value === undefined && !hasDefault) throw new Error(`${text} has no value`);
 
         if (Object.hasOwn(input, field) && canonicalJson(input[field]) !== canonicalJson(value)) {
-          const message = `${field} comes from the session, so the value in the input was not used.`;
-          history.warnings.push({ code: 'INPUT_IGNORED', message });
+          const message = `${field} is filled by the mesh, so the value in the input was not used.`;
+          call.history.warnings.push({ code: 'INPUT_IGNORED', message });
         }
         if (value === undefined) delete input[field];
         else input[field] = value;
@@ -63,10 +71,7 @@ export const bind = {
           const refusal = fillInTime(input, user.data, call);
           return refusal ?? callWith(call, { sent: new JsonValue(input), input });
         } catch (error) {
-          const where = call.request.session_id
-            ? "in the session's user zone"
-            : 'without a session_id';
-          return failure('CONTEXT_MISSING', `${messageOf(error)} ${where}.`);
+          return failure('CONTEXT_MISSING', `${messageOf(error)} ${whereMissing(error, call)}.`);
         }
       },
     };

@@ -7,6 +7,7 @@ import type { Result } from '../pipeline/result.js';
 import { taskView } from './reading.js';
 import { snapshotOf, type ZoneServices } from './snapshot.js';
 import { accessTask, TASK_ACCESS } from './task-access.js';
+import { zoneOf } from './zone.js';
 
 type Ran = Pick<Result, 'call' | 'outcome' | 'attempt'>;
 
@@ -72,7 +73,7 @@ export const context = {
 
     async function readTask(call: Call, task_id: string): Promise<Call | Failure> {
       const { task } = needs.zones;
-      const place = { agent: call.agent, id: task_id };
+      const place = zoneOf(call, task_id);
       const known = !usesTask && call.parent && TASK_ACCESS.of(call.parent)?.seen;
 
       const [open, underWay] = [mayWrite(call), isUnderWay(call)];

@@ -4,7 +4,7 @@ import type { JsonObject } from '../../util/json.js';
 import type { Call } from '../pipeline/call.js';
 import { includes, isEmpty, type Keys, omit, pick, type Reads } from './reads.js';
 import { type SnapshotState, snapshotOf, type ZoneServices } from './snapshot.js';
-import type { TaskView, ZoneRecord } from './zone.js';
+import { type TaskView, type ZoneRecord, zoneOf } from './zone.js';
 
 /** A version that was registered after the snapshot was taken may read a key that it lacks. */
 function refusalOf(call: Call, stored: JsonObject, covered: Keys): Failure | undefined {
@@ -21,10 +21,10 @@ export async function readUser(
   keys: Keys,
   { zones }: ZoneServices,
 ): Promise<Outcome<JsonObject>> {
-  const { agent, request, deadline } = call;
+  const { request, deadline } = call;
   if (request.session_id === undefined || isEmpty(keys)) return { ok: true, data: {} };
 
-  const record = await zones.user.read({ agent, id: request.session_id }, deadline.at);
+  const record = await zones.user.read(zoneOf(call, request.session_id), deadline.at);
   if (!record.ok) return record;
 
   const stored = pick(record.data.values, keys);
@@ -54,11 +54,11 @@ async function readTask(
   keys: Keys,
   { zones }: ZoneServices,
 ): Promise<Outcome<Pick<ZoneRecord, 'values' | 'stamps'>>> {
-  const { agent, request, deadline } = call;
+  const { request, deadline } = call;
   if (request.task_id === undefined || isEmpty(keys))
     return { ok: true, data: { values: {}, stamps: {} } };
 
-  const record = await zones.task.read({ agent, id: request.task_id }, deadline.at);
+  const record = await zones.task.read(zoneOf(call, request.task_id), deadline.at);
   return record.ok ? taskView(call, record.data, keys) : record;
 }
 

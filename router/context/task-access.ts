@@ -7,7 +7,7 @@ import { Attachment } from '../pipeline/attachment.js';
 import type { Call } from '../pipeline/call.js';
 import { pick } from './reads.js';
 import type { Snapshot, ZoneServices } from './snapshot.js';
-import type { TaskView, Zone, ZoneId, ZoneRecord } from './zone.js';
+import { type TaskView, type Zone, type ZoneId, type ZoneRecord, zoneOf } from './zone.js';
 import { STORE_WAIT_MS } from './zones.js';
 
 /** What another router needs to make a call's writes to its task, if the first router dies. */
@@ -97,7 +97,7 @@ export function accessTask(
   { task_id, seen, stamp }: { task_id: string; seen: TaskView; stamp?: string },
   { zones }: ZoneServices,
 ): TaskAccess {
-  const place = { agent: call.agent, id: task_id };
+  const place = zoneOf(call, task_id);
   const by = { writer: name, trace_id: call.traceId, call_id: call.callId };
   return new TaskAccess(zones.task, place, seen, reads, by, stamp);
 }

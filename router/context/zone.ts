@@ -3,6 +3,7 @@ import type { Failure, Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { MAX_ZONE_BYTES, MAX_ZONE_KEYS } from '../../contracts/messages/context.js';
 import type { Emit } from '../../contracts/messages/events.js';
+import { keyOwnerOf, namesOf, type Principal } from '../../contracts/messages/user.js';
 import { distanceFromNow, steadyNow } from '../../util/clock.js';
 import { newId } from '../../util/ids.js';
 import { canonicalJson, type JsonObject, jsonSize, sha256 } from '../../util/json.js';
@@ -25,11 +26,12 @@ export interface ZoneRecord {
 /** What a call needs of its task as it was when it began. */
 export type TaskView = Pick<ZoneRecord, 'epoch' | 'stamps' | 'values'>;
 
-/** Zones belong to the agent that made them. */
-export interface ZoneId {
-  agent: string;
+/** Zones belong to the agent that made them, and to the user that it made them for. */
+export interface ZoneId extends Principal {
   id: string;
 }
+
+export const zoneOf = ({ agent, user }: Principal, id: string): ZoneId => ({ agent, user, id });
 
 export interface Write {
   values: JsonObject;
@@ -40,7 +42,8 @@ export interface Write {
   conflicts(record: ZoneRecord): string[];
 }
 
-export const zoneKey = ({ agent, id }: ZoneId) => sha256(canonicalJson([agent, id])).slice(0, 32);
+export const zoneKey = (place: ZoneId) =>
+  sha256(canonicalJson([keyOwnerOf(place), place.id])).slice(0, 32);
 
 export const contextAway = () =>
   failure('SKILL_UNAVAILABLE', 'Context cannot be reached just now.');
@@ -172,7 +175,12 @@ export class Zone {
     return written;
   }
 
-  #about({ agent, id }: ZoneId) {
-    return { type: 'context.changed', agent, zone: this.zone, zone_id: id } as const;
+  #about(place: ZoneId) {
+    return {
+      type: 'context.changed',
+      ...namesOf(place),
+      zone: this.zone,
+      zone_id: place.id,
+    } as const;
   }
 }

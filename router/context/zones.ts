@@ -6,6 +6,7 @@ import type { Failure, Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { ContextRequest, MAX_ZONE_BYTES } from '../../contracts/messages/context.js';
 import type { Emit } from '../../contracts/messages/events.js';
+import type { Principal } from '../../contracts/messages/user.js';
 import { ZONE_IDS } from '../../contracts/names.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { valueAt } from '../../contracts/schema/walk.js';
@@ -14,7 +15,15 @@ import { newId } from '../../util/ids.js';
 import { canonicalJson, type JsonObject, jsonFlaw, jsonSize } from '../../util/json.js';
 import type { LateCheck } from '../lateness/late-requests.js';
 import type { Settings } from '../settings.js';
-import { contextAway, RENEWAL_SHARE, Zone, type ZoneId, type ZoneRecord, zoneKey } from './zone.js';
+import {
+  contextAway,
+  RENEWAL_SHARE,
+  Zone,
+  type ZoneId,
+  type ZoneRecord,
+  zoneKey,
+  zoneOf,
+} from './zone.js';
 
 /** How long a write, or an agent's request, waits for the store. */
 export const STORE_WAIT_MS = 3000;
@@ -93,7 +102,7 @@ export class Zones {
 
   async forAgent(
     body: unknown,
-    agent: string,
+    who: Principal,
     refuseIfLate: LateCheck,
   ): Promise<Outcome<JsonObject>> {
     const request = readRequest(body);
@@ -105,7 +114,7 @@ export class Zones {
     const refusal = op !== 'get' && refuseIfLate(request.data.sent_at);
     if (refusal) return refusal;
 
-    const [place, deadline] = [{ agent, id }, performance.now() + STORE_WAIT_MS];
+    const [place, deadline] = [zoneOf(who, id), performance.now() + STORE_WAIT_MS];
     if (zone === 'skill') {
       return op === 'get'
         ? this.#readCall(place, deadline)
@@ -119,7 +128,7 @@ export class Zones {
 
       const ended = await this[zone].end(place, deadline);
       // The agent's next request may go to another router, which must know that its quota was freed.
-      await quotasOf(this.bus).usage.of(agent).sync();
+      await quotasOf(this.bus).usage.of(who.agent).sync();
       return ended;
     }
 

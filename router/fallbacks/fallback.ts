@@ -66,9 +66,9 @@ export const fallback = {
       const body = requests.some((it) => it.skill === skill)
         ? failure('FORBIDDEN', 'The fallbacks form a cycle.')
         : ({ ok: true, data } as const);
-      const { agent, traceId, depth, deadline, job, isCancelled } = primary;
+      const { traceId, depth, deadline, job, isCancelled } = primary;
 
-      return callWith(readCall(body, agent, teams.ofOwner(owner)), {
+      return callWith(readCall(body, primary, teams.ofOwner(owner)), {
         ...{ parent: primary, isFallback: true },
         ...{ traceId, depth, deadline, job, isCancelled },
       });

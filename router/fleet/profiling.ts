@@ -51,7 +51,7 @@ export function profiling(services: OperatorNeeds & { channel: RunChannel }) {
     const { skill, runner } = host;
     const timeout_ms = duration_ms + 2 * PROFILE_GRACE_MS;
     const data = { skill: name, input: { duration_ms }, timeout_ms };
-    const call = callWith(readCall({ ok: true, data }, ANONYMOUS, UNLIMITED), { skill });
+    const call = callWith(readCall({ ok: true, data }, { agent: ANONYMOUS }, UNLIMITED), { skill });
 
     const { outcome } = await channel.send(
       runner,

@@ -26,7 +26,7 @@ export interface AcceptNeeds {
 const REFUSALS = /^(FORBIDDEN$|SKILL_DISABLED$|INPUT_)/;
 
 function itemOf(call: Call): JobItem {
-  const { agent } = call;
+  const { agent, user } = call;
   const job_id = storedKeyId(call) ?? randomHex();
   const { skill, version, timeout_ms, session_id, task_id, idempotency_key } = call.request;
 
@@ -44,7 +44,7 @@ function itemOf(call: Call): JobItem {
   };
   const snapshot = snapshotOf(call)?.state;
   const [owner, bind] = [call.parent?.skill?.manifest.owner, call.skill?.manifest.bind ?? {}];
-  return { job_id, agent, owner, request, snapshot, bind };
+  return { job_id, agent, user, owner, request, snapshot, bind };
 }
 
 const newRecord = (job_id: string, call: Call): JobRecord => ({
@@ -52,6 +52,7 @@ const newRecord = (job_id: string, call: Call): JobRecord => ({
   skill: call.request.skill,
   state: 'queued',
   agent: call.agent,
+  user: call.user?.id,
   trace_id: call.traceId,
   fingerprint: fingerprintOf(call),
   accepted_at: steadyNow(),
@@ -69,7 +70,7 @@ export async function acceptJob(call: Call, { jobs, emit, limits }: AcceptNeeds)
 
   const deadline = performance.now() + STORING_MS;
   const fresh = newRecord(item.job_id, call);
-  const { job_id, trace_id, agent, skill } = fresh;
+  const { job_id, trace_id, agent, user, skill } = fresh;
 
   const options = { agent, isUnderWay: isUnderWay(call), deadline, guess: NEW };
   const written = await store.write(job_id, (known) => (known ? undefined : fresh), options);
@@ -96,7 +97,7 @@ export async function acceptJob(call: Call, { jobs, emit, limits }: AcceptNeeds)
     return added;
   }
 
-  if (stored.written) emit({ type: 'job.queued', job_id, trace_id, agent, skill });
+  if (stored.written) emit({ type: 'job.queued', job_id, trace_id, agent, user, skill });
   call.history.addToEvent({ job_id, queued: true });
   return { ok: true, data: { job_id } };
 }

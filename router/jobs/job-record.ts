@@ -1,6 +1,7 @@
 import { failure } from '../../contracts/errors.js';
 import type { Invocation } from '../../contracts/messages/agent.js';
 import type { Job } from '../../contracts/messages/job.js';
+import type { User } from '../../contracts/messages/user.js';
 import type { SnapshotState } from '../context/snapshot.js';
 
 export const JOB_STORE = { name: 'skillmesh_jobs', remembers: true } as const;
@@ -14,6 +15,7 @@ export const RECORD_BYTES = 1024;
 export interface JobItem {
   job_id: string;
   agent: string;
+  user?: User;
   /** For a job that a skill started, whose rights it has. */
   owner?: string;
   request: Invocation;
@@ -25,6 +27,8 @@ export interface JobItem {
 
 export interface JobRecord extends Job {
   agent: string;
+  /** The user's id. */
+  user?: string;
   trace_id: string;
   fingerprint: string;
   accepted_at: number;

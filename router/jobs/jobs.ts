@@ -10,6 +10,7 @@ import { LONGEST_WAIT_MS } from '../../contracts/limits.js';
 import type { Settlement } from '../../contracts/messages/admin.js';
 import type { Emit } from '../../contracts/messages/events.js';
 import { type Job, JobRequest } from '../../contracts/messages/job.js';
+import { belongsTo, type Principal } from '../../contracts/messages/user.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { jsonSize } from '../../util/json.js';
 import { longPoll } from '../long-poll.js';
@@ -24,10 +25,14 @@ import {
 
 const readRequest = reader(JobRequest, 'the request');
 
-function shown(stored: Stored<JobRecord> | undefined, job_id: string, agent: string): Outcome<Job> {
+function shown(
+  stored: Stored<JobRecord> | undefined,
+  job_id: string,
+  who: Principal,
+): Outcome<Job> {
   if (!stored) return storeAway();
-  if (stored.value?.agent !== agent)
-    return failure('JOB_NOT_FOUND', `${agent} has no job ${job_id}.`);
+  if (!stored.value || !belongsTo(stored.value, who))
+    return failure('JOB_NOT_FOUND', `${who.user ? 'This user' : who.agent} has no job ${job_id}.`);
 
   const { skill, state, waiting_for, approval_id, progress, result } = stored.value;
   return { ok: true, data: { job_id, skill, state, waiting_for, approval_id, progress, result } };
@@ -71,12 +76,13 @@ export class Jobs {
     if (stored?.written && stored.value) {
       await this.onStop?.(stored.value);
 
-      const { trace_id, agent, skill } = stored.value;
+      const { trace_id, agent, user, skill } = stored.value;
       this.emit({
         type: 'job.done',
         job_id: id,
         trace_id,
         agent,
+        user,
         skill,
         error_code: result.ok ? undefined : result.error.code,
       });
@@ -97,23 +103,23 @@ export class Jobs {
     await this.store.update(key_id, settled, performance.now() + STORING_MS);
   }
 
-  async forAgent(body: unknown, agent: string): Promise<Outcome<Job>> {
+  async forAgent(body: unknown, who: Principal): Promise<Outcome<Job>> {
     const request = readRequest(body);
     if (!request.ok) return request;
 
     const { op, job_id, timeout_ms } = request.data;
-    if (op === 'cancel') await this.#cancel(job_id, agent);
+    if (op === 'cancel') await this.#cancel(job_id, who);
 
-    const show = (stored: Stored<JobRecord> | undefined) => shown(stored, job_id, agent);
+    const show = (stored: Stored<JobRecord> | undefined) => shown(stored, job_id, who);
     if (op !== 'wait') return show(await this.store.get(job_id));
 
     const watch = (deadline: number) => this.store.watch(job_id, deadline);
     return longPoll(watch, show, ({ state }) => state !== 'done', timeout_ms);
   }
 
-  async #cancel(id: string, agent: string): Promise<void> {
+  async #cancel(id: string, who: Principal): Promise<void> {
     const mark = (it?: JobRecord) =>
-      it?.agent === agent && it.state !== 'done' ? { ...it, cancelling: true } : undefined;
+      it && belongsTo(it, who) && it.state !== 'done' ? { ...it, cancelling: true } : undefined;
 
     const marked = await this.store.update(id, mark, performance.now() + LONGEST_WAIT_MS);
     if (!marked?.written || !marked.value) return;

@@ -59,7 +59,7 @@ export function jobWorker(services: WorkerNeeds) {
     );
 
   async function run(
-    { job_id, agent, owner, request, snapshot, bind }: JobItem,
+    { job_id, agent, user, owner, request, snapshot, bind }: JobItem,
     record: JobRecord,
     { resent }: Start,
   ): Promise<EndedCall> {
@@ -87,8 +87,8 @@ export function jobWorker(services: WorkerNeeds) {
 
     const { version = request.version, approval_id = request.approval_id } = record;
     const data = { ...request, version, approval_id, resent };
-    const rights = owner ? teams.ofOwner(owner) : teams.ofAgent(agent);
-    const read = readCall({ ok: true, data }, agent, rights);
+    const rights = owner ? teams.ofOwner(owner) : teams.of({ agent, user });
+    const read = readCall({ ok: true, data }, { agent, user }, rights);
     const call = callWith(read, { job, isCancelled: () => isCancelled });
 
     try {

@@ -1,5 +1,6 @@
 import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
+import { keyOwnerOf } from '../../contracts/messages/user.js';
 import { distanceFromNow } from '../../util/clock.js';
 import { canonicalJson, sha256 } from '../../util/json.js';
 import type { Origin } from '../context/task-access.js';
@@ -40,11 +41,14 @@ export interface KeyRecord {
 export const isHeld = ({ holder, at }: KeyRecord) =>
   holder !== undefined && distanceFromNow(at) < HOLD_MS;
 
-/** A skill's keys for its nested calls are kept apart from its agent's, and from other skills'. */
-export function keyIdOf({ agent, parent, isFallback }: Call, key: string): string {
+/** Each user has keys of their own. So has each skill, for its nested calls. */
+export function keyIdOf(call: Call, key: string): string {
+  const { parent, isFallback } = call;
   // A fallback reuses its parent's key. If a skill chose that key, the id must name that skill too.
   const parentKeyId = isFallback && parent?.parent ? [keyIdOf(parent, key)] : [];
-  return sha256(canonicalJson([agent, parent?.request.skill, key, ...parentKeyId])).slice(0, 32);
+  return sha256(
+    canonicalJson([keyOwnerOf(call), parent?.request.skill, key, ...parentKeyId]),
+  ).slice(0, 32);
 }
 
 export const conflict = () =>

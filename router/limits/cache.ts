@@ -40,11 +40,11 @@ export const cache = {
     if (!ttl) return undefined;
 
     function lookUp(call: Call, snapshot?: SnapshotState): Outcome | Call {
-      const { agent, rights, input } = call;
+      const { agent, user, rights, input } = call;
       const own = manifest.context && TASK_ACCESS.of(call)?.task;
       const context = [own, zoneIdsOf(call), snapshot?.user, snapshot?.task];
       // The order of keys may matter to a skill, as in a sort by {price, date}.
-      const key = sha256(toJson([version, agent, rights.team, input, context]));
+      const key = sha256(toJson([version, agent, user, rights.team, input, context]));
 
       const known = cache.get(key);
       if (known === undefined)

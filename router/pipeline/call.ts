@@ -3,6 +3,7 @@ import type { Invocation } from '../../contracts/messages/agent.js';
 import type { CallEvent } from '../../contracts/messages/events.js';
 import { traceIdIn } from '../../contracts/messages/trace.js';
 import type { Usage } from '../../contracts/messages/usage.js';
+import { callerOf, type User } from '../../contracts/messages/user.js';
 import type { JsonValue } from '../../util/json-value.js';
 import type { Runner } from '../fleet/fleet.js';
 import type { JobLink } from '../jobs/job-link.js';
@@ -19,6 +20,8 @@ export interface Call {
   readonly traceId: string;
   /** For a nested call, the agent whose call led to it. */
   readonly agent: string;
+  /** The person for whom the agent acts. Only this field says so: a skill cannot name another in `request`. */
+  readonly user: User | undefined;
   /** For a nested call, those of the calling skill's owner. */
   readonly rights: Rights;
   /** For a request that could not be read, only what identifies it. */
@@ -94,6 +97,7 @@ export function callWith(call: Call, changes: Partial<Call>): Call {
     callId: call.callId,
     traceId: call.traceId,
     agent: call.agent,
+    user: call.user,
     rights: call.rights,
     request: call.request,
     refusal: call.refusal,
@@ -139,6 +143,9 @@ export function traceparentOf({ parent, request }: Call): string | undefined {
   return traceIdIn(request.traceparent) ? request.traceparent : undefined;
 }
 
+/** What an expression reads as `caller`. */
+export const callerScope = (call: Call) => callerOf(call);
+
 /** The fields that every event about a call has. */
 export const aboutCall = (call: Call) => ({
   trace_id: call.traceId,
@@ -147,6 +154,7 @@ export const aboutCall = (call: Call) => ({
   parent_call_id: call.parent?.callId,
   step: call.step,
   agent: call.agent,
+  user: call.user?.id,
   skill: call.skill?.manifest.name,
   version: call.skill?.manifest.version,
   runner_id: call.history.runners.at(-1)?.record.runner_id,

@@ -3,6 +3,7 @@ import { failure } from '../../contracts/errors.js';
 import { MAX_TIMEOUT_MS } from '../../contracts/limits.js';
 import { Invocation } from '../../contracts/messages/agent.js';
 import { traceIdIn } from '../../contracts/messages/trace.js';
+import type { Principal } from '../../contracts/messages/user.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { newId, randomHex } from '../../util/ids.js';
 import { isObject, jsonFlaw } from '../../util/json.js';
@@ -40,7 +41,7 @@ function salvage(body: Outcome): Invocation {
 /** Even a request that cannot be read becomes a call, so that it is answered and observed. */
 export function readCall(
   body: Outcome,
-  agent: string,
+  { agent, user }: Principal,
   rights: Rights,
   startedAt = performance.now(),
 ): Call {
@@ -52,6 +53,7 @@ export function readCall(
     callId: newId(),
     traceId: request.trace_id || traceIdIn(request.traceparent) || randomHex(),
     agent,
+    user,
     rights,
     request,
     refusal: outcome.ok ? undefined : outcome,

@@ -20,7 +20,7 @@ function refusalOf(parent: Call, skill: string): Failure | undefined {
   return parent.skill && undeclaredCall(parent.skill.manifest, skill);
 }
 
-/** Who it is for, its context, its trace and its deadline come from the parent alone. */
+/** Its context, its trace and its deadline come from the parent alone. */
 export function nestedIn(parent: Call, call: Call): Call {
   const { session_id, task_id } = parent.request;
 
@@ -43,7 +43,7 @@ export function readNested(
 ): Call {
   const id = body.ok && isObject(body.data) ? body.data.parent : undefined;
   const parent = typeof id === 'string' ? running(id) : undefined;
-  const call = readCall(body, parent?.agent ?? ANONYMOUS, rights);
+  const call = readCall(body, parent ?? { agent: ANONYMOUS }, rights);
 
   if (parent) return nestedIn(parent, call);
 

@@ -49,6 +49,7 @@ function particularsOf(ended: EndedCall): Particulars {
   const traceparent = traceparentOf(call);
   const waitedMs = waitOf(ended);
 
+  if (call.user) event.user = call.user.id;
   if (traceparent) event.traceparent = traceparent;
   if (parent) event.parent_call_id = parent.callId;
   if (call.step) event.step = call.step;

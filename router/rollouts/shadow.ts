@@ -41,7 +41,7 @@ function copyOf(call: Call, { version, dry_run }: Rollout): Call {
   const data = { skill, version, input, timeout_ms, session_id, task_id, dry_run, traceparent };
 
   const { traceId, parent, depth } = call;
-  const copy = readCall({ ok: true, data }, call.agent, call.rights);
+  const copy = readCall({ ok: true, data }, call, call.rights);
   const { isCancelled } = parent ?? copy;
   return callWith(copy, { isShadow: true, traceId, parent, depth, isCancelled });
 }

@@ -1,6 +1,8 @@
 import type { Bus } from '../../bus/connection/connection.js';
 import { keyOf } from '../../bus/jetstream/bucket.js';
 import { NEW, Store } from '../../bus/jetstream/store.js';
+import type { Principal } from '../../contracts/messages/user.js';
+import { sha256 } from '../../util/json.js';
 
 /** If this many writes are pending, a further call is not recorded. */
 const MOST_UNWRITTEN = 1000;
@@ -13,7 +15,10 @@ export interface Decision {
   called?: string;
 }
 
-/** What feedback needs to know of a `find`, whichever router gets it. Each agent has its own. */
+const keyFor = ({ agent, user }: Principal, id: string) =>
+  user ? keyOf(agent, sha256(user.id), id) : keyOf(agent, id);
+
+/** What feedback needs to know of a `find`, whichever router gets it. Each agent and user has their own. */
 export class Decisions {
   readonly store: Store<Decision>;
   readonly #unwritten = new Map<string, Promise<unknown>>();
@@ -22,12 +27,12 @@ export class Decisions {
     this.store = new Store(bus, { name: 'skillmesh_decisions' });
   }
 
-  add(agent: string, id: string, decision: Decision): Promise<unknown> {
-    return this.store.write(keyOf(agent, id), () => decision, { agent, guess: NEW });
+  add(who: Principal, id: string, decision: Decision): Promise<unknown> {
+    return this.store.write(keyFor(who, id), () => decision, { agent: who.agent, guess: NEW });
   }
 
-  async noteCall(agent: string, id: string, called: string): Promise<void> {
-    const key = keyOf(agent, id);
+  async noteCall(who: Principal, id: string, called: string): Promise<void> {
+    const key = keyFor(who, id);
     if (this.#unwritten.size >= MOST_UNWRITTEN) return;
 
     const writing = this.store.update(key, (it) =>
@@ -40,8 +45,8 @@ export class Decisions {
   }
 
   /** Undefined if the store cannot be reached. */
-  async get(agent: string, id: string) {
-    const key = keyOf(agent, id);
+  async get(who: Principal, id: string) {
+    const key = keyFor(who, id);
     await this.#unwritten.get(key);
     return this.store.get(key);
   }

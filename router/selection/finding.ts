@@ -2,6 +2,7 @@ import type { Outcome } from '../../contracts/answer.js';
 import { cardOf } from '../../contracts/messages/cards.js';
 import type { Emit } from '../../contracts/messages/events.js';
 import { FindRequest, LONGEST_REQUEST, type Shortlist } from '../../contracts/messages/find.js';
+import { namesOf, type Principal } from '../../contracts/messages/user.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { newId } from '../../util/ids.js';
 import { firstCharacters } from '../../util/text.js';
@@ -9,6 +10,7 @@ import type { Breakers } from '../breakers/breakers.js';
 import type { Resolver } from '../registry/resolver.js';
 import type { Settings } from '../settings.js';
 import type { Access } from '../teams/access.js';
+import type { Rights } from '../teams/rights.js';
 import type { Teams } from '../teams/teams.js';
 import type { Decisions } from './decisions.js';
 import type { RecentSkills } from './recent-skills.js';
@@ -40,10 +42,10 @@ interface Memory {
 export function finding(services: FindingNeeds, { index, decisions, recentSkills }: Memory) {
   const { resolver, access, teams, breakers, settings, emit, catchUp } = services;
 
-  function offered(name: string, agent: string) {
+  function offered(name: string, rights: Rights) {
     const skill = resolver.findLive({ skill: name });
     const isActive = (resolver.record(name)?.state ?? 'active') === 'active';
-    return skill && isActive && access.sees(teams.ofAgent(agent), name, skill) ? skill : undefined;
+    return skill && isActive && access.sees(rights, name, skill) ? skill : undefined;
   }
 
   function health(name: string): number {
@@ -51,7 +53,7 @@ export function finding(services: FindingNeeds, { index, decisions, recentSkills
     return !manifest || manifest.breaker === false ? 1 : breakers.of(manifest).health;
   }
 
-  return async function find(body: unknown, agent: string): Promise<Outcome<Shortlist>> {
+  return async function find(body: unknown, who: Principal): Promise<Outcome<Shortlist>> {
     const startedAt = performance.now();
     const request = readFind(body);
     if (!request.ok) return request;
@@ -61,18 +63,19 @@ export function finding(services: FindingNeeds, { index, decisions, recentSkills
     const decision_id = newId();
 
     const held = keep === 'none' ? undefined : firstCharacters(query.trim(), LONGEST_LESSON);
-    const storing = withTimeout(decisions.add(agent, decision_id, { trace_id, request: held }));
+    const storing = withTimeout(decisions.add(who, decision_id, { trace_id, request: held }));
     const [recent] = await Promise.all([
-      session_id ? withTimeout(recentSkills.of(agent, session_id)) : undefined,
+      session_id ? withTimeout(recentSkills.of(who, session_id)) : undefined,
       catchUp(),
     ]);
 
-    const usable = (name: string) => offered(name, agent) !== undefined;
+    const [agent, rights] = [who.agent, teams.of(who)];
+    const usable = (name: string) => offered(name, rights) !== undefined;
     const found = await index.find(query, { topK, tags, agent, recent, usable, health });
     const { mode, hint, skills: candidates } = found;
 
     const skills = candidates.flatMap((candidate) => {
-      const skill = offered(candidate.name, agent);
+      const skill = offered(candidate.name, rights);
       return skill ? { ...candidate, card: cardOf(skill.manifest) } : [];
     });
     await storing;
@@ -80,7 +83,7 @@ export function finding(services: FindingNeeds, { index, decisions, recentSkills
     emit({
       type: 'route.decided',
       trace_id,
-      agent,
+      ...namesOf(who),
       decision_id,
       mode,
       candidates,

@@ -1,6 +1,7 @@
 import type { Bus } from '../../bus/connection/connection.js';
 import { keyOf } from '../../bus/jetstream/bucket.js';
 import { Store } from '../../bus/jetstream/store.js';
+import type { Principal } from '../../contracts/messages/user.js';
 import { sha256 } from '../../util/json.js';
 
 const MOST_SKILLS = 8;
@@ -11,7 +12,8 @@ const MOST_UNWRITTEN = 1000;
 
 const latestFirst = (...lists: string[][]) => [...new Set(lists.flat())].slice(0, MOST_SKILLS);
 
-const keyFor = (agent: string, session: string) => keyOf(agent, sha256(session));
+const keyFor = ({ agent, user }: Principal, session: string) =>
+  user ? keyOf(agent, sha256(user.id), sha256(session)) : keyOf(agent, sha256(session));
 
 /** The skills that each session has used lately, shared by all routers. */
 export class RecentSkills {
@@ -23,18 +25,18 @@ export class RecentSkills {
   }
 
   /** Never waits. */
-  note(agent: string, session: string, skill: string): void {
-    const key = keyFor(agent, session);
+  note(who: Principal, session: string, skill: string): void {
+    const key = keyFor(who, session);
     const waiting = this.#unwritten.get(key);
     if (!waiting && this.#unwritten.size >= MOST_UNWRITTEN) return;
 
     this.#unwritten.set(key, latestFirst([skill], waiting ?? []));
-    if (!waiting) this.#writeSoon(agent, key);
+    if (!waiting) this.#writeSoon(who.agent, key);
   }
 
   /** The latest first. */
-  async of(agent: string, session: string): Promise<string[]> {
-    const key = keyFor(agent, session);
+  async of(who: Principal, session: string): Promise<string[]> {
+    const key = keyFor(who, session);
     const waiting = this.#unwritten.get(key) ?? [];
     return latestFirst(waiting, (await this.store.get(key))?.value ?? []);
   }

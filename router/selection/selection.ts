@@ -43,9 +43,10 @@ export async function openSelection(
     ...learning(services, decisions, lessons),
 
     /** Only an agent's own calls count, not those that follow from them. */
-    noteCall({ call: { agent, request, parent, skill }, outcome }: Result): void {
+    noteCall({ call, outcome }: Result): void {
+      const { request, parent, skill } = call;
       if (request.session_id && outcome.ok && skill && !parent) {
-        recentSkills.note(agent, request.session_id, skill.manifest.name);
+        recentSkills.note(call, request.session_id, skill.manifest.name);
       }
     },
 
@@ -55,7 +56,7 @@ export async function openSelection(
         const ended = await invoke(call);
         const chosen = ended.result.call.skill?.manifest.name;
 
-        if (chosen) await withTimeout(decisions.noteCall(call.agent, decisionId, chosen));
+        if (chosen) await withTimeout(decisions.noteCall(call, decisionId, chosen));
         return ended;
       }
 

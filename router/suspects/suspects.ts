@@ -10,8 +10,9 @@ const REFUSED_MS = 10 * 60 * 1000;
 const RECENT_MS = 60_000;
 
 /** What a skill reads from its context is part of its input. */
-function inputOf({ sent, request }: Call, { manifest }: Skill): string {
-  const zones = manifest.context || manifest.calls ? [request.session_id, request.task_id] : [];
+function inputOf({ sent, request, user }: Call, { manifest }: Skill): string {
+  const zones =
+    manifest.context || manifest.calls ? [request.session_id, request.task_id, user?.id] : [];
   return sha256(`${zones} ${sent.canonical}`).slice(0, 16);
 }
 

@@ -15,7 +15,10 @@ export const unlisted = (agent: string): Rights => ({
   objection: () => `the agent ${agent} has no team in mesh.yaml`,
 });
 
-function scopeTest({ skills = [], tags = [] }: Scope): (manifest: Manifest) => boolean {
+/** Whether a skill matches any of a scope's names, prefixes or tags. */
+export type ScopeTest = (manifest: Pick<Manifest, 'name' | 'tags'>) => boolean;
+
+export function scopeTest({ skills = [], tags = [] }: Scope): ScopeTest {
   const [names, wanted] = [new Set(skills), new Set(tags)];
   const starts = skills.filter((it) => it.endsWith('*')).map((it) => it.slice(0, -1));
 
@@ -41,3 +44,12 @@ export function rightsOf({ team, scope }: Agent): Rights {
     },
   };
 }
+
+/** The rights of an agent as it acts for a user, given the scopes of that user's groups. */
+export const withinGroups = (rights: Rights, groups: ScopeTest[]): Rights => ({
+  team: rights.team,
+
+  objection: (manifest) =>
+    rights.objection(manifest) ??
+    (groups.some((allows) => allows(manifest)) ? undefined : "none of the user's groups allows it"),
+});

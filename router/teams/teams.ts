@@ -1,7 +1,16 @@
 import type { Failure } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
+import type { Principal } from '../../contracts/messages/user.js';
 import type { Settings } from '../settings.js';
-import { type Rights, rightsOf, UNLIMITED, unlisted } from './rights.js';
+import {
+  type Rights,
+  rightsOf,
+  type ScopeTest,
+  scopeTest,
+  UNLIMITED,
+  unlisted,
+  withinGroups,
+} from './rights.js';
 
 export const NO_CONFIG = {
   cause: 'This secured mesh has no configuration: it is new, or JetStream has lost its data.',
@@ -14,13 +23,18 @@ const LOCKOUT = failure('FORBIDDEN', NO_CONFIG.cause, { suggestion: NO_CONFIG.re
 
 const LOCKED_OUT: Rights = { objection: () => 'this mesh has no configuration' };
 
-/** Who belongs to which team. While no agent is listed, everyone may use everything. */
+/** The group that every user is in. */
+const EVERY_USER = '*';
+
+/** Who may use what. While no agent and no group is listed, everyone may use everything. */
 export class Teams {
   #agents = new Map<string, Rights>();
+  #groups = new Map<string, ScopeTest>();
 
   constructor(private readonly settings: Settings) {
-    settings.follow(({ agents = {} }) => {
+    settings.follow(({ agents = {}, groups = {} }) => {
       this.#agents = new Map(Object.entries(agents).map(([name, it]) => [name, rightsOf(it)]));
+      this.#groups = new Map(Object.entries(groups).map(([name, it]) => [name, scopeTest(it)]));
     });
   }
 
@@ -33,9 +47,17 @@ export class Teams {
     return this.settings.isMissing ? LOCKOUT : undefined;
   }
 
-  ofAgent(agent: string): Rights {
+  of({ agent, user }: Principal): Rights {
     if (this.settings.isMissing) return LOCKED_OUT;
-    return this.areSetUp ? (this.#agents.get(agent) ?? unlisted(agent)) : UNLIMITED;
+
+    const rights = this.areSetUp ? (this.#agents.get(agent) ?? unlisted(agent)) : UNLIMITED;
+    if (!user || this.#groups.size === 0) return rights;
+
+    const groups = [EVERY_USER, ...(user.groups ?? [])];
+    return withinGroups(
+      rights,
+      groups.flatMap((name) => this.#groups.get(name) ?? []),
+    );
   }
 
   /** For the calls that a skill makes. */

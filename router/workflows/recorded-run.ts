@@ -33,10 +33,12 @@ function repeatOf(call: Call): RunRecord['repeat'] {
 
 function newRecord(call: Call, manifest: Manifest, run_id: string) {
   const { name, version, owner } = manifest;
-  const { agent, traceId: trace_id, request } = call;
+  const { agent, user, traceId: trace_id, request } = call;
 
   return {
     ...{ run_id, skill: name, version, owner, agent, trace_id },
+    user: user?.id,
+    groups: user?.groups,
     job_id: call.job?.id,
     session_id: request.session_id,
     task_id: request.task_id,

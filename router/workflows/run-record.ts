@@ -28,6 +28,7 @@ export interface RunRecord extends Omit<WorkflowRun, 'error_code'> {
   /** When a holder last wrote, on its wall clock. */
   at: number;
   owner: string;
+  groups?: string[];
   session_id?: string;
   task_id?: string;
   /** If the run writes its steps' results to the task: their ids, and what it saw of them at first. */
@@ -49,13 +50,15 @@ export const effectKey = (runId: string, label: string) =>
   `${runId}.effect.${sha256(label).slice(0, 24)}`;
 
 export function shownRun(record: RunRecord): WorkflowRun {
-  const { run_id, skill, version, agent, trace_id, job_id, started_at, orphaned, counts } = record;
+  const { run_id, skill, version, agent, user, trace_id, job_id, started_at, orphaned, counts } =
+    record;
   const error_code = record.error?.code;
   return {
     run_id,
     skill,
     version,
     agent,
+    user,
     trace_id,
     job_id,
     started_at,

@@ -115,7 +115,7 @@ export function stepCaller(manifest: Caller, needs: StepNeeds): StepCaller {
           : undefined,
     };
 
-    const own = readCall({ ok: true, data }, parent.agent, teams.ofOwner(manifest.owner));
+    const own = readCall({ ok: true, data }, parent, teams.ofOwner(manifest.owner));
     const nested = nestedIn(parent, own);
 
     // An effect that is cut short cannot be undone, so such a call is left to finish.

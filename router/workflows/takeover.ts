@@ -39,7 +39,7 @@ export const givenUp = (record: RunRecord): RunRecord => ({
   ...(record.state === 'running' && { orphaned: true, error: record.error ?? ORPHANED }),
 });
 
-/** Stands in for the call that began the run, so that its undos have the same keys, trace and context. */
+/** Stands in for the call that began the run, so that its undos have the same user, keys, trace and context. */
 function parentOf(
   record: RunRecord,
   snapshot: SnapshotState | undefined,
@@ -47,8 +47,9 @@ function parentOf(
 ): Call {
   const { skill, version, session_id, task_id, trace_id, agent, owner } = record;
   const data = { skill, version, session_id, task_id, trace_id };
+  const user = record.user === undefined ? undefined : { id: record.user, groups: record.groups };
 
-  const read = readCall({ ok: true, data }, agent, teams.ofOwner(owner));
+  const read = readCall({ ok: true, data }, { agent, user }, teams.ofOwner(owner));
   const call = callWith(read, { callId: record.run_id });
   return snapshot ? withSnapshot(call, snapshot) : call;
 }
