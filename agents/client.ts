@@ -45,7 +45,7 @@ export type SkillTypes = Record<string, { input: object; output: unknown }>;
 
 /** No method rejects for a coded failure: look at `ok`. */
 export interface Client<Skills extends SkillTypes = SkillTypes> {
-  /** A client whose every request is for this user. It shares the connection, and needs no `close`. */
+  /** A client whose every request is for this user. It shares the connection, which its `close` leaves open. */
   onBehalfOf(user: User): Client<Skills>;
 
   /** Starts a job. A skill whose manifest says `async` starts one whatever the options. */
@@ -163,6 +163,8 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
       },
 
       async close() {
+        if (user) return;
+
         closed = true;
         await invoker.close();
         await bus.close();

@@ -4,6 +4,7 @@ import { waitForJetStream } from '../bus/jetstream/prepare.js';
 import type { ServiceContext } from '../bus/service.js';
 import { watchClock } from '../util/clock.js';
 import { Approvals } from './approvals/approvals.js';
+import { Approvers } from './approvals/approvers.js';
 import { Breakers } from './breakers/breakers.js';
 import { Zones } from './context/zones.js';
 import { Balancer } from './dispatch/balancer.js';
@@ -69,7 +70,7 @@ export async function openParts(service: ServiceContext) {
   const slots = new Slots(bus, id);
   const jobs = new Jobs(bus, emit);
   const keys = new Keys(bus, { fleet, channel, jobs, emit });
-  const approvals = new Approvals(bus, emit, jobs);
+  const approvals = new Approvals(bus, emit, jobs, new Approvers(settings, catalogue));
   const trials = new Trials(bus, log, { catalogue, resolver, emit });
   const zones = new Zones(bus, settings, emit);
   const journals = createJournals(bus);

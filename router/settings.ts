@@ -15,6 +15,21 @@ const SECTIONS = (Object.keys(MeshConfig.properties) as (keyof MeshConfig)[]).fi
   (section) => section !== 'agents',
 );
 
+/** What an empty section means, for those that limit who may do what. */
+const WITHOUT = {
+  agents: 'let every agent use every skill',
+  groups: 'give every user all that their agent may use',
+  approvers: 'let any approver decide any call',
+};
+
+/** Applying the wrong file must not lift a limit, so it takes an empty section to do that. */
+function droppedLimit(before: MeshConfig, after: MeshConfig): string | undefined {
+  const sections = Object.keys(WITHOUT) as (keyof typeof WITHOUT)[];
+  const section = sections.find((it) => !after[it] && Object.keys(before[it] ?? {}).length > 0);
+
+  return section && `${section}: missing. To ${WITHOUT[section]}, write "${section}: {}".`;
+}
+
 function differences(before: MeshConfig | undefined, after: MeshConfig): Applied {
   const [old, now] = [
     new Map(Object.entries(before?.agents ?? {})),
@@ -83,10 +98,8 @@ export class Settings {
     const config = readMeshConfig(body);
     if (!config.ok) return config;
 
-    if (!config.data.agents && Object.keys(this.current.agents ?? {}).length > 0) {
-      const message = 'agents: missing. To let every agent use every skill, write "agents: {}".';
-      return failure('REQUEST_INVALID', message);
-    }
+    const dropped = droppedLimit(this.current, config.data);
+    if (dropped) return failure('REQUEST_INVALID', dropped);
 
     const wasMissing = this.isMissing;
     let applied = differences(undefined, config.data);

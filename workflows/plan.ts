@@ -10,7 +10,7 @@ const MOST_INPUT_CHARACTERS = 300;
 
 type IsKnown = (path: readonly string[]) => boolean;
 
-const isInputOrUser: IsKnown = ([variable]) => variable === 'input' || variable === 'user';
+const isKnownAtFirst: IsKnown = ([variable = '']) => ['input', 'user', 'caller'].includes(variable);
 
 /** Fills in what is known before any step has run, and leaves the other placeholders as they are. */
 function filled(source: unknown, scope: Scope, isKnown: IsKnown): unknown {
@@ -45,7 +45,7 @@ const indented = (lines: string[]) => lines.map((line) => `  ${line}`);
 export function planOf(
   { steps }: Workflow,
   scope: Scope,
-  isKnown = isInputOrUser,
+  isKnown = isKnownAtFirst,
 ): { summary: string; plan: string[] } {
   const shown = (source: unknown) =>
     clip(toJson(filled(source, scope, isKnown)) ?? 'nothing', MOST_INPUT_CHARACTERS);

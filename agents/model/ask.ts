@@ -112,7 +112,7 @@ export async function askModel(
   request: string,
   options: AskOptions = {},
 ): Promise<Asked> {
-  const { top_k, tags, session_id, format = 'openai' } = options;
+  const { top_k, tags, on_behalf_of, session_id, format = 'openai' } = options;
   const trace_id = options.trace_id ?? traceIdIn(options.traceparent) ?? randomHex();
   const facts = { calls: [] as AskedCall[], trace_id };
 
@@ -121,7 +121,7 @@ export async function askModel(
 
   // A find that names a trace is exported as a span of it.
   const traced = isSampled(options.traceparent) ? { trace_id } : {};
-  const found = await mesh.find(request, { top_k, tags, session_id, ...traced });
+  const found = await mesh.find(request, { top_k, tags, on_behalf_of, session_id, ...traced });
   if (!found.ok) return { ...found, ...facts };
 
   const { decision_id, skills } = found.data;

@@ -65,7 +65,8 @@ export async function invokeWithApproval(
     const { approval_id } = pending;
     if (!isReplay(answer)) await onApproval?.({ ...intended, ...pending });
 
-    const decision = await mesh.decision(approval_id, { timeout_ms: approvalWaitMs, signal });
+    const waiting = { timeout_ms: approvalWaitMs, signal, on_behalf_of: options.on_behalf_of };
+    const decision = await mesh.decision(approval_id, waiting);
     if (signal?.aborted) return cancelled();
     if (!decision.ok || decision.data.state === 'pending') break;
 

@@ -31,7 +31,7 @@ const NO_VERSION = '<0.0.0-0';
 
 type ForEachCall = Pick<
   InvokeOptions,
-  'session_id' | 'task_id' | 'trace_id' | 'traceparent' | 'dry_run'
+  'on_behalf_of' | 'session_id' | 'task_id' | 'trace_id' | 'traceparent' | 'dry_run'
 >;
 
 export interface OfferOptions<Format extends OfferFormat = OfferFormat>
@@ -115,8 +115,8 @@ export function exactOffer<Format extends OfferFormat>(
   const offered = fitted.map(({ candidate }) => candidate);
   const tools = fitted.map(({ tool }) => tool);
 
-  const { session_id, task_id, trace_id, traceparent, dry_run } = options;
-  const each = { decision_id, session_id, task_id, trace_id, traceparent, dry_run };
+  const { on_behalf_of, session_id, task_id, trace_id, traceparent, dry_run } = options;
+  const each = { decision_id, on_behalf_of, session_id, task_id, trace_id, traceparent, dry_run };
   const scope = { session: session_id, decision: decision_id ?? newId() };
 
   const send = (intended: IntendedCall, more?: CallOptions) =>

@@ -1,7 +1,8 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { MeshError } from '../../contracts/answer.js';
-import { Closed, SkillName } from '../../contracts/fields.js';
+import { Closed, SkillName, Time } from '../../contracts/fields.js';
 import { Values } from '../../contracts/messages/context.js';
+import { Caller } from '../../contracts/messages/user.js';
 import { reader } from '../../contracts/schema/reader.js';
 
 /** In a workflow's folder. */
@@ -20,7 +21,7 @@ const RecordedCall = Closed({
 export const Recording = Closed({
   format: Type.Literal(1),
   input: Values,
-  context: Type.Partial(Closed({ user: Values, task: Values })),
+  context: Type.Partial(Closed({ user: Values, task: Values, caller: Caller, now: Time })),
   steps: Type.Record(Type.String(), RecordedCall),
   ...result,
 });

@@ -54,8 +54,12 @@ async function replay(manifest: Manifest, recording: Recording): Promise<Judgeme
   }
 
   const zones = new LocalZones();
-  const call = localPipeline({ ...manifest, bind: undefined }, { step, zones });
-  const answer = await call({ input: recording.input, ...zones.fill(recording.context) });
+  const { input, context } = recording;
+  const { agent, user: id, groups } = context.caller ?? {};
+  const on_behalf_of = id === undefined ? undefined : { id, groups };
+
+  const call = localPipeline({ ...manifest, bind: undefined }, { step, zones, now: context.now });
+  const answer = await call({ input, on_behalf_of, ...zones.fill(context) }, agent);
 
   faults.push(...[...unused].map((label) => `step ${label} no longer runs`));
   faults.push(...endingChanges(recording, answer));

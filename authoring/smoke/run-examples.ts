@@ -65,7 +65,8 @@ export async function runExamples(dir: string, real: SkillSource): Promise<Check
     started = false;
     skill.logs.length = 0;
 
-    const options = { dry_run: heldBack || example.dry_run, context: example.context };
+    const { on_behalf_of, context } = example;
+    const options = { dry_run: heldBack || example.dry_run, on_behalf_of, context };
     const answer = await skill.invoke(example.input, options);
 
     if (workflow) started = answer.ok;

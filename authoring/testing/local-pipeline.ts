@@ -53,6 +53,8 @@ interface StandIns {
   /** Replaces the skills that a workflow calls. */
   step?(label: string, skill: string, input: unknown): Promise<StepOutcome>;
   zones?: LocalZones;
+  /** Replaces the time that a workflow's conditions read. */
+  now?: string;
 }
 
 const nothing = async () => ({ ok: true, data: null }) as const;
@@ -60,7 +62,7 @@ const nothing = async () => ({ ok: true, data: null }) as const;
 /** The router's own pipeline for one skill. */
 export function localPipeline(
   manifest: Manifest,
-  { run = nothing, step = nothing, zones = new LocalZones() }: StandIns = {},
+  { run = nothing, step = nothing, zones = new LocalZones(), now }: StandIns = {},
 ): (request: Omit<Invocation, 'skill'>, agent?: string) => Promise<Answer> {
   const skill = toSkill(manifest);
 
@@ -98,6 +100,7 @@ export function localPipeline(
     record: () => {},
     limits: LIMITS,
     zones,
+    now,
     abortCancelled: () => {},
   });
 

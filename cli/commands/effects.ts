@@ -12,6 +12,7 @@ import { allPages } from '../../contracts/messages/pages.js';
 import { toJson } from '../../util/json-text.js';
 import { administer, type ConnectionFlags, withServerFlags } from '../flags/connection.js';
 import { fail, type JsonFlag, note, oneLine, report } from '../output/output.js';
+import { callerText } from '../output/record-text.js';
 import { table } from '../output/table.js';
 
 type Flags = ConnectionFlags & JsonFlag;
@@ -61,7 +62,7 @@ async function list(skill: string | undefined, flags: Flags): Promise<void> {
   const rowOf = (it: WorkflowRun) => [
     it.run_id,
     it.skill,
-    it.agent,
+    callerText(it),
     causeOf(it),
     inWords(it.counts),
   ];
@@ -93,7 +94,7 @@ async function get(run_id: string, flags: Flags): Promise<void> {
   if (!effects.ok) return fail(effects, flags);
   if (!run) return;
 
-  const heading = `${run.agent} called ${run.skill}@${run.version} at ${run.started_at}: ${causeOf(run)}`;
+  const heading = `${callerText(run)} called ${run.skill}@${run.version} at ${run.started_at}: ${causeOf(run)}`;
   const lines = [heading, `trace_id: ${oneLine(run.trace_id)}`, ...effects.data.map(effectText)];
   report({ ok: true, data: { run, effects: effects.data } }, flags, () => lines.join('\n'));
 }

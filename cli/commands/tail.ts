@@ -10,6 +10,7 @@ interface Flags extends ConnectionFlags, JsonFlag {
   skill?: string;
   type?: string[];
   trace?: string;
+  user?: string;
 }
 
 export function tail(program: Command): void {
@@ -24,6 +25,7 @@ export function tail(program: Command): void {
       several,
     )
     .option('--trace <id>', 'only events of this trace')
+    .option('--user <id>', 'only events of requests for this user')
     .option('--json', 'print JSON Lines, as it does in a pipe')
     .action(run);
 }
@@ -44,7 +46,7 @@ async function run(flags: Flags, command: Command): Promise<void> {
   const { readEvents } = await import('../../bus/events/reader.js');
   const { eventText } = await import('../output/event-text.js');
 
-  const { follow, skill, trace, since = follow ? undefined : new Date(0) } = flags;
+  const { follow, skill, trace, user, since = follow ? undefined : new Date(0) } = flags;
   const types = flags.type && (await typesMeant(flags.type, command));
   const asJson = flags.json || !process.stdout.isTTY;
 
@@ -54,6 +56,7 @@ async function run(flags: Flags, command: Command): Promise<void> {
     for await (const event of readEvents(bus, { since, follow, skill, onStart })) {
       if (types && !types.includes(event.type)) continue;
       if (trace && !('trace_id' in event && event.trace_id === trace)) continue;
+      if (user && !('user' in event && event.user === user)) continue;
 
       const hasRoom = asJson ? printJson(event) : print(eventText(event));
       if (!hasRoom) await once(process.stdout, 'drain');

@@ -3,12 +3,15 @@ import type { Client, ConnectOptions } from '../../agents/client.js';
 import type { Bus } from '../../bus/connection/connection.js';
 import { subjects } from '../../bus/subjects.js';
 import type { Outcome } from '../../contracts/answer.js';
-import { token } from './values.js';
+import { SetupError } from '../../contracts/errors.js';
+import { repeated, token } from './values.js';
 
 export interface ConnectionFlags {
   server?: string;
   jsDomain?: string;
   agent?: string;
+  user?: string;
+  group?: string[];
   nkey?: string;
   creds?: string;
   tlsCa?: string;
@@ -31,7 +34,10 @@ export const withServerFlags = (command: Command): Command =>
 
 /** For a command that connects as an agent. */
 export const withAgentFlags = (command: Command): Command =>
-  withServerFlags(command).option('--agent <name>', 'the name to act under', token);
+  withServerFlags(command)
+    .option('--agent <name>', 'the name to act under', token)
+    .option('--user <id>', 'the person to act for')
+    .option('--group <name>', "one of that person's groups; repeat it for more", repeated);
 
 /** The one way from flags and environment to a connection. `server` is unset if none is named. */
 export function connectionOptions(flags: ConnectionFlags): ConnectOptions {
@@ -46,11 +52,14 @@ export async function withClient<Result>(
   flags: ConnectionFlags,
   use: (client: Client) => Promise<Result>,
 ): Promise<Result> {
+  const { user: id, group: groups } = flags;
+  if (groups && id === undefined) throw new SetupError('--group needs --user.');
+
   const { connect } = await import('../../agents/client.js');
   const client = await connect(connectionOptions(flags));
 
   try {
-    return await use(client);
+    return await use(id === undefined ? client : client.onBehalfOf({ id, groups }));
   } finally {
     await client.close();
   }

@@ -34,6 +34,9 @@ export function skillName(text: string): string {
   );
 }
 
+/** For a flag that can be repeated, and whose values may hold commas. */
+export const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];
+
 /** For a flag that can be repeated, or hold several values with commas between. */
 export function several(text: string, earlier: string[] = []): string[] {
   const values = text.split(',').map((value) => value.trim());

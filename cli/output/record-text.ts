@@ -1,3 +1,4 @@
+import type { PrincipalNames } from '../../contracts/messages/user.js';
 import type { JsonObject } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
 import { oneLine } from './output.js';
@@ -23,3 +24,7 @@ export function pairs(fields: JsonObject): string {
 
   return texts.join('  ');
 }
+
+/** The agent, and the user that it acted for. */
+export const callerText = ({ agent, user }: PrincipalNames): string =>
+  user === undefined ? agent : `${agent} for ${oneLine(user)}`;

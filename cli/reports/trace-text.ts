@@ -3,7 +3,7 @@ import { PLACES } from '../../ops/trace/places.js';
 import type { Trace } from '../../ops/trace/trace.js';
 import { everySpan, type Span } from '../../ops/trace/tree.js';
 import { oneLine } from '../output/output.js';
-import { clockTime } from '../output/record-text.js';
+import { callerText, clockTime } from '../output/record-text.js';
 import { many, time } from './figures.js';
 import { spanLines } from './span-text.js';
 
@@ -61,11 +61,13 @@ function whereToLook({ spans, verdict }: Trace): string[] {
 
 export function traceText(trace: Trace): string {
   const { trace_ids, started_at, duration_ms, spans, findings } = trace;
-  const agents = everySpan(spans).flatMap(({ event }) => ('agent' in event ? event.agent : []));
+  const callers = everySpan(spans).flatMap(({ event }) =>
+    'agent' in event ? callerText(event) : [],
+  );
 
   const heading = [
     trace_ids.length > 3 ? many(trace_ids.length, 'trace') : trace_ids.map((id) => `trace ${id}`),
-    [...new Set(agents)].map((agent) => `agent ${agent}`),
+    [...new Set(callers)].map((caller) => `agent ${caller}`),
     clockTime(new Date(started_at)),
     time(duration_ms),
   ];

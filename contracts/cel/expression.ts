@@ -40,7 +40,8 @@ export const firstLineOf = (error: unknown) => messageOf(error).split('\n', 1).j
 
 function withHint(error: unknown): unknown {
   const message = firstLineOf(error);
-  const hint = "input is the call's, user the session's, and task.<id> a step's result";
+  const hint =
+    "input is the call's, caller who made it, user the session's, and task.<id> a step's result";
 
   return message.startsWith('Unknown variable') ? new Error(`${message} (${hint})`) : error;
 }

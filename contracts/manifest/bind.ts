@@ -1,5 +1,5 @@
 import type { Path } from '../cel/expression.js';
-import { CALLER_FIELDS } from '../messages/user.js';
+import { Caller } from '../messages/user.js';
 import { didYouMean } from '../names.js';
 import { listIn, propertiesOf, type Schema } from '../schema/walk.js';
 import { expressionsIn, parseTemplate, templateFaults } from '../workflow/template.js';
@@ -29,7 +29,7 @@ export const asCallersSee = (manifest: Manifest): Manifest => ({
 });
 
 const isBindable = ([variable, key = '']: Path) =>
-  variable === 'caller' ? CALLER_FIELDS.includes(key) : variable === 'user' && key !== '';
+  variable === 'caller' ? Object.hasOwn(Caller.properties, key) : variable === 'user' && key !== '';
 
 export function bindFaults({ input_schema, bind = {} }: Manifest): string[] {
   const declared = propertiesOf(input_schema);

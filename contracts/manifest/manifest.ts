@@ -13,6 +13,7 @@ import {
 } from '../fields.js';
 import { InputRule } from '../input/rules.js';
 import { MAX_ZONE_KEYS, Values } from '../messages/context.js';
+import { forUser } from '../messages/user.js';
 import { TOKEN } from '../names.js';
 import { Workflow } from '../workflow/workflow.js';
 import { Slo } from './slo.js';
@@ -22,6 +23,7 @@ const Keys = Type.Array(Label, { maxItems: MAX_ZONE_KEYS });
 const Example = Closed({
   name: Type.Optional(Label),
   input: AnyObject,
+  ...forUser,
   context: Type.Optional(Type.Partial(Closed({ user: Values, task: Values }))),
   output: Type.Optional(Type.Unknown()),
   error: Type.Optional(Code),

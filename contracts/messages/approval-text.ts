@@ -7,8 +7,17 @@ const LONGEST_VALUE = 200;
 const MOST_LINES = 50;
 
 /** The values that an approval is for, by name. Those that it does not have are left out. */
-export function valuesOf({ input, session_id, task_id, context }: Approval): [string, unknown][] {
-  const all = { input, session_id, user: context?.user, task_id, task: context?.task };
+export function valuesOf(approval: Approval): [string, unknown][] {
+  const { user: id, groups, input, session_id, task_id, context } = approval;
+  const on_behalf_of = id === undefined ? undefined : { id, groups };
+  const all = {
+    on_behalf_of,
+    input,
+    session_id,
+    user: context?.user,
+    task_id,
+    task: context?.task,
+  };
   return Object.entries(all).filter(([, value]) => value !== undefined);
 }
 

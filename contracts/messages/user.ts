@@ -1,5 +1,5 @@
 import { type Static, Type } from '@sinclair/typebox';
-import { Label } from '../fields.js';
+import { Label, Token } from '../fields.js';
 
 const MOST_GROUPS = 1000;
 
@@ -20,9 +20,12 @@ export interface Principal {
 }
 
 /** What conditions, `bind` and workflows read as `caller`. */
-export type Caller = { agent: string; user?: string; groups: string[] };
-
-export const CALLER_FIELDS = ['agent', 'user', 'groups'];
+export const Caller = Type.Object({
+  agent: Token,
+  user: Type.Optional(Label),
+  groups: Type.Array(Label),
+});
+export type Caller = Static<typeof Caller>;
 
 /** Without a user it has no `user`, so that an expression that needs one cannot be decided. */
 export const callerOf = ({ agent, user }: Principal): Caller =>

@@ -76,8 +76,9 @@ export function parseTemplate(value: unknown): Template {
 
 export function templateFaults(place: string, template: unknown): string[] {
   try {
-    for (const { text, checkLiterals } of expressionsIn(parseTemplate(template))) {
+    for (const { text, reads, checkLiterals } of expressionsIn(parseTemplate(template))) {
       inPlaceholder(text, checkLiterals);
+      if (reads.some(([name]) => name === 'now')) throw new Error('only a condition can read now');
     }
     return [];
   } catch (error) {

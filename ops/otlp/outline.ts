@@ -58,6 +58,7 @@ const ofCall = (call: CallEvent): SpanOutline => ({
     'gen_ai.operation.name': 'execute_tool',
     'gen_ai.tool.name': call.skill,
     'gen_ai.agent.name': call.agent,
+    'enduser.id': call.user,
     'gen_ai.usage.input_tokens': call.usage?.input_tokens,
     'gen_ai.usage.output_tokens': call.usage?.output_tokens,
     ...ownFieldsOf(call),
@@ -81,6 +82,7 @@ const ofDecision = (decision: EventOf<'route.decided'>, traceId: string): SpanOu
   sampled: true,
   attributes: {
     'gen_ai.agent.name': decision.agent,
+    'enduser.id': decision.user,
     'skillmesh.candidates': decision.candidates.map(({ name }) => name),
     'skillmesh.scores': decision.candidates.map(({ score }) => score),
     ...ownFieldsOf(decision),

@@ -15,6 +15,7 @@ import { jsonSize } from '../../util/json.js';
 import type { Jobs } from '../jobs/jobs.js';
 import { ensureInTime } from '../lateness/late-requests.js';
 import { longPoll } from '../long-poll.js';
+import type { Approvers, Remit } from './approvers.js';
 import { type ApprovalRecord, type Found, Records, stateOf, storeAway } from './records.js';
 import { Withdrawal } from './withdrawal.js';
 
@@ -25,6 +26,14 @@ const readDecision = reader(DecisionRequest, 'the request');
 
 const noSuch = (id: string) =>
   failure('APPROVAL_EXPIRED', `There is no approval ${id}, or no longer.`);
+
+const notCovered = ({ approver }: Remit) =>
+  failure('FORBIDDEN', `mesh.yaml does not let ${approver} decide this call.`);
+
+const ownCall = ({ approver }: Remit) =>
+  failure('FORBIDDEN', `This call was made for ${approver}, and nobody approves their own call.`, {
+    suggestion: 'Ask another approver.',
+  });
 
 function shown(record: ApprovalRecord): Approval {
   const { trace_id, binding, agent_summary, after_cancel, spent_by, ...approval } = record;
@@ -42,6 +51,7 @@ export class Approvals {
     private readonly bus: Bus,
     private readonly emit: Emit,
     jobs: Pick<Jobs, 'store' | 'onStop'>,
+    private readonly approvers: Approvers,
   ) {
     this.records = new Records(bus);
     this.withdrawal = new Withdrawal(this.records, jobs, emit);
@@ -61,18 +71,23 @@ export class Approvals {
     const request = readRequest(body);
     if (!request.ok) return request;
 
+    const remit = this.approvers.remitOf(approver);
+    if ('error' in remit) return remit;
+
     const { op, approval_id, reason } = request.data;
-    if (op === 'list') return this.#pending().catch(storeAway);
+    if (op === 'list') return this.#pending(remit).catch(storeAway);
     if (!approval_id) return failure('REQUEST_INVALID', 'approval_id: missing');
 
-    return op === 'get'
-      ? this.get(approval_id)
-      : this.#decide(
-          approval_id,
-          op === 'approve' ? 'approved' : 'denied',
-          { approver, reason },
-          deadline,
-        );
+    const found = await this.#review(approval_id, await this.records.byId(approval_id));
+    if (!found.ok) return found;
+
+    const record = found.data;
+    if (!remit.covers(record)) return notCovered(remit);
+    if (op === 'get') return { ok: true, data: shown(record) };
+    if (op === 'approve' && remit.isOwn(record)) return ownCall(remit);
+
+    const state = op === 'approve' ? 'approved' : 'denied';
+    return this.#decide(record, state, { approver, reason }, deadline);
   }
 
   /** Holds the request for a while if nobody has decided yet. */
@@ -103,11 +118,13 @@ export class Approvals {
     return { ok: true, data: { approval_id, state, approver, reason } };
   }
 
-  async #pending(): Promise<Outcome<PendingApprovals>> {
+  async #pending(remit: Remit): Promise<Outcome<PendingApprovals>> {
     const approvals: Approval[] = [];
     let bytes = 0;
 
     for await (const record of this.records.pending()) {
+      if (!remit.covers(record)) continue;
+
       const reviewed = await this.withdrawal.review(record);
       if (!reviewed.ok) return reviewed;
       if (stateOf(reviewed.data) !== 'pending') continue;
@@ -123,7 +140,7 @@ export class Approvals {
   }
 
   async #decide(
-    id: string,
+    found: ApprovalRecord,
     state: 'approved' | 'denied',
     { approver, reason }: { approver: string; reason?: string },
     deadline: number,
@@ -132,9 +149,8 @@ export class Approvals {
     const mayChange = (it: ApprovalRecord) =>
       stateOf(it) === 'pending' || (stateOf(it) === 'approved' && state === 'denied');
 
-    const found = await this.#review(id, await this.records.byId(id));
-    if (!found.ok) return found;
-    let record = found.data;
+    const id = found.approval_id;
+    let record = found;
 
     if (mayChange(record)) {
       ensureInTime(deadline);

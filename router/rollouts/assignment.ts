@@ -40,7 +40,7 @@ function affinityOf(call: Call, mayNeedApproval: boolean): string | undefined {
 
   // An approval is for one version, so the call that is repeated must meet the same again.
   const repeat = mayNeedApproval ? call.sent.canonical : call.request.idempotency_key;
-  return session?.session_id ?? task?.task_id ?? repeat ?? call.parent?.callId;
+  return session?.session_id ?? task?.task_id ?? call.user?.id ?? repeat ?? call.parent?.callId;
 }
 
 /** Every router assigns a call alike, and a call that is drawn at one percentage is drawn at any higher. */

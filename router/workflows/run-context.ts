@@ -1,36 +1,56 @@
 import type { Failure, Outcome } from '../../contracts/answer.js';
+import { readTimestamp } from '../../contracts/cel/time.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
+import { type Caller, callerOf } from '../../contracts/messages/user.js';
 import type { Workflow } from '../../contracts/workflow/workflow.js';
 import type { JsonObject } from '../../util/json.js';
 import { jsonCopy } from '../../util/json-text.js';
 import type { Journal, Ports, RecordedCall } from '../../workflows/ports.js';
+import { readsOf } from '../../workflows/reads.js';
+import type { Scope } from '../../workflows/scope.js';
 import { mayWrite } from '../context/context.js';
 import { readUser } from '../context/reading.js';
-import { isEmpty, userKeysOf } from '../context/reads.js';
+import { userKeysOf } from '../context/reads.js';
 import { snapshotOf, type ZoneServices } from '../context/snapshot.js';
 import { accessTask, type Origin, TASK_ACCESS } from '../context/task-access.js';
 import type { Call } from '../pipeline/call.js';
 import { stepIdsOf, writesResults } from './step-results.js';
 
-type Context = { user: JsonObject; task: JsonObject };
+/** `caller` and `now` are there only for a workflow that reads them. `now` is an ISO 8601 time. */
+type Context = { user: JsonObject; task: JsonObject; caller?: Caller; now?: string };
+
+export interface ContextNeeds extends ZoneServices {
+  /** Replaces the clock, for the replay of a recording. */
+  now?: string | undefined;
+}
+
+/** What the expressions of a run read. */
+export const scopeOf = ({ input }: Call, { now, ...context }: Context): Scope =>
+  now ? { input, ...context, now: readTimestamp(now) } : { input, ...context };
 
 /** Entries of a run's journal. No step has these labels. */
 const CONTEXT_LABEL = '';
 const ORIGIN_LABEL = '(visit)';
 
 /** How the runs of one workflow read context, and write their steps' results to the task. */
-export function runContext(manifest: Manifest, workflow: Workflow, needs: ZoneServices) {
+export function runContext(manifest: Manifest, workflow: Workflow, needs: ContextNeeds) {
   const ids = stepIdsOf(workflow);
   const userKeys = userKeysOf(manifest).inWorkflow;
+  const variables = new Set(readsOf(workflow).map(([name]) => name));
+  const readsContext =
+    manifest.context || ['user', 'caller', 'now'].some((it) => variables.has(it));
 
   /** A run that is resumed reads what it read at first. */
   async function readContext(call: Call, journal: Journal | undefined): Promise<Outcome<Context>> {
     const user = await readUser(call, userKeys, needs);
     if (!user.ok) return user;
 
-    const data = { user: user.data, task: { ...TASK_ACCESS.of(call)?.task } };
+    const data: Context = { user: user.data, task: { ...TASK_ACCESS.of(call)?.task } };
+    if (variables.has('caller')) data.caller = callerOf(call);
+    if (variables.has('now')) data.now = needs.now ?? new Date().toISOString();
+
     const outcome = { ok: true, data } as const;
-    if (!journal || (isEmpty(userKeys) && !manifest.context)) return outcome;
+    if (!journal || !readsContext) return outcome;
 
     const first = await journal.put(CONTEXT_LABEL, { outcome, effect: 'none' });
     return first.ok ? (first.data.outcome as Outcome<Context>) : first;

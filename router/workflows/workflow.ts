@@ -8,7 +8,6 @@ import { planOf } from '../../workflows/plan.js';
 import type { Ending, Ports } from '../../workflows/ports.js';
 import type { Scope } from '../../workflows/scope.js';
 import { mayWrite } from '../context/context.js';
-import type { ZoneServices } from '../context/snapshot.js';
 import { requestFor } from '../dispatch/run-request.js';
 import { DURABLE_RUN, isResumed } from '../keys/durable-run.js';
 import { isUnderWay } from '../keys/under-way.js';
@@ -20,12 +19,12 @@ import { notStarted, type Result, started } from '../pipeline/result.js';
 import { type Journals, journalOf } from './journal.js';
 import { outputRefusal } from './output-refusal.js';
 import { RecordedRun } from './recorded-run.js';
-import { runContext } from './run-context.js';
+import { type ContextNeeds, runContext, scopeOf } from './run-context.js';
 import type { Runs } from './runs.js';
 import { type StepNeeds, stepCaller } from './step-call.js';
 import { undoDeadline } from './undo-deadline.js';
 
-export interface WorkflowNeeds extends StepNeeds, ZoneServices {
+export interface WorkflowNeeds extends StepNeeds, ContextNeeds {
   /** Without these two, no run is durable. */
   journals?: Journals;
   runs?: Runs;
@@ -103,7 +102,7 @@ export const workflow = {
       const context = await readContext(asked, journal);
       if (!context.ok) return notStarted(asked, context);
 
-      const scope = { input: asked.input, ...context.data };
+      const scope = scopeOf(asked, context.data);
       if (asked.op) return notStarted(asked, plan(scope));
 
       const call = (await refusalToBegin(asked)) ?? (await resumeWrites(asked, journal));

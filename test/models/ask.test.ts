@@ -48,6 +48,15 @@ async function ask(turns, options = {}, request = REQUEST) {
   return { ...asked, sent: model.sent(), codes: asked.calls.map((it) => codeOf(it.answer)) };
 }
 
+it('finds and calls for the user that it is given', async () => {
+  const events = await collectEvents(mesh.server);
+  const { trace_id } = await ask([refund({ id: 12 }), 'Done.'], { on_behalf_of: { id: 'ada' } });
+
+  await events.waitFor({ trace_id, type: 'call.completed', user: 'ada' });
+  await events.waitFor({ trace_id, type: 'route.decided', user: 'ada' });
+  await events.close();
+});
+
 describe('extra request fields', () => {
   const extraBody = { reasoning_effort: 'none', seed: 7, stream: false };
 

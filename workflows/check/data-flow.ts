@@ -34,6 +34,16 @@ const ERROR = objectOf(
   ),
 );
 
+const CALLER = objectOf(
+  new Map(
+    Object.entries({
+      agent: plain('string'),
+      user: plain('string'),
+      groups: listOf([plain('string')]),
+    }),
+  ),
+);
+
 const scopeOf = ({ task, variables }: Place) =>
   objectOf(new Map(Object.entries({ ...variables, task: objectOf(task) })));
 
@@ -121,7 +131,8 @@ export function dataFlowFaults(manifest: Manifest, workflow: Workflow, lookup: L
     const where = `step ${id ?? fail?.code ?? `"${when}"`}`;
     const [usual, instead] = [apart(place), apart(place)];
 
-    if (when) note(where, deadReferences([expression(when)], scopeOf(place)));
+    if (when)
+      note(where, deadReferences([expression(when)], scopeOf(apart(place, { now: ANYTHING }))));
     const results = [
       ...('for_each' in step ? [forEach(step, usual, where)] : guarded(step, usual, where)),
       ...sequence(otherwise, instead),
@@ -144,7 +155,7 @@ export function dataFlowFaults(manifest: Manifest, workflow: Workflow, lookup: L
 
   const place: Place = {
     task: new Map(manifest.context?.reads?.map((key) => [key, ANYTHING])),
-    variables: { input: described(shapeOf(manifest.input_schema)), user: ANYTHING },
+    variables: { input: described(shapeOf(manifest.input_schema)), user: ANYTHING, caller: CALLER },
   };
 
   const last = sequence(workflow.steps, place);

@@ -6,7 +6,16 @@ const KEPT = 10_000;
 const MOST_SENT = 200;
 
 const KNOWN_TYPES = new Set(EVENT_TYPES);
-const SEARCHED = ['type', 'skill', 'version', 'agent', 'error_code', 'runner_id', ...ID_FIELDS];
+const SEARCHED = [
+  'type',
+  'skill',
+  'version',
+  'agent',
+  'user',
+  'error_code',
+  'runner_id',
+  ...ID_FIELDS,
+];
 
 export const FeedRequest = Type.Partial(
   Type.Object({

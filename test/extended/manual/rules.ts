@@ -61,7 +61,8 @@ function watched(methods: object, failures: string[], project: Project) {
     get(target, name) {
       const method = target[name];
       if (typeof method !== 'function' || name === 'resultText') return method;
-      if (name === 'offer') return (...args) => watched(method(...args), failures, project);
+      if (name === 'offer' || name === 'onBehalfOf')
+        return (...args) => watched(method(...args), failures, project);
 
       return async (...args) => {
         if (name === 'decision')

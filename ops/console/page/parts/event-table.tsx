@@ -9,7 +9,13 @@ import { Badge } from './marks.js';
 import { Loaded } from './states.js';
 
 type AnyEvent = MeshEvent &
-  EventIds & { skill?: string; version?: string; agent?: string; duration_ms?: number };
+  EventIds & {
+    skill?: string;
+    version?: string;
+    agent?: string;
+    user?: string;
+    duration_ms?: number;
+  };
 
 interface Opening {
   /** The id of the event whose details are shown. */
@@ -18,7 +24,7 @@ interface Opening {
 }
 
 function Row({ event, open, onOpen }: Opening & { event: AnyEvent }) {
-  const { id, skill, version, agent, duration_ms, trace_id = event.decision_id } = event;
+  const { id, skill, version, agent, user, duration_ms, trace_id = event.decision_id } = event;
   const isOpen = open === id;
   const type = <Badge tone={toneOf(event)}>{event.type}</Badge>;
   const gist = gistOf(event);
@@ -44,7 +50,9 @@ function Row({ event, open, onOpen }: Opening & { event: AnyEvent }) {
         <td title={skill}>
           {skill && <a href={skillHref(skill)}>{skill}</a>} <span class="muted">{version}</span>
         </td>
-        <td title={agent}>{agent}</td>
+        <td title={user ? `${agent} for ${user}` : agent}>
+          {agent} <span class="muted">{user}</span>
+        </td>
         <td title={gist} class={event.type === 'call.completed' ? 'muted' : ''}>
           {gist}
         </td>

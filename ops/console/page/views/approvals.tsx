@@ -20,6 +20,7 @@ interface Deciding {
 }
 
 const HEADINGS: Record<string, string> = {
+  on_behalf_of: 'For the user',
   input: 'Input',
   session_id: 'Session',
   user: 'From the user zone',

@@ -41,7 +41,7 @@ export function Events({ route }: ViewProps) {
 
       <div class="row">
         <Search
-          label="Filter by skill, agent, code or id"
+          label="Filter by skill, agent, user, code or id"
           value={text}
           onInput={(text) => setQuery({ text })}
         />
