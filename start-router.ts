@@ -1,4 +1,5 @@
 import type { Service } from './bus/service.js';
+import { takeSecretKey } from './platform/secret-variable.js';
 import { openRouter, type RouterOptions as RoutingOptions } from './router/router.js';
 import type { RunnerOptions } from './runners/runner.js';
 
@@ -12,6 +13,8 @@ export async function startRouter(options: RouterOptions = {}): Promise<Service>
   const { dirs = [], skills, capacity, staged } = options;
   if (dirs.length === 0 && skills === undefined) return openRouter(options, {});
 
+  // Before any skill is loaded.
+  takeSecretKey();
   const { prepareRunner } = await import('./runners/runner.js');
   const runner = await prepareRunner({ dirs, skills, capacity, staged }, {});
   return openRouter(options, { runner });

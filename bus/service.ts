@@ -2,6 +2,7 @@ import { createLogger, type Logger } from '../platform/logger.js';
 import { Registry } from '../platform/metrics.js';
 import { serveMonitoring } from '../platform/monitoring.js';
 import { type Bus, type ConnectionOptions, openBus } from './connection/connection.js';
+import type { Keyring } from './secrets/keyring.js';
 import { inboxes } from './subjects.js';
 
 /** What routers and runners have in common. */
@@ -49,12 +50,13 @@ interface Identity {
   role: 'router' | 'runner';
   id: string;
   replicas?: number;
+  keyring?: Keyring;
   hasLocalRunner?: boolean;
 }
 
 /** Opens the monitoring port, waits for NATS and begins the work. Closing ends these in reverse order. */
 export async function startService(
-  { role, id, replicas, hasLocalRunner }: Identity,
+  { role, id, replicas, keyring, hasLocalRunner }: Identity,
   options: ServiceOptions,
   begin: Begin,
 ): Promise<Service> {
@@ -87,6 +89,7 @@ export async function startService(
       name: `skillmesh ${role} ${id}`,
       inbox: role === 'router' ? inboxes.router : undefined,
       replicas,
+      keyring,
       hasLocalRunner,
       log,
       signal,

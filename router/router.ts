@@ -1,4 +1,5 @@
 import { prepareStores } from '../bus/jetstream/prepare.js';
+import { keyringOf } from '../bus/secrets/secret-key.js';
 import { warnOfServer } from '../bus/server/warnings.js';
 import {
   type Begin,
@@ -41,6 +42,11 @@ export interface RouterOptions extends ServiceOptions {
   replicas?: number;
   /** The URL of the server's monitoring port. With it, the router warns of unsafe settings. */
   natsMonitor?: string;
+  /**
+   * Encrypts the stores: 32 random bytes in hex or base64. Of several with commas between, the first
+   * encrypts and all decrypt. Default: `SKILLMESH_SECRET_KEY`, then none.
+   */
+  secretKey?: string;
   /** Lets `find` match by meaning too. `{}` is the default local model. */
   embeddings?: EmbeddingOptions;
 }
@@ -149,9 +155,10 @@ export async function openRouter(options: RouterOptions, extras: Extras): Promis
   const { replicas = 1 } = options;
   if (![1, 2, 3, 4, 5].includes(replicas)) throw new SetupError('There can be 1 to 5 replicas.');
 
+  const keyring = keyringOf(options.secretKey);
   const model = options.embeddings && openModel(options.embeddings);
   const hasLocalRunner = extras.runner !== undefined;
-  const identity = { role: 'router', id: newId(), replicas, hasLocalRunner } as const;
+  const identity = { role: 'router', id: newId(), replicas, keyring, hasLocalRunner } as const;
 
   return startService(identity, options, async (service) => {
     await warnOfServer(service, options.natsMonitor);

@@ -6,6 +6,7 @@ import {
 } from '@nats-io/transport-node';
 import { messageOf, SetupError } from '../../contracts/errors.js';
 import type { Logger } from '../../platform/logger.js';
+import type { Keyring } from '../secrets/keyring.js';
 import { Backlog } from './backlog.js';
 import { type Credentials, secure } from './credentials.js';
 import { Dispatcher } from './dispatcher.js';
@@ -43,6 +44,8 @@ export interface Bus {
   readonly replicas: number;
   /** The JetStream domain that has the stores. */
   readonly domain: string | undefined;
+  /** The mesh's secret keys, if this is a router that was given any. */
+  readonly keyring: Keyring | undefined;
   /** While this is false, whatever is published is lost. */
   readonly connected: boolean;
   readonly maxPayload: number;
@@ -62,6 +65,7 @@ interface Role {
   /** The prefix of the reply subjects for its JetStream requests. */
   inbox?: string;
   replicas?: number;
+  keyring?: Keyring;
   /** Whether it is a router that shares the connection with a runner. */
   hasLocalRunner?: boolean;
   /** A service logs here while it waits for its server. Without it, a missing server is an error. */
@@ -169,6 +173,7 @@ export async function openBus(options: ConnectionOptions, role: Role): Promise<B
     loopback: role.hasLocalRunner ? new Loopback() : undefined,
     replicas: role.replicas ?? 1,
     domain,
+    keyring: role.keyring,
     get connected() {
       return connected;
     },

@@ -17,6 +17,7 @@ import type { StoreName } from '../storage/table.js';
 import { readPacingOf } from './read-pacing.js';
 import { RecentEntries } from './recent-entries.js';
 import { requestsOf, type StoreRequests } from './requests.js';
+import { type Sealing, sealingOf } from './sealing.js';
 import { type StreamWriter, writerOf } from './stream-writer.js';
 import { jetstreamOf, managerOf, STORE_TIMEOUT_MS } from './streams.js';
 
@@ -73,16 +74,12 @@ export const keyOf = (...parts: string[]): string =>
     )
     .join('.');
 
-export const toStored = <Value>(entry: KvEntry | null): Stored<Value> => ({
-  value: entry?.operation === 'PUT' ? parseJson<Value>(entry.string()) : undefined,
-  revision: entry?.revision ?? 0,
-});
-
 /** JSON values in JetStream KV, changed only by compare-and-set. */
 export class Bucket<Value> {
   readonly #name: StoreName;
   readonly #requests: StoreRequests;
   readonly #writer: StreamWriter;
+  readonly #sealing: Sealing;
   readonly #recent: RecentEntries<Value> | undefined;
 
   private constructor(
@@ -95,6 +92,7 @@ export class Bucket<Value> {
     this.#name = name;
     this.#requests = requestsOf(bus);
     this.#writer = writerOf(bus, name);
+    this.#sealing = sealingOf(bus);
     this.#recent = remembers ? new RecentEntries() : undefined;
   }
 
@@ -122,12 +120,22 @@ export class Bucket<Value> {
       return { value: undefined, revision: 0 };
     }
 
-    const text = message.headers?.has(OPERATION) ? undefined : message.body.toString();
-    const footprint = footprintOf(message.subject, message.body, message.headers);
+    const { subject, body, headers } = message;
+    const isDeleted = headers?.has(OPERATION);
+    const text = isDeleted ? undefined : this.#sealing.toText(this.#name, subject, body);
+    const footprint = footprintOf(subject, body, headers);
 
     this.#recent?.note(key, text, message.seq, footprint);
     const value = text === undefined ? undefined : parseJson<Value>(text);
     return { value, revision: message.seq, footprint };
+  }
+
+  /** Reads an entry that `kv` gave. */
+  toStored({ operation, key, value, revision }: KvEntry): Stored<Value> {
+    if (operation !== 'PUT') return { value: undefined, revision };
+
+    const text = this.#sealing.toText(this.#name, `$KV.${this.#name}.${key}`, value);
+    return { value: parseJson<Value>(text), revision };
   }
 
   /** Removes, without a trace, every key that fits. It works in a full bucket too. */
@@ -232,7 +240,8 @@ export class Bucket<Value> {
     accounting: Accounting<Value> | undefined,
   ): Promise<Updated<Value>> {
     const text = value === null ? undefined : toJson(value);
-    const [subject, body] = [this.#subject(key), Buffer.from(text ?? '')];
+    const subject = this.#subject(key);
+    const body = text ? this.#sealing.toBody(this.#name, subject, text) : Buffer.alloc(0);
     const bytes = bytesOf(subject, body);
     readPacingOf(this.bus, this.#name).note(bytes);
 

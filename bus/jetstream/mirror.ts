@@ -3,7 +3,7 @@ import { messageOf } from '../../contracts/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import { toJson } from '../../util/json-text.js';
 import type { Bus } from '../connection/connection.js';
-import { Bucket, type BucketConfig, type Change, type Stored, toStored } from './bucket.js';
+import { Bucket, type BucketConfig, type Change, type Stored } from './bucket.js';
 
 const CHECK_EVERY_MS = 2000;
 /** A watch that is behind and brings nothing for this long is replaced. */
@@ -177,7 +177,7 @@ export class Mirror<Value> {
     const follow = async () => {
       for await (const entry of watch) {
         gone.delete(entry.key);
-        this.#apply(entry.key, toStored(entry));
+        this.#apply(entry.key, this.#bucket.toStored(entry));
         this.#seen = entry.revision;
       }
     };

@@ -3,6 +3,7 @@ import type { Bus } from '../connection/connection.js';
 import { storageOf } from '../storage/storage.js';
 import { type StoreName, streamOf } from '../storage/table.js';
 import { requestsOf } from './requests.js';
+import { sealingOf } from './sealing.js';
 import { managerOf, STORE_TIMEOUT_MS } from './streams.js';
 
 // Reading a bucket by key pattern, with no consumer to create. These are for buckets whose keys
@@ -20,7 +21,8 @@ export async function* scan<Value>(bus: Bus, bucket: StoreName, pattern: string,
     if (!message) return;
 
     revision = message.seq;
-    yield { value: parseJson<Value>(message.body.toString()), revision };
+    const text = sealingOf(bus).toText(bucket, message.subject, message.body);
+    yield { value: parseJson<Value>(text), revision };
   }
 }
 

@@ -10,7 +10,6 @@ import {
   type BucketConfig,
   type Change,
   type Stored,
-  toStored,
   type Updated,
 } from './bucket.js';
 import { Watches } from './watch.js';
@@ -163,8 +162,10 @@ export class Store<Value> {
 
   /** Every value, the least recently written first. */
   async *values(): AsyncGenerator<Value> {
-    for await (const entry of await (await this.open()).kv.history()) {
-      const { value } = toStored<Value>(entry);
+    const bucket = await this.open();
+
+    for await (const entry of await bucket.kv.history()) {
+      const { value } = bucket.toStored(entry);
       if (value !== undefined) yield value;
     }
   }

@@ -27,6 +27,7 @@ import { ackPendingLimit, codeOf, isFull, NoRoom, storeFull } from '../storage/r
 import { storageOf } from '../storage/storage.js';
 import { subjects } from '../subjects.js';
 import { requestsOf } from './requests.js';
+import { sealingOf } from './sealing.js';
 import { until } from './store.js';
 import { writerOf } from './stream-writer.js';
 import { jetstreamOf, managerOf, STORE_TIMEOUT_MS } from './streams.js';
@@ -131,7 +132,7 @@ export class WorkQueue<Item> {
     deadline: number,
     { agent, isUnderWay = agent === undefined }: { agent?: string; isUnderWay?: boolean } = {},
   ): Promise<'stored' | 'unsure' | Failure> {
-    const body = Buffer.from(toJson(item));
+    const body = sealingOf(this.bus).toBody(STREAM, subjects.jobQueue, toJson(item));
     let booking: Booking;
 
     try {
@@ -262,9 +263,8 @@ export class WorkQueue<Item> {
     try {
       if (!release) return message.nak(Math.ceil(NO_ROOM_PAUSE_MS * (0.5 + Math.random())));
 
-      const againInMs = this.#closed
-        ? 1
-        : await work(parseJson(message.string()), message.info.deliveryCount);
+      const text = sealingOf(this.bus).toText(STREAM, message.subject, message.data);
+      const againInMs = this.#closed ? 1 : await work(parseJson(text), message.info.deliveryCount);
 
       if (againInMs !== undefined) return message.nak(againInMs);
 

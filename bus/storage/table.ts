@@ -21,6 +21,8 @@ export interface StoreSpec {
   isBatched?: true;
   /** Requests wait for its entries to change, so its stream republishes a notice of each write. */
   isWatched?: true;
+  /** It may hold users' secrets, so a router that has the mesh's secret key encrypts its values. */
+  isSealed?: true;
   /** Agents fill it, and each has a quota. This says how room comes back. */
   freedBy?: string;
 }

@@ -1,0 +1,51 @@
+import type { Bus } from '../connection/connection.js';
+import { keyIdIn } from '../secrets/keyring.js';
+import { type StoreName, specOf } from '../storage/table.js';
+
+/** An entry is there, and this router cannot decrypt it. It must never be taken for a missing one. */
+export class Unreadable extends Error {
+  constructor(
+    readonly store: StoreName,
+    cause: string,
+  ) {
+    super(`An entry of ${store} ${cause}.`);
+  }
+}
+
+/** Turns the text of an entry into the bytes that are stored, and back. There is one for each connection. */
+export class Sealing {
+  onUnreadable: ((error: Unreadable) => void) | undefined;
+
+  constructor(private readonly bus: Pick<Bus, 'keyring'>) {}
+
+  /** `subject` names the entry's store and key, and a sealed entry opens under no other. */
+  toBody(store: StoreName, subject: string, text: string): Buffer {
+    const { keyring } = this.bus;
+    return keyring && specOf(store).isSealed ? keyring.seal(text, subject) : Buffer.from(text);
+  }
+
+  /** It also reads entries that were stored before the mesh had a key. Throws `Unreadable`. */
+  toText(store: StoreName, subject: string, bytes: Uint8Array): string {
+    const { keyring } = this.bus;
+    const body = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+    const id = keyIdIn(body);
+
+    const text = id === undefined ? body.toString() : keyring?.open(body, subject);
+    if (text !== undefined) return text;
+
+    const cause = keyring?.has(id ?? '')
+      ? 'was changed, or copied from another entry'
+      : `is encrypted with the secret key ${id}, which this router lacks`;
+    const error = new Unreadable(store, cause);
+
+    this.onUnreadable?.(error);
+    throw error;
+  }
+}
+
+const all = new WeakMap<Bus, Sealing>();
+
+export function sealingOf(bus: Bus): Sealing {
+  if (!all.has(bus)) all.set(bus, new Sealing(bus));
+  return all.get(bus) as Sealing;
+}
