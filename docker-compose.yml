@@ -59,6 +59,7 @@ services:
     environment:
       NATS_URL: nats://nats:4222
       NATS_NKEY: /keys/router/router.main.nk
+      SKILLMESH_SECRET_KEY_FILE: /keys/router/secret.key
       SKILLMESH_NATS_MONITOR: http://nats:8222
     volumes: ["router-keys:/keys/router:ro"]
     healthcheck: *ready

@@ -2,6 +2,7 @@
 import { CommanderError } from 'commander';
 import { SetupError } from '../contracts/errors.js';
 import { VERSION } from '../platform/package.js';
+import { takeSecretKey } from '../platform/secret-variable.js';
 import { printable } from '../util/text.js';
 import { COMMANDS } from './commands/index.js';
 import { CommandWithSettings } from './flags/settings.js';
@@ -18,6 +19,8 @@ const program = new CommandWithSettings('skillmesh')
 
 for (const addTo of COMMANDS) addTo(program);
 
+// A runner may be started from the same environment as a router, and its skills must not see the key.
+takeSecretKey();
 watchOutput();
 
 try {

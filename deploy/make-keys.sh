@@ -17,6 +17,12 @@ give() {
 skillmesh auth init
 
 give router router main
+
+# The routers keep the secret key that they have. Keys from an earlier release include none.
+secret="$keys/router/secret.key"
+rm -f "$SKILLMESH_AUTH_DIR/secret.key"
+[ -s "$secret" ] || (umask 077 && node -p "crypto.randomBytes(32).toString('hex')" >"$secret")
+
 give runner runner default
 give console operator admin
 give console agent console

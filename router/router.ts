@@ -12,6 +12,7 @@ import {
 import { SetupError } from '../contracts/errors.js';
 import { newId } from '../util/ids.js';
 import { openCalls } from './calls.js';
+import { checkEncryption } from './encryption.js';
 import { endpoints } from './endpoints.js';
 import { census } from './fleet/census.js';
 import { watchLiveness } from './fleet/liveness.js';
@@ -63,6 +64,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
   const { home } = extras;
 
   await prepareStores(service);
+  await checkEncryption(service);
   if (!bus.checksIdentity) {
     const cause = 'The server asks for no credentials, so anyone can use any name.';
     log.warn({ cause, remedy: 'skillmesh auth init' }, 'identities_unchecked');

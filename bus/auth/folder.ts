@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { nkeys } from '@nats-io/transport-node';
 import { SetupError } from '../../contracts/errors.js';
 import { ROLES, type Role } from '../../contracts/names.js';
+import { ensureSecretKeyIn, SECRET_KEY_FILE } from '../secrets/secret-key.js';
 import { type Identity, rightsOf } from './rights.js';
 import { newConfig, withSafeSettings } from './server-config.js';
 
@@ -79,7 +80,9 @@ export async function initAuth(dir: string): Promise<string[]> {
       seedFiles.push(await createKeys(dir, identity));
     }
 
-    await writeFile(join(dir, '.gitignore'), '*.nk\ndata/\n', { flag: 'a' });
+    await writeFile(join(dir, '.gitignore'), `*.nk\n${SECRET_KEY_FILE}\ndata/\n`, { flag: 'a' });
+    // Only now, since a key that has been moved to the routers must not get a different one in its place.
+    await ensureSecretKeyIn(dir);
     await writeFile(serverConfigIn(dir), newConfig(resolve(dir, 'data')));
   }
 

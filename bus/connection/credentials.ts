@@ -24,7 +24,7 @@ export interface Credentials {
 
 type Login = Omit<Credentials, 'tls'>;
 
-async function read(what: string, file: string): Promise<string> {
+export async function readSecretFile(what: string, file: string): Promise<string> {
   try {
     return await readFile(file, 'utf8');
   } catch (error) {
@@ -58,7 +58,7 @@ async function authenticatorFor({ nkey, creds }: Login) {
   const [what, file] = nkey ? ['nkey', nkey] : ['creds', creds];
   if (!file) return undefined;
 
-  const text = await read(what, file);
+  const text = await readSecretFile(what, file);
   const seed = /\bSU[A-Z2-7]{56}\b/.exec(text)?.[0];
   if (!seed) throw new SetupError(`${file} holds no user seed, which starts with SU.`);
 
@@ -66,7 +66,8 @@ async function authenticatorFor({ nkey, creds }: Login) {
 }
 
 async function tlsFor({ tls }: Credentials, server: string) {
-  const pem = (what: string, file?: string) => (file ? read(`TLS ${what}`, file) : undefined);
+  const pem = (what: string, file?: string) =>
+    file ? readSecretFile(`TLS ${what}`, file) : undefined;
   const { NATS_CA, NATS_CERT, NATS_KEY } = process.env;
 
   const ca = await pem('ca', tls?.ca ?? NATS_CA);

@@ -53,6 +53,12 @@ export interface Accounting<Value> {
 const CONFLICTS: unknown[] = [10071, 10164];
 const MOST_CONFLICTS = 100;
 
+export const isConflict = (error: unknown) => CONFLICTS.includes(codeOf(error));
+
+/** The header with which a write is made only if its key still has this revision. */
+export const expecting = (revision: number) =>
+  `Nats-Expected-Last-Subject-Sequence: ${revision}\r\n`;
+
 /** As `keyOf` spells them, or with wildcards. */
 const KEY = /^[-/=\w*]+(\.[-/=\w*]+)*$/;
 const OPERATION = 'KV-Operation';
@@ -187,8 +193,7 @@ export class Bucket<Value> {
         return await this.#write(key, value, current, accounting);
       } catch (error) {
         const isRefused = error instanceof NoRoom || isFull(error);
-        if (!isRefused && (!CONFLICTS.includes(codeOf(error)) || conflicts >= MOST_CONFLICTS))
-          throw error;
+        if (!isRefused && (!isConflict(error) || conflicts >= MOST_CONFLICTS)) throw error;
 
         // What is really there may need no write, or a smaller one.
         const { revision } = current;
@@ -248,14 +253,12 @@ export class Bucket<Value> {
     const booking = await accounting?.book(bytes, before);
     const headers =
       chargeHeader(booking?.charge) +
-      `Nats-Expected-Last-Subject-Sequence: ${before.revision}\r\n` +
+      expecting(before.revision) +
       (value === null ? `${OPERATION}: DEL\r\n` : '');
 
-    // `$KV` subjects do not cross a leaf node, except under the prefix of a domain.
-    const prefix = this.bus.domain ? `${this.#requests.api}.` : '';
-
     try {
-      const { seq } = await this.#writer.write({ subject: prefix + subject, body, headers });
+      const write = { subject: this.#requests.routeTo(subject), body, headers };
+      const { seq } = await this.#writer.write(write);
       booking?.confirm();
       const footprint = { bytes, charge: booking?.charge };
       this.#recent?.note(key, text, seq, footprint);

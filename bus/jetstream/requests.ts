@@ -53,6 +53,11 @@ export class StoreRequests {
     void bus.nats.closed().then(() => this.#failAll(new Error('the connection is closed')));
   }
 
+  /** `$KV` subjects do not cross a leaf node, except under the prefix of a domain. */
+  routeTo(kvSubject: string): string {
+    return this.bus.domain ? `${this.api}.${kvSubject}` : kvSubject;
+  }
+
   /** Runs these in order, so that all they send leaves in one write to the socket. None may throw. */
   atEndOfTurn(send: () => void): void {
     if (this.#endOfTurn.push(send) > 1) return;

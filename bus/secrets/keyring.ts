@@ -61,18 +61,18 @@ export class Keyring {
   }
 
   /** The result opens only with the same `place`, so it cannot be copied to another user's entry. */
-  seal(text: string, place: string): Buffer {
+  seal(value: string | Buffer, place: string): Buffer {
     const head = randomBytes(TEXT_AT);
     head[0] = MARK;
     head.write(this.firstId, 1, 'hex');
 
     const cipher = createCipheriv(CIPHER, ...keyAndNonce(this.#first, head), GCM);
     cipher.setAAD(Buffer.from(place));
-    return Buffer.concat([head, cipher.update(text), cipher.final(), cipher.getAuthTag()]);
+    return Buffer.concat([head, cipher.update(value), cipher.final(), cipher.getAuthTag()]);
   }
 
   /** Undefined if its key is not here, or if the value was changed or is from another place. */
-  open(sealed: Buffer, place: string): string | undefined {
+  open(sealed: Buffer, place: string): Buffer | undefined {
     const key = this.#byId.get(keyIdIn(sealed) ?? '');
     if (!key) return undefined;
 
@@ -80,9 +80,9 @@ export class Keyring {
       const decipher = createDecipheriv(CIPHER, ...keyAndNonce(key, sealed), GCM);
       decipher.setAAD(Buffer.from(place)).setAuthTag(sealed.subarray(-TAG_BYTES));
 
-      const text = decipher.update(sealed.subarray(TEXT_AT, -TAG_BYTES));
+      const value = decipher.update(sealed.subarray(TEXT_AT, -TAG_BYTES));
       decipher.final();
-      return text.toString();
+      return value;
     } catch {
       return undefined;
     }

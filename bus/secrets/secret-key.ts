@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { SetupError } from '../../contracts/errors.js';
 import { takeSecretKey } from '../../platform/secret-variable.js';
 import { Keyring } from './keyring.js';
@@ -13,8 +14,6 @@ const MOST_KEYS = 16;
 const LEAST_DISTINCT = 16;
 
 const HOW = 'Make one with "openssl rand -hex 32".';
-
-export const newSecretKey = (): string => randomBytes(KEY_BYTES).toString('hex');
 
 /** Notices what people make up: a repeated pattern, a count, or encoded words. */
 function looksMadeUp(key: Buffer): boolean {
@@ -50,9 +49,15 @@ export function keyringOf(given: string | undefined): Keyring | undefined {
   return new Keyring(first, ...others);
 }
 
-/** Writes a new key that only its owner can read, unless the file is there. */
-export async function ensureSecretKeyFile(file: string): Promise<void> {
-  await writeFile(file, `${newSecretKey()}\n`, { flag: 'wx', mode: 0o600 }).catch((error) => {
+export const SECRET_KEY_FILE = 'secret.key';
+
+/** Gives the key file in this folder. If there is none, it writes one that only its owner can read. */
+export async function ensureSecretKeyIn(dir: string): Promise<string> {
+  const file = join(dir, SECRET_KEY_FILE);
+  const key = randomBytes(KEY_BYTES).toString('hex');
+
+  await writeFile(file, `${key}\n`, { flag: 'wx', mode: 0o600 }).catch((error) => {
     if (error.code !== 'EEXIST') throw error;
   });
+  return file;
 }

@@ -55,6 +55,7 @@ const TABLE = {
     ttlMs: DAY_MS,
     isBatched: true,
     isWatched: true,
+    isSealed: true,
     freedBy: expiry('24 hours'),
   },
   skillmesh_jobs: {
@@ -63,6 +64,7 @@ const TABLE = {
     ttlMs: 7 * DAY_MS,
     isBatched: true,
     isWatched: true,
+    isSealed: true,
     freedBy: expiry('7 days'),
   },
   skillmesh_queue: {
@@ -70,6 +72,7 @@ const TABLE = {
     weight: 6,
     isStream: true,
     isBatched: true,
+    isSealed: true,
     freedBy: 'Wait for jobs to end, or cancel some.',
   },
   // Two days are longer than any approval lasts, so an expired one can be told from an unknown one.
@@ -79,6 +82,7 @@ const TABLE = {
     ttlMs: 2 * DAY_MS,
     isBatched: true,
     isWatched: true,
+    isSealed: true,
     freedBy: expiry('48 hours'),
   },
   // They must outlast a run's idempotency key, without which the run cannot go on.
@@ -86,17 +90,37 @@ const TABLE = {
     holds: "workflows' steps",
     weight: 5,
     livesIn: 'skillmesh_approvals',
+    isSealed: true,
     freedBy: expiry('48 hours'),
   },
   skillmesh_runs: {
     holds: "workflows' effects",
     weight: 4,
     isBatched: true,
+    isSealed: true,
     freedBy: 'An operator can retry or dismiss those that remain with "skillmesh effects".',
   },
-  skillmesh_sessions: { holds: 'user zones', weight: 7, isBatched: true, freedBy: CONTEXT_ENDS },
-  skillmesh_tasks: { holds: 'task zones', weight: 6, isBatched: true, freedBy: CONTEXT_ENDS },
-  skillmesh_task_calls: { holds: 'skill zones', weight: 6, isLazy: true, freedBy: CONTEXT_ENDS },
+  skillmesh_sessions: {
+    holds: 'user zones',
+    weight: 7,
+    isBatched: true,
+    isSealed: true,
+    freedBy: CONTEXT_ENDS,
+  },
+  skillmesh_tasks: {
+    holds: 'task zones',
+    weight: 6,
+    isBatched: true,
+    isSealed: true,
+    freedBy: CONTEXT_ENDS,
+  },
+  skillmesh_task_calls: {
+    holds: 'skill zones',
+    weight: 6,
+    isLazy: true,
+    isSealed: true,
+    freedBy: CONTEXT_ENDS,
+  },
   // Feedback on a find is accepted for this long.
   skillmesh_decisions: {
     holds: 'finds',

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { Argument, type Command } from 'commander';
 import { ROLES, type Role } from '../../contracts/names.js';
 import { token } from '../flags/values.js';
@@ -40,8 +41,10 @@ async function init(flags: Flags): Promise<void> {
   const { addSafeSettings, initAuth, serverConfigIn } = await folder();
   const seedFiles = await initAuth(flags.authDir);
   const config = serverConfigIn(flags.authDir);
+  const { SECRET_KEY_FILE } = await import('../../bus/secrets/secret-key.js');
+  const secretKey = seedFiles.length > 0 ? [join(flags.authDir, SECRET_KEY_FILE)] : [];
 
-  show([config, ...seedFiles], flags);
+  show([config, ...seedFiles, ...secretKey], flags);
   if (seedFiles.length === 0) {
     const next = (await addSafeSettings(flags.authDir)) ? RESTART : RELOAD;
     return note(`The keys are kept and their rights renewed. ${next}`);
@@ -49,7 +52,7 @@ async function init(flags: Flags): Promise<void> {
 
   const steps = [
     `nats-server -c ${config}`,
-    `skillmesh router --nkey ${seedFiles[0]}`,
+    `skillmesh router --nkey ${seedFiles[0]} --secret-key-file ${secretKey[0]}`,
     `skillmesh apply --nkey ${seedFiles.at(-1)}   # your mesh.yaml, or add --no-teams`,
   ];
   note(`\nStart with:\n  ${steps.join('\n  ')}`);

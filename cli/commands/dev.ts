@@ -2,11 +2,12 @@ import { type Command, Option } from 'commander';
 import type { DevFlags } from '../dev/run.js';
 import { CONSOLE_PORT } from '../flags/console-settings.js';
 import { withEmbeddingFlags } from '../flags/embedding.js';
+import { withSecretKeyFlag } from '../flags/secret-key.js';
 import { withServiceFlags } from '../flags/service.js';
 import { port } from '../flags/values.js';
 
 export function dev(program: Command): void {
-  withEmbeddingFlags(withServiceFlags(program.command('dev')))
+  withEmbeddingFlags(withSecretKeyFlag(withServiceFlags(program.command('dev'))))
     .description('run a whole mesh for development: server, router, runner and console')
     .argument('[dir...]', 'skill folders, or folders that hold them (default: skills)')
     .option('--port <port>', 'the port of its own NATS server; 0 takes a free one', port, 4222)

@@ -21,6 +21,7 @@ import { mcp } from './mcp.js';
 import { create } from './new.js';
 import { otlp } from './otlp.js';
 import { record } from './record.js';
+import { rekey } from './rekey.js';
 import { rollout } from './rollout.js';
 import { router } from './router.js';
 import { runner } from './runner.js';
@@ -73,4 +74,5 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   forget,
   apply,
   auth,
+  rekey,
 ];

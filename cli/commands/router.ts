@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
 import { type EmbeddingFlags, embeddingOptions, withEmbeddingFlags } from '../flags/embedding.js';
+import { type SecretKeyFlag, secretKeyIn, withSecretKeyFlag } from '../flags/secret-key.js';
 import { type ServiceFlags, serviceOptions, withServiceFlags } from '../flags/service.js';
 import { wholeNumber } from '../flags/values.js';
 import { runUntilStopped, surviveStrayErrors } from '../process/lifetime.js';
 
-interface Flags extends ServiceFlags, EmbeddingFlags {
+interface Flags extends ServiceFlags, EmbeddingFlags, SecretKeyFlag {
   replicas?: number;
   natsMonitor?: string;
   capacity?: number;
@@ -12,7 +13,7 @@ interface Flags extends ServiceFlags, EmbeddingFlags {
 }
 
 export function router(program: Command): void {
-  withEmbeddingFlags(withServiceFlags(program.command('router')))
+  withEmbeddingFlags(withSecretKeyFlag(withServiceFlags(program.command('router'))))
     .description('enforce contracts and spread calls over runners')
     .argument('[dir...]', 'folders of trusted skills to host in this process, which saves a hop')
     .option(
@@ -41,6 +42,7 @@ async function run(dirs: string[], flags: Flags): Promise<void> {
     staged: flags.staged,
     replicas: flags.replicas,
     natsMonitor: flags.natsMonitor,
+    secretKey: await secretKeyIn(flags),
     embeddings: await embeddingOptions(flags),
     log: createLogger(flags.logLevel),
   };

@@ -9,14 +9,16 @@ import { openRunner } from '../../runners/runner.js';
 import { connectionOptions } from '../flags/connection.js';
 import { consoleToken, madeTokenText } from '../flags/console-settings.js';
 import { type EmbeddingFlags, embeddingOptions } from '../flags/embedding.js';
+import type { SecretKeyFlag } from '../flags/secret-key.js';
 import { type ServiceFlags, serviceOptions } from '../flags/service.js';
 import { readableLogger } from '../output/log-text.js';
 import { type JsonFlag, note } from '../output/output.js';
 import { surviveStrayErrors, withStopSignal } from '../process/lifetime.js';
 import { bundledSkillsExcept } from './bundled.js';
+import { devSecretKey } from './secret-key.js';
 import { welcome } from './welcome.js';
 
-export interface DevFlags extends ServiceFlags, EmbeddingFlags, JsonFlag {
+export interface DevFlags extends ServiceFlags, EmbeddingFlags, SecretKeyFlag, JsonFlag {
   port: number;
   consolePort: number;
   bundled: boolean;
@@ -53,13 +55,14 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
     await withStopSignal(async (signal, stopped) => {
       const shared = { ...connection, log, metrics: new Registry(), signal };
       const embeddings = await embeddingOptions(flags);
+      const secretKey = await devSecretKey(flags, local && DATA_DIR);
       const workspace = workspaceOf(dirs);
 
       // Only a server that `dev` started belongs to this workspace. A named one may hold other
       // people's skills.
       const home = local && workspace;
       const router = await openRouter(
-        { ...serviceOptions(flags), ...shared, embeddings },
+        { ...serviceOptions(flags), ...shared, embeddings, secretKey },
         { home },
       );
       parts.push(router);
