@@ -9,6 +9,8 @@ export interface RunnerRecord {
   skills: string[];
   features: string[];
   capacity?: number;
+  /** The key to which users' tokens are sealed for it. */
+  public_key?: string;
   /**
    * The router that changes this emits the event, so there is only one event however many routers
    * notice.

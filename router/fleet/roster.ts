@@ -54,7 +54,7 @@ export class Roster {
   }
 
   async enrol(owner: string, announcement: Announcement, accepted: SkillRef[]): Promise<void> {
-    const { runner_id, features, capacity } = announcement;
+    const { runner_id, features, capacity, public_key } = announcement;
     let joined = false;
 
     await this.#records.update(keyOf(owner, runner_id), (record) => {
@@ -66,6 +66,7 @@ export class Roster {
         skills: [...new Set([...(record?.skills ?? []), ...accepted.map(versionKey)])],
         features: features ?? record?.features ?? [],
         capacity: capacity ?? record?.capacity,
+        public_key: public_key ?? record?.public_key,
         state: record?.state === 'draining' ? 'draining' : 'ready',
         announcements: (record?.announcements ?? 0) + 1,
         written_at: steadyNow(),
