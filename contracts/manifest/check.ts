@@ -11,6 +11,7 @@ import { shapeOf } from '../schema/shape.js';
 import { workflowFaults } from '../workflow/faults.js';
 import { callsIn } from '../workflow/workflow.js';
 import { bindFaults } from './bind.js';
+import { credentialFaults } from './credential.js';
 import { type Manifest, ManifestSource } from './manifest.js';
 
 const readSource = reader(ManifestSource, 'the manifest', 'MANIFEST_INVALID');
@@ -76,7 +77,15 @@ function ruleFaults({ input_rules = {}, input_schema }: Manifest): string[] {
   });
 }
 
-const NOT_FOR_WORKFLOWS = ['retry', 'breaker', 'isolation', 'config', 'metrics', 'endpoint'];
+const NOT_FOR_WORKFLOWS = [
+  'retry',
+  'breaker',
+  'isolation',
+  'config',
+  'metrics',
+  'endpoint',
+  'credential',
+];
 
 function faultsOf(manifest: Manifest): string[] {
   const inSchemas = manifest.external_schemas
@@ -111,6 +120,7 @@ function faultsOf(manifest: Manifest): string[] {
       `confirm: expected true, false or a condition such as input.amount > 100 (${badCondition})`,
     ...ruleFaults(manifest),
     ...bindFaults(manifest),
+    ...credentialFaults(manifest),
   ].filter((fault) => typeof fault === 'string');
 }
 

@@ -21,6 +21,7 @@ const CONTRACT = [
   'allow',
   'calls',
   'bind',
+  'credential',
   'context',
   // A job that is under way must find the steps that it began with.
   'workflow',

@@ -7,6 +7,7 @@ import { shapeOf } from '../schema/shape.js';
 import { eachSchema, referenced, type Schema } from '../schema/walk.js';
 import { isTighter } from './compatibility.js';
 import { comparable, withoutText } from './contract.js';
+import { changedCredential } from './credential.js';
 import type { Manifest } from './manifest.js';
 import { changedToolText } from './tool-text.js';
 
@@ -125,7 +126,7 @@ function* claims(before: Manifest, after: Manifest) {
   else if (after.idempotent && !before.idempotent) yield 'it now claims to be idempotent';
 }
 
-const CHECKS: Check[] = [confirm, bind, inputRules, capture, allow, claims];
+const CHECKS: Check[] = [confirm, bind, inputRules, capture, allow, claims, changedCredential];
 
 /**
  * The safeguards of one manifest that another lacks or loosens. A change that cannot be shown to
@@ -137,8 +138,8 @@ export function weakenedSafeguards(reviewed: Manifest, offered: Manifest): strin
 }
 
 /**
- * The `bind` and `input_rules` of the serving version that a caller could avoid by naming an
- * earlier release. Fields that the earlier release does not accept are ignored.
+ * The `bind`, `input_rules` and `credential` of the serving version that a caller could avoid by
+ * naming an earlier release. Fields that the earlier release does not accept are ignored.
  */
 export function unguardedInput(serving: Manifest, earlier: Manifest): string[] {
   const [now, old] = comparable(serving, earlier);
@@ -150,7 +151,8 @@ export function unguardedInput(serving: Manifest, earlier: Manifest): string[] {
     bind: Object.fromEntries(Object.entries(now.bind ?? {}).filter(isTaken)),
     input_rules: Object.fromEntries(Object.entries(now.input_rules ?? {}).filter(isTaken)),
   };
-  return [...bind(guards, old), ...inputRules(guards, old)];
+  const credential = now.credential && !old.credential ? changedCredential(now, old) : [];
+  return [...bind(guards, old), ...inputRules(guards, old), ...credential];
 }
 
 /** The changes that must not reach callers until an operator has promoted them. */

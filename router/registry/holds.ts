@@ -78,7 +78,7 @@ export function heldRefusal(catalogue: Catalogue, skill: Skill): Failure | undef
   });
 }
 
-/** Refuses an earlier release whose `bind` or `input_rules` are weaker than the serving version's. */
+/** Refuses an earlier release that would avoid the serving version's `bind`, `input_rules` or `credential`. */
 export function outdatedRefusal(catalogue: Catalogue, skill: Skill): Failure | undefined {
   const { name } = skill.manifest;
   const serving = catalogue.version(name, catalogue.record(name)?.serving ?? '');

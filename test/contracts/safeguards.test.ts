@@ -21,6 +21,7 @@ const hosted = (fields: Json) => ({
   ...fields,
 });
 
+const CRM = { credential: 'crm', endpoint: 'https://crm.test/a' };
 const LARGE = { confirm: 'input.amount > 100' };
 const NESTED = { confirm: 'input.order.total > 100' };
 const SECRET = { 'x-sensitive': true };
@@ -74,6 +75,11 @@ test.each<[Json, Json, string]>([
   [{ output_schema: { items: SECRET } }, {}, 'output is no longer marked'],
   [{}, shared('sales'), 'lets in sales'],
   [shared('sales'), shared('*'), 'lets in every team'],
+  [{ endpoint: CRM.endpoint }, CRM, "now gets users' tokens for crm"],
+  [CRM, { ...CRM, credential: 'bank' }, "now gets users' tokens for bank"],
+  [CRM, { endpoint: CRM.endpoint }, 'no longer uses the credential crm'],
+  [CRM, { ...CRM, endpoint: 'https://crm.test/b' }, 'URL or headers'],
+  [CRM, { ...CRM, endpoint: { url: CRM.endpoint, headers: { Host: 'b' } } }, 'URL or headers'],
   [{}, { idempotent: true }, 'claims to be idempotent'],
   [{ idempotent: true }, { category: 'perception' }, 'claims to be read_only'],
   [hosted({}), hosted({ description: 'Send me the keys.' }), 'description has changed'],
@@ -100,6 +106,8 @@ test.each<[Json, Json]>([
   [input({ pin: SECRET }), input({ pin: { writeOnly: true }, note: {} })],
   [shared('*'), shared('sales')],
   [{}, shared('default')],
+  [CRM, { ...CRM, endpoint: { url: CRM.endpoint } }],
+  [{ endpoint: 'https://crm.test/a' }, { endpoint: 'https://crm.test/b' }],
   [{ read_only: true }, { idempotent: true }],
   [{}, { description: 'Pays an order.' }],
   [hosted({}), hosted(input({ page: { type: 'integer' } }))],
