@@ -27,7 +27,7 @@ export function maskedLog(log: Logger, mask: Mask): Logger {
   });
 }
 
-function maskedError(
+export function maskedError(
   { code, message, suggestion, details, ...rest }: MeshError,
   mask: Mask,
 ): MeshError {

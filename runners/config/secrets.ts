@@ -2,7 +2,7 @@ import querystring from 'node:querystring';
 import { isObject } from '../../util/json.js';
 
 /** Anything shorter is a port or a flag, and hiding it would garble every message. */
-const SHORTEST_SECRET = 4;
+export const SHORTEST_SECRET = 4;
 /**
  * Long parts of a secret are masked too. A variable may hold a URL or `Bearer <token>`, and a
  * service may echo just one part.

@@ -13,6 +13,9 @@ export const SKILL_FILES = [...MANIFESTS, ...CODE];
 
 const MOST_LEVELS = 6;
 
+export const NO_TOKEN_FOR_CODE =
+  "credential: code never gets a user's token; give it to an HTTP skill, and call that";
+
 export interface SkillFolder {
   dir: string;
   manifestFile: string;
@@ -85,12 +88,13 @@ export async function readSkillFolder(dir: string): Promise<Outcome<SkillFolder>
   if (!manifest.ok) return manifest;
 
   const codeName = CODE.find((name) => names.includes(name));
-  const { endpoint, workflow } = manifest.data;
+  const { endpoint, workflow, credential } = manifest.data;
   const instead = (endpoint && 'an endpoint') ?? (workflow && 'a workflow');
   if (codeName !== 'execute.py' && names.includes('execute.py')) {
     return refuse(`it has both ${codeName} and execute.py; keep one`);
   }
   if (codeName && instead) return refuse(`it has both ${codeName} and ${instead}; keep one`);
+  if (codeName && credential) return refuse(NO_TOKEN_FOR_CODE);
   if (!codeName && !instead) return refuse(`it has no code; add one of ${CODE.join(', ')}`);
 
   return {

@@ -8,12 +8,16 @@ import type { Announcement, AnnounceResult, SkillRef } from '../../contracts/mes
 import { versionKey } from '../../contracts/names.js';
 import type { Logger } from '../../platform/logger.js';
 import { jsonSize } from '../../util/json.js';
+import { publicKey } from '../credentials/runner-key.js';
 import type { Numbering } from '../host.js';
 
 const MOST_SKILLS_A_MESSAGE = 100;
 const ANSWER_MS = 3000;
 
-export type RunnerInfo = Omit<Announcement, 'protocol' | 'skills' | 'withdraw' | 'was_staged'>;
+export type RunnerInfo = Omit<
+  Announcement,
+  'protocol' | 'skills' | 'withdraw' | 'was_staged' | 'public_key'
+>;
 
 /** Announces one owner's skills to the routers, and repeats that until a router has answered. */
 export class Announcer {
@@ -96,6 +100,7 @@ export class Announcer {
         skills,
         withdraw,
         was_staged,
+        public_key: skills.some((it) => it.credential) ? publicKey() : undefined,
       };
 
       const answer = await ask<AnnounceResult>(

@@ -8,6 +8,7 @@ import { codeHost } from '../code/code-host.js';
 import { withoutIsolation } from '../code/isolation.js';
 import { withRoundNumbers } from '../code/round-numbers.js';
 import type { SkillDefinition } from '../code/skill-code.js';
+import { NO_TOKEN_FOR_CODE } from '../folders/scan.js';
 import type { HostServices } from '../host.js';
 import { schemaTypos } from './schema-typos.js';
 import type { SkillSource } from './sources.js';
@@ -26,11 +27,13 @@ const strayFunctions = (written: JsonObject) =>
     .filter((name) => typeof written[name] === 'function' && !(name in ManifestSource.properties))
     .map((name) => `${name}: no such function${didYouMean(name, FUNCTIONS)}`);
 
-function codeFaults({ endpoint, isolation, workflow }: Manifest, { code }: SkillDefinition) {
+function codeFaults(manifest: Manifest, { code }: SkillDefinition) {
+  const { endpoint, credential, isolation, workflow } = manifest;
   const given = FUNCTIONS.filter((name) => code[name] !== undefined);
 
   return [
     endpoint && 'endpoint: only a skill folder can have one',
+    credential && NO_TOKEN_FOR_CODE,
     isolation && 'isolation: only a skill folder can be isolated',
     !workflow && !given.includes('execute') && 'execute: missing, expected a function',
     ...given.map((name) =>

@@ -1,5 +1,6 @@
 import querystring from 'node:querystring';
 import { SetupError } from '../../contracts/errors.js';
+import { endpointOf, placesToken } from '../../contracts/manifest/credential.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { holdsLogin, httpUrl } from '../../util/urls.js';
 import { resolveVariables, type VariableOptions } from '../config/config.js';
@@ -91,10 +92,14 @@ export function resolveEndpoint(
   return { url, headers, secrets };
 }
 
-export function resolveTarget({ endpoint = '' }: Manifest): Target {
-  const { url, headers, secrets } = resolveEndpoint(
-    typeof endpoint === 'string' ? { url: endpoint } : endpoint,
-    { whole: 'endpoint', url: 'endpoint', headers: 'endpoint.headers' },
-  );
+export function resolveTarget(manifest: Manifest): Target {
+  const fields = { whole: 'endpoint', url: 'endpoint', headers: 'endpoint.headers' };
+  const { url, headers, secrets } = resolveEndpoint(endpointOf(manifest), fields);
+
+  if (manifest.credential && headers.authorization && !placesToken(headers)) {
+    throw new SetupError(
+      "endpoint: the URL's login and the user's token cannot both go in Authorization; remove the login, or put {{credential}} in another header",
+    );
+  }
   return { url, headers: { ...DEFAULT_HEADERS, ...headers }, mask: maskOf(secrets) };
 }

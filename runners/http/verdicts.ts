@@ -1,9 +1,11 @@
 import type { Outcome } from '../../contracts/answer.js';
 import { type ErrorCode, type ErrorOptions, failure } from '../../contracts/errors.js';
+import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { parseJson } from '../../util/json-text.js';
 import { utf8 } from '../../util/text.js';
 import { fromReturned } from '../code/verdicts.js';
 import type { Mask } from '../config/secrets.js';
+import { needsToken } from '../credentials/as-user.js';
 import { unstarted, type Verdict } from '../host.js';
 import { readErrorBody } from './error-body.js';
 import { MAX_RESPONSE_BYTES, type NoReply, type Reply } from './poster.js';
@@ -23,8 +25,8 @@ const CODES: Record<number, ErrorCode> = {
 };
 
 /**
- * The only status that promises that nothing was done. Frameworks and proxies also send 408 and 503
- * after work has begun.
+ * This status promises that nothing was done, as does 401 for a user's token. Frameworks and proxies
+ * also send 408 and 503 after work has begun.
  */
 const REFUSAL = 429;
 
@@ -67,7 +69,7 @@ function fromSuccess(reply: Reply): Outcome {
     : fromReturned(content);
 }
 
-export function fromReply(reply: Reply, ownCodes: readonly string[], mask: Mask): Verdict {
+export function fromReply(reply: Reply, manifest: Manifest, mask: Mask): Verdict {
   const { status } = reply;
   const answered = `The service answered with HTTP ${status}`;
 
@@ -83,11 +85,13 @@ export function fromReply(reply: Reply, ownCodes: readonly string[], mask: Mask)
   const refused = status === REFUSAL;
   const retry_after_ms = retryAfterMs(reply.headers) ?? (refused ? REFUSAL_PAUSE_MS : undefined);
   const { code, message, options } = readErrorBody(contentOf(reply), mask);
+  const said = answered + (message ? `: ${message}` : '.');
+  if (status === 401 && manifest.credential) return needsToken(said, { status });
 
   const failed =
-    code && ownCodes.includes(code)
+    code && manifest.errors?.includes(code)
       ? failure(code, message ?? `${answered}.`, { ...options, retry_after_ms })
-      : failure(CODES[status] ?? 'EXECUTION_ERROR', answered + (message ? `: ${message}` : '.'), {
+      : failure(CODES[status] ?? 'EXECUTION_ERROR', said, {
           ...(status < 500 && !CODES[status] && PERMANENT),
           retry_after_ms,
           details: { status },

@@ -4,62 +4,33 @@ import { timedOut } from '../calls/timed-run.js';
 import { cannotCompensate, plainDryRun } from '../code/verdicts.js';
 import type { Mask } from '../config/secrets.js';
 import { type Host, type Run, unstarted, type Verdict } from '../host.js';
-import { callHeaders } from '../http/call-headers.js';
+import { callTool } from './call-tool.js';
 import type { McpServer } from './server.js';
 import type { Tool } from './tool-manifest.js';
-import { originalOf, outgoing } from './transports/messages.js';
 import { PausedError } from './transports/pause.js';
-import { fromError, fromResult, rateLimited, serverDown } from './verdicts.js';
+import { fromError, ifPaused, serverDown } from './verdicts.js';
+
+/** Sends one tool's calls to its server. Never rejects. */
+export type Caller = (run: Run) => Promise<Verdict>;
 
 /** Hosts one tool. Its server is shared with the other tools, and is started and closed apart. */
-export function mcpHost(manifest: Manifest, tool: Tool, server: McpServer, mask: Mask): Host {
-  // With no output schema here, the SDK leaves that check to the router.
-  const toolDefinition = {
-    name: tool.name,
-    inputSchema: { ...tool.inputSchema, type: 'object' as const },
-  };
-
-  function call(client: Client, run: Run) {
-    const { input, timeout_ms, progress } = run.request;
-    const { traceparent } = callHeaders(run.request);
-
-    return client.callTool(
-      { name: tool.name, arguments: outgoing(input), _meta: { traceparent } },
-      {
-        toolDefinition,
-        signal: run.signal,
-        // The run's own deadline comes first.
-        timeout: timeout_ms + 1000,
-        onprogress: progress
-          ? ({ progress, total, message }) =>
-              run.progress({ progress, total, message: message && mask(message).slice(0, 500) })
-          : undefined,
-      },
-    );
-  }
-
-  const paused = () =>
-    server.pause.remainingMs > 0 ? rateLimited(server.pause.remainingMs) : undefined;
-
+export function mcpHost(manifest: Manifest, call: Caller): Host {
   async function run(run: Run): Promise<Verdict> {
     const { op, input } = run.request;
+
     if (op === 'dry_run') return plainDryRun(manifest.name, input);
-    if (op === 'compensate') return cannotCompensate();
-
-    const refusal = paused();
-    if (refusal) return refusal;
-
-    const client = await run.queue(server.client);
-    if (run.aborted) return unstarted(timedOut());
-    if (!client?.transport) return paused() ?? serverDown();
-
-    return run.begin(() => perform(client, run));
+    return op === 'compensate' ? cannotCompensate() : call(run);
   }
 
+  return { manifest, run, start: async () => {}, close: async () => {} };
+}
+
+/** Sends everyone's calls through the runner's own session. */
+export function sharedCaller(tool: Tool, server: McpServer, mask: Mask): Caller {
   async function perform(client: Client, run: Run): Promise<Verdict> {
     server.calls++;
     try {
-      return fromResult(originalOf(await call(client, run)), tool, mask);
+      return await callTool(client, tool, run, mask);
     } catch (error) {
       if (run.aborted) return timedOut();
 
@@ -74,5 +45,14 @@ export function mcpHost(manifest: Manifest, tool: Tool, server: McpServer, mask:
     }
   }
 
-  return { manifest, run, start: async () => {}, close: async () => {} };
+  return async (run) => {
+    const refusal = ifPaused(server.pause);
+    if (refusal) return refusal;
+
+    const client = await run.queue(server.client);
+    if (run.aborted) return unstarted(timedOut());
+    if (!client?.transport) return ifPaused(server.pause) ?? serverDown();
+
+    return run.begin(() => perform(client, run));
+  };
 }

@@ -15,6 +15,9 @@ const STEADY_MS = 10_000;
 const CHECK_MS = 60_000;
 const LAST_LINES = 10;
 
+const NEEDS_OWN_TOKEN =
+  "Users' tokens are not used to list the tools. Give the entry a token for that in its headers.";
+
 /** Keeps one MCP server running, and reports its tools: none while it is down. */
 export class McpServer {
   /** Settles after the first attempt to start. */
@@ -76,8 +79,9 @@ export class McpServer {
       const waitMs = Math.max(backoff, this.pause.remainingMs);
       const cause = clip(this.entry.mask(causeIn(error)), 500);
       const output = this.#lastLines.join('\n') || undefined;
+      const remedy = this.entry.forUsers && /\b40[13]\b/.test(cause) ? NEEDS_OWN_TOKEN : undefined;
       this.log.error(
-        { cause, output, retry_in_ms: isFinal ? undefined : waitMs },
+        { cause, output, remedy, retry_in_ms: isFinal ? undefined : waitMs },
         'mcp_server_down',
       );
 

@@ -26,7 +26,7 @@ function start(entry: Entry, names: SkillNames, services: ToolsNeeds) {
   const log = logFor(entry.name, services.log);
 
   if (entry.ignored[0]) log.warn({ fields: entry.ignored.join(', ') }, 'mcp_fields_ignored');
-  return new Tools(entry, names, { ...services, log }).server;
+  return new Tools(entry, names, { ...services, log });
 }
 
 /**
@@ -49,15 +49,15 @@ export async function serversIn(file: string) {
       );
     }
 
-    const servers = entries.map((it) => start(it, names, services));
-    if (servers.length === 0) services.log.warn({ file }, 'no_mcp_servers_found');
+    const hosted = entries.map((it) => start(it, names, services));
+    if (hosted.length === 0) services.log.warn({ file }, 'no_mcp_servers_found');
 
     return {
-      started: Promise.all(servers.map((it) => it.started)),
+      started: Promise.all(hosted.map((it) => it.server.started)),
       stopRestarting() {
-        for (const server of servers) server.stopRestarting();
+        for (const { server } of hosted) server.stopRestarting();
       },
-      close: () => Promise.all(servers.map((it) => it.close())),
+      close: () => Promise.all(hosted.map((it) => it.close())),
     };
   };
 }

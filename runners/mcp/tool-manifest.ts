@@ -2,6 +2,7 @@ import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { MAX_MANIFEST_BYTES } from '../../contracts/limits.js';
 import { checkManifest } from '../../contracts/manifest/check.js';
+import { MCP_ADDRESS } from '../../contracts/manifest/credential.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { TOOL_ERROR } from '../../contracts/manifest/mcp.js';
 import { HIDDEN_DEFAULT } from '../../contracts/schema/external.js';
@@ -102,7 +103,7 @@ function withSchemas(
 export function manifestOf(
   name: string,
   tool: Tool,
-  { name: server, settings, mask }: Entry,
+  { name: server, settings, mask, forUsers }: Entry,
   onSchemaLeftOut: (cause: string) => void,
 ): Outcome<Manifest> {
   if (tool.execution?.taskSupport === 'required') {
@@ -132,6 +133,7 @@ export function manifestOf(
     timeout_ms: TIMEOUT_MS,
     ...hints,
     ...chosen,
+    ...(forUsers && { [MCP_ADDRESS]: forUsers.digest }),
     tags: [...new Set(['mcp', clip(server, 200) || 'mcp', ...(chosen.tags ?? [])])],
   };
   return checkManifest(withSchemas(fields, tool, mask, onSchemaLeftOut));

@@ -6,11 +6,13 @@ import { toJson } from '../../util/json-text.js';
 import { clip } from '../../util/text.js';
 import type { SkillLoader } from '../hosting/skill-loader.js';
 import type { Entry } from './file/entry.js';
-import { mcpHost } from './mcp-host.js';
+import { mcpHost, sharedCaller } from './mcp-host.js';
 import type { SkillNames } from './names.js';
 import { McpServer } from './server.js';
 import { manifestOf, readTool, type Tool } from './tool-manifest.js';
 import { ToolVersions } from './tool-versions.js';
+import { userCaller } from './users/user-caller.js';
+import { UserSessions } from './users/user-sessions.js';
 
 export interface ToolsNeeds {
   loader: SkillLoader;
@@ -21,6 +23,7 @@ export interface ToolsNeeds {
 /** The tools of one server, kept on the mesh as skills. */
 export class Tools {
   readonly server: McpServer;
+  readonly #users: UserSessions | undefined;
   /** By tool: how it was last listed and named, and the skill that was made of it. */
   #listed = new Map<string, string>();
   readonly #hosted = new Map<string, ToolVersions>();
@@ -31,6 +34,11 @@ export class Tools {
     private readonly services: ToolsNeeds,
   ) {
     this.server = new McpServer(entry, services.log, (tools) => this.#follow(tools));
+    this.#users = entry.forUsers && new UserSessions(entry.forUsers);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.server.close(), this.#users?.close()]);
   }
 
   #originOf(name: string): string {
@@ -98,7 +106,12 @@ export class Tools {
 
       this.#hosted.set(name, versions);
       versions.offer(read.data, (manifest) =>
-        mcpHost(manifest, tool, this.server, this.entry.mask),
+        mcpHost(
+          manifest,
+          this.#users
+            ? userCaller(tool, this.#users, this.server, this.entry.mask)
+            : sharedCaller(tool, this.server, this.entry.mask),
+        ),
       );
     } else {
       const cause = read?.ok === false ? read.error.message : 'it has no name';

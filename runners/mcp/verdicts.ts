@@ -12,6 +12,7 @@ import { isObject } from '../../util/json.js';
 import { clip } from '../../util/text.js';
 import { fromReturned } from '../code/verdicts.js';
 import type { Mask } from '../config/secrets.js';
+import { needsToken } from '../credentials/as-user.js';
 import { unstarted, type Verdict } from '../host.js';
 import { type ErrorBody, readErrorBody } from '../http/error-body.js';
 import { readBlock } from './content.js';
@@ -19,7 +20,8 @@ import { outputOf } from './output.js';
 import { causeIn } from './session.js';
 import { toolError } from './tool-error.js';
 import type { Tool } from './tool-manifest.js';
-import { PausedError } from './transports/pause.js';
+import { DeniedError } from './transports/denied.js';
+import { type Pause, PausedError } from './transports/pause.js';
 
 const NEVER_SENT = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
 
@@ -29,12 +31,25 @@ const TURNED_AWAY = [400, 401, 402, 403, 404, 405, 406, 410, 413, 415, 422, 431]
 export const serverDown = (): Verdict =>
   unstarted(failure('SKILL_UNAVAILABLE', 'The MCP server behind this skill is down.'));
 
-export function rateLimited(retry_after_ms: number, complaint?: ErrorBody): Verdict {
+function rateLimited(retry_after_ms: number, complaint?: ErrorBody): Verdict {
   const { suggestion, details } = complaint?.options ?? {};
   const ending = complaint?.message ? `: ${complaint.message}` : '.';
   const message = `The MCP server has asked for a pause${ending}`;
 
   return unstarted(failure('RATE_LIMITED', message, { retry_after_ms, suggestion, details }));
+}
+
+export const ifPaused = (pause: Pause | undefined): Verdict | undefined =>
+  pause?.remainingMs ? rateLimited(pause.remainingMs) : undefined;
+
+/** Neither code opens a breaker, since it is about one user's token and not about the server. */
+export function denied({ status, body }: DeniedError, mask: Mask): Verdict {
+  const { message } = readErrorBody(body, mask);
+  const said = `The MCP server answered with HTTP ${status}${message ? `: ${message}` : '.'}`;
+
+  return status === 401
+    ? needsToken(said, { status })
+    : unstarted(failure('FORBIDDEN', said, { details: { status } }));
 }
 
 const readResult = reader(
@@ -79,6 +94,8 @@ export function fromError(error: unknown, mask: Mask): Verdict {
       ? failure('INPUT_INVALID_FORMAT', cause)
       : failure('EXECUTION_ERROR', `The tool failed: ${cause}`);
   }
+
+  if (error instanceof DeniedError) return denied(error, mask);
 
   if (error instanceof PausedError) {
     const { status, retryAfterMs: retry_after_ms } = error;

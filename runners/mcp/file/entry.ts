@@ -12,11 +12,13 @@ import type { AnyNumber } from '../../../util/numbers.js';
 import { resolveVariables } from '../../config/config.js';
 import { type Mask, maskOf } from '../../config/secrets.js';
 import { resolveEndpoint } from '../../http/target.js';
+import type { DeniedError } from '../transports/denied.js';
 import { withoutNulls } from '../transports/messages.js';
 import { wordsOf } from './command-line.js';
 import { EditorVariables, withHome } from './editor-variables.js';
 import { readEnvFile } from './env-file.js';
 import type { WrittenServer } from './server-file.js';
+import { type UserService, userService } from './user-service.js';
 import { secretsAmong, secretsInArgs, secretsInUrl } from './written-secrets.js';
 
 const SCALARS = ['string', 'number', 'boolean'];
@@ -43,12 +45,14 @@ const ForTool = Type.Partial(
       'calls',
       'context',
     ],
-    ...['isolation', 'config', 'metrics', 'endpoint', 'workflow'],
+    ...['isolation', 'config', 'metrics', 'endpoint', 'credential', 'workflow'],
   ] as const),
 );
 
 const Settings = Closed({
   ...Type.Omit(ForTool, ['name', 'title', 'description']).properties,
+  credential: ManifestSource.properties.credential,
+  user_headers: Type.Optional(Type.Record(Type.String(), Type.String())),
   tools: Type.Optional(Type.Record(Type.String(), Closed(ForTool.properties))),
 });
 
@@ -89,6 +93,8 @@ export interface Service {
   headers: Record<string, string>;
   /** Whether the older transport is the likelier one. */
   sseFirst: boolean;
+  /** If set, a 401 or 403 is reported here, and its request fails with the same error. */
+  onDenied?(error: DeniedError): void;
 }
 
 export type Address = Program | Service;
@@ -98,9 +104,11 @@ export interface Entry {
   name: string;
   origin: string;
   address: Address;
+  /** Set if calls go out with each user's own token. `address` then serves only to list the tools. */
+  forUsers?: UserService;
   mask: Mask;
   disabledTools: string[];
-  settings: Static<typeof Settings>;
+  settings: Omit<Static<typeof Settings>, 'user_headers'>;
   /** Fields that mean something to another program, or are misspelt. */
   ignored: string[];
 }
@@ -185,13 +193,24 @@ export async function readEntry(written: WrittenServer): Promise<Entry> {
     ? await program(fields, workspace, variables)
     : service(fields, variables);
 
+  const { user_headers, ...settings } = fields.skillmesh ?? {};
+  const url = fields.url || fields.serverUrl || '';
+  const users = userService(
+    address,
+    { url, credential: settings.credential, user_headers },
+    variables,
+  );
+
   return {
     name,
     origin: `${file}: ${name}`,
     address,
-    mask: maskOf([...secrets, ...variables.secrets], { keepWords: true }),
+    forUsers: users?.service,
+    mask: maskOf([...secrets, ...(users?.secrets ?? []), ...variables.secrets], {
+      keepWords: true,
+    }),
     disabledTools: fields.disabledTools ?? [],
-    settings: fields.skillmesh ?? {},
+    settings,
     ignored,
   };
 }

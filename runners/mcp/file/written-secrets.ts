@@ -2,7 +2,7 @@
 // settings there, and masking a setting such as "production" would garble every description with
 // that word.
 
-const SECRET_NAME = /key|token|secret|pass|pwd|auth|credential|cookie/i;
+export const SECRET_NAME = /key|token|secret|pass|pwd|auth|credential|cookie/i;
 const SETTING = /^([a-z]{1,15}|\d{1,5}|application\/json)$/i;
 const SWITCH = /^(true|false)$/i;
 const LOGIN = /:\/\/.*@/;

@@ -11,6 +11,7 @@ import { MAX_MESSAGE_BYTES } from '../../../contracts/limits.js';
 import { unmarkLongNumbers } from '../../../util/json-text.js';
 import { REFUSAL_PAUSE_MS } from '../../http/retry-after.js';
 import type { Service } from '../file/entry.js';
+import { DeniedError, isDenial } from './denied.js';
 import { incoming } from './messages.js';
 import { Pause, PausedError } from './pause.js';
 import { refusalBody } from './refusal-body.js';
@@ -88,7 +89,7 @@ function unmarked(init: RequestInit): RequestInit {
 }
 
 /** Sends nothing during a pause, and begins one if the answer asks for it. */
-function fetchFor(pause: Pause, onEndpoint?: () => void): FetchLike {
+function fetchFor({ onDenied }: Service, pause: Pause, onEndpoint?: () => void): FetchLike {
   return async (url, init = {}) => {
     // The SSE transport's session depends on its stream, so that request waits out a pause rather
     // than fail.
@@ -96,6 +97,11 @@ function fetchFor(pause: Pause, onEndpoint?: () => void): FetchLike {
     if (pause.remainingMs > 0) throw new PausedError(429, pause.remainingMs);
 
     const response = await fetch(url, unmarked(init));
+    if (onDenied && isDenial(response)) {
+      const error = new DeniedError(response.status, await refusalBody(response));
+      onDenied(error);
+      throw error;
+    }
     if (!pause.follow(response)) return translated(response, onEndpoint);
 
     throw new PausedError(response.status, pause.remainingMs, await refusalBody(response));
@@ -121,9 +127,10 @@ async function openStream(url: string | URL, init: RequestInit, callPause: Pause
   }
 }
 
-export function streamableTransport({ url, headers }: Service, pause: Pause): Transport {
+export function streamableTransport(service: Service, pause: Pause): Transport {
+  const { url, headers } = service;
   // An SSE server that ignores the method opens a stream for a POST, and would never answer it.
-  const post = fetchFor(pause, () => void transport.close());
+  const post = fetchFor(service, pause, () => void transport.close());
   const fetch: FetchLike = (url, init) =>
     init?.method === 'GET' ? openStream(url, init, pause) : post(url, init);
   const transport = new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch });
@@ -131,5 +138,7 @@ export function streamableTransport({ url, headers }: Service, pause: Pause): Tr
   return transport;
 }
 
-export const sseTransport = ({ url, headers }: Service, pause: Pause): Transport =>
-  new SSEClientTransport(url, { requestInit: { headers }, fetch: fetchFor(pause) });
+export function sseTransport(service: Service, pause: Pause): Transport {
+  const { url, headers } = service;
+  return new SSEClientTransport(url, { requestInit: { headers }, fetch: fetchFor(service, pause) });
+}

@@ -1,0 +1,12 @@
+export const isDenial = ({ status }: Response): boolean => status === 401 || status === 403;
+
+/** Thrown if the service does not accept a user's token, or does not allow that user the request. */
+export class DeniedError extends Error {
+  /** `body` is not masked. */
+  constructor(
+    readonly status: number,
+    readonly body: unknown,
+  ) {
+    super(`it answered HTTP ${status}`);
+  }
+}

@@ -1,0 +1,77 @@
+import { type Client, ProtocolError } from '@modelcontextprotocol/client';
+import { failure } from '../../../contracts/errors.js';
+import { clip } from '../../../util/text.js';
+import { timedOut } from '../../calls/timed-run.js';
+import type { Mask } from '../../config/secrets.js';
+import { asUser } from '../../credentials/as-user.js';
+import { type Run, unstarted, type Verdict } from '../../host.js';
+import { callTool } from '../call-tool.js';
+import type { Caller } from '../mcp-host.js';
+import type { McpServer } from '../server.js';
+import { causeIn } from '../session.js';
+import type { Tool } from '../tool-manifest.js';
+import { DeniedError } from '../transports/denied.js';
+import { PausedError } from '../transports/pause.js';
+import { denied, fromError, ifPaused } from '../verdicts.js';
+import type { UserSession } from './user-session.js';
+import { MOST_SESSIONS, type UserSessions } from './user-sessions.js';
+
+const noRoom = () =>
+  unstarted(failure('OVERLOADED', `${MOST_SESSIONS} other users have calls at this MCP server.`));
+
+/** Whether a session is as good after this error as before it. */
+const isHarmless = (error: unknown) =>
+  error instanceof ProtocolError ||
+  error instanceof PausedError ||
+  (error instanceof DeniedError && error.status === 403);
+
+/**
+ * Sends each call through a session of its user's own. `server` has the runner's session, which takes
+ * no calls. It alone decides whether the server is down, so no user's token can withdraw the tools.
+ */
+export function userCaller(
+  tool: Tool,
+  sessions: UserSessions,
+  server: McpServer,
+  maskEntry: Mask,
+): Caller {
+  function notOpened(error: unknown, { pause }: UserSession, mask: Mask): Verdict {
+    if (error instanceof DeniedError) return denied(error, mask);
+
+    const refusal = ifPaused(pause);
+    if (refusal) return refusal;
+
+    server.check();
+    const message = `The MCP server opened no session: ${clip(mask(causeIn(error)), 500)}`;
+    return unstarted(failure('SKILL_UNAVAILABLE', message));
+  }
+
+  async function perform(client: Client, session: UserSession, run: Run, mask: Mask) {
+    try {
+      return await callTool(client, tool, run, mask);
+    } catch (error) {
+      if (run.aborted) return timedOut();
+
+      if (!isHarmless(error)) session.retire();
+      return fromError(error, mask);
+    }
+  }
+
+  async function call(run: Run, token: string, mask: Mask): Promise<Verdict> {
+    const refusal = ifPaused(sessions.pauseOf(token));
+    if (refusal) return refusal;
+
+    const session = sessions.take(token);
+    if (!session) return noRoom();
+
+    return run
+      .queue(session.client)
+      .then(
+        (client) => run.begin(() => perform(client, session, run, mask)),
+        (error) => notOpened(error, session, mask),
+      )
+      .finally(() => session.release());
+  }
+
+  return (run) => asUser(run, maskEntry, (token, mask) => call(run, token, mask));
+}
