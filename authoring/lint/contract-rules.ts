@@ -1,6 +1,9 @@
+import { endpointOf } from '../../contracts/manifest/credential.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { unusableDefaults } from '../../contracts/schema/defaults.js';
 import { pointerSteps, valueAt } from '../../contracts/schema/walk.js';
+import { isLoopback } from '../../platform/http-guard.js';
+import { httpUrl } from '../../util/urls.js';
 import { error, type LintContext, warning } from './rule.js';
 
 export function* noOutputSchema({ output_schema }: Manifest) {
@@ -44,6 +47,17 @@ export function* idleBesideEndpoint(manifest: Manifest) {
       field === 'config' ? 'Remove it. Variables can go in the URL and headers.' : 'Remove it.',
     );
   }
+}
+
+/** An address that comes from a variable is not known here, and is not judged. */
+export function* tokenInTheClear(manifest: Manifest) {
+  const url = manifest.credential ? httpUrl(endpointOf(manifest).url) : undefined;
+  if (url?.protocol !== 'http:' || /[$*]/.test(url.host) || isLoopback(url.hostname)) return;
+
+  yield warning(
+    `It sends users' tokens to ${url.host} without TLS.`,
+    'Use https://, unless the network between the runner and the service is encrypted.',
+  );
 }
 
 export function* beyondTurnBudget({ timeout_ms }: Manifest, { turnBudgetMs }: LintContext) {

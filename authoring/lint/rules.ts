@@ -6,6 +6,7 @@ import {
   callsUpward,
   idleBesideEndpoint,
   noOutputSchema,
+  tokenInTheClear,
   unsafeRetry,
 } from './contract-rules.js';
 import { exampleError, exampleInput, exampleOutput } from './example-rules.js';
@@ -29,6 +30,7 @@ export const RULES: Record<string, Rule> = {
   default: badDefault,
   retry: unsafeRetry,
   endpoint: idleBesideEndpoint,
+  credential: tokenInTheClear,
   required: undeclaredRequired,
   condition: conditionFields,
   'example-input': exampleInput,

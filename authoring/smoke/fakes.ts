@@ -8,25 +8,30 @@ import type { TestOptions } from '../testing/test-skill.js';
 
 const FILES = ['fakes.ts', 'fakes.js', 'fakes.mjs'];
 
-export type Fakes = Pick<TestOptions, 'deps' | 'calls'>;
+export type Fakes = Pick<TestOptions, 'deps' | 'calls' | 'token'>;
 
 const areCalls = (value: unknown): value is FakeCalls =>
   isObject(value) && Object.values(value).every((it) => typeof it === 'function');
 
-/** Reads the folder's fake dependencies and calls. Throws if a file of fakes exports neither. */
+/** Reads the folder's fake dependencies, calls and token. Throws if a file of fakes has none of them. */
 export async function readFakes(dir: string): Promise<Fakes> {
   const name = FILES.find((it) => existsSync(resolve(dir, it)));
   if (!name) return {};
 
-  const { deps, calls } = await importInTurn<Record<string, unknown>>(resolve(dir, name)).catch(
-    (error) => Promise.reject(new SetupError(`${name}: ${messageOf(error)}`)),
+  const fakes = await importInTurn<Record<string, unknown>>(resolve(dir, name)).catch((error) =>
+    Promise.reject(new SetupError(`${name}: ${messageOf(error)}`)),
   );
 
-  if (deps === undefined && calls === undefined) {
-    throw new SetupError(`${name} must export deps, calls or both.`);
+  const { deps, calls, token } = fakes;
+  // A token is often read from a variable, which need not be set wherever the tests run.
+  if (deps === undefined && calls === undefined && !('token' in fakes)) {
+    throw new SetupError(`${name} must export deps, calls or token.`);
+  }
+  if (token !== undefined && typeof token !== 'string') {
+    throw new SetupError(`${name}: token must be a string.`);
   }
   if (calls !== undefined && !areCalls(calls)) {
     throw new SetupError(`${name}: calls must hold one function for each skill, by name.`);
   }
-  return { deps, calls };
+  return { deps, calls, token };
 }

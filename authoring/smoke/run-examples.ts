@@ -12,6 +12,9 @@ import type { CheckResult, Judgement } from './result.js';
 
 const MOST_DIFFERENCES = 10;
 
+const NO_FAKES = 'it has no fakes, and is a workflow or not read_only';
+const NO_TOKEN = 'it has a credential, and no fakes file exports a token';
+
 function judge({ output, error }: Example, answer: Answer): Judgement {
   if (!answer.ok) {
     const { code, message } = answer.error;
@@ -31,12 +34,9 @@ function judge({ output, error }: Example, answer: Answer): Judgement {
  * Judges an example that could only be dry-run. It can fail, but not pass, since `execute` did not
  * run.
  */
-function judgeDryRun(example: Example, answer: Answer): Judgement {
+function judgeDryRun(example: Example, answer: Answer, why: string): Judgement {
   if (!answer.ok && answer.error.code !== example.error) return judge(example, answer);
-  return {
-    status: 'unproven',
-    detail: 'only a dry run: it has no fakes, and is a workflow or not read_only',
-  };
+  return { status: 'unproven', detail: `only a dry run: ${why}` };
 }
 
 function crashIn(logs: JsonObject[]): string | undefined {
@@ -49,15 +49,17 @@ function crashIn(logs: JsonObject[]): string | undefined {
 
 /** Runs the examples in order. Rejects if the skill cannot be set up. */
 export async function runExamples(dir: string, real: SkillSource): Promise<CheckResult[]> {
-  const { examples = [], read_only, workflow } = real.manifest;
-  const { deps, calls } = await readFakes(dir);
+  const { examples = [], read_only, workflow, credential } = real.manifest;
+  const { deps, calls, token } = await readFakes(dir);
   const source = deps === undefined ? real : withFakeDeps(real, dir, deps);
   const isFaked = workflow && (calls !== undefined || callsIn(workflow.steps).length === 0);
-  const mayExecute = isFaked ?? (read_only || deps !== undefined);
+  const lacksToken = credential !== undefined && !token;
+  const mayExecute = !lacksToken && (isFaked ?? (read_only || deps !== undefined));
+  const whyNot = read_only && lacksToken ? NO_TOKEN : NO_FAKES;
 
   let started = false;
   const noticed = noticingStarts(source, () => (started = true));
-  let skill = await testSource(noticed, { calls });
+  let skill = await testSource(noticed, { calls, token });
   const results: CheckResult[] = [];
 
   for (const [index, example] of examples.entries()) {
@@ -69,7 +71,8 @@ export async function runExamples(dir: string, real: SkillSource): Promise<Check
     const answer = await skill.invoke(example.input, options);
 
     if (workflow) started = answer.ok;
-    const judgement = (heldBack && started ? judgeDryRun : judge)(example, answer);
+    const judgement =
+      heldBack && started ? judgeDryRun(example, answer, whyNot) : judge(example, answer);
 
     results.push({
       kind: 'example',
@@ -81,7 +84,7 @@ export async function runExamples(dir: string, real: SkillSource): Promise<Check
     // Its process may be stuck in a loop, which would fail the next example too.
     if (!answer.ok && answer.error.code === 'EXECUTION_TIMEOUT' && index < examples.length - 1) {
       await skill.close();
-      skill = await testSource(noticed, { calls });
+      skill = await testSource(noticed, { calls, token });
     }
   }
   await skill.close();

@@ -7,11 +7,13 @@ import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { Registry } from '../../platform/metrics.js';
 import { TimedRun } from '../../runners/calls/timed-run.js';
 import type { SkillDefinition } from '../../runners/code/skill-code.js';
+import { publicKey } from '../../runners/credentials/runner-key.js';
 import { fromDefinition } from '../../runners/hosting/definitions.js';
 import { fromFolder, type SkillSource } from '../../runners/hosting/sources.js';
 import { skillMetrics } from '../../runners/telemetry/skill-metrics.js';
 import type { JsonObject } from '../../util/json.js';
 import { parseJson } from '../../util/json-text.js';
+import { seal } from '../../util/sealed-box.js';
 import { type FakeCalls, fakeCalls } from './fake-calls.js';
 import { withFakeDeps } from './fake-deps.js';
 import { type InjectedFaults, withInjectedFaults } from './injected-faults.js';
@@ -25,6 +27,8 @@ export interface TestOptions extends InjectedFaults {
   deps?: unknown;
   /** What `ctx.invoke` or a workflow's step reaches in place of each skill. */
   calls?: FakeCalls;
+  /** The user's token, for a skill with a `credential`. */
+  token?: string;
 }
 
 export interface TestSkill {
@@ -82,9 +86,12 @@ export async function testSource(
 
   const { nest, outcomeOf } = fakeCalls(manifest, options.calls ?? {}, log);
   const zones = new LocalZones();
+  const { token } = options;
+  const credential = manifest.credential && token && (await seal(token, publicKey()));
 
   const call = localPipeline(manifest, {
-    run: (request) => new TimedRun(host, request, { nest, log }).verdict,
+    run: (request) =>
+      new TimedRun(host, credential ? { ...request, credential } : request, { nest, log }).verdict,
     step: (_label, skill, input) => outcomeOf(skill, input),
     zones,
   });
