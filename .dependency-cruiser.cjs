@@ -13,9 +13,10 @@ const mayImport = {
   selection: pure,
   router: [...connected, 'workflows', 'selection'],
   agents: connected,
+  gateway: [...connected, 'agents'],
   authoring: core,
   ops: [...connected, 'agents'],
-  cli: [...core, 'local-server', 'authoring', 'ops', 'start-router'],
+  cli: [...core, 'local-server', 'gateway', 'authoring', 'ops', 'start-router'],
 };
 
 // Not anchored: node_modules may be a link to somewhere else.

@@ -1,5 +1,5 @@
 import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
 import { isIPv6 } from 'node:net';
 import { SetupError } from '../contracts/errors.js';
 
@@ -18,7 +18,14 @@ export interface GuardOptions {
 /** Tells whether a request may go on, and has answered it if not. It reads no body. */
 type Check = (request: IncomingMessage, response: ServerResponse) => boolean;
 
+interface Refusal {
+  status: 401 | 403;
+  message: string;
+}
+
 export interface HttpGuard {
+  /** Why `admits` would refuse, for a server that writes its own errors. */
+  refusalOf(headers: IncomingHttpHeaders): Refusal | undefined;
   /** Checks Host, Origin and the token. */
   admits: Check;
   /**
@@ -41,11 +48,23 @@ export function hostnameOf(written: string): string {
 
 export const isLoopback = (host: string): boolean => LOOPBACK.test(hostnameOf(host));
 
-function refuse(response: ServerResponse, status: 401 | 403, message: string): false {
-  if (status === 401) response.setHeader('www-authenticate', 'Bearer');
-  response.writeHead(status, { 'content-type': 'text/plain' }).end(`${message}\n`);
-  return false;
-}
+export const NO_TOKEN = 'Send the token as "Authorization: Bearer TOKEN".';
+
+export const bearerIn = (authorization = ''): string | undefined =>
+  /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+
+const checkOf =
+  (refusalOf: HttpGuard['refusalOf']): Check =>
+  ({ headers }, response) => {
+    const refusal = refusalOf(headers);
+    if (!refusal) return true;
+
+    if (refusal.status === 401) response.setHeader('www-authenticate', 'Bearer');
+    response
+      .writeHead(refusal.status, { 'content-type': 'text/plain' })
+      .end(`${refusal.message}\n`);
+    return false;
+  };
 
 /**
  * A random token, for a port that acts with credentials. Without one, any process on the machine
@@ -66,33 +85,31 @@ export function httpGuard({ host, token, tokenVariable }: GuardOptions): HttpGua
     throw new SetupError(`${tokenVariable} needs 16 to 512 ASCII characters, and no spaces.`);
   }
 
-  const admitsWithoutToken: Check = ({ headers }, response) => {
+  function wrongSite(headers: IncomingHttpHeaders): Refusal | undefined {
     // Guards against DNS rebinding: any site can point its own name at 127.0.0.1, which only Host
     // reveals. If a token is required, that gains the site nothing, so any Host is allowed.
     if (!token && !LOOPBACK.test(URL.parse(`http://${headers.host}`)?.hostname ?? '')) {
-      return refuse(response, 403, `Without ${tokenVariable}, Host must be localhost.`);
+      return { status: 403, message: `Without ${tokenVariable}, Host must be localhost.` };
     }
 
     // Browsers send Origin with every request that lets another site change or read something.
     // Other programs send none.
-    if (headers.origin === undefined) return true;
+    if (headers.origin === undefined) return undefined;
 
     const origin = URL.parse(headers.origin);
     const isOwn = origin?.host && origin.host === headers.host?.toLowerCase();
-    if (isOwn) return true;
+    if (isOwn) return undefined;
 
-    return refuse(response, 403, "Origin must match Host: another site's page may not ask.");
-  };
+    return { status: 403, message: "Origin must match Host: another site's page may not ask." };
+  }
 
-  const showsToken: Check = ({ headers }, response) => {
-    const [, given = ''] = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '') ?? [];
-    if (!token || timingSafeEqual(digestOf(given), digestOf(token))) return true;
+  function wrongToken({ authorization }: IncomingHttpHeaders): Refusal | undefined {
+    const given = bearerIn(authorization) ?? '';
+    if (!token || timingSafeEqual(digestOf(given), digestOf(token))) return undefined;
 
-    return refuse(response, 401, 'Send the token as "Authorization: Bearer TOKEN".');
-  };
+    return { status: 401, message: NO_TOKEN };
+  }
 
-  return {
-    admits: (...exchange) => admitsWithoutToken(...exchange) && showsToken(...exchange),
-    admitsWithoutToken,
-  };
+  const refusalOf = (headers: IncomingHttpHeaders) => wrongSite(headers) ?? wrongToken(headers);
+  return { refusalOf, admits: checkOf(refusalOf), admitsWithoutToken: checkOf(wrongSite) };
 }
