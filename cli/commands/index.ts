@@ -14,6 +14,7 @@ import { evaluate } from './eval.js';
 import { feedback } from './feedback.js';
 import { find } from './find.js';
 import { forget } from './forget.js';
+import { gateway } from './gateway.js';
 import { job } from './job.js';
 import { lint } from './lint.js';
 import { list } from './list.js';
@@ -41,6 +42,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   dev,
   router,
   runner,
+  gateway,
   mcp,
   // Use
   call,

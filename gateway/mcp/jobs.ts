@@ -1,8 +1,8 @@
 import type { CallToolResult, ServerContext } from '@modelcontextprotocol/server';
+import type { Client } from '../../agents/client.js';
 import type { Failure, Outcome } from '../../contracts/answer.js';
 import type { Job } from '../../contracts/messages/job.js';
 import { toJson } from '../../util/json-text.js';
-import type { Client } from '../client.js';
 import { JOB } from './own-tools.js';
 import { resultOf } from './results.js';
 

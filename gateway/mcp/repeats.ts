@@ -1,11 +1,20 @@
 import { LRUCache } from 'lru-cache';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
+import type { User } from '../../contracts/messages/user.js';
 import { newId } from '../../util/ids.js';
 import { canonicalJson, type JsonObject, sha256 } from '../../util/json.js';
 
 const MOST_CALLS = 10_000;
 /** How long after a call's timeout an identical call still counts as its repeat. */
 const REPEAT_MS = 10 * 60 * 1000;
+
+interface Try {
+  user: User | undefined;
+  manifest: Manifest;
+  input: JsonObject;
+  /** Set if the call already has one, since it goes on after a question. */
+  key: string | undefined;
+}
 
 /**
  * Gives a repeated call the idempotency key of its first try. A client whose stream breaks sends
@@ -15,9 +24,10 @@ const REPEAT_MS = 10 * 60 * 1000;
 export class RepeatKeys {
   readonly #unansweredKeys = new LRUCache<string, string[]>({ max: MOST_CALLS });
 
-  begin({ name, timeout_ms }: Manifest, input: JsonObject, gone: AbortSignal) {
-    const call = sha256(canonicalJson([name, input]));
-    const key = this.#unansweredKeys.get(call)?.shift() ?? `mcp ${newId()}`;
+  begin({ user, manifest, input, key: known }: Try, gone: AbortSignal) {
+    const { name, timeout_ms } = manifest;
+    const call = sha256(canonicalJson([user?.id ?? null, name, input]));
+    const key = known ?? this.#unansweredKeys.get(call)?.shift() ?? `mcp ${newId()}`;
 
     const leave = () => {
       const keys = [...(this.#unansweredKeys.get(call) ?? []), key];

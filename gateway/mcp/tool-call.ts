@@ -5,12 +5,16 @@ import {
   isInputRequiredResult,
   type ServerContext,
 } from '@modelcontextprotocol/server';
-import type { Failure, Warning } from '../../contracts/answer.js';
+import type { Client } from '../../agents/client.js';
+import type { Answer, Failure, Outcome, Warning } from '../../contracts/answer.js';
+import type { Job } from '../../contracts/messages/job.js';
 import { isSampled, traceIdIn } from '../../contracts/messages/trace.js';
-import { canonicalJson, isObject, type JsonObject, sha256 } from '../../util/json.js';
-import type { Client } from '../client.js';
-import type { Approver, AskedApproval } from './approver.js';
+import type { User } from '../../contracts/messages/user.js';
+import { isObject, type JsonObject } from '../../util/json.js';
+import type { Approver } from './approver.js';
 import { readCallArguments } from './arguments.js';
+import { askToAuthorize, refusalToAuthorize } from './authorization.js';
+import { type CallState, callStateIn } from './call-state.js';
 import type { Catalogue } from './catalogue.js';
 import { jobResult, waitFor } from './jobs.js';
 import { CALL, FIND, JOB, readCall, readFind, readJob } from './own-tools.js';
@@ -20,33 +24,45 @@ import { notesOn, resultOf } from './results.js';
 type Result = CallToolResult | InputRequiredResult;
 
 export interface ToolCallNeeds {
+  user: User | undefined;
+  /** Acts for that user. */
   mesh: Client;
   catalogue: Catalogue;
   repeats: RepeatKeys;
   sessionId?: string;
   /** Only where the connection has an approver's right, and its client can ask a person. */
   approver?: Approver;
+  /** Whether the client can send its user to a page. */
+  opensUrls: boolean;
 }
+
+function approvalAskedBy(answer: Answer): string | undefined {
+  const { code, details } = answer.ok ? {} : answer.error;
+  return code === 'CONFIRMATION_REQUIRED' && typeof details?.approval_id === 'string'
+    ? details.approval_id
+    : undefined;
+}
+
+const approvalAwaitedBy = (job: Outcome<Job>) =>
+  job.ok && !job.data.result ? job.data.approval_id : undefined;
 
 /** One `tools/call`. Whatever goes wrong is a result, which a model can read and act on. */
 export class ToolCall {
-  #fingerprint = '';
-  /** Set when this request carries a person's answer, so that they are not asked again. */
-  #asked: AskedApproval | undefined;
+  /** Set when this request repeats a call, with a person's answer to the question that it asked. */
+  readonly #state: CallState | undefined;
 
   constructor(
     private readonly services: ToolCallNeeds,
     private readonly context: ServerContext,
-  ) {}
+  ) {
+    this.#state = callStateIn(context);
+  }
 
   answer({ name, arguments: args = {} }: CallToolRequestParams): Promise<Result> {
     return this.#run(readCallArguments(args), (it) => this.#dispatch(name, it));
   }
 
   async #dispatch(name: string, args: JsonObject): Promise<Result> {
-    this.#fingerprint = sha256(canonicalJson([name, args]));
-    this.#asked = await this.services.approver?.recordAnswer(this.context, this.#fingerprint);
-
     if (name === FIND) return this.#run(readFind(args), (it) => this.#find(it.query, it.top_k));
     if (name === JOB) return this.#run(readJob(args), (it) => this.#job(it.job_id, it.op));
     if (name !== CALL) return this.#call(name, args);
@@ -105,9 +121,12 @@ export class ToolCall {
   }
 
   async #call(name: string, args: JsonObject, decision_id?: string): Promise<Result> {
-    if (this.#asked?.job_id) return this.#follow(this.#asked.job_id);
+    if (this.#state?.job_id) return this.#follow(this.#state.job_id);
 
-    const { mesh, catalogue, repeats, sessionId: session_id } = this.services;
+    const refusal = refusalToAuthorize(this.context);
+    if (refusal) return resultOf(refusal);
+
+    const { user, mesh, catalogue, repeats, approver, sessionId: session_id } = this.services;
     const found = await catalogue.find(name);
     if (!found.ok) return resultOf(found);
 
@@ -116,32 +135,44 @@ export class ToolCall {
 
     const given = this.#meta('skillmesh/idempotency_key');
     const isHarmless = manifest.idempotent && !manifest.async && !manifest.confirm;
-    const attempt = given || isHarmless ? undefined : repeats.begin(manifest, input, this.#gone);
+    const attempt =
+      given || isHarmless
+        ? undefined
+        : repeats.begin({ user, manifest, input, key: this.#state?.key }, this.#gone);
 
-    const answer = await mesh.invoke(manifest.name, input, {
-      session_id,
-      decision_id,
-      traceparent: this.#traceparent,
-      idempotency_key: given ?? attempt?.key,
-    });
+    const invoke = () =>
+      mesh.invoke(manifest.name, input, {
+        session_id,
+        decision_id,
+        traceparent: this.#traceparent,
+        idempotency_key: given ?? attempt?.key,
+      });
+
+    let answer = await invoke();
+    if (await approver?.recordAnswer(approvalAskedBy(answer), this.context))
+      answer = await invoke();
 
     const jobId = answer.ok && manifest.async && isObject(answer.data) && answer.data.job_id;
-    const { code, details } = answer.ok ? {} : answer.error;
-    const approvalId = code === 'CONFIRMATION_REQUIRED' ? details?.approval_id : undefined;
-
     const result = jobId
       ? await this.#follow(`${jobId}`)
-      : ((await this.#question(approvalId)) ?? resultOf(answer));
+      : ((await this.#questionFor(answer, attempt?.key)) ?? resultOf(answer));
 
-    attempt?.end({ isStillRunning: details?.running === true });
+    attempt?.end({ isStillRunning: !answer.ok && answer.error.details?.running === true });
     return result;
+  }
+
+  async #questionFor(answer: Answer, key: string | undefined): Promise<Result | undefined> {
+    const { approver, opensUrls } = this.services;
+
+    const toAuthorize = opensUrls && askToAuthorize(answer, key, this.context);
+    return toAuthorize || approver?.question(approvalAskedBy(answer), this.context);
   }
 
   async #job(job_id: string, op: 'wait' | 'get' | 'cancel' = 'wait'): Promise<Result> {
     if (op === 'get') return jobResult(job_id, await this.services.mesh.job(op, job_id));
     // A request that carries a person's answer is a repeat, and its first sending has already
     // cancelled the job.
-    if (op === 'cancel' && !this.#asked) {
+    if (op === 'cancel' && !this.#state) {
       const job = await this.services.mesh.job(op, job_id);
       if (!job.ok) return resultOf(job);
     }
@@ -149,19 +180,13 @@ export class ToolCall {
   }
 
   async #follow(jobId: string): Promise<Result> {
-    const job = await waitFor(this.services.mesh, jobId, this.context);
-    const approvalId = job.ok && !job.data.result ? job.data.approval_id : undefined;
+    const { mesh, approver } = this.services;
+    const wait = () => waitFor(mesh, jobId, this.context);
 
-    return (await this.#question(approvalId, jobId)) ?? jobResult(jobId, job);
-  }
+    let job = await wait();
+    if (await approver?.recordAnswer(approvalAwaitedBy(job), this.context)) job = await wait();
 
-  async #question(approval_id: unknown, job_id?: string): Promise<Result | undefined> {
-    if (typeof approval_id !== 'string' || approval_id === this.#asked?.approval_id)
-      return undefined;
-    return this.services.approver?.question({
-      approval_id,
-      job_id,
-      fingerprint: this.#fingerprint,
-    });
+    const question = await approver?.question(approvalAwaitedBy(job), this.context, jobId);
+    return question ?? jobResult(jobId, job);
   }
 }

@@ -1,7 +1,7 @@
+import { mayBeRounded, readArguments } from '../../agents/offer/arguments.js';
 import type { Warning } from '../../contracts/answer.js';
 import { isObject, type JsonObject } from '../../util/json.js';
 import { compareNumbers, isLongDecimal } from '../../util/numbers.js';
-import { mayBeRounded, readArguments } from '../offer/arguments.js';
 
 const AS_SENT = 'skillmesh/arguments_as_sent';
 

@@ -1,12 +1,12 @@
 import type { Tool } from '@modelcontextprotocol/server';
+import { portableSchema } from '../../agents/offer/portable-schema.js';
+import { candidateOf } from '../../agents/offer/tool.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { MCP_CONTENT } from '../../contracts/manifest/mcp.js';
 import { cardOf } from '../../contracts/messages/cards.js';
 import { eachSchema, listIn, propertiesOf, type Schema } from '../../contracts/schema/walk.js';
 import type { JsonObject } from '../../util/json.js';
 import { jsonCopy } from '../../util/json-text.js';
-import { portableSchema } from '../offer/portable-schema.js';
-import { candidateOf } from '../offer/tool.js';
 
 /** A skill as an MCP tool. */
 export interface SkillTool {

@@ -1,20 +1,14 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import type { Tool } from '@modelcontextprotocol/server';
+import type { Client } from '../../agents/client.js';
+import { toolNames } from '../../agents/offer/names.js';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import type { SkillSummary } from '../../contracts/messages/agent.js';
 import { isSkillName } from '../../contracts/names.js';
 import { clip } from '../../util/text.js';
-import type { Client } from '../client.js';
-import { toolNames } from '../offer/names.js';
+import { noMesh } from '../parts.js';
 import { CALL, FIND, JOB, JOB_TOOL, searchTools } from './own-tools.js';
 import { type SkillTool, skillTool } from './skill-tool.js';
-
-/**
- * How often to check for changes. It sends no message, since the client caches its scope until the
- * mesh changes.
- */
-const POLL_MS = 500;
 
 /** The skills in scope at one moment. */
 class ScopeSnapshot {
@@ -55,28 +49,27 @@ class ScopeSnapshot {
   }
 }
 
-/** The tools that clients are shown, kept in step with the mesh. */
+/** The tools that one user's clients are shown. */
 export class Catalogue {
-  readonly #stop = new AbortController();
-  #view: ScopeSnapshot;
-  #listed: { view: ScopeSnapshot; tools: Tool[] };
+  #view: ScopeSnapshot | undefined;
+  #listed: { view?: ScopeSnapshot; tools: Tool[] } = { tools: searchTools() };
+  /** Whether the last listing reached the mesh. */
+  isCurrent = false;
 
   constructor(
-    private readonly mesh: Client,
+    private readonly mesh: () => Client | undefined,
     private readonly maxTools: number,
     private readonly onChange: () => void,
-  ) {
-    this.#view = new ScopeSnapshot([], mesh);
-    this.#listed = { view: this.#view, tools: searchTools() };
-    void this.#watch();
-  }
+  ) {}
 
   /** Returns the previous list while the mesh cannot be reached. */
   async tools(): Promise<Tool[]> {
-    const view = await this.#current();
-    const tools = view === this.#listed.view ? undefined : await this.#toolsIn(view);
+    const view = await this.#fetchView();
+    const tools =
+      view && (view === this.#listed.view ? this.#listed.tools : await this.#toolsIn(view));
+    this.isCurrent = tools !== undefined;
 
-    if (tools && view === this.#view) {
+    if (tools && view === this.#view && view !== this.#listed.view) {
       const isNews = JSON.stringify(tools) !== JSON.stringify(this.#listed.tools);
       this.#listed = { view, tools };
       if (isNews) this.onChange();
@@ -86,18 +79,19 @@ export class Catalogue {
 
   /** By the name of the tool or of the skill. */
   async find(name: string): Promise<Outcome<SkillTool>> {
-    return (await this.#current()).find(name);
+    const mesh = this.mesh();
+    if (!mesh) return noMesh();
+
+    await this.#fetchView();
+    return (this.#view ?? new ScopeSnapshot([], mesh)).find(name);
   }
 
-  close(): void {
-    this.#stop.abort();
-  }
+  async #fetchView(): Promise<ScopeSnapshot | undefined> {
+    const mesh = this.mesh();
+    const scope = await mesh?.scope();
+    if (!mesh || !scope?.ok) return undefined;
 
-  async #current(): Promise<ScopeSnapshot> {
-    const scope = await this.mesh.scope();
-
-    if (scope.ok && scope.data !== this.#view.scope)
-      this.#view = new ScopeSnapshot(scope.data, this.mesh);
+    if (scope.data !== this.#view?.scope) this.#view = new ScopeSnapshot(scope.data, mesh);
     return this.#view;
   }
 
@@ -110,14 +104,5 @@ export class Catalogue {
     const skills = found.flatMap((it) => (it.ok ? it.data : []));
     const hasJobs = skills.some((it) => it.manifest.async);
     return [...skills.map((it) => it.tool), ...(hasJobs ? [JOB_TOOL] : [])];
-  }
-
-  async #watch(): Promise<void> {
-    const { signal } = this.#stop;
-
-    while (!signal.aborted) {
-      await this.tools();
-      await delay(POLL_MS, undefined, { signal }).catch(() => {});
-    }
   }
 }

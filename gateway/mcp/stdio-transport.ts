@@ -6,8 +6,10 @@ import {
   type Transport,
 } from '@modelcontextprotocol/server';
 import { tryParseJson, unmarkLongNumbers } from '../../util/json-text.js';
+import { requestTooLarge } from '../http/body.js';
 import { withArgumentsWrapped } from './arguments.js';
 import { Lines } from './lines.js';
+import { Oversized } from './oversized.js';
 
 /** One message a line. It takes the place of the SDK's transport, which rounds long numbers. */
 export class StdioTransport implements Transport {
@@ -15,6 +17,8 @@ export class StdioTransport implements Transport {
   onerror?: Transport['onerror'];
   onclose?: Transport['onclose'];
   readonly #lines = new Lines();
+  /** Set while the rest of a line that is too long is dropped. */
+  #oversized: Oversized | undefined;
   #isClosed = false;
 
   async start(): Promise<void> {
@@ -41,6 +45,11 @@ export class StdioTransport implements Transport {
   }
 
   #read(piece: string): void {
+    if (this.#oversized) this.#drop(this.#oversized, piece);
+    else this.#take(piece);
+  }
+
+  #take(piece: string): void {
     for (const line of this.#lines.add(piece).split('\n')) {
       const message = line ? tryParseJson(line) : undefined;
 
@@ -53,8 +62,22 @@ export class StdioTransport implements Transport {
     }
 
     if (this.#lines.rest.length > STDIO_DEFAULT_MAX_BUFFER_SIZE) {
-      this.#fail(new Error(`A message is over ${STDIO_DEFAULT_MAX_BUFFER_SIZE} characters.`));
+      this.#oversized = new Oversized();
+      this.#oversized.add(this.#lines.rest);
+      this.#lines.rest = '';
     }
+  }
+
+  #drop(oversized: Oversized, piece: string): void {
+    const end = piece.indexOf('\n');
+    oversized.add(end < 0 ? piece : piece.slice(0, end));
+    if (end < 0) return;
+
+    const answer = oversized.answer(requestTooLarge(STDIO_DEFAULT_MAX_BUFFER_SIZE));
+    if (answer) this.send(answer).catch((error) => this.#fail(error));
+
+    this.#oversized = undefined;
+    this.#read(piece.slice(end + 1));
   }
 
   #fail(error: Error): void {

@@ -1,11 +1,11 @@
 import { type CallToolResult, type ContentBlock, isSpecType } from '@modelcontextprotocol/server';
+import { splitContent } from '../../agents/content.js';
+import { mediaNotIn, withoutMedia } from '../../agents/media.js';
 import type { CallFacts, Failure, Outcome, Warning } from '../../contracts/answer.js';
 import { MCP_CONTENT } from '../../contracts/manifest/mcp.js';
 import { isObject, type JsonObject } from '../../util/json.js';
 import { toJson, toMarked } from '../../util/json-text.js';
 import { holdsBigNumber } from '../../util/numbers.js';
-import { splitContent } from '../content.js';
-import { mediaNotIn, withoutMedia } from '../media.js';
 
 const text = (text: string): ContentBlock => ({ type: 'text', text });
 

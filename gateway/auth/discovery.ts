@@ -1,0 +1,59 @@
+import { messageOf } from '../../contracts/errors.js';
+import { isLoopback } from '../../platform/http-guard.js';
+import { isObject, type JsonObject } from '../../util/json.js';
+import { holdsLogin, httpUrl } from '../../util/urls.js';
+
+export const PROVIDER_TIMEOUT_MS = 5000;
+
+export type IssuerMetadata = JsonObject & { issuer: string; jwks_uri: string };
+
+export const withoutEndSlash = (url: string): string => url.replace(/\/+$/, '');
+
+/** Whether nobody on the network can change what this URL serves. */
+export function isSecureUrl(text: string): boolean {
+  const url = httpUrl(text);
+  return !!url && !holdsLogin(url) && (url.protocol === 'https:' || isLoopback(url.hostname));
+}
+
+/** OpenID Connect puts its well-known path after the issuer's own, and RFC 8414 before it. */
+function metadataUrls(issuer: string): string[] {
+  const { origin, pathname } = new URL(issuer);
+  const path = withoutEndSlash(pathname);
+
+  return [
+    `${origin}${path}/.well-known/openid-configuration`,
+    `${origin}/.well-known/oauth-authorization-server${path}`,
+  ];
+}
+
+async function metadataAt(url: string, expected: string): Promise<IssuerMetadata> {
+  const signal = AbortSignal.timeout(PROVIDER_TIMEOUT_MS);
+  const response = await fetch(url, { signal, redirect: 'manual' });
+  const metadata: unknown = await response.json().catch(() => undefined);
+
+  if (!response.ok) throw new Error(`HTTP ${response.status}`);
+  if (!isObject(metadata)) throw new Error('it is not JSON');
+
+  const { issuer, jwks_uri } = metadata;
+  if (typeof issuer !== 'string' || withoutEndSlash(issuer) !== withoutEndSlash(expected)) {
+    throw new Error(`it names the issuer ${JSON.stringify(issuer)}`);
+  }
+  if (typeof jwks_uri !== 'string' || !isSecureUrl(jwks_uri)) {
+    throw new Error('it has no jwks_uri with https');
+  }
+  return { ...metadata, issuer, jwks_uri };
+}
+
+/** Fetches a provider's metadata. If it throws, the message says what was wrong at each address. */
+export async function discover(issuer: string): Promise<IssuerMetadata> {
+  const faults: string[] = [];
+
+  for (const url of metadataUrls(issuer)) {
+    try {
+      return await metadataAt(url, issuer);
+    } catch (error) {
+      faults.push(`${url}: ${messageOf((error as Error).cause ?? error)}`);
+    }
+  }
+  throw new Error(faults.join('; '));
+}

@@ -1,0 +1,85 @@
+import {
+  type InputRequiredResult,
+  inputRequired,
+  inputResponse,
+  type ServerContext,
+} from '@modelcontextprotocol/server';
+import { valuesText } from '../../contracts/messages/approval-text.js';
+import { printable } from '../../util/text.js';
+import type { AskAsApprover } from '../parts.js';
+import { callStateIn, writeCallState } from './call-state.js';
+
+/**
+ * A longer question is not put to the MCP client, since a person must see all that they approve.
+ * The call then waits for another approver.
+ */
+const LONGEST_MESSAGE = 8000;
+const QUESTION = 'approval';
+
+/**
+ * Puts approvals to the person at the client. A model sees neither question nor answer.
+ *
+ * Each method takes the approval that the mesh says the call is waiting for, if there is one. So a
+ * client can decide only on a call that it makes itself, whatever it sends as its state.
+ */
+export class Approver {
+  constructor(private readonly ask: AskAsApprover) {}
+
+  /** Gives nothing if this request has brought the answer, so that nobody is asked twice. */
+  async question(
+    approval_id: string | undefined,
+    context: ServerContext,
+    job_id?: string,
+  ): Promise<InputRequiredResult | undefined> {
+    if (!approval_id || approval_id === callStateIn(context)?.approval_id) return undefined;
+
+    const message = await this.#messageFor(approval_id);
+    if (!message) return undefined;
+
+    const question = inputRequired.elicit({
+      message,
+      requestedSchema: {
+        type: 'object',
+        properties: { approve: { type: 'boolean', title: 'Approve this call' } },
+        required: ['approve'],
+      },
+    });
+
+    return inputRequired({
+      inputRequests: { [QUESTION]: question },
+      requestState: writeCallState({ approval_id, job_id }),
+    });
+  }
+
+  /**
+   * If the request carries the person's answer, approves or denies accordingly and gives true.
+   * Dismissing the form does neither.
+   */
+  async recordAnswer(approval_id: string | undefined, context: ServerContext): Promise<boolean> {
+    if (!approval_id || approval_id !== callStateIn(context)?.approval_id) return false;
+
+    const response = inputResponse(context.mcpReq.inputResponses, QUESTION);
+    if (response.kind !== 'elicit') return false;
+
+    const said = response.action === 'accept' ? response.content?.approve : undefined;
+    const op =
+      said === true ? 'approve' : (said === false || response.action === 'decline') && 'deny';
+    if (!op || !(await this.#messageFor(approval_id))) return false;
+
+    // A failure is ignored, since the repeated call will report the approval's state.
+    await this.ask({ op, approval_id });
+    return true;
+  }
+
+  /** Gives nothing for an approval that is decided, or too long to show. */
+  async #messageFor(approval_id: string): Promise<string | undefined> {
+    const found = await this.ask({ op: 'get', approval_id });
+    if (!found.ok || found.data.state !== 'pending') return undefined;
+
+    // The summary may hold text from the agent. Quoting it keeps its lines from being mistaken for
+    // the values below.
+    const summary = printable(found.data.summary).replace(/^/gm, '> ');
+    const message = `${found.data.skill} needs your approval.\n\n${summary}\n\n${valuesText(found.data)}`;
+    return message.length > LONGEST_MESSAGE ? undefined : message;
+  }
+}
