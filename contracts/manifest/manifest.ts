@@ -12,6 +12,7 @@ import {
   Version,
 } from '../fields.js';
 import { InputRule } from '../input/rules.js';
+import { AuditLevel } from '../messages/audit-level.js';
 import { MAX_ZONE_KEYS, Values } from '../messages/context.js';
 import { forUser } from '../messages/user.js';
 import { TOKEN } from '../names.js';
@@ -128,6 +129,7 @@ const optional = Type.Partial(
     metrics: Counters,
     slo: Slo,
     capture: Type.Union([Type.Boolean(), OneOf('input', 'output')]),
+    audit: AuditLevel,
 
     endpoint: Endpoint,
     credential: Token,

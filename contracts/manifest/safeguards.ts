@@ -5,6 +5,7 @@ import { repaired } from '../schema/external.js';
 import { losesSensitiveMark } from '../schema/sensitive.js';
 import { shapeOf } from '../schema/shape.js';
 import { eachSchema, referenced, type Schema } from '../schema/walk.js';
+import { auditLevelOf, higherLevel } from './audit.js';
 import { isTighter } from './compatibility.js';
 import { comparable, withoutText } from './contract.js';
 import { changedCredential } from './credential.js';
@@ -111,6 +112,18 @@ function* capture(before: Manifest, after: Manifest) {
   }
 }
 
+function* audit(before: Manifest, after: Manifest) {
+  // Without a level of its own, a skill's follows what `confirm` has reported already.
+  if (!before.audit && !after.audit && [...confirm(before, after)].length > 0) return;
+
+  // Some calls of a skill with a condition need approval, and some do not.
+  for (const needsApproval of [Boolean, (it: unknown) => it === true]) {
+    const old = auditLevelOf(before, needsApproval(before.confirm));
+    const now = auditLevelOf(after, needsApproval(after.confirm));
+    if (higherLevel(old, now) !== now) yield `its audit level falls from ${old} to ${now}`;
+  }
+}
+
 function* allow({ allow: old = [], owner }: Manifest, { allow: now = [] }: Manifest) {
   const added = now.filter((team) => team !== owner && !old.includes(team));
   if (added.length === 0 || old.includes('*')) return;
@@ -126,7 +139,16 @@ function* claims(before: Manifest, after: Manifest) {
   else if (after.idempotent && !before.idempotent) yield 'it now claims to be idempotent';
 }
 
-const CHECKS: Check[] = [confirm, bind, inputRules, capture, allow, claims, changedCredential];
+const CHECKS: Check[] = [
+  confirm,
+  bind,
+  inputRules,
+  capture,
+  audit,
+  allow,
+  claims,
+  changedCredential,
+];
 
 /**
  * The safeguards of one manifest that another lacks or loosens. A change that cannot be shown to
