@@ -7,3 +7,9 @@ export function millisecondsIn(text: string): number {
   const [, amount, unit] = DURATION.exec(text) ?? [];
   return Math.round(Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS]);
 }
+
+/** In the largest unit that gives a whole number. */
+export function durationText(ms: number): string {
+  const [unit, size] = Object.entries(UNIT_MS).findLast(([, size]) => ms % size === 0) ?? ['ms', 1];
+  return `${ms / size}${unit}`;
+}

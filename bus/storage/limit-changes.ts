@@ -33,7 +33,8 @@ export function limitChanges(home: StoreName, info: StreamInfo, plan: Plan): Cha
   const changes: Changes = {};
 
   if (bytes && (bytes.isSetting || config.max_bytes === note.max_bytes)) {
-    note.max_bytes = bytes.isSetting ? bytes.value : safeLimit(info, bytes.value);
+    const mayDrop = bytes.isSetting && home === 'skillmesh_events';
+    note.max_bytes = mayDrop ? bytes.value : safeLimit(info, bytes.value);
     if (config.max_bytes !== note.max_bytes) changes.max_bytes = note.max_bytes;
   }
 

@@ -17,6 +17,8 @@ import { Usage } from './usage.js';
  * first, so that work under way can finish, and the last of the room is for small records.
  */
 const LEVELS = {
+  // For what is only nice to have. Nothing fails for want of this room, so operators are not told.
+  spare: { ofStore: 0.5, ofQuota: 0.1, orOfStore: 0 },
   new: { ofStore: 0.8, ofQuota: 1, orOfStore: 0 },
   large: { ofStore: 0.9, ofQuota: 1.5, orOfStore: 0.5 },
   small: { ofStore: 0.97, ofQuota: 1.8, orOfStore: 0.6 },
@@ -28,6 +30,11 @@ export const SMALL_BYTES = 4096;
 
 /** With this quota, two agents that have spent theirs still leave room for the others. */
 const DEFAULT_QUOTA = 1 / 3;
+/** One gateway may make nearly all audited calls. Its outcomes still cannot fill the store. */
+const DEFAULT_AUDIT_QUOTA = 0.4;
+
+/** Audit records stay for a year, so operators are warned when this much of a limit is reached. */
+export const WARN_AT = 0.7;
 
 /** A router tells the others before it has given out more than this much of a quota. */
 const UNREPORTED_SHARE = 0.05;
@@ -84,7 +91,12 @@ export class Meter {
   }
 
   quotaOf(agent: string): number {
-    const { quota, quotas = {} } = this.storage.settings?.storage ?? {};
+    const { storage = {}, audit = {} } = this.storage.settings ?? {};
+    // A size that suits a day of keys would not last for a year of audit records.
+    if (this.store === 'skillmesh_audit')
+      return audit.quota ? bytesIn(audit.quota) : Math.floor(this.#room * DEFAULT_AUDIT_QUOTA);
+
+    const { quota, quotas = {} } = storage;
     const size = Object.hasOwn(quotas, agent) ? quotas[agent] : quota;
     return size ? bytesIn(size) : Math.floor(this.#room * DEFAULT_QUOTA);
   }
@@ -106,7 +118,7 @@ export class Meter {
 
     if (level && (this.#isBehind(agent, growth) || obstacle(growth, owed))) {
       await this.#catchUp(agent, growth);
-      this.#refuse(agent, obstacle(growth, owed));
+      this.#refuse(agent, level, obstacle(growth, owed));
     }
 
     const booking = this.#count(agent, bytes, before);
@@ -116,7 +128,7 @@ export class Meter {
     await this.usage.of(agent).sync();
     const late = obstacle(0, 0);
     if (late) booking.cancel();
-    this.#refuse(agent, late);
+    this.#refuse(agent, level, late);
     return booking;
   }
 
@@ -127,6 +139,12 @@ export class Meter {
 
     const failure = obstacle();
     return failure && this.storage.refused({ store: this.store, agent, failure });
+  }
+
+  /** As far as this router has heard. */
+  isNearQuota(agent: string): boolean {
+    const mark = this.quotaOf(agent) * WARN_AT;
+    return this.#held > mark && this.usage.of(agent).total(this.store) > mark;
   }
 
   /** For an entry that was removed, and that nothing replaces. */
@@ -210,24 +228,34 @@ export class Meter {
     if (agent !== undefined && this.#mayBeOver(agent, growth)) await this.usage.of(agent).sync();
   }
 
-  #refuse(agent: string | undefined, failure: Failure | undefined): void {
-    if (failure) throw new NoRoom(this.storage.refused({ store: this.store, agent, failure }));
+  #refuse(agent: string | undefined, level: Level, failure: Failure | undefined): void {
+    if (!failure) return;
+
+    if (level !== 'spare') this.storage.refused({ store: this.store, agent, failure });
+    throw new NoRoom(failure);
   }
 }
 
 /** The meters of all stores. One for each connection. */
 class Quotas {
   readonly usage: Usage;
+  readonly #auditUsage: Usage;
   readonly #meters = new Map<StoreName, Meter>();
 
   constructor(private readonly bus: Bus) {
-    this.usage = new Usage(bus);
+    this.usage = new Usage(bus, 'skillmesh_usage');
+    this.#auditUsage = new Usage(bus, 'skillmesh_audit_usage');
   }
 
   meter(store: StoreName): Meter {
-    const meter = this.#meters.get(store) ?? new Meter(store, storageOf(this.bus), this.usage);
+    const usage = store === 'skillmesh_audit' ? this.#auditUsage : this.usage;
+    const meter = this.#meters.get(store) ?? new Meter(store, storageOf(this.bus), usage);
     this.#meters.set(store, meter);
     return meter;
+  }
+
+  async report(): Promise<void> {
+    await Promise.all([this.usage.report(), this.#auditUsage.report()]);
   }
 }
 

@@ -103,8 +103,8 @@ export class NoRoom extends Error {
 
 export function storeFull(store: StoreName): Failure {
   const { holds, freedBy } = specOf(store);
-  const remedy =
-    'An operator can give JetStream more room and raise storage.max_size in mesh.yaml.';
+  const section = store === 'skillmesh_audit' ? 'audit' : 'storage';
+  const remedy = `An operator can give JetStream more room and raise ${section}.max_size in mesh.yaml.`;
   const message = [`The store of ${holds} is full.`, freedBy, remedy].filter(Boolean).join(' ');
 
   return failure('STORE_FULL', message, { retry_after_ms: RETRY_AFTER_MS, details: { store } });
@@ -112,7 +112,8 @@ export function storeFull(store: StoreName): Failure {
 
 export function quotaExceeded(store: StoreName, agent: string, quota: number): Failure {
   const { holds, freedBy } = specOf(store);
-  const remedy = `An operator can raise storage.quotas.${agent} in mesh.yaml.`;
+  const setting = store === 'skillmesh_audit' ? 'audit.quota' : `storage.quotas.${agent}`;
+  const remedy = `An operator can raise ${setting} in mesh.yaml.`;
   const message = `This would take ${agent} over its quota of ${sizeText(quota)} for ${holds}. ${freedBy} ${remedy}`;
 
   return failure('QUOTA_EXCEEDED', message, {

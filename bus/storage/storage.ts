@@ -9,6 +9,7 @@ import { millisecondsIn } from '../../util/duration.js';
 import type { Bus } from '../connection/connection.js';
 import { managerOf, streamInfo } from '../jetstream/streams.js';
 import { subjects } from '../subjects.js';
+import { retentionFault } from './audit-retention.js';
 import { ageChange, type Changes, limitChanges } from './limit-changes.js';
 import { type Account, accountOf, measureRoom } from './measure.js';
 import { cannotReserve, isOutOfStreams, MORE_ROOM } from './refusals.js';
@@ -25,6 +26,7 @@ import {
 import { guestsOf, hostOf, STORES, type StoreName, specOf, streamOf } from './table.js';
 
 const EVENTS = 'skillmesh_events';
+const AUDIT = 'skillmesh_audit';
 /** Its stream's description holds the total size that all routers use. */
 const FIRST = 'skillmesh_meta';
 
@@ -32,7 +34,7 @@ const FIRST = 'skillmesh_meta';
 const TRIES_AT_FULL_SIZE = 4;
 const PROBE_MS = 200;
 
-export type StorageSettings = Pick<MeshConfig, 'storage' | 'events'>;
+export type StorageSettings = Pick<MeshConfig, 'storage' | 'events' | 'audit'>;
 
 export interface Refusal {
   store: StoreName;
@@ -234,17 +236,23 @@ export class Storage {
     return [home, ...guestsOf(home).filter((it) => !this.streams.has(it))];
   }
 
+  /** Two stores have a section of their own in mesh.yaml. */
+  #sectionOf(home: StoreName): { keep?: string; max_size?: string } {
+    const { events, audit } = this.settings ?? {};
+    return (home === EVENTS && events) || (home === AUDIT && audit) || {};
+  }
+
   #planned(home: StoreName): number {
     const share = Math.floor(this.total * shareOf(this.#residents(home)));
-    const size = this.settings?.events?.max_size;
-    const forEvents = size ? bytesIn(size) : Math.min(share, EVENT_BYTES);
-    const bytes = Math.max(home === EVENTS ? forEvents : share, LEAST_STREAM_BYTES);
+    const size = this.#sectionOf(home).max_size;
+    const byDefault = home === EVENTS ? Math.min(share, EVENT_BYTES) : share;
+    const bytes = Math.max(size ? bytesIn(size) : byDefault, LEAST_STREAM_BYTES);
 
     return Math.min(bytes, this.#account?.mostBytesAStream ?? Infinity);
   }
 
   #plannedAge(home: StoreName): number {
-    const keep = home === EVENTS ? this.settings?.events?.keep : undefined;
+    const { keep } = this.#sectionOf(home);
     return nanos(keep ? millisecondsIn(keep) : (specOf(home).ttlMs ?? 0));
   }
 
@@ -295,13 +303,15 @@ export class Storage {
     // If a stream that an earlier release made for a guest were not loaded, the guest would move into
     // its host and leave its entries behind for good. Without a limit it is always loaded.
     const mustLoad = hostOf(home) !== home && maySkipStreams(this.bus, this.#account);
-    const { keep, max_size } = (home === EVENTS && this.settings?.events) || {};
+    const { keep, max_size } = this.#sectionOf(home);
+    // A mesh.yaml that is lost, or applied without `audit`, must not shorten the records' life.
+    const setsAge =
+      home === EVENTS || (home === AUDIT && keep && !retentionFault(info, this.settings?.audit));
 
     return limitChanges(home, info, {
       total: this.defaultTotal,
       bytes: mustLoad ? undefined : { value: this.#planned(home), isSetting: Boolean(max_size) },
-      age:
-        home === EVENTS ? { value: this.#plannedAge(home), isSetting: Boolean(keep) } : undefined,
+      age: setsAge ? { value: this.#plannedAge(home), isSetting: Boolean(keep) } : undefined,
       retainedAge: this.#ages.get(home),
     });
   }
@@ -318,7 +328,7 @@ export class Storage {
 
     for (const [home, seen] of [...this.streams].sort((a, b) => turnOf(a) - turnOf(b))) {
       // Before mesh.yaml is read, a limit that it sets would be taken back.
-      const awaitsSettings = home === EVENTS && !this.settings;
+      const awaitsSettings = (home === EVENTS || home === AUDIT) && !this.settings;
       if (awaitsSettings || Object.keys(this.#limitChanges(home, seen)).length === 0) continue;
 
       try {

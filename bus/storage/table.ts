@@ -37,7 +37,7 @@ const TABLE = {
   skillmesh_skills: { holds: 'skills', weight: 1 },
   skillmesh_manifests: { holds: 'manifests', weight: 4 },
   // Expiry clears away the marks that deleted records leave. A live runner's record is rewritten before then.
-  skillmesh_runners: { holds: 'runners', weight: 2, ttlMs: DAY_MS },
+  skillmesh_runners: { holds: 'runners', weight: 1.75, ttlMs: DAY_MS },
   skillmesh_rollouts: { holds: 'rollouts', weight: 0.75, livesIn: 'skillmesh_meta' },
   skillmesh_breakers: { holds: 'breakers', weight: 0.5 },
   // An hour is longer than the slowest token bucket takes to fill, so one that has expired was full.
@@ -46,12 +46,23 @@ const TABLE = {
   // Expiry clears away the vectors of texts that are gone. The others are then made once more.
   skillmesh_vectors: { holds: 'embeddings', weight: 1, ttlMs: 90 * DAY_MS, isLazy: true },
   skillmesh_usage: { holds: "agents' usage", weight: 0.25, livesIn: 'skillmesh_jobs' },
-  skillmesh_events: { holds: 'events', weight: 6, ttlMs: 7 * DAY_MS, isStream: true, isLazy: true },
+  // A year's counts must not expire with the jobs.
+  skillmesh_audit_usage: { holds: "agents' audit usage", weight: 0.25, livesIn: 'skillmesh_meta' },
+  skillmesh_events: { holds: 'events', weight: 5, ttlMs: 7 * DAY_MS, isStream: true, isLazy: true },
 
   // What agents make the mesh store.
+  // It is not sealed, since its records cannot be rewritten and must outlast any secret key.
+  skillmesh_audit: {
+    holds: 'audit records',
+    weight: 20,
+    ttlMs: 365 * DAY_MS,
+    isStream: true,
+    isBatched: true,
+    freedBy: 'Records expire after audit.keep.',
+  },
   skillmesh_keys: {
     holds: 'idempotency keys',
-    weight: 27,
+    weight: 20,
     ttlMs: DAY_MS,
     isBatched: true,
     isWatched: true,
@@ -60,7 +71,7 @@ const TABLE = {
   },
   skillmesh_jobs: {
     holds: 'jobs',
-    weight: 12,
+    weight: 9,
     ttlMs: 7 * DAY_MS,
     isBatched: true,
     isWatched: true,
@@ -69,7 +80,7 @@ const TABLE = {
   },
   skillmesh_queue: {
     holds: 'queued jobs',
-    weight: 6,
+    weight: 5,
     isStream: true,
     isBatched: true,
     isSealed: true,
@@ -78,7 +89,7 @@ const TABLE = {
   // Two days are longer than any approval lasts, so an expired one can be told from an unknown one.
   skillmesh_approvals: {
     holds: 'approvals',
-    weight: 4,
+    weight: 3,
     ttlMs: 2 * DAY_MS,
     isBatched: true,
     isWatched: true,
@@ -88,35 +99,35 @@ const TABLE = {
   // They must outlast a run's idempotency key, without which the run cannot go on.
   skillmesh_steps: {
     holds: "workflows' steps",
-    weight: 5,
+    weight: 4,
     livesIn: 'skillmesh_approvals',
     isSealed: true,
     freedBy: expiry('48 hours'),
   },
   skillmesh_runs: {
     holds: "workflows' effects",
-    weight: 4,
+    weight: 3,
     isBatched: true,
     isSealed: true,
     freedBy: 'An operator can retry or dismiss those that remain with "skillmesh effects".',
   },
   skillmesh_sessions: {
     holds: 'user zones',
-    weight: 7,
+    weight: 6,
     isBatched: true,
     isSealed: true,
     freedBy: CONTEXT_ENDS,
   },
   skillmesh_tasks: {
     holds: 'task zones',
-    weight: 6,
+    weight: 5,
     isBatched: true,
     isSealed: true,
     freedBy: CONTEXT_ENDS,
   },
   skillmesh_task_calls: {
     holds: 'skill zones',
-    weight: 6,
+    weight: 4,
     isLazy: true,
     isSealed: true,
     freedBy: CONTEXT_ENDS,
@@ -124,7 +135,7 @@ const TABLE = {
   // Feedback on a find is accepted for this long.
   skillmesh_decisions: {
     holds: 'finds',
-    weight: 2,
+    weight: 1.5,
     ttlMs: HOUR_MS,
     isLazy: true,
     freedBy: expiry('an hour'),
@@ -142,7 +153,7 @@ const TABLE = {
   },
   skillmesh_lessons: {
     holds: 'judged requests',
-    weight: 2,
+    weight: 1.5,
     freedBy: 'An operator can make room with "skillmesh forget".',
   },
 } satisfies Record<string, StoreSpec>;

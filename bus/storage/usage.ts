@@ -3,6 +3,7 @@ import { randomHex } from '../../util/ids.js';
 import type { Bus } from '../connection/connection.js';
 import { Bucket, keyOf, type Stored } from '../jetstream/bucket.js';
 import { sharedRun } from './shared-run.js';
+import type { StoreName } from './table.js';
 
 const REPORT_MS = 1000;
 const IDLE_MS = 60_000;
@@ -165,7 +166,10 @@ export class Usage {
   #bucket: Promise<Bucket<UsageRecord>> | undefined;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly bus: Bus) {}
+  constructor(
+    private readonly bus: Bus,
+    private readonly store: StoreName,
+  ) {}
 
   of(agent: string): AgentUsage {
     const usage = this.#agents.get(agent) ?? new AgentUsage(agent, this);
@@ -184,7 +188,7 @@ export class Usage {
     if (!this.bus.connected) throw new Error('not connected');
 
     try {
-      this.#bucket ??= Bucket.open(this.bus, { name: 'skillmesh_usage' });
+      this.#bucket ??= Bucket.open(this.bus, { name: this.store });
       return await work(await this.#bucket);
     } catch (error) {
       // The server may have come back without its data.
