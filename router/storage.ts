@@ -119,7 +119,7 @@ export async function watchStorage(service: ServiceContext, settings: Settings, 
 
     async close(): Promise<void> {
       clearTimeout(timer);
-      await quotasOf(bus).usage.report();
+      await quotasOf(bus).report();
     },
   };
 }

@@ -4,6 +4,7 @@ import type { Failure } from '../../contracts/answer.js';
 import { failure, unsafeToRepeat } from '../../contracts/errors.js';
 import { steadyNow } from '../../util/clock.js';
 import { jsonSize } from '../../util/json.js';
+import { continueRecord, ownRecordOf } from '../audit/entry.js';
 import { mayWrite } from '../context/context.js';
 import { TASK_ACCESS } from '../context/task-access.js';
 import { type Balancer, PREFERRED_RUNNER } from '../dispatch/balancer.js';
@@ -57,16 +58,18 @@ function startOf(call: Call, sending: Sending): Pick<KeyRecord, 'sent' | 'run'> 
 async function recordStart(call: Call, sending: Sending): Promise<Failure | undefined> {
   const lease = CALL_KEY.of(call)?.lease;
   const start = lease && startOf(call, sending);
-  if (!start) return undefined;
+  const audit = ownRecordOf(call);
+  if (!lease || !(start || audit)) return undefined;
 
-  if (start.sent) sending.request.keep = true;
+  if (start?.sent) sending.request.keep = true;
 
-  const plannedId = start.sent && lease.takePlannedId(start.sent);
-  if (plannedId) {
-    sending.request.id = plannedId;
-    return undefined;
-  }
-  return (await lease.recordStart(start, call.deadline.at)) ? undefined : storeAway();
+  const plannedId = start?.sent && lease.takePlannedId(start.sent);
+  if (plannedId) sending.request.id = plannedId;
+  // The plan was stored before the call had an audit record to name.
+  if (plannedId && !audit) return undefined;
+
+  const fields = plannedId ? { audit } : { ...start, audit };
+  return (await lease.recordStart(fields, call.deadline.at)) ? undefined : storeAway();
 }
 
 /** The same agent, key and input get the first result, on any router, and start nothing twice. */
@@ -101,7 +104,10 @@ export const idempotency = {
         const details = { key_id: storedKeyId(call) };
         return notStarted(call, failure('OUTCOME_UNKNOWN', message, { details }));
       }
-      return (sent && (await recover(call, sent, manifest, needs))) ?? next(call);
+
+      const recovered = sent && (await recover(call, sent, manifest, needs, earlier.audit));
+      if (recovered || begun) continueRecord(call, earlier.audit);
+      return recovered ?? next(call);
     }
 
     async function storeResult(lease: KeyLease, { outcome, effect }: Result): Promise<void> {

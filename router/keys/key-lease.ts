@@ -16,7 +16,7 @@ export class KeyLease {
   /** Whether its latest write was refused for want of room. */
   foundNoRoom = false;
   /** How far the key's last holder had got. */
-  readonly earlier: Pick<KeyRecord, 'sent' | 'run'>;
+  readonly earlier: Pick<KeyRecord, 'sent' | 'run' | 'audit'>;
   readonly #holder: string | undefined;
   readonly #timer: NodeJS.Timeout;
   #planned: Sent | undefined;
@@ -29,10 +29,10 @@ export class KeyLease {
     stored: Stored<KeyRecord>,
     planned: Sent | undefined,
   ) {
-    const { holder, sent, run } = stored.value ?? {};
+    const { holder, sent, run, audit } = stored.value ?? {};
 
     this.#planned = sent?.id === planned?.id ? planned : undefined;
-    this.earlier = { sent: this.#planned ? undefined : sent, run };
+    this.earlier = { sent: this.#planned ? undefined : sent, run, audit };
     this.#holder = holder;
     this.#last = stored;
     this.#timer = setInterval(() => this.#write(this.#dropPlan(), 0), RENEW_MS);
@@ -51,7 +51,10 @@ export class KeyLease {
   }
 
   /** Only if this gives true may the request leave, or the workflow begin. */
-  recordStart(start: Pick<KeyRecord, 'sent' | 'run'>, deadline: number): Promise<boolean> {
+  recordStart(
+    start: Pick<KeyRecord, 'sent' | 'run' | 'audit'>,
+    deadline: number,
+  ): Promise<boolean> {
     return this.#write(start, deadline);
   }
 

@@ -3,6 +3,7 @@ import { failure } from '../../contracts/errors.js';
 import { keyOwnerOf } from '../../contracts/messages/user.js';
 import { distanceFromNow } from '../../util/clock.js';
 import { canonicalJson, sha256 } from '../../util/json.js';
+import type { AuditRef } from '../audit/entry.js';
 import type { Origin } from '../context/task-access.js';
 import type { Call } from '../pipeline/call.js';
 
@@ -34,6 +35,8 @@ export interface KeyRecord {
   sent?: Sent;
   /** For a workflow: the call that began it, under whose id its steps are on record. */
   run?: { id: string; version: string };
+  /** The audit record of the call that sent the request, or began the run. */
+  audit?: AuditRef;
   /** The result that every repeat gets. */
   done?: { outcome: Outcome; version?: string; standInHadEffect?: true };
 }

@@ -1,3 +1,4 @@
+import type { AuditLog } from '../../bus/audit/log.js';
 import type { Bus } from '../../bus/connection/connection.js';
 import { NEW, Store, until, type WriteOptions } from '../../bus/jetstream/store.js';
 import type { Failure, Outcome } from '../../contracts/answer.js';
@@ -29,6 +30,11 @@ import { isUnderWay } from './under-way.js';
 /** How long a router tries to delete a record that it may have stored for a call that never ran. */
 const TAKE_BACK_MS = 30_000;
 
+const SETTLED = {
+  happened: { outcome: 'ok', effect: 'done', resolved: 'settled' },
+  did_not_happen: { outcome: 'failed', effect: 'none', resolved: 'settled' },
+} as const;
+
 const readSettlement = reader(Settlement, 'the request');
 
 /** Undefined for a request that a wrong clock has dated well into the future. */
@@ -41,6 +47,7 @@ interface KeysNeeds {
   fleet: Fleet;
   channel: RunChannel;
   jobs: Pick<Jobs, 'settle'>;
+  auditLog: Pick<AuditLog, 'resolve'>;
   emit: Emit;
 }
 
@@ -165,11 +172,12 @@ export class Keys {
     if (flaw) return failure('REQUEST_INVALID', `data holds ${flaw}.`);
 
     let skill = '';
+    let audit: KeyRecord['audit'];
     const result = await this.store.update(key_id, (record) => {
       ensureInTime(deadline);
       if (!record || isHeld(record) || record.done?.outcome.ok) return undefined;
 
-      skill = record.skill;
+      ({ skill, audit } = record);
       return outcome === 'happened'
         ? { ...record, holder: undefined, done: { outcome: { ok: true, data } } }
         : null;
@@ -184,6 +192,7 @@ export class Keys {
       );
     }
 
+    if (audit) this.services.auditLog.resolve(audit.id, SETTLED[outcome]);
     await this.services.jobs.settle(request.data);
     this.services.emit({ type: 'call.settled', key_id, skill, outcome });
     return { ok: true, data: { key_id, outcome } };

@@ -1,6 +1,8 @@
+import type { AuditLog } from '../../bus/audit/log.js';
 import { failure, unsafeToRepeat } from '../../contracts/errors.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { outputCheck } from '../../contracts/output.js';
+import type { AuditRef } from '../audit/entry.js';
 import { saveContext } from '../context/context.js';
 import type { ZoneServices } from '../context/snapshot.js';
 import { resumeAccess, TASK_ACCESS } from '../context/task-access.js';
@@ -12,8 +14,11 @@ import type { Sent } from './key-record.js';
 import type { Keys } from './keys.js';
 import { stillRunning } from './replay.js';
 
+const NEVER_STARTED = { outcome: 'failed', effect: 'none', resolved: 'recovered' } as const;
+
 export interface RecoveryNeeds extends ZoneServices {
   keys: Keys;
+  auditLog: AuditLog;
   access: Access;
 }
 
@@ -45,9 +50,15 @@ export async function recover(
   sent: Sent,
   manifest: Manifest,
   needs: RecoveryNeeds,
+  audit: AuditRef | undefined,
 ): Promise<Result | undefined> {
   const attempt = await needs.keys.trace(sent, call);
-  if (attempt?.started === false) return undefined;
+
+  if (attempt?.started === false) {
+    // Only an idempotent call can have had its effect in an earlier attempt.
+    if (audit && !manifest.idempotent) needs.auditLog.resolve(audit.id, NEVER_STARTED, call.agent);
+    return undefined;
+  }
 
   const found = needs.access.resolve(UNLIMITED, sent);
   const ran = found.ok ? found.data.manifest : manifest;

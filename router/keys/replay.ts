@@ -1,4 +1,5 @@
 import { failure } from '../../contracts/errors.js';
+import { continueRecord } from '../audit/entry.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import { notStarted, type Result, started } from '../pipeline/result.js';
 import type { Access } from '../teams/access.js';
@@ -20,6 +21,9 @@ export function replay(call: Call, record: KeyRecord, access: Access): Result {
   const { outcome, version, standInHadEffect = false } = record.done;
   const first = access.resolve(call.rights, { skill: record.skill, version });
   const skill = first.ok ? first.data : call.skill;
+
+  // The first call's router may have died after it stored the result, and before it stored the outcome.
+  if (call.request.resent || call.job) continueRecord(call, record.audit);
 
   call.history.warnings.push({
     code: 'IDEMPOTENT_REPLAY',

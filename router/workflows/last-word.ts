@@ -5,6 +5,7 @@ import { steadyNow } from '../../util/clock.js';
 import { newId } from '../../util/ids.js';
 import type { Effect } from '../../workflows/effects.js';
 import type { StepResult } from '../../workflows/ports.js';
+import type { AuditRef } from '../audit/entry.js';
 import { isHeld, type KeyRecord, type Sent } from '../keys/key-record.js';
 import { applyRecoveredWrites, type RecoveryNeeds } from '../keys/recovery.js';
 import { type Call, callWith, History } from '../pipeline/call.js';
@@ -70,6 +71,30 @@ async function fromInnerRun(runId: string, { runs, journals }: LastWordNeeds) {
   return { ...ending.data, isWorkflow: true } as const;
 }
 
+async function fromKey({ done, sent, run }: KeyRecord, parent: Call, services: LastWordNeeds) {
+  if (done) {
+    const isWorkflow = run && hasReport(done.outcome) ? (true as const) : undefined;
+    return { ...resultOf(done.outcome), isWorkflow };
+  }
+  if (sent) return fromRunner(sent, parent, services);
+  return run ? fromInnerRun(run.id, services) : NEVER_STARTED;
+}
+
+/** The output is left out, since it has not passed the policies that would mask it. */
+function completeRecord(
+  { id }: AuditRef,
+  { outcome, effect }: StepResult,
+  { agent }: Call,
+  { auditLog }: LastWordNeeds,
+): void {
+  if (effect === 'unknown') return;
+
+  const end = outcome.ok
+    ? ({ outcome: 'ok', effect: 'done' } as const)
+    : ({ outcome: 'failed', effect, error_code: outcome.error.code } as const);
+  auditLog.resolve(id, { ...end, resolved: 'recovered' }, agent);
+}
+
 /**
  * What came of a step whose router went away, or undefined if it is too early to say. Its key is
  * closed first, so that a router that was only frozen cannot send it afterwards.
@@ -92,14 +117,11 @@ export async function lastWordOn(
   const record = (await services.keys.store.update(keyId, closed))?.value;
   if (!record || (!record.done && record.holder)) return undefined;
 
-  if (record.done) {
-    const { outcome } = record.done;
-    const isWorkflow = record.run && hasReport(outcome) ? true : undefined;
-    return { ...resultOf(outcome), isWorkflow };
-  }
-  if (record.sent) return fromRunner(record.sent, parent, services);
-  if (record.run) return fromInnerRun(record.run.id, services);
-
   // An idempotent call that has failed frees its key, whether or not it had its effect.
-  return wasMissing && isIdempotent ? unknown('Its router went away.') : NEVER_STARTED;
+  if (wasMissing && isIdempotent && !record.done && !record.sent && !record.run)
+    return unknown('Its router went away.');
+
+  const result = await fromKey(record, parent, services);
+  if (result && record.audit) completeRecord(record.audit, result, parent, services);
+  return result;
 }
