@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Applied } from '../../contracts/mesh-config.js';
-import { administer, type ConnectionFlags, withServerFlags } from '../flags/connection.js';
+import { administer, type ConnectionFlags, withOperatorFlags } from '../flags/connection.js';
 import { fail, type JsonFlag, note, report } from '../output/output.js';
 
 interface Flags extends ConnectionFlags, JsonFlag {
@@ -8,7 +8,7 @@ interface Flags extends ConnectionFlags, JsonFlag {
 }
 
 export function apply(program: Command): void {
-  withServerFlags(program.command('apply'))
+  withOperatorFlags(program.command('apply'))
     .description("store what holds for the whole mesh, such as each agent's team")
     .argument('[file]', 'the configuration (default: mesh.yaml)')
     .option(

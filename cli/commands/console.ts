@@ -1,5 +1,10 @@
 import type { Command } from 'commander';
-import { type ConnectionFlags, connectionOptions, withServerFlags } from '../flags/connection.js';
+import {
+  type ConnectionFlags,
+  connectionOptions,
+  operatorName,
+  withOperatorFlags,
+} from '../flags/connection.js';
 import { CONSOLE_PORT, consoleToken, madeTokenText } from '../flags/console-settings.js';
 import { port, token } from '../flags/values.js';
 import { note } from '../output/output.js';
@@ -16,7 +21,7 @@ interface Flags extends ConnectionFlags {
 }
 
 export function webConsole(program: Command): void {
-  withServerFlags(program.command('console'))
+  withOperatorFlags(program.command('console'))
     .description('serve the web console')
     .option('--port <port>', 'its port; 0 takes a free one', port, CONSOLE_PORT)
     .option('--host <host>', 'its address; off loopback, set SKILLMESH_CONSOLE_TOKEN', '127.0.0.1')
@@ -45,7 +50,7 @@ async function run(flags: Flags, command: Command): Promise<void> {
   const { startConsole } = await import('../../ops/console/console.js');
 
   const served = await startConsole({
-    connections: { ...connectionOptions(flags), ...roles },
+    connections: { ...connectionOptions(flags), operatorName: operatorName(flags), ...roles },
     ports: [flags.port],
     host: flags.host,
     token: consoleToken(),

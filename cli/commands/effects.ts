@@ -10,7 +10,7 @@ import type {
 } from '../../contracts/messages/effect.js';
 import { allPages } from '../../contracts/messages/pages.js';
 import { toJson } from '../../util/json-text.js';
-import { administer, type ConnectionFlags, withServerFlags } from '../flags/connection.js';
+import { administer, type ConnectionFlags, withOperatorFlags } from '../flags/connection.js';
 import { fail, type JsonFlag, note, oneLine, report } from '../output/output.js';
 import { callerText } from '../output/record-text.js';
 import { table } from '../output/table.js';
@@ -23,7 +23,7 @@ export function effects(program: Command): void {
     .description('deal with the effects that failed workflows have left behind');
 
   const subcommand = (op: string, description: string) =>
-    withServerFlags(effects.command(op)).description(description).option('--json', 'print JSON');
+    withOperatorFlags(effects.command(op)).description(description).option('--json', 'print JSON');
 
   const changing = (op: 'retry' | 'dismiss', description: string) =>
     subcommand(op, description)

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Forgotten } from '../../contracts/messages/find.js';
 import { count } from '../../util/text.js';
-import { administer, type ConnectionFlags, withServerFlags } from '../flags/connection.js';
+import { administer, type ConnectionFlags, withOperatorFlags } from '../flags/connection.js';
 import { skillName, token } from '../flags/values.js';
 import { type JsonFlag, report } from '../output/output.js';
 
@@ -11,7 +11,7 @@ interface Flags extends ConnectionFlags, JsonFlag {
 }
 
 export function forget(program: Command): void {
-  withServerFlags(program.command('forget'))
+  withOperatorFlags(program.command('forget'))
     .description('erase what find has learned from feedback')
     .argument('[agent]', 'whose feedback', token)
     .option('--everyone', "every agent's")

@@ -6,8 +6,8 @@ import type { Rollback, RolloutPage, RolloutStatus } from '../../contracts/messa
 import {
   administer,
   type ConnectionFlags,
+  withOperatorFlags,
   withRouter,
-  withServerFlags,
 } from '../flags/connection.js';
 import { duration, percentage, several, skillName, wholeNumber } from '../flags/values.js';
 import { fail, type JsonFlag, print, printJson, report } from '../output/output.js';
@@ -30,7 +30,9 @@ interface CanaryFlags extends Flags {
 export function rollout(program: Command): void {
   const rollout = program.command('rollout').description('try, release and roll back versions');
   const command = (name: string, description: string) =>
-    withServerFlags(rollout.command(name)).description(description).option('--json', 'print JSON');
+    withOperatorFlags(rollout.command(name))
+      .description(description)
+      .option('--json', 'print JSON');
 
   command('shadow', 'copy real calls to a staged version, and compare the answers')
     .argument('<skill>', 'its name', skillName)

@@ -1,10 +1,10 @@
 import { Argument, type Command } from 'commander';
 import { jsonArgument } from '../flags/arguments.js';
-import { administer, type ConnectionFlags, withServerFlags } from '../flags/connection.js';
+import { administer, type ConnectionFlags, withOperatorFlags } from '../flags/connection.js';
 import { type JsonFlag, report } from '../output/output.js';
 
 export function settle(program: Command): void {
-  withServerFlags(program.command('settle'))
+  withOperatorFlags(program.command('settle'))
     .description('say what became of a call whose outcome is unknown')
     .argument('<key_id>', 'from the error or its call.failed event')
     .addArgument(new Argument('<outcome>').choices(['happened', 'did_not_happen']))

@@ -1,5 +1,5 @@
 import { Argument, type Command } from 'commander';
-import { administer, type ConnectionFlags, withServerFlags } from '../flags/connection.js';
+import { administer, type ConnectionFlags, withOperatorFlags } from '../flags/connection.js';
 import { skillName } from '../flags/values.js';
 import { type JsonFlag, report } from '../output/output.js';
 
@@ -8,7 +8,7 @@ interface Flags extends ConnectionFlags, JsonFlag {
 }
 
 export function state(program: Command): void {
-  withServerFlags(program.command('state'))
+  withOperatorFlags(program.command('state'))
     .description('disable, deprecate or restore a skill, at once')
     .argument('<skill>', 'its name', skillName)
     .addArgument(new Argument('<state>').choices(['active', 'deprecated', 'disabled']))

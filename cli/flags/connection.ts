@@ -10,6 +10,7 @@ export interface ConnectionFlags {
   server?: string;
   jsDomain?: string;
   agent?: string;
+  operator?: string;
   user?: string;
   group?: string[];
   nkey?: string;
@@ -38,6 +39,20 @@ export const withAgentFlags = (command: Command): Command =>
     .option('--agent <name>', 'the name to act under', token)
     .option('--user <id>', 'the person to act for')
     .option('--group <name>', "one of that person's groups; repeat it for more", repeated);
+
+/** For a command that changes something as an operator. */
+export const withOperatorFlags = (command: Command): Command =>
+  withServerFlags(command).option(
+    '--operator <name>',
+    'who you are; it goes on record (default: the NAME of a key in operator.NAME.nk)',
+    token,
+  );
+
+const OPERATOR_KEY_FILE = /(?:^|[\\/])operator\.([\w-]{1,64})\.nk$/;
+
+/** Undefined if neither the flag nor the name of the key's file says who it is. */
+export const operatorName = ({ operator, nkey, creds }: ConnectionFlags): string | undefined =>
+  operator ?? OPERATOR_KEY_FILE.exec(nkey ?? creds ?? process.env.NATS_NKEY ?? '')?.[1];
 
 /** The one way from flags and environment to a connection. `server` is unset if none is named. */
 export function connectionOptions(flags: ConnectionFlags): ConnectOptions {
@@ -94,7 +109,7 @@ export const askRouter = <Data>(flags: ConnectionFlags, subject: string, body: o
   withRouter(flags, (ask) => ask<Data>(subject, body));
 
 export const administer = <Data>(flags: ConnectionFlags, op: string, body: object) =>
-  askRouter<Data>(flags, subjects.admin(op), body);
+  askRouter<Data>(flags, subjects.admin(op, operatorName(flags)), body);
 
 export type Registry = Pick<Client, 'list' | 'describe'>;
 

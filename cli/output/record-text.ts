@@ -3,10 +3,12 @@ import type { JsonObject } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
 import { oneLine } from './output.js';
 
+/** Swedish dates are written as ISO 8601 has them. */
+export const localTime = (time: Date): string => time.toLocaleString('sv');
+
 /** Local time, with the date unless it is today. */
 export function clockTime(time: Date): string {
-  // Swedish dates are written as ISO 8601 has them.
-  const [day, clock] = time.toLocaleString('sv').split(' ');
+  const [day, clock] = localTime(time).split(' ');
   return time.toDateString() === new Date().toDateString() ? `${clock}` : `${day} ${clock}`;
 }
 

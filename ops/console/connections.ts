@@ -13,6 +13,8 @@ export interface RoleCredentials {
 }
 
 export interface ConnectionsOptions extends ConnectionOptions {
+  /** In whose name changes go on the audit record. */
+  operatorName?: string;
   /** Whose rights the playground has. */
   agent?: RoleCredentials;
   /** In whose name approvals are decided. */
@@ -21,6 +23,7 @@ export interface ConnectionsOptions extends ConnectionOptions {
 
 export interface Connections {
   operator: Bus;
+  operatorName: string | undefined;
   agent?: { name: string; client: Client };
   approver?: { name: string; bus: Bus };
   close(): Promise<void>;
@@ -31,7 +34,7 @@ export interface Connections {
  * roles that it is given.
  */
 export async function openConnections(
-  { agent = {}, approver = {}, ...shared }: ConnectionsOptions,
+  { operatorName, agent = {}, approver = {}, ...shared }: ConnectionsOptions,
   log: Logger,
 ): Promise<Connections> {
   const operator = await openBus(shared, { name: 'skillmesh console', log });
@@ -43,6 +46,7 @@ export async function openConnections(
 
   const opened: Connections = {
     operator,
+    operatorName: nameOf({ name: operatorName }),
     async close() {
       await Promise.all([opened.agent?.client.close(), opened.approver?.bus.close()]);
       await operator.close();

@@ -17,8 +17,9 @@ export const noRole = (role: 'agent' | 'approver') =>
   });
 
 /** What the console asks the routers, and how long each answer lasts. */
-export function sourcesOf({ operator, approver }: Connections, watch: ActivityWatch) {
-  const admin = <Data>(op: string, body: object) => ask<Data>(operator, subjects.admin(op), body);
+export function sourcesOf({ operator, operatorName, approver }: Connections, watch: ActivityWatch) {
+  const admin = <Data>(op: string, body: object) =>
+    ask<Data>(operator, subjects.admin(op, operatorName), body);
 
   const approval = async <Data>(body: object): Promise<Outcome<Data>> =>
     approver ? ask(approver.bus, subjects.approval(approver.name), body) : noRole('approver');
