@@ -12,9 +12,10 @@ export const subjects = {
   changed: 'skill.changed',
   jobQueue: 'skill.queue',
   eventIndex: 'skill.index',
+  audit: (part: string) => `skill.audit.${part}`,
   /** Where a store's stream tells routers that a key was written. */
   stored: (store: string, key: string) => `skill.stored.${store}.${key}`,
-  admin: (op: string) => `skill.admin.${op}`,
+  admin: (op: string, operator?: string) => `skill.admin.${op}${operator ? `.${operator}` : ''}`,
   events: (type: string, skill?: string) => `skill.events.${type}${skill ? `.${skill}` : ''}`,
 };
 
@@ -32,6 +33,9 @@ export type AgentVerb = (typeof AGENT_VERBS)[number];
 
 /** Where a client echoes a router's keepalives. Every agent may publish there, and little else does. */
 export const KEEPALIVE_VERB: AgentVerb = 'feedback';
+
+/** The ops of `skill.admin` that never change anything. They need no name, and leave no audit record. */
+export const READING_OPS = ['list', 'describe', 'status', 'runners', 'profile', 'audit'];
 
 /** Where each role takes its answers. No name can hold a colon, so no two of these overlap. */
 export const inboxes = {
@@ -52,6 +56,9 @@ const THIRD_TOKEN = /^[^.]*\.[^.]*\.([^.]*)/;
 
 /** The agent or owner that a subject names. Unlike a body, NATS permissions can vouch for it. */
 export const senderOf = (subject: string): string => THIRD_TOKEN.exec(subject)?.[1] ?? ANONYMOUS;
+
+/** The operator that a subject of `skill.admin` names. */
+export const operatorOf = (subject: string): string => subject.split('.')[3] ?? ANONYMOUS;
 
 /** NATS does not check reply subjects, so a sender could aim an answer at a store or a runner. */
 export const isInbox = (reply: string): boolean =>

@@ -1,6 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { MAX_TIMEOUT_MS } from './limits.js';
-import { SKILL_NAME, TOKEN } from './names.js';
+import { SKILL_NAME, SKILL_PATTERN, TOKEN } from './names.js';
 
 // `x-expected` is what an error says in place of a pattern that would tell a reader little.
 
@@ -9,6 +9,12 @@ export const SkillName = Type.String({
   maxLength: 128,
   'x-expected':
     'a name such as get_order or orders.get: at most 128 letters, digits, _ and -, each part starting with a letter',
+});
+
+export const SkillPattern = Type.String({
+  pattern: SKILL_PATTERN.source,
+  maxLength: 128,
+  'x-expected': 'the name of a skill, or the start of one followed by *',
 });
 
 export const Token = Type.String({

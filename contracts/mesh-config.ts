@@ -2,15 +2,9 @@ import { type Static, Type } from '@sinclair/typebox';
 import { SIZE } from '../util/bytes.js';
 import type { Outcome } from './answer.js';
 import { failure } from './errors.js';
-import { Closed, Label, Token } from './fields.js';
+import { Closed, Label, SkillPattern, Token } from './fields.js';
 import { Routing, routingFault } from './manifest/routing.js';
 import { reader } from './schema/reader.js';
-
-const SkillPattern = Type.String({
-  pattern: '^([A-Za-z][\\w.-]*\\*?|\\*)$',
-  maxLength: 128,
-  'x-expected': 'the name of a skill, or the start of one followed by *',
-});
 
 const Scope = Closed({
   skills: Type.Optional(Type.Array(SkillPattern, { maxItems: 10_000 })),
@@ -80,6 +74,9 @@ export const MeshConfig = Closed({
   context: Type.Optional(Type.Partial(Closed({ session_idle: Time, task_idle: Time }))),
   routing: Type.Optional(Routing),
   events: Type.Optional(Type.Partial(Closed({ keep: Time, max_size: Size }))),
+  audit: Type.Optional(
+    Type.Partial(Closed({ keep: Time, shortened_from: Time, max_size: Size, quota: Size })),
+  ),
   storage: Type.Optional(Type.Partial(Storage)),
 });
 export type MeshConfig = Static<typeof MeshConfig>;

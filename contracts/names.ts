@@ -2,6 +2,9 @@ import { distance } from 'fastest-levenshtein';
 
 export const SKILL_NAME = /^[A-Za-z][A-Za-z0-9_-]*(\.[A-Za-z][A-Za-z0-9_-]*)*$/;
 
+/** A skill's name, or the start of one followed by `*`. */
+export const SKILL_PATTERN = /^([A-Za-z][\w.-]*\*?|\*)$/;
+
 /** Agents, owners and runners are named by one subject token. */
 export const TOKEN = /^[A-Za-z0-9_-]{1,64}$/;
 
@@ -53,3 +56,6 @@ export function didYouMean(wanted: string, known: Iterable<string>): string {
   const [nearest] = nearestNames(wanted, known, 1);
   return nearest ? ` (did you mean "${nearest}"?)` : '';
 }
+
+export const AUDIT_KINDS = ['call', 'change', 'decision'] as const;
+export const AUDIT_OUTCOMES = ['ok', 'failed', 'refused', 'unknown'] as const;

@@ -18,6 +18,7 @@ import {
   DecisionRequest,
   PendingApprovals,
 } from './messages/approval.js';
+import { AuditPage, AuditQuery } from './messages/audit.js';
 import { ContextRequest, Values } from './messages/context.js';
 import { EffectPage, EffectsChanged, EffectsRequest, RunPage } from './messages/effect.js';
 import { EVENTS } from './messages/events.js';
@@ -100,6 +101,8 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'admin.settle-answer': Outcome(Settlement),
   'admin.effects': EffectsRequest,
   'admin.effects-answer': Outcome(Type.Union([RunPage, EffectPage, EffectsChanged])),
+  'admin.audit': AuditQuery,
+  'admin.audit-answer': Outcome(AuditPage),
   'admin.forget': Forgetting,
   'admin.forget-answer': Outcome(Forgotten),
   'admin.profile': ProfileRequest,

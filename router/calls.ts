@@ -1,5 +1,6 @@
 import type { ServiceContext } from '../bus/service.js';
 import type { Outcome } from '../contracts/answer.js';
+import { outcomeRecorder } from './audit/audit.js';
 import { dispatcher } from './dispatch/dispatch.js';
 import { paced } from './dispatch/pacing.js';
 import type { Endpoints } from './endpoints.js';
@@ -26,8 +27,10 @@ export function openCalls(
 ) {
   const { teams, channel } = parts;
   const records = recorder(parts.emitJson, log, metrics);
+  const recordOutcome = outcomeRecorder(parts);
 
   function record(ended: EndedCall): void {
+    recordOutcome(ended);
     if (willBeSentAgain(ended.result)) return;
 
     records.record(ended);

@@ -5,6 +5,7 @@ import { NoRoom } from '../bus/storage/refusals.js';
 import {
   type AgentVerb,
   KEEPALIVE_VERB,
+  operatorOf,
   ROUTER_QUEUE,
   senderOf,
   subjects,
@@ -15,13 +16,17 @@ import type { Principal } from '../contracts/messages/user.js';
 import { ANONYMOUS, TOKEN } from '../contracts/names.js';
 import type { Logger } from '../platform/logger.js';
 import { isObject } from '../util/json.js';
+import type { ChangeRecorder } from './audit/changes.js';
 import type { Keepalives } from './lateness/keepalives.js';
 import { TooLate, writeDeadline } from './lateness/late-requests.js';
 import { readPrincipal } from './teams/principal.js';
 
 const MOST_OPEN_REQUESTS = 2000;
 
-type Endpoint = (body: unknown, sender: string) => Promise<Outcome> | Outcome | undefined;
+type Endpoint = (
+  body: unknown,
+  sender: string,
+) => Promise<Outcome | undefined> | Outcome | undefined;
 
 type AgentEndpoint = (body: unknown, principal: Principal) => ReturnType<Endpoint>;
 
@@ -40,8 +45,24 @@ const badSender = () =>
 
 const agentSubjects = (verb: AgentVerb) => [subjects.agent(verb), subjects.agent(verb, '*')];
 
+/** Turns the errors that are thrown before anything was written into failures. */
+async function orRefusal(work: () => ReturnType<Endpoint>): Promise<Outcome | undefined> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof NoRoom) return error.failure;
+    if (error instanceof TooLate) return stalled();
+    throw error;
+  }
+}
+
 /** Puts the router's functions on their subjects. */
-export function endpoints(bus: Bus, log: Logger, link: { outOfTouchMs: number }) {
+export function endpoints(
+  bus: Bus,
+  log: Logger,
+  link: { outOfTouchMs: number },
+  changes: ChangeRecorder,
+) {
   const subscriptions: Subscription[] = [];
   let nested: Subscription | undefined;
 
@@ -49,18 +70,16 @@ export function endpoints(bus: Bus, log: Logger, link: { outOfTouchMs: number })
     let open = 0;
 
     const handlerFor = (subject: string) => async (body: Outcome) => {
-      const sender = senderOf(subject);
+      const sender = subject.startsWith(subjects.admin(''))
+        ? operatorOf(subject)
+        : senderOf(subject);
       if (!body.ok) return body;
       if (!TOKEN.test(sender)) return badSender();
       if (open >= MOST_OPEN_REQUESTS) return failure('OVERLOADED', 'This router is too busy.');
 
       open++;
       try {
-        return await endpoint(body.data, sender);
-      } catch (error) {
-        if (error instanceof NoRoom) return error.failure;
-        if (error instanceof TooLate) return stalled();
-        throw error;
+        return await orRefusal(() => endpoint(body.data, sender));
       } finally {
         open--;
       }
@@ -69,10 +88,15 @@ export function endpoints(bus: Bus, log: Logger, link: { outOfTouchMs: number })
     return serve(bus, log, { subjects: on, queue, large, handlerFor });
   }
 
-  function unlessLate(endpoint: TimedEndpoint): Endpoint {
+  /** For operators and approvers. `record` lets nothing change before it is on the audit record. */
+  function onRecord(endpoint: TimedEndpoint, record: ChangeRecorder['ofApprover']): Endpoint {
     return (body, sender) => {
       const deadline = writeDeadline(link);
-      return performance.now() < deadline ? endpoint(body, deadline, sender) : stalled();
+      const isLate = () => performance.now() >= deadline;
+      const carryOut = () =>
+        orRefusal(() => (isLate() ? stalled() : endpoint(body, deadline, sender)));
+
+      return isLate() ? stalled() : record({ sender, body, deadline, carryOut });
     };
   }
 
@@ -86,14 +110,16 @@ export function endpoints(bus: Bus, log: Logger, link: { outOfTouchMs: number })
     },
 
     forApprovers(endpoint: TimedEndpoint) {
-      subscriptions.push(
-        answer([subjects.approval(), subjects.approval('*')], unlessLate(endpoint), ROUTER_QUEUE),
-      );
+      const on = [subjects.approval(), subjects.approval('*')];
+      subscriptions.push(answer(on, onRecord(endpoint, changes.ofApprover), ROUTER_QUEUE));
     },
 
     forOperators(ops: Record<string, TimedEndpoint>) {
       for (const [op, endpoint] of Object.entries(ops)) {
-        subscriptions.push(answer([subjects.admin(op)], unlessLate(endpoint), ROUTER_QUEUE));
+        const recorded = onRecord(endpoint, (order) => changes.ofOperator(op, order));
+        subscriptions.push(
+          answer([subjects.admin(op), subjects.admin(op, '*')], recorded, ROUTER_QUEUE),
+        );
       }
     },
 

@@ -1,10 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { AuditLog } from '../bus/audit/log.js';
 import { openEventLog } from '../bus/events/log.js';
 import { waitForJetStream } from '../bus/jetstream/prepare.js';
 import type { ServiceContext } from '../bus/service.js';
 import { watchClock } from '../util/clock.js';
 import { Approvals } from './approvals/approvals.js';
 import { Approvers } from './approvals/approvers.js';
+import { roomWarnings } from './audit/warnings.js';
 import { Breakers } from './breakers/breakers.js';
 import { Zones } from './context/zones.js';
 import { Balancer } from './dispatch/balancer.js';
@@ -65,11 +67,12 @@ export async function openParts(service: ServiceContext) {
   const access = new Access(catalogue, resolver);
   const teams = new Teams(settings);
 
+  const auditLog = new AuditLog(bus, log);
   const breakers = new Breakers(bus, log, emit);
   const rates = new Rates(bus);
   const slots = new Slots(bus, id);
   const jobs = new Jobs(bus, emit);
-  const keys = new Keys(bus, { fleet, channel, jobs, emit });
+  const keys = new Keys(bus, { fleet, channel, jobs, emit, auditLog });
   const approvals = new Approvals(bus, emit, jobs, new Approvers(settings, catalogue));
   const trials = new Trials(bus, log, { catalogue, resolver, emit });
   const zones = new Zones(bus, settings, emit);
@@ -78,6 +81,7 @@ export async function openParts(service: ServiceContext) {
 
   const mirrored = [catalogue, roster, breakers, losses];
   const stored = [
+    auditLog,
     rates,
     slots.store,
     keys.store,
@@ -107,7 +111,7 @@ export async function openParts(service: ServiceContext) {
   }
 
   async function close() {
-    await trials.close();
+    await Promise.all([trials.close(), auditLog.close()]);
     await Promise.all([storage.close(), events.close()]);
     for (const part of [clock, settings, ...mirrored]) part.close();
   }
@@ -117,6 +121,7 @@ export async function openParts(service: ServiceContext) {
     ...{ fleet, balancer, channel, catalogue, changes, roster, resolver, access, teams },
     ...{ breakers, rates, slots, keys, approvals, jobs, trials, cache: createCache() },
     ...{ zones, journals, runs, storage, abortCancelled },
+    ...{ auditLog, auditRoom: roomWarnings(bus, log, emit) },
     ...{ suspects, singleFile: new SingleFile() },
   };
 }

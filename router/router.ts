@@ -11,6 +11,8 @@ import {
 } from '../bus/service.js';
 import { SetupError } from '../contracts/errors.js';
 import { newId } from '../util/ids.js';
+import { changeRecorder } from './audit/changes.js';
+import { auditSearch } from './audit/search.js';
 import { openCalls } from './calls.js';
 import { checkEncryption } from './encryption.js';
 import { endpoints } from './endpoints.js';
@@ -93,7 +95,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
 
   const clock = new RouterClock();
   const refuseIfLate = lateCheck(clock, channel.permits);
-  const serving = endpoints(bus, log, channel.permits);
+  const serving = endpoints(bus, log, channel.permits, changeRecorder(parts));
   serving.heartbeats(liveness.hear);
   serving.announcements(announcements({ ...parts, home }));
   const localRunner = extras.runner && (await startLocalRunner(extras.runner, service, parts));
@@ -122,6 +124,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
     status: reporting(parts),
     runners: census(parts),
     profile: profiling(parts),
+    audit: auditSearch(bus),
     forget: selection.forget,
     settle: (body, deadline) => keys.settle(body, deadline),
     effects: watchEffects({ ...parts, invoke }, metrics),
@@ -134,7 +137,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
 
   return {
     isReady: localRunner?.isReady,
-    troubles: parts.storage.troubles,
+    troubles: () => [...parts.storage.troubles(), ...parts.auditRoom.troubles()],
     async stop() {
       await serving.drain(jobs.queue.close());
       await parts.runs.close();

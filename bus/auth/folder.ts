@@ -5,7 +5,7 @@ import { nkeys } from '@nats-io/transport-node';
 import { SetupError } from '../../contracts/errors.js';
 import { ROLES, type Role } from '../../contracts/names.js';
 import { ensureSecretKeyIn, SECRET_KEY_FILE } from '../secrets/secret-key.js';
-import { type Identity, rightsOf } from './rights.js';
+import { FIRST_OPERATOR, type Identity, rightsOf } from './rights.js';
 import { newConfig, withSafeSettings } from './server-config.js';
 
 /** The folder's only state is a public key for each identity, so seeds can be moved elsewhere. */
@@ -14,7 +14,7 @@ const PUBLIC_KEY = /^U[A-Z2-7]{55}$/;
 
 const FIRST: Identity[] = [
   { role: 'router', name: 'main' },
-  { role: 'operator', name: 'admin' },
+  { role: 'operator', name: FIRST_OPERATOR },
 ];
 
 const fileOf = (dir: string, { role, name }: Identity, kind: 'nk' | 'pub') =>

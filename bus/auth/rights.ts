@@ -1,6 +1,8 @@
 import type { Role } from '../../contracts/names.js';
 import { EVENT_STREAM } from '../events/stream.js';
-import { AGENT_VERBS, inboxes, subjects } from '../subjects.js';
+import { AGENT_VERBS, inboxes, READING_OPS, subjects } from '../subjects.js';
+
+export const FIRST_OPERATOR = 'admin';
 
 export interface Identity {
   role: Role;
@@ -56,9 +58,11 @@ const RIGHTS: Record<Role, (name: string, everyone: Identity[]) => Rights> = {
 
   approver: (name) => ({ publish: [subjects.approval(name)], subscribe: [] }),
 
-  operator: () => ({
+  operator: (name) => ({
     publish: [
-      subjects.admin('*'),
+      subjects.admin('*', name),
+      // Only one key can make a change without a name, so the audit record still tells whose it was.
+      ...(name === FIRST_OPERATOR ? ['*'] : READING_OPS).map((op) => subjects.admin(op)),
       '$SRV.>',
       ...readingEvents('$JS.API'),
       // The same, in any JetStream domain.
@@ -74,6 +78,7 @@ const RIGHTS: Record<Role, (name: string, everyone: Identity[]) => Rights> = {
       subjects.eventIndex,
       subjects.changed,
       subjects.jobQueue,
+      subjects.audit('>'),
       '$JS.>',
       '$KV.>',
       ...runnerRights(ANY_RUNNER.name).publish,

@@ -161,7 +161,7 @@ export const notConnected = (): Failure =>
 export const denied = (subject: string): Failure =>
   failure('FORBIDDEN', `These credentials have no right to ${subject}.`, {
     suggestion:
-      'Use the credentials of that role and name. On the command line, an agent adds --agent NAME, and an operator lists with --all. After an upgrade, "skillmesh auth init" renews the rights.',
+      'Use the credentials of that role and name. On the command line, an agent adds --agent NAME, and an operator adds --operator NAME or lists with --all. After an upgrade, "skillmesh auth init" renews the rights.',
   });
 
 export const isDenial = (error: unknown): boolean =>

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { apply } from './apply.js';
 import { approval } from './approval.js';
 import { ask } from './ask.js';
+import { audit } from './audit.js';
 import { auth } from './auth.js';
 import { call } from './call.js';
 import { webConsole } from './console.js';
@@ -69,6 +70,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   stats,
   debug,
   otlp,
+  audit,
   rollout,
   state,
   settle,

@@ -175,6 +175,8 @@ export const EVENTS = [
     changed: Type.Integer(),
     removed: Type.Integer(),
   }),
+  event('store.filling', { store: Type.String() }),
+  event('quota.filling', { store: Type.String(), agent: Type.String() }),
   event('store.full', { store: Type.String() }),
   event('quota.exceeded', { store: Type.String(), agent: Type.String() }),
   event('runner.joined', ofRunner),

@@ -1,5 +1,6 @@
 import { confirm } from '../approvals/confirm.js';
 import { keepSnapshot } from '../approvals/keep-snapshot.js';
+import { audit } from '../audit/audit.js';
 import { breaker } from '../breakers/breaker.js';
 import { noteCutShort } from '../breakers/cut-short.js';
 import { checkState } from '../checks/check-state.js';
@@ -43,6 +44,8 @@ export const FEATURES = [
   // Before the fallback, which must be no way round an approval.
   confirm,
   keepSnapshot,
+  // After keys and approvals, so that its `beforeSend` can refuse before they are spent.
+  audit,
   fallback,
   context,
   cache,
