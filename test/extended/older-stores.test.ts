@@ -51,7 +51,7 @@ test('a router starts where 0.1.0 used up max_streams and then waited', async ()
   expect(made).toHaveLength(20);
 
   await mesh.router();
-  expect(await mesh.manager.streams.names().next()).toHaveLength(18);
+  expect(await mesh.manager.streams.names().next()).toHaveLength(20);
 });
 
 test('a server that restarts with less room than the stores reserved loses nothing', async () => {
