@@ -2,7 +2,8 @@ import type { AuditEnd, AuditPage, AuditRecord } from '../../contracts/messages/
 import { jsonSize } from '../../util/json.js';
 import { parseJson } from '../../util/json-text.js';
 import type { Bus } from '../connection/connection.js';
-import { requestsOf, type StoredMessage } from '../jetstream/requests.js';
+import { requestsOf } from '../jetstream/requests.js';
+import { type AuditMessage, messagesFrom } from './scan.js';
 import { keptSince, seek } from './seek.js';
 import {
   AUDIT,
@@ -12,10 +13,8 @@ import {
   type StoredStart,
 } from './stream.js';
 
-const READS_AT_ONCE = 64;
-
 /** A page ends at whichever of these comes first. */
-const MOST_READ = 4096;
+const MOST_READ = 8192;
 const MOST_READ_BYTES = 16 * 2 ** 20;
 const MOST_PAGE_BYTES = 2 ** 20;
 
@@ -36,14 +35,24 @@ interface Row {
   end?: AuditEnd & { ended_at: string };
 }
 
-const timeOf = ({ time }: StoredMessage) => new Date(time).toISOString();
-
-function endIn(message: StoredMessage) {
-  const { id, ...end } = parseJson<StoredEnd>(message.body.toString());
-  return { id, end: { ended_at: timeOf(message), ...end } };
+/** Undefined for a message that no router wrote, so that it cannot stop a reader. */
+function valueIn<Value extends { id: string }>({ text }: AuditMessage): Value | undefined {
+  try {
+    const value = parseJson<Value>(text);
+    return typeof value.id === 'string' ? value : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
-/** Reads one page. It makes no consumer, so any router can give the next. */
+const outcomeIn = (start: StoredStart) => ('outcome' in start ? start.outcome : 'unknown');
+
+function endIn(message: AuditMessage) {
+  const value = valueIn<StoredEnd>(message);
+  return value && { ended_at: message.time.toISOString(), ...value };
+}
+
+/** Reads one page. Nothing is kept between pages, so any router can give the next. */
 class PageReader {
   readonly #rows = new Map<string, Row>();
   /** Where the search for each group's ends goes on. Null once they have all been read. */
@@ -56,8 +65,8 @@ class PageReader {
     private next: number,
   ) {}
 
-  async read(lastSeq: number): Promise<Omit<AuditPage, 'kept_since'>> {
-    const hasMore = await this.#scan(lastSeq);
+  async read(): Promise<Omit<AuditPage, 'kept_since'>> {
+    const hasMore = await this.#scan();
     const records: AuditRecord[] = [];
     let room = this.#room;
 
@@ -76,46 +85,40 @@ class PageReader {
     return Math.min(this.bus.maxPayload / 2, MOST_PAGE_BYTES);
   }
 
-  #get(which: { seq: number; next_by_subj?: string } | { last_by_subj: string }) {
-    return requestsOf(this.bus).getMessage(AUDIT, which);
+  async #get(which: { seq: number; next_by_subj: string } | { last_by_subj: string }) {
+    const found = await requestsOf(this.bus).getMessage(AUDIT, which);
+    return found && { ...found, time: new Date(found.time), text: found.body.toString() };
   }
 
   /** Gathers the wanted starts, and the ends that lie among them. False if the period has no more. */
-  async #scan(lastSeq: number): Promise<boolean> {
+  async #scan(): Promise<boolean> {
     const { since, until, wantsStart } = this.selection;
     const stopAt = this.next + MOST_READ;
     let [readBytes, rowBytes] = [0, 0];
 
-    while (this.next <= lastSeq) {
-      if (this.next >= stopAt || readBytes > MOST_READ_BYTES || rowBytes > this.#room / 2)
-        return true;
+    for await (const message of messagesFrom(this.bus, this.next)) {
+      const { seq, subject, time, text } = message;
+      if (time.getTime() >= until) return false;
 
-      const length = Math.min(READS_AT_ONCE, lastSeq - this.next + 1);
-      const reading = Array.from({ length }, (_, at) => this.#get({ seq: this.next + at }));
+      this.next = seq;
+      if (seq >= stopAt || readBytes > MOST_READ_BYTES || rowBytes > this.#room / 2) return true;
 
-      for (const message of await Promise.all(reading)) {
-        if (message && Date.parse(message.time) >= until) return false;
+      this.next++;
+      readBytes += text.length;
+      if (subject.startsWith(auditSubjects.end(''))) this.#noteEnd(message);
 
-        this.next++;
-        readBytes += message?.body.length ?? 0;
-        if (message?.subject !== auditSubjects.start) {
-          if (message?.subject.startsWith(auditSubjects.end(''))) this.#noteEnd(message);
-          continue;
-        }
+      const start = subject === auditSubjects.start && valueIn<StoredStart>(message);
+      if (!start || time.getTime() < since || !wantsStart(start)) continue;
 
-        const start = parseJson<StoredStart>(message.body.toString());
-        if (Date.parse(message.time) < since || !wantsStart(start)) continue;
-
-        this.#rows.set(start.id, { seq: message.seq, time: timeOf(message), start });
-        rowBytes += message.body.length;
-      }
+      this.#rows.set(start.id, { seq, time: time.toISOString(), start });
+      rowBytes += text.length;
     }
     return false;
   }
 
-  #noteEnd(message: StoredMessage): void {
-    const { id, end } = endIn(message);
-    const row = this.#rows.get(id);
+  #noteEnd(message: AuditMessage): void {
+    const end = endIn(message);
+    const row = end && this.#rows.get(end.id);
     if (row) row.end ??= end;
   }
 
@@ -134,7 +137,7 @@ class PageReader {
     if (!start.key_id || end?.outcome === 'ok' || end?.effect === 'none') return undefined;
 
     const message = await this.#get({ last_by_subj: auditSubjects.late(start.id) });
-    const late = message && endIn(message).end;
+    const late = message && endIn(message);
     return late?.resolved === 'settled' || end?.outcome !== 'failed' ? late : undefined;
   }
 
@@ -143,16 +146,15 @@ class PageReader {
     if (group) await this.#findEnd(row, group);
 
     const end = group ? ((await this.#lateEnd(row)) ?? row.end) : undefined;
-    return { time: row.time, outcome: 'unknown', ...start, ...end };
+    return { time: row.time, ...start, ...(end ?? { outcome: outcomeIn(row.start) }) };
   }
 }
 
 /** Throws if the store is away. */
 export async function readAudit(bus: Bus, selection: Selection): Promise<AuditPage> {
   const info = await ensureAuditStream(bus);
-  const { first_seq, last_seq } = info.state;
   const from = selection.cursor ?? (await seek(bus, info, selection.since));
 
-  const page = await new PageReader(bus, selection, Math.max(from, first_seq, 1)).read(last_seq);
+  const page = await new PageReader(bus, selection, from).read();
   return { ...page, kept_since: keptSince(info) };
 }

@@ -8,7 +8,9 @@ import { type PeriodFlags, periodOf, withPeriodFlags } from '../flags/period.js'
 import { token } from '../flags/values.js';
 import { fail, type JsonFlag, note } from '../output/output.js';
 
-type Filters = Omit<AuditQuery, 'since' | 'until' | 'cursor'>;
+const FILTERS = ['kind', 'skill', 'user', 'agent', 'approver', 'operator', 'outcome'] as const;
+
+type Filters = Pick<AuditQuery, (typeof FILTERS)[number]>;
 
 interface Flags extends ConnectionFlags, PeriodFlags, Filters, JsonFlag {
   csv?: boolean;
@@ -44,6 +46,12 @@ export function audit(program: Command): void {
     .action(run);
 }
 
+/** A variable such as SKILLMESH_OPERATOR says who is asking, and must not hide other people's records. */
+function filtersOf(flags: Flags, command: Command): Filters {
+  const given = FILTERS.filter((it) => command.getOptionValueSource(it) === 'cli');
+  return Object.fromEntries(given.map((it) => [it, flags[it]]));
+}
+
 async function write(text: string): Promise<void> {
   if (text && !process.stdout.write(text)) await once(process.stdout, 'drain');
 }
@@ -53,9 +61,8 @@ async function run(flags: Flags, command: Command): Promise<void> {
   const { asJsonLines, asTable, summaryText } = await import('../reports/audit-text.js');
 
   const period = periodOf(flags, command);
-  const { kind, skill, user, agent, approver, operator, outcome } = flags;
   const query = {
-    ...{ kind, skill, user, agent, approver, operator, outcome },
+    ...filtersOf(flags, command),
     since: period.since.toISOString(),
     // "Now" is for the server's clock to say, or the newest records could be missed.
     until: flags.until?.toISOString(),

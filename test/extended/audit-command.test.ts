@@ -29,7 +29,7 @@ async function shop(...skills: Json[]) {
   await mesh.router();
   await mesh.runner({ skills });
 
-  const env = { NATS_URL: mesh.server, TZ: 'Asia/Tokyo' };
+  const env = { NATS_URL: mesh.server, TZ: 'Asia/Tokyo', SKILLMESH_OPERATOR: 'not_a_filter' };
   return {
     ...mesh,
     cli: (...args: string[]) => runCli(['audit', ...args], { env }),
