@@ -71,6 +71,11 @@ test('the docs list every store, and stores of this format are kept', async () =
     approvals[tag] = approval_id;
   }
 
+  // An audit record.
+  const { approval_id } = (await call('refund', { tag: 'audited' })).error.details;
+  await must(ask('approval.kim', { op: 'approve', approval_id }));
+  await must(call('refund', { tag: 'audited' }));
+
   const done = await must(call('fulfil', { tag: 'now' }, zones));
   const waiting = await must(call('fulfil', { tag: 'later', refund: true }));
   const job = ({ job_id }: Json) => must(ask('job.support', { op: 'get', job_id }));

@@ -4,7 +4,7 @@ import { inRepository } from '../support/repository.js';
 import { startSecuredNats } from '../support/secured.js';
 
 const nats = await startSecuredNats(
-  ['agent', 'runner', 'approver'].flatMap((it) => [`${it}.own`, `${it}.other`]),
+  ['agent', 'runner', 'approver', 'operator'].flatMap((it) => [`${it}.own`, `${it}.other`]),
 );
 afterAll(() => nats.close());
 
@@ -12,11 +12,11 @@ const IDENTITIES = {
   agent: 'agent.own',
   runner: 'runner.own',
   approver: 'approver.own',
-  operator: 'operator.admin',
+  operator: 'operator.own',
   router: 'router.main',
 };
 
-/** What each row of the table comes down to. NAME is an agent, an owner or an approver. */
+/** What each row of the table comes down to. NAME is an agent, an owner, an approver or an operator. */
 const ACTIONS: Record<string, string[]> = {
   'Call, list and describe as an agent': [
     'pub skill.invoke.NAME',
@@ -35,7 +35,14 @@ const ACTIONS: Record<string, string[]> = {
   "Read a runner's answers": ['sub _INBOX:runner.NAME.>'],
   'Send calls to a runner': ['pub skill.run.NAME.r1'],
   'See and decide approvals': ['pub skill.approval.NAME'],
-  'Use `skill.admin`': ['pub skill.admin.apply', 'pub skill.admin.NAME'],
+  'Make changes as an operator': ['pub skill.admin.apply.NAME', 'pub skill.admin.state.NAME'],
+  'Read by `skill.admin`': ['pub skill.admin.list', 'pub skill.admin.status'],
+  'Read the audit record': ['pub skill.admin.audit'],
+  'Write the audit record': [
+    'pub skill.audit.start',
+    'pub $JS.API.STREAM.PURGE.skillmesh_audit',
+    'pub $JS.API.STREAM.MSG.DELETE.skillmesh_audit',
+  ],
   'Ask `$SRV` for runners': ['pub $SRV.PING'],
   'Read events': [
     'sub skill.events.>',
@@ -119,6 +126,7 @@ test.each(['agent', 'runner', 'approver', 'operator'])(
       'sub skill.run.*.*',
       'sub skill.result.own.>',
       'pub skill.invoke',
+      'pub skill.admin.apply',
       'pub _INBOX_other.a',
     ];
 
