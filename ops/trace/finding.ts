@@ -1,4 +1,4 @@
-/** `mesh` is for what kept a call from its skill: a limit, a right, a person, or no runner. */
+/** `mesh` is for what kept a call from its skill: a limit, a right, a policy, a person, or no runner. */
 export type Fault = 'shortlist' | 'choice' | 'arguments' | 'skill' | 'upstream' | 'mesh';
 
 export interface Finding {

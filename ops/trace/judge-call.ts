@@ -34,7 +34,7 @@ function badArguments(call: EventOf<'call.failed'>): string {
 function causeOf(span: CallSpan): CallSpan | undefined {
   // Once a step has failed, those beside it are cancelled and those before it are undone.
   const inner = callsIn(span).filter(
-    ({ event }) => !event.fallback && !event.step?.endsWith('.undo'),
+    ({ event }) => !event.fallback && !event.hook_of && !event.step?.endsWith('.undo'),
   );
   const failed = inner.filter(({ event }) => (codeOf(event) ?? 'CANCELLED') !== 'CANCELLED');
 
@@ -47,12 +47,23 @@ function causeOf(span: CallSpan): CallSpan | undefined {
   return wentOn ? undefined : last;
 }
 
+function refusalByPolicy(span: CallSpan): string {
+  const { skill, refused_by: policy, attempts } = span.event;
+  const hook = callsIn(span).findLast(({ event }) => event.hook_of === policy)?.event;
+  const code = hook && codeOf(hook);
+
+  const what = attempts > 0 ? `withheld the result of ${skill}, which had run` : `refused ${skill}`;
+  return `The policy ${policy} ${what}${code ? `, since ${hook.skill} gave ${code}` : ''}.`;
+}
+
 function whyItFailed(span: CallSpan, parent?: CallEvent): Finding | undefined {
   const call = span.event;
   if (call.type !== 'call.failed') return undefined;
 
   const { skill = 'The call', error_code: code } = call;
   if (code === 'EXECUTION_TIMEOUT') return whereTimeWent(span, `${skill} timed out.`);
+
+  if (call.refused_by) return blame('mesh', call, refusalByPolicy(span));
 
   const cause = causeOf(span);
   if (cause) return whyItFailed(cause, call);
@@ -105,7 +116,7 @@ function whyItFailed(span: CallSpan, parent?: CallEvent): Finding | undefined {
 /** For a call that succeeded only because another skill stood in for it. */
 function whyItFellBack(span: CallSpan): Finding | undefined {
   const { event: call } = span;
-  const inner = callsIn(span);
+  const inner = callsIn(span).filter(({ event }) => !event.hook_of);
   const standIn = inner.find(({ event }) => event.fallback);
   if (!standIn || call.type === 'call.failed') return undefined;
 

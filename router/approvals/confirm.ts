@@ -1,3 +1,4 @@
+import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { isObject } from '../../util/json.js';
 import { JsonValue } from '../../util/json-value.js';
 import { takeSnapshot } from '../context/reading.js';
@@ -7,6 +8,9 @@ import { isResumed, isUnfinished } from '../keys/durable-run.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import type { Feature, Handler, Phases } from '../pipeline/feature.js';
 import { notStarted, type Result } from '../pipeline/result.js';
+import { REPLACED_INPUT } from '../policies/hook-call.js';
+import { askingPolicies } from '../policies/matches.js';
+import { noteActed } from '../policies/refusal.js';
 import { GRANT, Grant } from './grant.js';
 import { letsThrough, lookup, spenderOf } from './lookup.js';
 import { needsApproval } from './need.js';
@@ -30,6 +34,11 @@ function asApproved(call: Call, { snapshot }: Subject, { input, context }: Appro
   const sent = new JsonValue(inOrderOf(call.sent.value, input));
   return withSnapshot(callWith(call, { sent, input }), { ...snapshot, ...context });
 }
+
+/** An input that needed approval still does after a policy's hook has changed it. */
+const asksItself = (manifest: Manifest, call: Call) =>
+  manifest.confirm &&
+  [call.input, ...REPLACED_INPUT.allOf(call)].some((input) => needsApproval(manifest, input, call));
 
 /**
  * Lets a call run only once a person has approved it. An approval is found by what it approves: agent, user,
@@ -89,14 +98,17 @@ export const confirm = {
     return {
       appliesTo(call) {
         if (call.op || isResumed(call)) return false;
-        if (needsApproval(manifest, call.input)) return true;
+        if (askingPolicies(call).length > 0 || asksItself(manifest, call)) return true;
 
         // The serving version's `confirm` holds for all, so asking for another gets round nothing.
         const serving = catalogue.current(manifest.name)?.manifest;
-        return serving && serving !== manifest && needsApproval(serving, call.input);
+        return serving && serving !== manifest && asksItself(serving, call);
       },
 
-      wrap: runIfApproved,
+      wrap(call, next) {
+        for (const { name } of askingPolicies(call)) noteActed(call, name);
+        return runIfApproved(call, next);
+      },
 
       // The dry run that describes a fallback to its own approver must not spend this approval.
       beforeSend: (call, { request }) =>

@@ -1,32 +1,20 @@
-import { condition, expression } from '../../contracts/cel/expression.js';
-import { guardView, withServiceDefaults } from '../../contracts/input/guard-view.js';
+import { type CallCondition, callCondition } from '../../contracts/input/condition.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
+import { type Call, callerScope } from '../pipeline/call.js';
+import type { PolicyLookup } from '../policies/policies.js';
 
-type Test = (input: unknown) => boolean;
+const conditions = new WeakMap<Manifest, CallCondition>();
 
-const tests = new WeakMap<Manifest, Test>();
-
-/** A condition that cannot be decided asks a person. */
-function testOf(text: string, manifest: Manifest): Test {
-  const holds = condition(text);
-  const { reads, sought } = expression(text);
-  const fields = [...reads, ...sought].map((path) => path.slice(1));
-
-  return (input) => {
-    const filled = withServiceDefaults(manifest, input);
-    const { completed, doubts } = guardView(manifest, input, fields);
-    if (doubts.length > 0 || holds({ input: filled }) !== false) return true;
-
-    // `has` may answer differently before the defaults, or with an object from a factory.
-    return [input, completed].some((other) => other !== filled && holds({ input: other }));
-  };
-}
-
-export function needsApproval(manifest: Manifest, input: unknown): boolean {
+/** Whether the manifest's own `confirm` asks about this input. A condition that cannot be decided does. */
+export function needsApproval(manifest: Manifest, input: unknown, call: Call): boolean {
   const { confirm = false } = manifest;
   if (typeof confirm === 'boolean') return confirm;
 
-  const test = tests.get(manifest) ?? testOf(confirm, manifest);
-  tests.set(manifest, test);
-  return test(input);
+  const holds = conditions.get(manifest) ?? callCondition(confirm);
+  conditions.set(manifest, holds);
+  return holds(manifest, input, callerScope(call)) !== false;
 }
+
+/** Whether any call of this version may need approval, by its manifest or by a policy. */
+export const mayNeedApproval = ({ name, confirm }: Manifest, policies: PolicyLookup): boolean =>
+  Boolean(confirm) || policies.covering(name).some((it) => it.confirm);

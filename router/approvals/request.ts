@@ -1,6 +1,7 @@
 import { tooLarge } from '../../bus/messaging/messages.js';
 import type { Failure } from '../../contracts/answer.js';
 import { cancelled, failure } from '../../contracts/errors.js';
+import { DEFAULT_CONFIRM_TTL_MS } from '../../contracts/limits.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { approvalTime } from '../../contracts/manifest/safeguards.js';
 import type { Emit } from '../../contracts/messages/events.js';
@@ -11,6 +12,7 @@ import { jsonSize } from '../../util/json.js';
 import type { MessageLimit } from '../pipeline/answer.js';
 import type { Call } from '../pipeline/call.js';
 import type { Handler } from '../pipeline/feature.js';
+import { askingPolicies } from '../policies/matches.js';
 import type { Catalogue } from '../registry/catalogue.js';
 import type { Approvals } from './approvals.js';
 import { type ApprovalRecord, stateOf } from './records.js';
@@ -58,10 +60,15 @@ export function requester(manifest: Manifest, needs: RequestNeeds) {
   } = needs;
   const { name: skill, version } = manifest;
 
-  /** Naming an earlier release does not make an approval last longer. */
-  function timeToLive(): number {
+  /** Naming an earlier release does not make an approval last longer. Nor can a manifest lengthen a policy's. */
+  function timeToLive(call: Call): number {
+    const longest = askingPolicies(call).length > 0 ? DEFAULT_CONFIRM_TTL_MS : Infinity;
     const serving = catalogue.current(skill)?.manifest;
-    return Math.min(approvalTime(manifest), serving?.confirm ? approvalTime(serving) : Infinity);
+    return Math.min(
+      longest,
+      approvalTime(manifest),
+      serving?.confirm ? approvalTime(serving) : Infinity,
+    );
   }
 
   /** Tells a caller that names an approval of this skill why it is being asked again. */
@@ -109,7 +116,7 @@ export function requester(manifest: Manifest, needs: RequestNeeds) {
       binding,
       summary: summary.data,
       agent_summary: summaryForAgent(manifest, call.input),
-      expires_at: new Date(steadyNow() + timeToLive()).toISOString(),
+      expires_at: new Date(steadyNow() + timeToLive(call)).toISOString(),
       job_id: job?.id,
       after_cancel: job?.isCancelled || undefined,
     };

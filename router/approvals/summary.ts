@@ -10,6 +10,7 @@ import { isEmpty, userKeysOf } from '../context/reads.js';
 import { type SnapshotState, withSnapshot } from '../context/snapshot.js';
 import { asDryRun, type Call, callWith, History } from '../pipeline/call.js';
 import type { Handler } from '../pipeline/feature.js';
+import { masked } from '../policies/masks.js';
 
 const MOST_CHARACTERS = 2000;
 
@@ -33,7 +34,7 @@ export async function summarise(
     return isVerdict ? dryRun : { ok: true, data: `No dry run could be made (${code}).` };
   }
 
-  const account = (isObject(dryRun.data) && dryRun.data.summary) || dryRun.data;
+  const account = masked(call, (isObject(dryRun.data) && dryRun.data.summary) || dryRun.data);
   const text = typeof account === 'string' ? account : toJson(account);
   return { ok: true, data: clip(text, MOST_CHARACTERS) };
 }
