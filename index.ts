@@ -23,6 +23,7 @@ export type { MeshEvent } from './contracts/messages/events.js';
 export type { Lesson, Shortlist } from './contracts/messages/find.js';
 export type { Job } from './contracts/messages/job.js';
 export type { User } from './contracts/messages/user.js';
+export type { HookInput, HookVerdict } from './contracts/policies/hook.js';
 export {
   defineSkill,
   type FieldProblem,

@@ -1,5 +1,6 @@
 import { type Static, type TSchema, Type } from '@sinclair/typebox';
 import { Code, Milliseconds, RequestId } from './fields.js';
+import { ApplyingPolicy } from './policies/policy.js';
 
 export const MeshError = Type.Object({
   code: Code,
@@ -32,6 +33,9 @@ export const CallFacts = Type.Object({
   skill: Type.Optional(Type.String()),
   version: Type.Optional(Type.String()),
   runner_id: Type.Optional(Type.String()),
+  policies: Type.Optional(
+    Type.Array(ApplyingPolicy, { description: 'In a dry run: those that apply.' }),
+  ),
 });
 export type CallFacts = Static<typeof CallFacts>;
 

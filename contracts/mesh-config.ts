@@ -1,16 +1,13 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { SIZE } from '../util/bytes.js';
+import { isObject } from '../util/json.js';
 import type { Outcome } from './answer.js';
 import { failure } from './errors.js';
-import { Closed, Label, Token } from './fields.js';
+import { Closed, Label, SkillPattern, Token } from './fields.js';
 import { Routing, routingFault } from './manifest/routing.js';
+import { policiesFault } from './policies/faults.js';
+import { PolicyList } from './policies/policy.js';
 import { reader } from './schema/reader.js';
-
-const SkillPattern = Type.String({
-  pattern: '^([A-Za-z][\\w.-]*\\*?|\\*)$',
-  maxLength: 128,
-  'x-expected': 'the name of a skill, or the start of one followed by *',
-});
 
 const Scope = Closed({
   skills: Type.Optional(Type.Array(SkillPattern, { maxItems: 10_000 })),
@@ -77,6 +74,7 @@ export const MeshConfig = Closed({
   agents: Type.Optional(Agents),
   groups: Type.Optional(Groups),
   approvers: Type.Optional(Approvers),
+  policies: Type.Optional(PolicyList),
   context: Type.Optional(Type.Partial(Closed({ session_idle: Time, task_idle: Time }))),
   routing: Type.Optional(Routing),
   events: Type.Optional(Type.Partial(Closed({ keep: Time, max_size: Size }))),
@@ -87,6 +85,10 @@ export type MeshConfig = Static<typeof MeshConfig>;
 const readShape = reader(MeshConfig, 'the configuration');
 
 export function readMeshConfig(value: unknown): Outcome<MeshConfig> {
+  // First, since these faults name their policy.
+  const inPolicies = isObject(value) && policiesFault(value.policies);
+  if (inPolicies) return failure('REQUEST_INVALID', inPolicies);
+
   const config = readShape(value);
   const fault = config.ok && routingFault(config.data.routing ?? {});
   return fault ? failure('REQUEST_INVALID', fault) : config;
@@ -99,5 +101,9 @@ export const Applied = Type.Object({
   changed: Names,
   removed: Names,
   settings: Type.Array(Type.String(), { description: 'The other sections that changed.' }),
+  policies: Type.Optional(Type.Object({ added: Names, changed: Names, removed: Names })),
+  warnings: Type.Optional(
+    Type.Array(Type.String(), { description: 'Likely mistakes in policies.' }),
+  ),
 });
 export type Applied = Static<typeof Applied>;

@@ -50,6 +50,7 @@ import {
   RunRequest,
   RunResult,
 } from './messages/runner.js';
+import { HookInput, HookVerdict } from './policies/hook.js';
 
 /** The build writes each of these as `skillmesh/schemas/<name>.json`. */
 export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
@@ -106,6 +107,8 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'admin.profile-answer': Outcome(Profile),
   'admin.apply': MeshConfig,
   'admin.apply-answer': Outcome(Applied),
+  'hook-input': HookInput,
+  'hook-verdict': HookVerdict,
   nested: Type.Object({ ...Invocation.properties, parent: RunRequest.properties.id }),
   'nested-answer': Answer,
   announce: Announcement,

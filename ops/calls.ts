@@ -6,7 +6,7 @@ import { type CallEvent, isCallEvent, type MeshEvent } from '../contracts/messag
 export const SLOW_MS = 2000;
 
 const BAD_REQUEST = /^(INPUT_.*|REQUEST_INVALID|CONTEXT_MISSING|IDEMPOTENCY_CONFLICT)$/;
-const NOT_ALLOWED = /^(APPROVAL_.*|CONFIRMATION_REQUIRED|CANCELLED|SKILL_NOT_FOUND)$/;
+const NOT_ALLOWED = /^(APPROVAL_.*|CONFIRMATION_REQUIRED|CANCELLED|SKILL_NOT_FOUND|POLICY_DENIED)$/;
 const TURNED_AWAY = ['CIRCUIT_OPEN', 'RATE_LIMITED', 'SKILL_DISABLED'];
 
 export const codeOf = (call: CallEvent): string | undefined =>
@@ -18,7 +18,7 @@ export function hasBadArguments(call: CallEvent): boolean {
 }
 
 /**
- * Whether a call failed because of its caller or a person's decision, and not because of the skill.
+ * Whether a call failed because of its caller, a policy or a person's decision, and not because of the skill.
  */
 export function wasRefused(call: CallEvent): boolean {
   const code = codeOf(call);

@@ -16,6 +16,7 @@ import { Keys } from './keys/keys.js';
 import { createCache } from './limits/cache.js';
 import { Rates } from './limits/rates.js';
 import { Slots } from './limits/slots.js';
+import { Policies } from './policies/policies.js';
 import { Catalogue } from './registry/catalogue.js';
 import { Changes } from './registry/changes.js';
 import { noticeLosses } from './registry/losses.js';
@@ -64,6 +65,7 @@ export async function openParts(service: ServiceContext) {
   const resolver = new Resolver(catalogue, fleet);
   const access = new Access(catalogue, resolver);
   const teams = new Teams(settings);
+  const policies = new Policies(settings, catalogue);
 
   const breakers = new Breakers(bus, log, emit);
   const rates = new Rates(bus);
@@ -117,7 +119,7 @@ export async function openParts(service: ServiceContext) {
     ...{ fleet, balancer, channel, catalogue, changes, roster, resolver, access, teams },
     ...{ breakers, rates, slots, keys, approvals, jobs, trials, cache: createCache() },
     ...{ zones, journals, runs, storage, abortCancelled },
-    ...{ suspects, singleFile: new SingleFile() },
+    ...{ policies, suspects, singleFile: new SingleFile() },
   };
 }
 

@@ -24,6 +24,7 @@ import { lateCheck } from './lateness/late-requests.js';
 import { RouterClock } from './lateness/router-clock.js';
 import { openParts } from './parts.js';
 import { inShadow } from './pipeline/call.js';
+import { applyReviewed } from './policies/review.js';
 import { healthMetrics } from './records/health-metrics.js';
 import { announcements } from './registry/announcements.js';
 import { listing } from './registry/listing.js';
@@ -89,7 +90,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
     parts.catchUp().then(() => warm.until(found, deadline));
   const calls = openCalls(service, { ...parts, lookAgain }, selection);
   const { invoke } = calls;
-  const { list, describe } = listing(parts);
+  const { list, describe, describeToAgent } = listing(parts);
 
   const clock = new RouterClock();
   const refuseIfLate = lateCheck(clock, channel.permits);
@@ -106,7 +107,10 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
   serving.forAgents('find', (body, who) => teams.lockout ?? selection.find(body, who));
   serving.forAgents('feedback', selection.feedback);
   serving.forAgents('list', (body, who) => teams.lockout ?? list(body, teams.of(who)));
-  serving.forAgents('describe', (body, who) => teams.lockout ?? describe(body, teams.of(who)));
+  serving.forAgents(
+    'describe',
+    (body, who) => teams.lockout ?? describeToAgent(body, teams.of(who)),
+  );
   serving.forAgents('context', (body, who) => parts.zones.forAgent(body, who, refuseIfLate));
   serving.forAgents('job', (body, who) => jobs.forAgent(body, who));
   serving.forAgents('decision', (body, who) => approvals.forAgent(body, who));
@@ -116,7 +120,9 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
   serving.forOperators({
     ...operations(parts),
     apply: (body, deadline) =>
-      parts.storage.apply(body, () => parts.settings.apply(body, deadline)),
+      applyReviewed(body, parts, () =>
+        parts.storage.apply(body, () => parts.settings.apply(body, deadline)),
+      ),
     ...starting(parts),
     rollback: rollingBack(parts),
     status: reporting(parts),

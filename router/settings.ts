@@ -30,18 +30,31 @@ function droppedLimit(before: MeshConfig, after: MeshConfig): string | undefined
   return section && `${section}: missing. To ${WITHOUT[section]}, write "${section}: {}".`;
 }
 
-function differences(before: MeshConfig | undefined, after: MeshConfig): Applied {
-  const [old, now] = [
-    new Map(Object.entries(before?.agents ?? {})),
-    new Map(Object.entries(after.agents ?? {})),
-  ];
+function changesByName(before: Record<string, unknown> = {}, after: Record<string, unknown> = {}) {
+  const [old, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
   const differs = (name: string) => canonicalJson(old.get(name)) !== canonicalJson(now.get(name));
 
   return {
     added: [...now.keys()].filter((name) => !old.has(name)),
     changed: [...now.keys()].filter((name) => old.has(name) && differs(name)),
     removed: [...old.keys()].filter((name) => !now.has(name)),
-    settings: SECTIONS.filter((it) => canonicalJson(before?.[it]) !== canonicalJson(after[it])),
+  };
+}
+
+const policiesByName = ({ policies = [] }: MeshConfig = {}) =>
+  Object.fromEntries(policies.map((it) => [it.name, it]));
+
+function differences(before: MeshConfig | undefined, after: MeshConfig): Applied {
+  const settings = SECTIONS.filter(
+    (it) => canonicalJson(before?.[it]) !== canonicalJson(after[it]),
+  );
+
+  return {
+    ...changesByName(before?.agents, after.agents),
+    settings,
+    policies: settings.includes('policies')
+      ? changesByName(policiesByName(before), policiesByName(after))
+      : undefined,
   };
 }
 

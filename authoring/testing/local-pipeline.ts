@@ -17,6 +17,7 @@ import { FEATURES } from '../../router/pipeline/features.js';
 import { createPipeline } from '../../router/pipeline/pipeline.js';
 import { readCall } from '../../router/pipeline/read-call.js';
 import { notStarted, started } from '../../router/pipeline/result.js';
+import { NO_POLICIES } from '../../router/policies/policies.js';
 import { toSkill } from '../../router/registry/skill.js';
 import { readPrincipal } from '../../router/teams/principal.js';
 import { UNLIMITED } from '../../router/teams/rights.js';
@@ -91,6 +92,7 @@ export function localPipeline(
     resolver: { findLive: () => skill, record: () => undefined, held: () => undefined },
     access: { refusal: () => undefined, resolve: () => ({ ok: true, data: skill }) },
     teams: { ofOwner: () => UNLIMITED },
+    policies: NO_POLICIES,
     stalls: { mayBeStale: () => false },
     lookAgain: async () => {},
     dispatch: dispatcher(new Balancer(fleetOfOne(manifest)), { send }),

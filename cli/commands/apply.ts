@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Applied } from '../../contracts/mesh-config.js';
 import { administer, type ConnectionFlags, withServerFlags } from '../flags/connection.js';
-import { fail, type JsonFlag, note, report } from '../output/output.js';
+import { fail, type JsonFlag, note, oneLine, report } from '../output/output.js';
 
 interface Flags extends ConnectionFlags, JsonFlag {
   teams: boolean;
@@ -19,11 +19,14 @@ export function apply(program: Command): void {
     .action(run);
 }
 
-function asText(applied: Applied): string {
-  const lines = Object.entries(applied).filter(([, names]) => names.length > 0);
-  return (
-    lines.map(([what, names]) => `${what}: ${names.join(', ')}`).join('\n') || 'Nothing changed.'
-  );
+function asText({ policies, warnings: _, ...others }: Applied): string {
+  const linesOf = (changes: Record<string, string[]>, prefix = '') =>
+    Object.entries(changes)
+      .filter(([, names]) => names.length > 0)
+      .map(([what, names]) => `${prefix}${what}: ${names.join(', ')}`);
+
+  const lines = [...linesOf(others), ...linesOf(policies ?? {}, 'policies ')];
+  return lines.join('\n') || 'Nothing changed.';
 }
 
 async function run(file: string | undefined, flags: Flags, command: Command): Promise<void> {
@@ -38,6 +41,9 @@ async function run(file: string | undefined, flags: Flags, command: Command): Pr
 
   const applied = await administer<Applied>(flags, 'apply', config.data);
   report(applied, flags, asText);
+
+  const warnings = applied.ok && !flags.json ? applied.data.warnings : undefined;
+  for (const warning of warnings ?? []) note(`warning: ${oneLine(warning)}`);
 
   const isOpen = applied.ok && Object.keys(config.data.agents ?? {}).length === 0;
   if (isOpen) note('No agent is listed, so every agent may use every skill.');

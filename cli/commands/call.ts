@@ -58,6 +58,9 @@ async function run(name: string, json: string, flags: Flags, command: Command): 
     note(`warning: ${oneLine(`${code}: ${message}`)}`);
   }
 
+  for (const { name, actions } of flags.json ? [] : (answer.policies ?? []))
+    note(`policy ${name} applies: ${actions.join(', ')}`);
+
   if (!answer.ok) fail(answer, flags);
   else if (flags.json) printJson(answer);
   else print(toJson(answer.data ?? null, 2));

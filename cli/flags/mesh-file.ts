@@ -5,10 +5,17 @@ import { type MeshConfig, readMeshConfig } from '../../contracts/mesh-config.js'
 import { causeOf, readTextFile } from '../../runners/folders/text-file.js';
 import { parseYaml } from '../../runners/folders/yaml-text.js';
 
-const numbers = (key: unknown, value: unknown) =>
-  key === 'threshold' && typeof value === 'string' && /^-?\d*\.?\d+$/.test(value)
-    ? Number(value)
-    : value;
+/** The few values that are not text. */
+function typed(key: unknown, value: unknown): unknown {
+  if (typeof value !== 'string') return value;
+  if (key === 'threshold' && /^-?\d*\.?\d+$/.test(value)) return Number(value);
+  if (key !== 'confirm' && key !== 'deny') return value;
+
+  return /^(true|yes|on)$/i.test(value) || (/^(false|no|off)$/i.test(value) ? false : value);
+}
+
+/** YAML reads a leading `!` as a tag and drops it, which would turn a condition into its opposite. */
+const UNQUOTED_NEGATION = /^[^#\n]*\bwhen["']?:\s+!/m;
 
 /** A failure names the file, the field and the cause. */
 export async function readMeshFile(file: string): Promise<Outcome<MeshConfig>> {
@@ -19,8 +26,12 @@ export async function readMeshFile(file: string): Promise<Outcome<MeshConfig>> {
 
   try {
     // Nearly every value is a name, so a team called 007 or true keeps its spelling.
-    const options = { schema: 'failsafe', maxAliasCount: 100_000, reviver: numbers };
-    const config = readMeshConfig(parseYaml(await readTextFile(file, MAX_MESSAGE_BYTES), options));
+    const options = { schema: 'failsafe', maxAliasCount: 100_000, reviver: typed };
+    const text = await readTextFile(file, MAX_MESSAGE_BYTES);
+    if (UNQUOTED_NEGATION.test(text))
+      return refuse('when: a condition that starts with ! needs quotes around it');
+
+    const config = readMeshConfig(parseYaml(text, options));
 
     return config.ok
       ? config

@@ -31,6 +31,7 @@ function callLines(call: CallEvent): Lines {
   const facts = [
     call.dry_run && 'dry run',
     call.queued && `queued as job ${call.job_id}`,
+    ...(call.policies ?? []).map((it) => `policy ${it}`),
     call.cached && 'from the cache',
     call.breaker && !code && 'breaker open',
     attempts > 1 && `${attempts} attempts`,
@@ -41,7 +42,8 @@ function callLines(call: CallEvent): Lines {
     runnerText(call.runner_id),
   ];
 
-  const role = call.fallback ? 'fallback: ' : step ? `${step}: ` : '';
+  const label = call.fallback ? 'fallback' : call.hook_of ? `hook of ${call.hook_of}` : step;
+  const role = label ? `${label}: ` : '';
   const name = `${code ? '✗' : '✓'} ${role}${skill}${version ? `@${version}` : ''}`;
   const known = facts.filter(Boolean).join(', ');
 

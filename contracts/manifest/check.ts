@@ -1,7 +1,7 @@
 import { isObject, jsonFlaw, jsonSize } from '../../util/json.js';
 import type { Outcome } from '../answer.js';
-import { conditionFault } from '../cel/expression.js';
 import { failure } from '../errors.js';
+import { callConditionFault } from '../input/condition.js';
 import { DEFAULT_TIMEOUT_MS, MAX_MANIFEST_BYTES } from '../limits.js';
 import { DEFAULT_OWNER, didYouMean } from '../names.js';
 import { repaired } from '../schema/external.js';
@@ -93,8 +93,7 @@ function faultsOf(manifest: Manifest): string[] {
     : SCHEMAS.flatMap((it) => schemaFaults(it, manifest[it]));
   if (inSchemas.length > 0) return inSchemas;
 
-  const badCondition =
-    typeof manifest.confirm === 'string' && conditionFault(manifest.confirm, ['input']);
+  const badCondition = typeof manifest.confirm === 'string' && callConditionFault(manifest.confirm);
 
   return [
     manifest.input_schema.type !== 'object' &&

@@ -1,5 +1,6 @@
 import { canonicalJson } from '../../util/json.js';
 import { expression, type Path } from '../cel/expression.js';
+import { inputPathsOf } from '../input/condition.js';
 import { DEFAULT_CONFIRM_TTL_MS } from '../limits.js';
 import { repaired } from '../schema/external.js';
 import { losesSensitiveMark } from '../schema/sensitive.js';
@@ -48,8 +49,7 @@ function* changedUnderCondition(condition: string, before: Manifest, after: Mani
   const [old, now] = [bare(before), bare(after)];
   if (canonicalJson(old) === canonicalJson(now)) return;
 
-  const { reads, sought } = expression(condition);
-  for (const path of [...reads, ...sought]) {
+  for (const path of inputPathsOf(expression(condition))) {
     if (declaredAt(old, path.slice(1)) !== declaredAt(now, path.slice(1)))
       yield `the schema of ${path.join('.')}, which confirm reads, has changed`;
   }

@@ -55,6 +55,11 @@ const ofEndedCall = {
       description: 'Set if the call met an open breaker: whose failures had opened it.',
     }),
   ),
+  policies: Type.Optional(Type.Array(Type.String(), { description: 'The policies that acted.' })),
+  refused_by: Type.Optional(Type.String({ description: 'The policy that refused the call.' })),
+  hook_of: Type.Optional(
+    Type.String({ description: 'The policy that made it, to judge its parent.' }),
+  ),
   waited_ms: Type.Optional(
     Type.Number({ description: 'How long the call waited before it reached a runner.' }),
   ),

@@ -1,10 +1,13 @@
 import type { Manifest } from '../../contracts/manifest/manifest.js';
+import { mayNeedApproval } from '../approvals/need.js';
 import { ancestryOf, asDryRun, type Call, inShadow } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
+import { isHookCall } from '../policies/hook-call.js';
+import type { PolicyLookup } from '../policies/policies.js';
 
 /** Nobody has approved a shadow's call, and it must change nothing. */
-export const mayRunInShadow = ({ read_only, confirm }: Manifest): boolean =>
-  Boolean(read_only && !confirm);
+export const mayRunInShadow = (manifest: Manifest, policies: PolicyLookup): boolean =>
+  Boolean(manifest.read_only) && !mayNeedApproval(manifest, policies);
 
 const isBelowDryRun = ({ parent }: Call) =>
   parent !== undefined && ancestryOf(parent).some(({ op }) => op === 'dry_run');
@@ -15,11 +18,16 @@ export const forceDryRun = {
   inShadows: true,
   inTests: false,
 
-  phasesFor({ manifest }): Phases | undefined {
-    if (mayRunInShadow(manifest)) return undefined;
+  phasesFor({ manifest }, { policies }: { policies: PolicyLookup }): Phases | undefined {
+    if (mayRunInShadow(manifest, policies)) return undefined;
 
     return {
-      appliesTo: (call) => inShadow(call) || (!manifest.read_only && isBelowDryRun(call)),
+      appliesTo(call) {
+        if (!inShadow(call) && (manifest.read_only || !isBelowDryRun(call))) return false;
+
+        // A policy's hook must give a real verdict on a dry run too.
+        return manifest.confirm || !isHookCall(call);
+      },
       admit: asDryRun,
     };
   },

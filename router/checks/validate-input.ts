@@ -1,5 +1,6 @@
 import { failure } from '../../contracts/errors.js';
 import { type CheckedInput, inputCheck } from '../../contracts/input/check.js';
+import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { withPatternBudget } from '../../contracts/schema/patterns/budget.js';
 import { callWith } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
@@ -10,6 +11,9 @@ const tooSlow = () =>
     "The input takes too long to match against the schema's patterns.",
   );
 
+export const checkedInput = (manifest: Manifest): ((input: unknown) => CheckedInput) =>
+  withPatternBudget(inputCheck(manifest), tooSlow);
+
 /** Refuses bad input, and gives this version an input of its own: mended, and with its defaults. */
 export const validateInput = {
   name: 'validateInput',
@@ -17,11 +21,11 @@ export const validateInput = {
   inTests: true,
 
   phasesFor({ manifest }): Phases {
-    const check = withPatternBudget(inputCheck(manifest), tooSlow);
+    const check = checkedInput(manifest);
 
     return {
       admit(call) {
-        const checked: CheckedInput = check(call.sent.value);
+        const checked = check(call.sent.value);
         if (checked.warnings) call.history.warnings.push(...checked.warnings);
         if (!checked.ok) return { ok: false, error: checked.error };
 

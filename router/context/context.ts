@@ -4,6 +4,8 @@ import { isUnderWay } from '../keys/under-way.js';
 import { ancestryOf, type Call, inShadow } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import type { Result } from '../pipeline/result.js';
+import { hookedBy } from '../policies/hook-call.js';
+import { masked } from '../policies/masks.js';
 import { taskView } from './reading.js';
 import { snapshotOf, type ZoneServices } from './snapshot.js';
 import { accessTask, TASK_ACCESS } from './task-access.js';
@@ -36,12 +38,17 @@ async function keepSkillZone(ran: Ran, { name, version }: Manifest, { zones }: Z
   const access = TASK_ACCESS.of(call);
   if (!access) return undefined;
 
+  // The agent can read this zone, so it must not hold a result that a policy's hook has yet to judge.
+  const isUnjudged = hookedBy(call, 'after').length > 0;
+  const result = outcome.ok
+    ? { output: masked(call, outcome.data) }
+    : { error: masked(call, outcome.error) };
+
   const failed = await zones.keepCall(access.place, access.seen.epoch, call.callId, {
     skill: name,
     version,
-    input: call.sent.value,
-    ...(outcome.ok ? { output: outcome.data } : { error: outcome.error }),
-    notes: access.notes ?? attempt?.context?.skill,
+    input: masked(call, call.sent.value),
+    ...(!isUnjudged && { ...result, notes: masked(call, access.notes ?? attempt?.context?.skill) }),
   });
   return (
     failed && notWritten(`The skill zone of this call could not be stored. ${failed.error.message}`)

@@ -9,6 +9,7 @@ import { isSameValue, type JsonObject } from '../../util/json.js';
 import { needsApproval } from '../approvals/need.js';
 import type { Call } from '../pipeline/call.js';
 import type { Sending } from '../pipeline/feature.js';
+import { askingPolicies } from '../policies/matches.js';
 
 /**
  * A fallback starts from the input as it was sent, and has defaults of its own. Neither may take it
@@ -20,12 +21,13 @@ export function fallbackInput(manifest: Manifest) {
   const mend = Object.values(rules).some((it) => it.truncate) && schemaCheck(manifest).mend;
 
   /** What was approved must not change. What was not must still need no approval. */
-  function escapesApproval(checked: JsonObject, given: JsonObject): boolean {
+  function escapesApproval(primary: Call, given: JsonObject): boolean {
+    const checked = primary.input as JsonObject;
     const both = { ...checked, ...given };
 
-    return needsApproval(manifest, checked)
+    return askingPolicies(primary).length > 0 || needsApproval(manifest, checked, primary)
       ? Object.keys(checked).some((key) => !isSameValue(checked[key], both[key]))
-      : needsApproval(manifest, both);
+      : needsApproval(manifest, both, primary);
   }
 
   return {
@@ -38,7 +40,7 @@ export function fallbackInput(manifest: Manifest) {
       if (broken.length > 0) return inputFailure(broken);
 
       const filled = withServiceDefaults(skill.manifest, input);
-      return !op && escapesApproval(primary.input as JsonObject, filled as JsonObject)
+      return !op && escapesApproval(primary, filled as JsonObject)
         ? failure(
             'FORBIDDEN',
             "With the fallback's defaults, this is not the call that was approved.",

@@ -28,7 +28,7 @@ const OUT_OF_ORDER = [
 ];
 
 /** If the fallback fails like this, the primary skill's error tells the caller more. */
-const FALLBACK_FAULTS = /^(SKILL_|INPUT_|OUTPUT_|EXECUTION_|FORBIDDEN$)/;
+const FALLBACK_FAULTS = /^(SKILL_|INPUT_|OUTPUT_|EXECUTION_|FORBIDDEN$|POLICY_DENIED$)/;
 
 function needsFallback(result: Result, { error }: Failure): boolean {
   const { call, effect, attempt } = result;
@@ -36,6 +36,9 @@ function needsFallback(result: Result, { error }: Failure): boolean {
   // A shadow is there to show its own faults.
   if (effect !== 'none' || isUnfinished(result) || call.isShadow || call.deadline.msLeft < 1)
     return false;
+
+  // Another skill must be no way round a policy that has refused a nested call or a step.
+  if (error.code === 'POLICY_DENIED') return false;
 
   // Bad input, the skill's limits and its own errors are answers, unless it marks one retryable.
   return OUT_OF_ORDER.includes(error.code) || (error.retryable && attempt?.started === true);

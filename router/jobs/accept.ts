@@ -22,8 +22,8 @@ export interface AcceptNeeds {
   limits: MessageLimit;
 }
 
-/** The refusals that depend on a skill's version, state or input schema, and so can change. */
-const REFUSALS = /^(FORBIDDEN$|SKILL_DISABLED$|INPUT_)/;
+/** The refusals that depend on a skill's version, state, input schema or policies, and so can change. */
+const REFUSALS = /^(FORBIDDEN$|POLICY_DENIED$|SKILL_DISABLED$|INPUT_)/;
 
 function itemOf(call: Call): JobItem {
   const { agent, user } = call;

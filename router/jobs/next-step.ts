@@ -1,6 +1,7 @@
 import { hasHeldKey } from '../keys/call-key.js';
 import { DURABLE_RUN, isResumed, isUnfinished } from '../keys/durable-run.js';
 import type { Result } from '../pipeline/result.js';
+import { wasRefused } from '../policies/refusal.js';
 import type { JobRecord } from './job-record.js';
 
 /** How often a job may lose its runner, or ask after one that is silent, before that is its result. */
@@ -33,6 +34,9 @@ export function nextStep(result: Result, job: JobRecord): 'end' | Partial<JobRec
       ? { state: 'waiting', waiting_for: code, approval_id, begun, ...kept }
       : 'end';
   }
+
+  // A policy's hook is away, and the result that it is to judge is kept under the job's key.
+  if (retryable && wasRefused(call)) return { state: 'waiting', waiting_for: code };
 
   // A workflow pauses by itself for a passing failure, so this one is final.
   if (DURABLE_RUN.of(call)) return 'end';

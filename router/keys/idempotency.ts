@@ -4,6 +4,7 @@ import type { Failure } from '../../contracts/answer.js';
 import { failure, unsafeToRepeat } from '../../contracts/errors.js';
 import { steadyNow } from '../../util/clock.js';
 import { jsonSize } from '../../util/json.js';
+import { mayNeedApproval } from '../approvals/need.js';
 import { mayWrite } from '../context/context.js';
 import { TASK_ACCESS } from '../context/task-access.js';
 import { type Balancer, PREFERRED_RUNNER } from '../dispatch/balancer.js';
@@ -12,6 +13,8 @@ import { isJob } from '../jobs/enqueue.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import type { Feature, Handler, Phases, Sending } from '../pipeline/feature.js';
 import { following, notStarted, type Result, withOutcome } from '../pipeline/result.js';
+import { maskResult } from '../policies/mask-result.js';
+import type { PolicyLookup } from '../policies/policies.js';
 import { CALL_KEY, storedKeyId } from './call-key.js';
 import { DURABLE_RUN, isUnfinished } from './durable-run.js';
 import { KeyLease } from './key-lease.js';
@@ -75,14 +78,18 @@ export const idempotency = {
   inShadows: false,
   inTests: false,
 
-  phasesFor(skill, needs: RecoveryNeeds & AcceptNeeds & { balancer: Balancer }): Phases {
+  phasesFor(
+    skill,
+    needs: RecoveryNeeds & AcceptNeeds & { balancer: Balancer; policies: PolicyLookup },
+  ): Phases {
     const { manifest } = skill;
     const { keys, access, limits, balancer } = needs;
 
     // A client sends an idempotent call again when its router dies. A workflow must then resume, or
     // the undos of its first run would take back the second's effects.
     const mustResume = manifest.workflow && manifest.idempotent && !manifest.read_only;
-    const needsKey = manifest.category === 'operation' || Boolean(manifest.confirm || mustResume);
+    const needsKey =
+      manifest.category === 'operation' || mustResume || mayNeedApproval(manifest, needs.policies);
 
     function keyOf(call: Call): string | undefined {
       const { idempotency_key, resend_key } = call.request;
@@ -104,7 +111,8 @@ export const idempotency = {
       return (sent && (await recover(call, sent, manifest, needs))) ?? next(call);
     }
 
-    async function storeResult(lease: KeyLease, { outcome, effect }: Result): Promise<void> {
+    async function storeResult(lease: KeyLease, result: Result): Promise<void> {
+      const { outcome, effect } = maskResult(result);
       const [bytes, room] = [jsonSize(outcome), limits.maxPayload - RECORD_BYTES];
       const standInHadEffect = (manifest.read_only && effect !== 'none') || undefined;
       const ran = { version: manifest.version, standInHadEffect };

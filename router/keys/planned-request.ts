@@ -3,6 +3,7 @@ import { randomHex } from '../../util/ids.js';
 import type { Balancer } from '../dispatch/balancer.js';
 import type { Runner } from '../fleet/fleet.js';
 import type { Call } from '../pipeline/call.js';
+import { matchesOf } from '../policies/matches.js';
 import type { Skill } from '../registry/skill.js';
 import type { Sent } from './key-record.js';
 
@@ -26,6 +27,8 @@ export function planRequest(
 ): PlannedRequest | undefined {
   const { name, version, idempotent, workflow, confirm, max_concurrency } = skill.manifest;
   if (idempotent || workflow || confirm || max_concurrency) return undefined;
+  if (matchesOf(call).some(({ policy }) => policy.deny || policy.confirm || policy.before))
+    return undefined;
   if (call.step !== undefined || call.request.task_id !== undefined) return undefined;
 
   const runner = balancer.reserve(call, skill);

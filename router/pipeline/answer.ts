@@ -37,7 +37,7 @@ export function factsJson({ result: { call }, durationMs }: EndedCall): string {
 export function answerJson(ended: EndedCall): string {
   const { call, outcome } = ended.result;
   const { id } = call.request;
-  const { warnings } = call.history;
+  const { warnings, policies } = call.history;
 
   return (
     (id === undefined ? '{' : `{"id":${toJson(id)},`) +
@@ -45,6 +45,7 @@ export function answerJson(ended: EndedCall): string {
       ? `"ok":true,"data":${ended.outputJson}`
       : `"ok":false,"error":${toJson(outcome.error)}`) +
     `,"call_id":"${call.callId}","trace_id":${quoted(call.traceId)}${factsJson(ended)}` +
+    member('policies', policies) +
     `,"warnings":${warnings.length === 0 ? '[]' : toJson(warnings)}}`
   );
 }

@@ -4,6 +4,7 @@ import type { CallEvent } from '../../contracts/messages/events.js';
 import { traceIdIn } from '../../contracts/messages/trace.js';
 import type { Usage } from '../../contracts/messages/usage.js';
 import { callerOf, type User } from '../../contracts/messages/user.js';
+import type { ApplyingPolicy } from '../../contracts/policies/policy.js';
 import type { JsonValue } from '../../util/json-value.js';
 import type { Runner } from '../fleet/fleet.js';
 import type { JobLink } from '../jobs/job-link.js';
@@ -84,6 +85,8 @@ export class History {
   waitedMs = 0;
   /** Of all its attempts. */
   usage: Usage | undefined;
+  /** For a dry run of a skill that policies cover: those that apply. */
+  policies: ApplyingPolicy[] | undefined;
   eventFields: Partial<CallEvent> | undefined;
 
   addToEvent(fields: Partial<CallEvent>): void {

@@ -18,6 +18,10 @@ import { idempotency } from '../keys/idempotency.js';
 import { cache } from '../limits/cache.js';
 import { concurrency } from '../limits/concurrency.js';
 import { rateLimit } from '../limits/rate-limit.js';
+import { beforeHooks } from '../policies/before-hooks.js';
+import { deny } from '../policies/deny.js';
+import { matchPolicies } from '../policies/match-policies.js';
+import { screenAnswer } from '../policies/screen-answer.js';
 import { guardEffects } from '../retries/guard-effects.js';
 import { retry } from '../retries/retry.js';
 import { canary } from '../rollouts/canary.js';
@@ -33,13 +37,19 @@ export const FEATURES = [
   forceDryRun,
   // Before keys, approvals and the cache, which must count the bound fields as input.
   bind,
+  // Before keys, so that a result that is replayed is masked and judged too.
+  matchPolicies,
+  screenAnswer,
   // Before the refusals below, so that a call that has run still gets its result.
   idempotency,
   refuseHeldVersion,
   checkBinding,
   checkState,
   validateInput,
+  deny,
   enqueue,
+  // Before the approval, so that a person approves the input that will run.
+  beforeHooks,
   // Before the fallback, which must be no way round an approval.
   confirm,
   keepSnapshot,

@@ -1,3 +1,4 @@
+import type { Policy } from '../../contracts/policies/policy.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Dispatch } from '../dispatch/dispatch.js';
 import { OpenCalls, type StallWatch } from '../limits/open-calls.js';
@@ -33,18 +34,19 @@ export function createPipeline<Features extends Feature>(
 ): Pipeline {
   const { dispatch, record, stalls, limits, log } = needs;
   const open = new OpenCalls(stalls);
-  const handlers = new WeakMap<Skill, Handler>();
+  const chains = new WeakMap<Skill, { handler: Handler; policies: readonly Policy[] }>();
 
-  /** Chains the features that this version uses, when it gets its first call. */
+  /** Chains the features that this version uses, at its first call and whenever its policies have changed. */
   function handlerOf(skill: Skill): Handler {
-    let handler = handlers.get(skill);
+    const policies = needs.policies.covering(skill.manifest.name);
+    const known = chains.get(skill);
+    if (known?.policies === policies) return known.handler;
 
-    if (!handler) {
-      const used = features.flatMap((it) => it.phasesFor(skill, needs as never) ?? []);
-      const last: Handler = (call) => dispatch(call, skill);
-      handler = used.reduceRight((next, phases) => chain(phases, next), last);
-      handlers.set(skill, handler);
-    }
+    const used = features.flatMap((it) => it.phasesFor(skill, needs as never) ?? []);
+    const last: Handler = (call) => dispatch(call, skill);
+    const handler = used.reduceRight((next, phases) => chain(phases, next), last);
+
+    chains.set(skill, { handler, policies });
     return handler;
   }
 

@@ -4,14 +4,18 @@ import { MAX_NESTING } from '../../contracts/limits.js';
 import { undeclaredCall } from '../../contracts/manifest/nesting.js';
 import { ANONYMOUS } from '../../contracts/names.js';
 import { isObject } from '../../util/json.js';
+import { isHookCall } from '../policies/hook-call.js';
 import type { Rights } from '../teams/rights.js';
 import { ancestryOf, type Call, callWith } from './call.js';
 import { readCall } from './read-call.js';
 
 function refusalOf(parent: Call, skill: string): Failure | undefined {
-  const names = ancestryOf(parent).map((call) => call.request.skill);
+  const line = ancestryOf(parent);
+  const names = line.map((call) => call.request.skill);
+  // A policy's hook may use the very skill whose call it judges.
+  const sinceHook = names.slice(Math.max(line.findLastIndex(isHookCall), 0));
 
-  if (names.includes(skill)) {
+  if (sinceHook.includes(skill)) {
     return failure('FORBIDDEN', `A skill may not call itself: ${[...names, skill].join(' → ')}.`);
   }
   if (names.length > MAX_NESTING) {

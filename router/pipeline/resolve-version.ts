@@ -1,3 +1,4 @@
+import type { PolicyLookup } from '../policies/policies.js';
 import type { Resolver } from '../registry/resolver.js';
 import type { Skill } from '../registry/skill.js';
 import { type Choice, versionChooser, withAssignment } from '../rollouts/assignment.js';
@@ -9,6 +10,7 @@ import { isUntouched, notStarted, type Result } from './result.js';
 export interface VersionSources {
   resolver: Pick<Resolver, 'findLive' | 'record' | 'held'>;
   access: Pick<Access, 'refusal' | 'resolve'>;
+  policies: PolicyLookup;
   /** Gives the registry a last chance to learn of a skill before a call is refused. */
   lookAgain(found: () => boolean, deadline: number): Promise<void>;
 }

@@ -7,6 +7,7 @@ import { canonicalJson, isObject } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
 import { clip } from '../../util/text.js';
 import { type Call, primaryOf } from '../pipeline/call.js';
+import { masked, maskingOf } from '../policies/masks.js';
 
 const MASK = '***';
 const MOST_CHARACTERS = 4000;
@@ -56,21 +57,25 @@ function capturer({ capture, input_schema, output_schema = {}, bind = {} }: Mani
   // A message may quote any part of the input or the output.
   const keepsMessage = capture !== 'output' && !masksInput && !outputShape;
 
-  function inputOf({ sent: { value } }: Call): unknown {
+  function inputOf(call: Call): unknown {
+    const { value } = call.sent;
     const input = isObject(value) ? { ...value } : value;
 
     for (const field of bound) if (isObject(input) && field in input) input[field] = MASK;
-    return kept(input, inputShape);
+    return kept(masked(call, input), inputShape);
   }
 
   return {
-    hashable: (call: Call) => (masksInput ? canonicalJson(inputOf(call)) : call.sent.canonical),
+    hashable: (call: Call) =>
+      masksInput || maskingOf(call) ? canonicalJson(inputOf(call)) : call.sent.canonical,
 
     values: (call: Call, outcome: Outcome) => ({
       input: capture === 'output' ? undefined : inputOf(call),
       // A dry run's account is not held to the schema, and often repeats the input.
       output:
-        capture !== 'input' && outcome.ok && !call.op ? kept(outcome.data, outputShape) : undefined,
+        capture !== 'input' && outcome.ok && !call.op
+          ? kept(masked(call, outcome.data), outputShape)
+          : undefined,
       message: keepsMessage && !outcome.ok ? clip(outcome.error.message, LONGEST_TEXT) : undefined,
     }),
   };

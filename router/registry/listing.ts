@@ -11,6 +11,8 @@ import { jsonSize } from '../../util/json.js';
 import { clip } from '../../util/text.js';
 import type { Breakers } from '../breakers/breakers.js';
 import type { Fleet } from '../fleet/fleet.js';
+import { asMasked } from '../policies/as-masked.js';
+import type { PolicyLookup } from '../policies/policies.js';
 import type { Access } from '../teams/access.js';
 import type { Rights } from '../teams/rights.js';
 import type { Catalogue } from './catalogue.js';
@@ -30,6 +32,7 @@ interface ListingNeeds {
   access: Access;
   breakers: Breakers;
   fleet: Fleet;
+  policies: PolicyLookup;
   limits: { readonly maxPayload: number };
   catchUp(): Promise<void>;
 }
@@ -40,6 +43,7 @@ export function listing({
   access,
   breakers,
   fleet,
+  policies,
   limits,
   catchUp,
 }: ListingNeeds) {
@@ -108,5 +112,10 @@ export function listing({
     return skill.error.code === 'FORBIDDEN' ? access.unknown(rights, request.data.skill) : skill;
   }
 
-  return { list, describe };
+  async function describeToAgent(body: unknown, rights: Rights): Promise<Outcome<Manifest>> {
+    const found = await describe(body, rights);
+    return found.ok ? { ok: true, data: asMasked(found.data, policies) } : found;
+  }
+
+  return { list, describe, describeToAgent };
 }

@@ -1,8 +1,10 @@
 import { satisfies } from 'semver';
 import type { Rollout } from '../../contracts/messages/rollout.js';
 import { canonicalJson, sha256 } from '../../util/json.js';
+import { mayNeedApproval } from '../approvals/need.js';
 import { Attachment } from '../pipeline/attachment.js';
 import { ancestryOf, type Call } from '../pipeline/call.js';
+import type { PolicyLookup } from '../policies/policies.js';
 import type { Resolver } from '../registry/resolver.js';
 import { runningRollout, type Skill } from '../registry/skill.js';
 import type { Access } from '../teams/access.js';
@@ -24,6 +26,7 @@ export interface Choice {
 interface Registry {
   resolver: Pick<Resolver, 'findLive' | 'record' | 'held'>;
   access: Pick<Access, 'refusal'>;
+  policies: PolicyLookup;
 }
 
 const ASSIGNMENT = new Attachment<RolloutAssignment>();
@@ -34,12 +37,12 @@ export const withAssignment = (call: Call, assignment: RolloutAssignment | undef
   assignment ? ASSIGNMENT.attach(call, assignment) : call;
 
 /** Calls with the same affinity get the same version. */
-function affinityOf(call: Call, mayNeedApproval: boolean): string | undefined {
+function affinityOf(call: Call, mayAsk: boolean): string | undefined {
   const requests = ancestryOf(call).map(({ request }) => request);
   const [session, task] = [requests.find((it) => it.session_id), requests.find((it) => it.task_id)];
 
   // An approval is for one version, so the call that is repeated must meet the same again.
-  const repeat = mayNeedApproval ? call.sent.canonical : call.request.idempotency_key;
+  const repeat = mayAsk ? call.sent.canonical : call.request.idempotency_key;
   return session?.session_id ?? task?.task_id ?? call.user?.id ?? repeat ?? call.parent?.callId;
 }
 
@@ -59,7 +62,7 @@ function assign(call: Call, rollout: Rollout, affinity: string | undefined): Rol
  * Finds the live version that a call gets. Where a rollout runs, a call that would take either of
  * its versions is assigned to one side.
  */
-export function versionChooser({ resolver, access }: Registry) {
+export function versionChooser({ resolver, access, policies }: Registry) {
   /** Undefined if the call has no part in the rollout. */
   function inRollout(call: Call, rollout: Rollout, usual: Skill | undefined): Choice | undefined {
     const { skill: name, version: wanted } = call.request;
@@ -73,8 +76,8 @@ export function versionChooser({ resolver, access }: Registry) {
     const isCanary = rollout.mode === 'canary';
     if (isCanary && resolver.held(candidate)) return undefined;
 
-    const mayNeedApproval = Boolean(candidate.manifest.confirm || usual?.manifest.confirm);
-    const drawn = assign(call, rollout, isCanary ? affinityOf(call, mayNeedApproval) : undefined);
+    const mayAsk = [candidate, usual].some((it) => it && mayNeedApproval(it.manifest, policies));
+    const drawn = assign(call, rollout, isCanary ? affinityOf(call, mayAsk) : undefined);
     const skill = isCanary && drawn.isDrawn ? candidate : usual;
 
     // Without the stable version there is nothing to compare with.

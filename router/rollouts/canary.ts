@@ -5,8 +5,14 @@ import { isUntouched, type Result } from '../pipeline/result.js';
 import { assignmentOf } from './assignment.js';
 import type { Trials } from './trials.js';
 
-/** A caller or an approver decided these, and not the version. */
-const NOT_ITS_DOING = ['CANCELLED', 'CONFIRMATION_REQUIRED', 'APPROVAL_DENIED', 'APPROVAL_EXPIRED'];
+/** A caller, an approver or a policy decided these, and not the version. */
+const NOT_ITS_DOING = [
+  'CANCELLED',
+  'CONFIRMATION_REQUIRED',
+  'APPROVAL_DENIED',
+  'APPROVAL_EXPIRED',
+  'POLICY_DENIED',
+];
 
 const ENTERED_AT = new Attachment<number>();
 

@@ -6,6 +6,7 @@ import type { Feature, Handler, Phases } from '../pipeline/feature.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { readCall } from '../pipeline/read-call.js';
 import type { Result } from '../pipeline/result.js';
+import { masked } from '../policies/masks.js';
 import { assignmentOf } from './assignment.js';
 import { isInconclusive } from './canary.js';
 import type { Trial } from './trial.js';
@@ -46,6 +47,12 @@ function copyOf(call: Call, { version, dry_run }: Rollout): Call {
   return callWith(copy, { isShadow: true, traceId, parent, depth, isCancelled });
 }
 
+/** The comparison keeps the names of the fields that differ, and a name may be what a mask hides. */
+const withMaskedOutput = (result: TimedResult, call: Call): TimedResult =>
+  result.outcome.ok
+    ? { ...result, outcome: { ok: true, data: masked(call, result.outcome.data) } }
+    : result;
+
 const foundNoRoom = ({ outcome, attempt }: Result) =>
   !outcome.ok && outcome.error.code === 'OVERLOADED' && !attempt?.started;
 
@@ -66,9 +73,17 @@ export const shadow = {
       const [candidate, stable] = await Promise.all([copied, real]);
       await nextTurn();
 
-      if (foundNoRoom(candidate) || isInconclusive(candidate) || isInconclusive(stable))
+      // A policy that has come since the rollout began may have turned the copy into a dry run.
+      const isUnlike = candidate.call.op && !trial.rollout.dry_run;
+
+      if (isUnlike || foundNoRoom(candidate) || isInconclusive(candidate) || isInconclusive(stable))
         trial.noteSkipped();
-      else trial.notePair(stable, candidate, call.traceId);
+      else
+        trial.notePair(
+          withMaskedOutput(stable, call),
+          withMaskedOutput(candidate, call),
+          call.traceId,
+        );
     }
 
     return {

@@ -11,6 +11,7 @@ import { reader } from '../../contracts/schema/reader.js';
 import { clip } from '../../util/text.js';
 import { mayRunInShadow } from '../checks/force-dry-run.js';
 import { ensureInTime } from '../lateness/late-requests.js';
+import type { PolicyLookup } from '../policies/policies.js';
 import { noRunner, type OperatorNeeds } from '../registry/operations.js';
 import { withRollout } from '../registry/releases.js';
 import { unknownSkill, type Wanted } from '../registry/resolver.js';
@@ -63,7 +64,7 @@ function withRemedy({ error }: Failure): Failure {
 }
 
 /** Starting again with the same version changes the terms, and begins with no evidence. */
-export function starting(services: OperatorNeeds) {
+export function starting(services: OperatorNeeds & { policies: PolicyLookup }) {
   const { catalogue, resolver, fleet, emit, catchUp } = services;
 
   function planFor(record: SkillRecord, candidate: Skill, termsFor: TermsFor): Outcome<Rollout> {
@@ -112,7 +113,9 @@ export function starting(services: OperatorNeeds) {
     const { percent = 100, ignore } = request.data;
 
     return start(request.data, deadline, (stable, candidate) => {
-      const dry_run = !mayRunInShadow(stable.manifest) || !mayRunInShadow(candidate.manifest);
+      const dry_run = ![stable, candidate].every((it) =>
+        mayRunInShadow(it.manifest, services.policies),
+      );
       const features = fleet.liveRunners(candidate).flatMap(({ record }) => record.features);
       if (!dry_run || features.includes('dry_run'))
         return { mode: 'shadow', percent, ignore, dry_run };

@@ -13,7 +13,9 @@ import { readUser } from '../context/reading.js';
 import { userKeysOf } from '../context/reads.js';
 import { snapshotOf, type ZoneServices } from '../context/snapshot.js';
 import { accessTask, type Origin, TASK_ACCESS } from '../context/task-access.js';
+import { isResumed } from '../keys/durable-run.js';
 import type { Call } from '../pipeline/call.js';
+import { REPLACED_INPUT } from '../policies/hook-call.js';
 import { stepIdsOf, writesResults } from './step-results.js';
 
 /** `caller` and `now` are there only for a workflow that reads them. `now` is an ISO 8601 time. */
@@ -25,11 +27,12 @@ export interface ContextNeeds extends ZoneServices {
 }
 
 /** What the expressions of a run read. */
-export const scopeOf = ({ input }: Call, { now, ...context }: Context): Scope =>
+export const scopeOf = (input: unknown, { now, ...context }: Context): Scope =>
   now ? { input, ...context, now: readTimestamp(now) } : { input, ...context };
 
 /** Entries of a run's journal. No step has these labels. */
 const CONTEXT_LABEL = '';
+const INPUT_LABEL = '(input)';
 const ORIGIN_LABEL = '(visit)';
 
 /** How the runs of one workflow read context, and write their steps' results to the task. */
@@ -54,6 +57,17 @@ export function runContext(manifest: Manifest, workflow: Workflow, needs: Contex
 
     const first = await journal.put(CONTEXT_LABEL, { outcome, effect: 'none' });
     return first.ok ? (first.data.outcome as Outcome<Context>) : first;
+  }
+
+  /** A policy's hook may have changed the input, and is not asked again when the run is resumed. */
+  async function readInput(call: Call, journal: Journal | undefined): Promise<Outcome> {
+    const outcome = { ok: true, data: call.input } as const;
+    if (!journal || !(isResumed(call) || REPLACED_INPUT.of(call))) return outcome;
+
+    const first = await (isResumed(call)
+      ? journal.get(INPUT_LABEL)
+      : journal.put(INPUT_LABEL, { outcome, effect: 'none' }));
+    return first.ok ? (first.data?.outcome ?? outcome) : first;
   }
 
   /** A run that is resumed writes as it did at first: nothing twice, and over no one else's change. */
@@ -96,5 +110,5 @@ export function runContext(manifest: Manifest, workflow: Workflow, needs: Contex
     };
   }
 
-  return { readContext, resumeWrites, taskPorts };
+  return { readContext, readInput, resumeWrites, taskPorts };
 }

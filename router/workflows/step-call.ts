@@ -5,6 +5,7 @@ import { remainingIn } from '../../contracts/messages/effect.js';
 import type { Effect } from '../../workflows/effects.js';
 import type { StepRequest, StepResult } from '../../workflows/ports.js';
 import { reportIn } from '../../workflows/report.js';
+import { mayNeedApproval } from '../approvals/need.js';
 import { hasHeldKey } from '../keys/call-key.js';
 import { isResumed, isUnfinished } from '../keys/durable-run.js';
 import { keyIdOf } from '../keys/key-record.js';
@@ -15,6 +16,7 @@ import type { Pipeline } from '../pipeline/pipeline.js';
 import { readCall } from '../pipeline/read-call.js';
 import { nestedIn } from '../pipeline/read-nested.js';
 import type { Result } from '../pipeline/result.js';
+import type { PolicyLookup } from '../policies/policies.js';
 import type { Teams } from '../teams/teams.js';
 import { stepKey } from './journal.js';
 import { type StepRegistry, stepVersion } from './step-version.js';
@@ -22,6 +24,7 @@ import { type StepRegistry, stepVersion } from './step-version.js';
 export interface StepNeeds extends StepRegistry {
   invoke: Pipeline;
   teams: Pick<Teams, 'ofOwner'>;
+  policies: PolicyLookup;
   keys?: Pick<Keys, 'store'>;
 }
 
@@ -55,6 +58,8 @@ function effectOf({ call, outcome, effect, attempt }: Result): StepResult['effec
   const { code } = outcome.error;
   if (code === 'IDEMPOTENCY_CONFLICT' || code === 'OUTCOME_UNKNOWN') return 'unknown';
   if (effect === 'none') return 'none';
+  // It has succeeded, but a policy withholds the output that its undo would be made from.
+  if (effect === 'done' && code === 'POLICY_DENIED') return 'unknown';
 
   // Whatever a workflow's error, nothing is in doubt if all of its effects were undone.
   const { counts } = reportIn(outcome);
@@ -110,7 +115,7 @@ export function stepCaller(manifest: Caller, needs: StepNeeds): StepCaller {
       approval_id: parent.request.approval_id,
       idempotency_key: key,
       resend_key:
-        called?.confirm || called?.category === 'operation'
+        called && (called.category === 'operation' || mayNeedApproval(called, needs.policies))
           ? stepKey(parent.callId, label)
           : undefined,
     };

@@ -49,7 +49,11 @@ export const workflow = {
       tooSlow,
     );
     const callStep = stepCaller(manifest, needs);
-    const { readContext, resumeWrites, taskPorts } = runContext(manifest, workflow, needs);
+    const { readContext, readInput, resumeWrites, taskPorts } = runContext(
+      manifest,
+      workflow,
+      needs,
+    );
 
     /** The other features have the last word before a run begins, as they do before a request leaves. */
     async function refusalToBegin(call: Call): Promise<Failure | undefined> {
@@ -102,7 +106,10 @@ export const workflow = {
       const context = await readContext(asked, journal);
       if (!context.ok) return notStarted(asked, context);
 
-      const scope = scopeOf(asked, context.data);
+      const input = await readInput(asked, journal);
+      if (!input.ok) return notStarted(asked, input);
+
+      const scope = scopeOf(input.data, context.data);
       if (asked.op) return notStarted(asked, plan(scope));
 
       const call = (await refusalToBegin(asked)) ?? (await resumeWrites(asked, journal));

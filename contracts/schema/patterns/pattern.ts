@@ -62,6 +62,21 @@ export function compilePattern(source: string): Pattern {
   };
 }
 
+/** Finds the start and end of each match, with RE2. Throws for a pattern that RE2 cannot take. */
+export function compileSearch(source: string): (text: string) => Iterable<[number, number]> {
+  const linear = inRe2(source);
+  if (!linear)
+    throw new Error(
+      patternFault(source) ??
+        'it cannot be matched in linear time, as with lookaround or a backreference',
+    );
+
+  return function* (text) {
+    const matcher = linear.matcher(text);
+    while (matcher.find()) yield [matcher.start(), matcher.end()];
+  };
+}
+
 const PRINTABLE_ASCII = /^[ -~]*$/;
 
 /**

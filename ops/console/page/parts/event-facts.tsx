@@ -25,6 +25,7 @@ function particulars(event: MeshEvent): unknown[] {
       return [
         event.type === 'call.failed' && event.bad_fields?.join(', '),
         event.attempts > 1 && counted(event.attempts, 'attempt'),
+        ...(event.policies ?? []).map((name) => `policy ${name}`),
         event.step && `step ${event.step}`,
         ...(['cached', 'fallback', 'queued', 'dry_run'] as const).map(
           (mark) => event[mark] && mark.replace('_', ' '),
