@@ -5,3 +5,10 @@ export function httpUrl(text: string): URL | undefined {
 }
 
 export const holdsLogin = ({ username, password }: URL): boolean => Boolean(username || password);
+
+export const isLoopbackUrl = ({ hostname }: URL): boolean =>
+  /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+
+/** Whether nobody on a network can read what is sent there. */
+export const isProtected = (url: URL): boolean =>
+  url.protocol === 'https:' || (url.protocol === 'http:' && isLoopbackUrl(url));

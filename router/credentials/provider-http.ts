@@ -1,0 +1,59 @@
+import { isObject, type JsonObject } from '../../util/json.js';
+
+export const PROVIDER_TIMEOUT_MS = 8000;
+const MAX_RESPONSE_BYTES = 256 * 1024;
+
+/** A status of 0 means that no whole response came. A body that is no JSON object is empty. */
+export interface ProviderReply {
+  status: number;
+  body: JsonObject;
+}
+
+async function textOf({ body }: Response): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+
+  for await (const chunk of body ?? []) {
+    bytes += chunk.length;
+    if (bytes > MAX_RESPONSE_BYTES) return '';
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+function objectIn(text: string): JsonObject {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isObject(value) ? value : {};
+  } catch {
+    return {};
+  }
+}
+
+/**
+ * A GET, or with a form, a POST. It follows no redirect, which would take the form's secrets along.
+ * It never rejects, so no error that quotes a request or a response can reach a log.
+ */
+export async function askProvider(
+  url: string,
+  form?: URLSearchParams,
+  headers?: Record<string, string>,
+): Promise<ProviderReply> {
+  try {
+    const response = await fetch(url, {
+      method: form ? 'POST' : 'GET',
+      body: form,
+      // Without this, GitHub answers with a form.
+      headers: { accept: 'application/json', ...headers },
+      redirect: 'manual',
+      signal: AbortSignal.timeout(PROVIDER_TIMEOUT_MS),
+    });
+    return { status: response.status, body: objectIn(await textOf(response)) };
+  } catch {
+    return { status: 0, body: {} };
+  }
+}
+
+/** Whether the same request may well succeed later. */
+export const isDown = ({ status }: ProviderReply): boolean =>
+  status === 0 || status === 408 || status === 429 || status >= 500;

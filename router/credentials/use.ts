@@ -1,0 +1,25 @@
+import { Attachment } from '../pipeline/attachment.js';
+import { ancestryOf, type Call, type History } from '../pipeline/call.js';
+import type { UsableGrant } from './grant.js';
+import type { NamedUpstream } from './upstreams.js';
+
+/** What a call knows of its credential. Its copies share one, so all see a renewal. */
+export interface CredentialUse {
+  readonly upstream: NamedUpstream;
+  grant: UsableGrant;
+  /** When `grant` was read from the store, on the `performance.now()` clock. */
+  readAt: number;
+  wasRejected?: true;
+}
+
+export const CREDENTIAL_USE = new Attachment<CredentialUse>();
+
+const aboveCredential = new WeakSet<History>();
+
+/** Marks the calls that led to this one, whose results may now hold what the credential fetched. */
+export function markCallers({ parent }: Call): void {
+  if (parent) for (const { history } of ancestryOf(parent)) aboveCredential.add(history);
+}
+
+/** The cache could not tell when such a call's result stops being the user's to see. */
+export const hasNestedCredential = ({ history }: Call): boolean => aboveCredential.has(history);
