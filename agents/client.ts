@@ -18,6 +18,7 @@ import type { User } from '../contracts/messages/user.js';
 import { TOKEN } from '../contracts/names.js';
 import type { JsonObject } from '../util/json.js';
 import { allSkills } from './all-skills.js';
+import { CREDENTIAL_TIMEOUT_MS, type Credentials, credentialsOver } from './credentials.js';
 import { type InvokeOptions, Invoker } from './invoker.js';
 import type { Asked, AskOptions } from './model/ask.js';
 import {
@@ -87,6 +88,9 @@ export interface Client<Skills extends SkillTypes = SkillTypes> {
   /** Gets, sets or ends one of this agent's zones, and gives the values that it then holds. */
   context(request: ContextRequest): Promise<Outcome<JsonObject>>;
 
+  /** Connects and revokes accounts at the upstreams that skills call. */
+  readonly credentials: Credentials;
+
   /** `wait` resolves when the job is done. */
   job(op: 'get' | 'wait' | 'cancel', jobId: string, options?: WaitOptions): Promise<Outcome<Job>>;
 
@@ -121,8 +125,8 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
     // It goes after the options, so that none of them can name another user.
     const forUser = user && { on_behalf_of: user };
 
-    const request = <Data>(verb: AgentVerb, body: object) =>
-      ask<Data>(bus, subjects.agent(verb, agent), { ...body, ...forUser });
+    const request = <Data>(verb: AgentVerb, body: object, timeoutMs?: number) =>
+      ask<Data>(bus, subjects.agent(verb, agent), { ...body, ...forUser }, { timeoutMs });
 
     /** Stamps the request with its time, so that a delayed write cannot overwrite a newer one. */
     async function context(body: ContextRequest): Promise<Outcome<JsonObject>> {
@@ -148,6 +152,7 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
       scope: () => scopeOf(user),
       describe: (skill, options) => request('describe', { ...options, skill }),
       context,
+      credentials: credentialsOver((body) => request('credential', body, CREDENTIAL_TIMEOUT_MS)),
 
       job(op, job_id, { on_behalf_of, ...options } = {}) {
         const askOnce = (timeout_ms?: number) =>

@@ -27,6 +27,7 @@ export const AGENT_VERBS = [
   'context',
   'job',
   'decision',
+  'credential',
 ] as const;
 export type AgentVerb = (typeof AGENT_VERBS)[number];
 

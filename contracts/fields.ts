@@ -11,6 +11,12 @@ export const SkillName = Type.String({
     'a name such as get_order or orders.get: at most 128 letters, digits, _ and -, each part starting with a letter',
 });
 
+export const SkillPattern = Type.String({
+  pattern: '^([A-Za-z][\\w.-]*\\*?|\\*)$',
+  maxLength: 128,
+  'x-expected': 'the name of a skill, or the start of one followed by *',
+});
+
 export const Token = Type.String({
   pattern: TOKEN.source,
   'x-expected': '1 to 64 letters, digits, _ or -',

@@ -2,15 +2,10 @@ import { type Static, Type } from '@sinclair/typebox';
 import { SIZE } from '../util/bytes.js';
 import type { Outcome } from './answer.js';
 import { failure } from './errors.js';
-import { Closed, Label, Token } from './fields.js';
+import { Closed, Label, SkillPattern, Token } from './fields.js';
 import { Routing, routingFault } from './manifest/routing.js';
 import { reader } from './schema/reader.js';
-
-const SkillPattern = Type.String({
-  pattern: '^([A-Za-z][\\w.-]*\\*?|\\*)$',
-  maxLength: 128,
-  'x-expected': 'the name of a skill, or the start of one followed by *',
-});
+import { Connect, credentialsFault, Upstreams } from './upstream.js';
 
 const Scope = Closed({
   skills: Type.Optional(Type.Array(SkillPattern, { maxItems: 10_000 })),
@@ -81,6 +76,8 @@ export const MeshConfig = Closed({
   routing: Type.Optional(Routing),
   events: Type.Optional(Type.Partial(Closed({ keep: Time, max_size: Size }))),
   storage: Type.Optional(Type.Partial(Storage)),
+  credentials: Type.Optional(Upstreams),
+  connect: Type.Optional(Connect),
 });
 export type MeshConfig = Static<typeof MeshConfig>;
 
@@ -88,7 +85,8 @@ const readShape = reader(MeshConfig, 'the configuration');
 
 export function readMeshConfig(value: unknown): Outcome<MeshConfig> {
   const config = readShape(value);
-  const fault = config.ok && routingFault(config.data.routing ?? {});
+  const fault =
+    config.ok && (routingFault(config.data.routing ?? {}) ?? credentialsFault(config.data));
   return fault ? failure('REQUEST_INVALID', fault) : config;
 }
 

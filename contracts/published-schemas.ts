@@ -19,6 +19,12 @@ import {
   PendingApprovals,
 } from './messages/approval.js';
 import { ContextRequest, Values } from './messages/context.js';
+import {
+  AdminCredentialAnswer,
+  AdminCredentialRequest,
+  CredentialAnswer,
+  CredentialRequest,
+} from './messages/credential.js';
 import { EffectPage, EffectsChanged, EffectsRequest, RunPage } from './messages/effect.js';
 import { EVENTS } from './messages/events.js';
 import {
@@ -94,6 +100,10 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'job-answer': Outcome(Job),
   decision: DecisionRequest,
   'decision-answer': Outcome(Decision),
+  credential: CredentialRequest,
+  'credential-answer': Outcome(CredentialAnswer),
+  'admin.credential': AdminCredentialRequest,
+  'admin.credential-answer': Outcome(AdminCredentialAnswer),
   approval: ApprovalRequest,
   'approval-answer': Outcome(Type.Union([Approval, PendingApprovals])),
   'admin.settle': Settlement,

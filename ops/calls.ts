@@ -6,7 +6,8 @@ import { type CallEvent, isCallEvent, type MeshEvent } from '../contracts/messag
 export const SLOW_MS = 2000;
 
 const BAD_REQUEST = /^(INPUT_.*|REQUEST_INVALID|CONTEXT_MISSING|IDEMPOTENCY_CONFLICT)$/;
-const NOT_ALLOWED = /^(APPROVAL_.*|CONFIRMATION_REQUIRED|CANCELLED|SKILL_NOT_FOUND)$/;
+const NOT_ALLOWED =
+  /^(APPROVAL_.*|(CONFIRMATION|AUTHORIZATION)_REQUIRED|CANCELLED|SKILL_NOT_FOUND)$/;
 const TURNED_AWAY = ['CIRCUIT_OPEN', 'RATE_LIMITED', 'SKILL_DISABLED'];
 
 export const codeOf = (call: CallEvent): string | undefined =>

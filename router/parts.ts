@@ -6,6 +6,7 @@ import { watchClock } from '../util/clock.js';
 import { Approvals } from './approvals/approvals.js';
 import { Breakers } from './breakers/breakers.js';
 import { Zones } from './context/zones.js';
+import { createCredentials } from './credentials/credentials.js';
 import { Balancer } from './dispatch/balancer.js';
 import { RunChannel } from './dispatch/run-channel.js';
 import { Fleet } from './fleet/fleet.js';
@@ -74,6 +75,7 @@ export async function openParts(service: ServiceContext) {
   const zones = new Zones(bus, settings, emit);
   const journals = createJournals(bus);
   const runs = new Runs(bus, { journals, keys, emit, log });
+  const credentials = createCredentials(bus, { settings, emit, log });
 
   const mirrored = [catalogue, roster, breakers, losses];
   const stored = [
@@ -106,7 +108,7 @@ export async function openParts(service: ServiceContext) {
   }
 
   async function close() {
-    await trials.close();
+    await Promise.all([trials.close(), credentials.renewals.settled()]);
     await Promise.all([storage.close(), events.close()]);
     for (const part of [clock, settings, ...mirrored]) part.close();
   }
@@ -115,7 +117,7 @@ export async function openParts(service: ServiceContext) {
     ...{ log, emit, emitJson, settings, limits: bus, identity: bus, catchUp, onChange, close },
     ...{ fleet, balancer, channel, catalogue, changes, roster, resolver, access, teams },
     ...{ breakers, rates, slots, keys, approvals, jobs, trials, cache: createCache() },
-    ...{ zones, journals, runs, storage, abortCancelled },
+    ...{ zones, journals, runs, storage, credentials, abortCancelled },
     ...{ suspects, singleFile: new SingleFile() },
   };
 }

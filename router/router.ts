@@ -11,6 +11,8 @@ import {
 import { SetupError } from '../contracts/errors.js';
 import { newId } from '../util/ids.js';
 import { openCalls } from './calls.js';
+import { credentialsForAgents } from './credentials/for-agents.js';
+import { credentialsForOperators } from './credentials/for-operators.js';
 import { endpoints } from './endpoints.js';
 import { census } from './fleet/census.js';
 import { watchLiveness } from './fleet/liveness.js';
@@ -102,6 +104,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
   serving.forAgents('context', (body, who) => parts.zones.forAgent(body, who, refuseIfLate));
   serving.forAgents('job', (body, who) => jobs.forAgent(body, who));
   serving.forAgents('decision', (body, who) => approvals.forAgent(body, who));
+  serving.forAgents('credential', credentialsForAgents(parts.credentials));
   serving.forApprovers((body, deadline, approver) =>
     approvals.forApprover(body, approver, deadline),
   );
@@ -115,6 +118,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
     runners: census(parts),
     profile: profiling(parts),
     forget: selection.forget,
+    credential: credentialsForOperators(parts.credentials),
     settle: (body, deadline) => keys.settle(body, deadline),
     effects: watchEffects({ ...parts, invoke }, metrics),
     list: (body) => list(body, UNLIMITED),

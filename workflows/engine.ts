@@ -30,12 +30,24 @@ function withoutApproval(failed: Failure): Failure {
   return failure('WORKFLOW_FAILED', message, { suggestion, details: failed.error.details });
 }
 
+/** The same goes for a missing credential, unless every effect has been undone. */
+function withoutAuthorization({ error: { message, details } }: Failure): Failure {
+  const suggestion = 'Tell the user to connect their account, and what has already taken effect.';
+  return failure('WORKFLOW_FAILED', message, { suggestion, details });
+}
+
 function failureOf(halt: Halt, calls: Calls): Failure {
   const cause = causeOf(halt);
+  const report = calls.report();
+
+  const hasLeftEffects = Object.keys(report.counts).some((fate) => fate !== 'undone');
+  if (hasLeftEffects && cause.error.code === 'AUTHORIZATION_REQUIRED')
+    return withReport(withoutAuthorization(cause), report);
+
   const isTooLate =
     calls.hadEffect && !halt.isPause && cause.error.code === 'CONFIRMATION_REQUIRED';
 
-  return withReport(isTooLate ? withoutApproval(cause) : cause, calls.report());
+  return withReport(isTooLate ? withoutApproval(cause) : cause, report);
 }
 
 /** Made once for a workflow. What it returns carries out one run, and never rejects for a step. */

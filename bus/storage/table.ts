@@ -98,7 +98,7 @@ const TABLE = {
   // Feedback on a find is accepted for this long.
   skillmesh_decisions: {
     holds: 'finds',
-    weight: 2,
+    weight: 1.75,
     ttlMs: HOUR_MS,
     isLazy: true,
     freedBy: expiry('an hour'),
@@ -113,6 +113,12 @@ const TABLE = {
     holds: "users' credentials",
     weight: 1,
     freedBy: 'Revoke those that are no longer needed with "skillmesh credential revoke".',
+  },
+  skillmesh_links: {
+    holds: 'links to connect accounts',
+    weight: 0.25,
+    livesIn: 'skillmesh_decisions',
+    freedBy: expiry('an hour'),
   },
   skillmesh_lessons: {
     holds: 'judged requests',

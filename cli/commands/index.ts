@@ -6,6 +6,7 @@ import { auth } from './auth.js';
 import { call } from './call.js';
 import { webConsole } from './console.js';
 import { context } from './context.js';
+import { credential } from './credential.js';
 import { debug } from './debug.js';
 import { describe } from './describe.js';
 import { dev } from './dev.js';
@@ -52,6 +53,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   context,
   job,
   approval,
+  credential,
   // Write
   create,
   lint,

@@ -25,7 +25,7 @@ export async function jsonArgument(argument: string, command: Command): Promise<
   }
 }
 
-async function readStdin(command: Command): Promise<string> {
+export async function readStdin(command: Command): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;
 

@@ -87,6 +87,8 @@ const ofDecision = {
   trace_id: Type.Optional(Type.String()),
 };
 
+const ofGrant = { credential: Type.String(), ...ofCaller };
+
 export const EVENTS = [
   event('call.completed', ofEndedCall),
   event('call.failed', {
@@ -175,6 +177,8 @@ export const EVENTS = [
     changed: Type.Integer(),
     removed: Type.Integer(),
   }),
+  event('credential.granted', ofGrant),
+  event('credential.revoked', { ...ofGrant, by: OneOf('holder', 'operator', 'provider') }),
   event('store.full', { store: Type.String() }),
   event('quota.exceeded', { store: Type.String(), agent: Type.String() }),
   event('runner.joined', ofRunner),

@@ -29,6 +29,10 @@ const storeAway = () =>
     'The idempotency key cannot be stored just now, so nothing was sent.',
   );
 
+/** A call that only a nested call's missing credential has stopped is to be repeated. */
+const awaitsAuthorization = ({ outcome, effect }: Result) =>
+  !outcome.ok && outcome.error.code === 'AUTHORIZATION_REQUIRED' && effect === 'none';
+
 /** What another router would need to find out what came of a request. Undefined if it can simply repeat it. */
 function startOf(call: Call, sending: Sending): Pick<KeyRecord, 'sent' | 'run'> | undefined {
   const { request, runner, skill, call: sender } = sending;
@@ -125,7 +129,8 @@ export const idempotency = {
 
       if (outcome.ok) await storeResult(lease, result);
       else if (isUnfinished(result)) await lease.leave();
-      else if (!started || outcome.error.retryable) await lease.free();
+      else if (!started || outcome.error.retryable || awaitsAuthorization(result))
+        await lease.free();
       else if (outcome.error.code === 'OUTCOME_UNKNOWN' || attempt?.silence) {
         await lease.leave();
 

@@ -6,6 +6,7 @@ import { takeSnapshot } from '../context/reading.js';
 import { reachableReads, zoneIdsOf } from '../context/reads.js';
 import { type SnapshotState, withSnapshot, type ZoneServices } from '../context/snapshot.js';
 import { TASK_ACCESS } from '../context/task-access.js';
+import { CREDENTIAL_USE, hasNestedCredential } from '../credentials/use.js';
 import { isResumed } from '../keys/durable-run.js';
 import { Attachment } from '../pipeline/attachment.js';
 import type { Call } from '../pipeline/call.js';
@@ -43,8 +44,10 @@ export const cache = {
       const { agent, user, rights, input } = call;
       const own = manifest.context && TASK_ACCESS.of(call)?.task;
       const context = [own, zoneIdsOf(call), snapshot?.user, snapshot?.task];
+      // A user who connects again may have chosen another account.
+      const grant = CREDENTIAL_USE.of(call)?.grant.id;
       // The order of keys may matter to a skill, as in a sort by {price, date}.
-      const key = sha256(toJson([version, agent, user, rights.team, input, context]));
+      const key = sha256(toJson([version, agent, user, rights.team, input, context, grant]));
 
       const known = cache.get(key);
       if (known === undefined)
@@ -67,7 +70,8 @@ export const cache = {
 
       settle({ outcome }, call): undefined {
         const key = CACHE_KEY.of(call);
-        if (key && outcome.ok) cache.set(key, toJson(outcome.data), { ttl });
+        if (key && outcome.ok && !hasNestedCredential(call))
+          cache.set(key, toJson(outcome.data), { ttl });
       },
     };
   },

@@ -45,7 +45,11 @@ export interface Sending {
   /** The call that sends it: the one that the feature saw, or its fallback. */
   readonly call: Call;
   readonly skill: Skill;
-  readonly runner: { readonly owner: string; readonly runner_id: string };
+  readonly runner: {
+    readonly owner: string;
+    readonly runner_id: string;
+    readonly public_key?: string;
+  };
   /** A feature may add to it. */
   readonly request: RunRequest;
 }

@@ -9,6 +9,8 @@ import { validateInput } from '../checks/validate-input.js';
 import { validateOutput } from '../checks/validate-output.js';
 import { bind } from '../context/bind.js';
 import { context } from '../context/context.js';
+import { credential, renewToken } from '../credentials/credential.js';
+import { workflowCredentials } from '../credentials/workflow-credentials.js';
 import { fallback } from '../fallbacks/fallback.js';
 import { checkBinding } from '../jobs/check-binding.js';
 import { enqueue } from '../jobs/enqueue.js';
@@ -39,6 +41,9 @@ export const FEATURES = [
   checkBinding,
   checkState,
   validateInput,
+  // Before a job is stored, a person is asked or the cache answers.
+  credential,
+  workflowCredentials,
   enqueue,
   // Before the fallback, which must be no way round an approval.
   confirm,
@@ -52,6 +57,7 @@ export const FEATURES = [
   canary,
   guardEffects,
   retry,
+  renewToken,
   // From here on, each feature runs once for each attempt.
   quarantine,
   breaker,

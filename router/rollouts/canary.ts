@@ -15,6 +15,7 @@ export function isInconclusive(result: Result): boolean {
   if (wasCutShort(result)) return true;
 
   const code = result.outcome.ok ? '' : result.outcome.error.code;
+  if (code === 'AUTHORIZATION_REQUIRED') return result.attempt === undefined;
   return NOT_ITS_DOING.includes(code) || (code === 'SKILL_UNAVAILABLE' && isUntouched(result));
 }
 

@@ -1,8 +1,7 @@
-import { setTimeout as delay } from 'node:timers/promises';
+import { waitAtMost } from '../../util/wait-at-most.js';
 
 /** How long an answer waits for a store whose data it can do without. */
 const STORE_WAIT_MS = 250;
 
 /** Resolves to undefined if the work takes too long. The work is not cancelled. */
-export const withTimeout = <Result>(work: Promise<Result>) =>
-  Promise.race([work, delay(STORE_WAIT_MS, undefined, { ref: false })]);
+export const withTimeout = <Result>(work: Promise<Result>) => waitAtMost(work, STORE_WAIT_MS);
