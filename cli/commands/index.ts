@@ -22,6 +22,7 @@ import { mcp } from './mcp.js';
 import { create } from './new.js';
 import { otlp } from './otlp.js';
 import { record } from './record.js';
+import { rekey } from './rekey.js';
 import { rollout } from './rollout.js';
 import { router } from './router.js';
 import { runner } from './runner.js';
@@ -75,4 +76,5 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   forget,
   apply,
   auth,
+  rekey,
 ];
