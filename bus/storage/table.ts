@@ -138,12 +138,14 @@ const TABLE = {
   skillmesh_credentials: {
     holds: "users' credentials",
     weight: 1,
+    isSealed: true,
     freedBy: 'Revoke those that are no longer needed with "skillmesh credential revoke".',
   },
   skillmesh_links: {
     holds: 'links to connect accounts',
     weight: 0.25,
     livesIn: 'skillmesh_decisions',
+    isSealed: true,
     freedBy: expiry('an hour'),
   },
   skillmesh_lessons: {
