@@ -5,6 +5,8 @@ import { clip } from '../util/text.js';
 import { skillRoutes } from './api/skills.js';
 import { waitRoutes } from './api/waits.js';
 import { METADATA_PATH, resourceMetadata } from './auth/resource.js';
+import { credentialRoutes } from './credentials/api.js';
+import { connectPages } from './credentials/connect.js';
 import { respond } from './http/respond.js';
 import type { McpEndpoint } from './mcp/http.js';
 import { clientFor, type GatewayEnv, type GatewayParts, noMesh } from './parts.js';
@@ -39,6 +41,8 @@ export function gatewayApp(
     app.route(METADATA_PATH, resourceMetadata(issuer, publicUrl));
   }
 
+  app.route('/connect', connectPages(parts));
+
   // Whatever is added below this line is behind the authentication.
   app.use(authenticate);
   app.all('/mcp', (c) => mcp.answer(c));
@@ -54,6 +58,7 @@ export function gatewayApp(
   }
   app.route('/v1', skillRoutes(parts));
   app.route('/v1', waitRoutes(parts));
+  app.route('/v1', credentialRoutes());
 
   app.notFound(({ req }) => {
     const message = `There is no route ${req.method} ${clip(req.path, 200)}. /openapi.json lists them, and MCP is at /mcp.`;

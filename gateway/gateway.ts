@@ -6,6 +6,7 @@ import { byGuard, byIssuer } from './auth/authenticate.js';
 import { isSecureUrl, withoutEndSlash } from './auth/discovery.js';
 import { Issuer, type IssuerOptions } from './auth/issuer.js';
 import { withOwnNames } from './auth/resource.js';
+import type { SignInClient } from './credentials/sign-in.js';
 import { listen } from './http/listener.js';
 import { McpEndpoint } from './mcp/http.js';
 import { type McpOptions, McpService } from './mcp/service.js';
@@ -17,6 +18,8 @@ export interface GatewayOptions extends McpOptions, GuardOptions {
   publicUrl?: string;
   /** With one, its tokens take the place of `token`. */
   issuer?: IssuerOptions;
+  /** With it, browsers sign in at the issuer to connect accounts. */
+  signInClient?: SignInClient;
 }
 
 export interface Gateway {
@@ -42,7 +45,7 @@ function checkSettings({ issuer, host, token, tokenVariable, publicUrl }: Gatewa
 
 /** Serves the HTTP API and MCP on one port. */
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
-  const { link, log, sessionId } = options;
+  const { link, log, sessionId, signInClient } = options;
 
   checkSettings(options);
   const access = options.issuer ?? httpGuard(options);
@@ -66,7 +69,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   setMaxListeners(0, stop.signal);
 
   const mcp = new McpEndpoint(new McpService(options));
-  const parts = { link, log, publicUrl, issuer, sessionId, stopping: stop.signal };
+  const parts = { link, log, publicUrl, issuer, signInClient, sessionId, stopping: stop.signal };
   listener.serve(gatewayApp(parts, authenticate, mcp).fetch);
 
   return {

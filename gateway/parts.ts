@@ -6,6 +6,7 @@ import type { Approval } from '../contracts/messages/approval.js';
 import type { User } from '../contracts/messages/user.js';
 import type { Logger } from '../platform/logger.js';
 import type { Issuer } from './auth/issuer.js';
+import type { SignInClient } from './credentials/sign-in.js';
 
 /** Sends a request to `skill.approval`, with an approver's rights. */
 export type AskAsApprover = (request: object) => Promise<Outcome<Approval>>;
@@ -36,6 +37,7 @@ export interface GatewayParts {
   publicUrl: string;
   /** The provider that vouches for users. Without one, requests have no user. */
   issuer?: Issuer;
+  signInClient?: SignInClient;
   /** If set, the session of every call. */
   sessionId?: string;
   /** Aborts when the gateway begins to stop. */

@@ -33,6 +33,10 @@ export function gateway(program: Command): void {
     .option('--user-claim <name>', "the claim with the user's id", 'sub')
     .option('--groups-claim <name>', 'the claim with their groups, or a path to it', 'groups')
     .option('--scope <name>', 'a scope that clients should ask for; may be repeated', scopes)
+    .option(
+      '--client-id <id>',
+      'its client at the issuer, by which users sign in to connect accounts',
+    )
     .optionsGroup('Options:')
     .addHelpText(
       'after',
@@ -45,8 +49,8 @@ async function run(flags: GatewayFlags, command: Command): Promise<void> {
   const { issuer, audience = [], approver } = flags;
 
   if (issuer && audience.length === 0) command.error('error: --issuer needs --audience.');
-  if (!issuer && (flags.audience || flags.scope)) {
-    command.error('error: --audience and --scope need --issuer.');
+  if (!issuer && (flags.audience || flags.scope || flags.clientId)) {
+    command.error('error: --audience, --scope and --client-id need --issuer.');
   }
   if (issuer && approver) {
     command.error('error: --approver cannot go with --issuer: nobody approves their own call.');

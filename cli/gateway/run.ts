@@ -13,10 +13,12 @@ export interface GatewayFlags extends ServingFlags {
   userClaim: string;
   groupsClaim: string;
   scope?: string[];
+  clientId?: string;
 }
 
 export function runGateway(flags: GatewayFlags): Promise<void> {
   const { issuer: url, audience: audiences = [], scope: scopes, userClaim, groupsClaim } = flags;
+  const secret = process.env.SKILLMESH_GATEWAY_CLIENT_SECRET?.trim();
 
   return serveLinked(flags, async (options) => {
     const gateway = await openGateway(flags, {
@@ -26,6 +28,7 @@ export function runGateway(flags: GatewayFlags): Promise<void> {
       publicUrl: flags.publicUrl,
       tokenVariable: GATEWAY_TOKEN,
       issuer: url ? { url, audiences, scopes, userClaim, groupsClaim } : undefined,
+      signInClient: flags.clientId ? { id: flags.clientId, secret } : undefined,
     });
     const stopped = stopSignal();
     note(`The gateway is at ${gateway.url}, with /openapi.json and /mcp. Ctrl-C stops it.`);
