@@ -16,7 +16,6 @@ import { type JsonFlag, note, oneLine, report } from '../output/output.js';
 import { table } from '../output/table.js';
 
 interface Flags extends ConnectionFlags, JsonFlag {
-  user?: string;
   operator?: boolean;
 }
 
@@ -30,7 +29,6 @@ export function credential(program: Command): void {
   const forHolder = (usage: string, description: string) =>
     withAgentFlags(credential.command(usage))
       .description(description)
-      .option('--user <id>', "the user to act for (default: none, so the agent's own)")
       .option('--json', 'print JSON');
 
   forHolder('list [name]', 'show which are connected')
@@ -49,9 +47,7 @@ export function credential(program: Command): void {
 }
 
 const asHolder = <Data>(flags: Flags, use: (credentials: Credentials) => Promise<Data>) =>
-  withClient(flags, (client) =>
-    use((flags.user === undefined ? client : client.onBehalfOf({ id: flags.user })).credentials),
-  );
+  withClient(flags, (client) => use(client.credentials));
 
 type Request = <Data>(body: object) => Promise<Outcome<Data>>;
 

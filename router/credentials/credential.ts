@@ -15,7 +15,7 @@ import { CREDENTIAL_USE, type CredentialUse, markCallers } from './use.js';
 /** A call that has waited longer than this, as for a slot or a retry, reads its grant again. */
 const REREAD_MS = 250;
 
-interface Needs {
+export interface CredentialNeeds {
   credentials: Credentials;
 }
 
@@ -55,7 +55,7 @@ export const credential = {
   inShadows: true,
   inTests: false,
 
-  phasesFor({ manifest }, { credentials }: Needs): Phases | undefined {
+  phasesFor({ manifest }, { credentials }: CredentialNeeds): Phases | undefined {
     const { credential: name } = manifest;
     if (!name) return undefined;
 
@@ -107,7 +107,7 @@ export const renewToken = {
   inShadows: true,
   inTests: false,
 
-  phasesFor({ manifest }, { credentials }: Needs): Phases | undefined {
+  phasesFor({ manifest }, { credentials }: CredentialNeeds): Phases | undefined {
     if (!manifest.credential) return undefined;
 
     return {
