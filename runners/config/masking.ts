@@ -5,13 +5,14 @@ import type { JsonObject } from '../../util/json.js';
 import { jsonCopy } from '../../util/json-text.js';
 import type { Host } from '../host.js';
 import { forwardLine, relayLogger } from '../telemetry/log-relay.js';
+import { maskBound, notingBound, privateFields } from './bound-values.js';
 import { variableValues } from './config.js';
 import { type Mask, maskCutEnd, maskJson, maskOf } from './secrets.js';
 
 const everySecret = new Set<string>();
 
 /** Hides what a skill's variables hold; undefined if it has none. */
-export function maskFor({ config, endpoint }: Manifest): Mask | undefined {
+function maskFor({ config, endpoint }: Manifest): Mask | undefined {
   const secrets = variableValues([config, endpoint]);
 
   for (const secret of secrets) everySecret.add(secret);
@@ -19,7 +20,10 @@ export function maskFor({ config, endpoint }: Manifest): Mask | undefined {
 }
 
 /** Hides the secrets of every skill, for text that cannot be traced to one skill. */
-export const maskForAll = (): Mask => maskOf([...everySecret]);
+export function maskForAll(): Mask {
+  const maskVariables = maskOf([...everySecret]);
+  return (text) => maskVariables(maskBound(text));
+}
 
 export function maskedLog(log: Logger, mask: Mask): Logger {
   return relayLogger(log.level, ({ level, trace_id, call_id, ...written }) => {
@@ -41,7 +45,7 @@ export function maskedError(
 }
 
 /** Wraps a host so that secrets are masked in its errors. A skill's output is not masked. */
-export const maskedHost = (host: Host, mask: Mask): Host => ({
+const maskedHost = (host: Host, mask: Mask): Host => ({
   ...host,
 
   async run(run) {
@@ -49,3 +53,20 @@ export const maskedHost = (host: Host, mask: Mask): Host => ({
     return verdict.ok ? verdict : { ...verdict, error: maskedError(verdict.error, mask) };
   },
 });
+
+/** The log for a skill, and the wrapper for its host. A skill without secrets pays for neither. */
+export function maskingFor(manifest: Manifest, plainLog: Logger) {
+  const mask = maskFor(manifest);
+  const fields = privateFields(manifest);
+  const maskLine: Mask | undefined =
+    fields.length > 0 ? (text) => (mask ? mask(maskBound(text)) : maskBound(text)) : mask;
+
+  return {
+    log: maskLine ? maskedLog(plainLog, maskLine) : plainLog,
+
+    wrap(bare: Host): Host {
+      const host = fields.length > 0 ? notingBound(bare, fields) : bare;
+      return mask ? maskedHost(host, mask) : host;
+    },
+  };
+}

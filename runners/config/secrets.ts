@@ -24,7 +24,7 @@ function partsOf(secret: string): string[] {
 const roundedFormOf = (secret: string) =>
   /^[1-9]\d{15,300}$/.test(secret) ? [`${Number(secret)}`] : [];
 
-const spellingsOf = (secret: string, keepWords = false) => [
+export const spellingsOf = (secret: string, keepWords = false) => [
   secret,
   encodeURI(secret),
   encodeURIComponent(secret),

@@ -4,7 +4,7 @@ import { SetupError } from '../../contracts/errors.js';
 import { versionKey } from '../../contracts/names.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Registry } from '../../platform/metrics.js';
-import { maskedHost, maskedLog, maskFor } from '../config/masking.js';
+import { maskingFor } from '../config/masking.js';
 import type { Host, HostServices } from '../host.js';
 import { skillMetrics } from '../telemetry/skill-metrics.js';
 import type { Hosting } from './hosting.js';
@@ -53,12 +53,10 @@ export class SkillLoader {
     this.#latest.set(origin, source);
     void this.#starting.get(origin)?.close();
 
-    const mask = maskFor(manifest);
     const named = this.log.child({ skill_name: manifest.name, version: manifest.version });
-    const log = mask ? maskedLog(named, mask) : named;
-
-    const bare = source.host({ log, onFiles, count: skillMetrics(manifest, this.metrics, log) });
-    const host = mask ? maskedHost(bare, mask) : bare;
+    const { log, wrap } = maskingFor(manifest, named);
+    const count = skillMetrics(manifest, this.metrics, log);
+    const host = wrap(source.host({ log, onFiles, count }));
 
     // Code usually loads on first use. A skill with settings starts now, so that a wrong one is logged early.
     if (eager || manifest.config || manifest.endpoint) return this.#setUp(source, host, log);

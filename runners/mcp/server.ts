@@ -3,6 +3,7 @@ import type { Client } from '@modelcontextprotocol/client';
 import { SetupError } from '../../contracts/errors.js';
 import type { Logger } from '../../platform/logger.js';
 import { clip } from '../../util/text.js';
+import { maskBound } from '../config/bound-values.js';
 import type { Entry } from './file/entry.js';
 import { causeIn, listTools, openSession, type SessionOptions } from './session.js';
 import { Pause, PausedError } from './transports/pause.js';
@@ -171,7 +172,7 @@ export class McpServer {
   }
 
   #note(written: string): void {
-    const line = clip(this.entry.mask(written), 1000);
+    const line = clip(this.entry.mask(maskBound(written)), 1000);
 
     this.#lastLines = [...this.#lastLines, line].slice(-LAST_LINES);
     this.log.debug({ line }, 'mcp_server_output');

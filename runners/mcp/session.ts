@@ -4,7 +4,7 @@ import { MCP_NAME } from '../../contracts/manifest/mcp.js';
 import { VERSION } from '../../platform/package.js';
 import { isObject } from '../../util/json.js';
 import { START_MS } from '../host.js';
-import type { Address, Program, Service } from './file/entry.js';
+import type { Address, Program, Service } from './file/address.js';
 import { sseTransport, streamableTransport } from './transports/http.js';
 import { originalOf } from './transports/messages.js';
 import { type Pause, PausedError } from './transports/pause.js';
@@ -104,6 +104,7 @@ async function connectToService(service: Service, options: SessionOptions): Prom
     { name: 'SSE', transport: sseTransport, mode: 'legacy' },
   ] as const;
   const causes: string[] = [];
+  const errors: unknown[] = [];
 
   for (const { name, transport, mode } of service.sseFirst ? kinds.toReversed() : kinds) {
     try {
@@ -112,9 +113,10 @@ async function connectToService(service: Service, options: SessionOptions): Prom
     } catch (error) {
       if (error instanceof SetupError || signal.aborted || pause.remainingMs > 0) throw error;
       causes.push(`over ${name}: ${causeIn(error)}`);
+      errors.push(error);
     }
   }
-  throw new Error(causes.join('; '));
+  throw new AggregateError(errors, causes.join('; '));
 }
 
 export const openSession = (address: Address, options: SessionOptions): Promise<Client> =>

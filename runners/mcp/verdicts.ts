@@ -108,7 +108,7 @@ export function fromError(error: unknown, mask: Mask): Verdict {
 
   if (error instanceof SdkHttpError && TURNED_AWAY.includes(error.status)) {
     const message = `The MCP server turned the call away with HTTP ${error.status}.`;
-    return unstarted(failure('SKILL_UNAVAILABLE', message));
+    return unstarted(failure('SKILL_UNAVAILABLE', message, { details: { status: error.status } }));
   }
 
   const code = error instanceof SdkError ? error.code : undefined;

@@ -12,8 +12,8 @@ import type { AnyNumber } from '../../../util/numbers.js';
 import { resolveVariables } from '../../config/config.js';
 import { type Mask, maskOf } from '../../config/secrets.js';
 import { resolveEndpoint } from '../../http/target.js';
-import type { DeniedError } from '../transports/denied.js';
 import { withoutNulls } from '../transports/messages.js';
+import type { Address, Program } from './address.js';
 import { wordsOf } from './command-line.js';
 import { EditorVariables, withHome } from './editor-variables.js';
 import { readEnvFile } from './env-file.js';
@@ -79,25 +79,6 @@ const Fields = Type.Partial(
 type Fields = Static<typeof Fields>;
 
 const readFields = reader(Fields, 'the server');
-
-export interface Program {
-  command: string;
-  args: string[];
-  /** All of its variables. */
-  env: Record<string, string>;
-  cwd: string;
-}
-
-export interface Service {
-  url: URL;
-  headers: Record<string, string>;
-  /** Whether the older transport is the likelier one. */
-  sseFirst: boolean;
-  /** If set, a 401 or 403 is reported here, and its request fails with the same error. */
-  onDenied?(error: DeniedError): void;
-}
-
-export type Address = Program | Service;
 
 /** A server with its variables filled in. `address` holds secrets, so it is never logged. */
 export interface Entry {

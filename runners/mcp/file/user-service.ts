@@ -1,10 +1,14 @@
 import { createHash } from 'node:crypto';
 import { SetupError } from '../../../contracts/errors.js';
-import { tokenHeaderFaults, tokenInUrlFault } from '../../../contracts/manifest/credential.js';
+import {
+  placesToken,
+  tokenHeaderFaults,
+  tokenInUrlFault,
+} from '../../../contracts/manifest/credential.js';
 import { canonicalJson } from '../../../util/json.js';
 import { resolveEndpoint } from '../../http/target.js';
+import type { Address, Service } from './address.js';
 import type { EditorVariables } from './editor-variables.js';
-import type { Address, Service } from './entry.js';
 import { SECRET_NAME, secretsAmong } from './written-secrets.js';
 
 const HEADERS_FIELD = 'skillmesh.user_headers';
@@ -32,6 +36,8 @@ function faultsOf({ url, headers }: Service, { user_headers }: Written): (string
   return [
     unsorted.length > 0 &&
       `${HEADERS_FIELD}: missing; headers has ${unsorted.join(', ')}, which only lists the tools, so say here which headers users' calls have`,
+    placesToken(headers) &&
+      `headers: they only list the tools, and have no user's token; for {{credential}}, move it to ${HEADERS_FIELD}`,
     key !== undefined &&
       `url: a key in its query would go with every user's call; move it to headers`,
     ...tokenHeaderFaults(HEADERS_FIELD, user_headers ?? {}),

@@ -1,4 +1,4 @@
-export const isDenial = ({ status }: Response): boolean => status === 401 || status === 403;
+export const isDenial = ({ status }: Response): boolean => [401, 402, 403].includes(status);
 
 /** Thrown if the service does not accept a user's token, or does not allow that user the request. */
 export class DeniedError extends Error {

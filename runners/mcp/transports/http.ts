@@ -10,7 +10,7 @@ import { createParser, type EventSourceParser } from 'eventsource-parser';
 import { MAX_MESSAGE_BYTES } from '../../../contracts/limits.js';
 import { unmarkLongNumbers } from '../../../util/json-text.js';
 import { REFUSAL_PAUSE_MS } from '../../http/retry-after.js';
-import type { Service } from '../file/entry.js';
+import type { Service } from '../file/address.js';
 import { DeniedError, isDenial } from './denied.js';
 import { incoming } from './messages.js';
 import { Pause, PausedError } from './pause.js';

@@ -1,7 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Program } from '../file/entry.js';
+import type { Program } from '../file/address.js';
 import { descendantGroups } from './descendant-groups.js';
 
 /** Node's `spawn`, except that on Windows it also finds `npx.cmd` for `npx`. It has no types. */

@@ -11,7 +11,7 @@ import { MAX_MESSAGE_BYTES } from '../../../contracts/limits.js';
 import { asList } from '../../../util/json.js';
 import { unmarkLongNumbers } from '../../../util/json-text.js';
 import { eachLine } from '../../processes/lines.js';
-import type { Program } from '../file/entry.js';
+import type { Program } from '../file/address.js';
 import { incoming } from './messages.js';
 import { type ProcessGroup, startGroup } from './process-group.js';
 

@@ -1,4 +1,4 @@
-import { type Client, ProtocolError } from '@modelcontextprotocol/client';
+import { type Client, ProtocolError, SdkHttpError } from '@modelcontextprotocol/client';
 import { failure } from '../../../contracts/errors.js';
 import { clip } from '../../../util/text.js';
 import { timedOut } from '../../calls/timed-run.js';
@@ -23,7 +23,13 @@ const noRoom = () =>
 const isHarmless = (error: unknown) =>
   error instanceof ProtocolError ||
   error instanceof PausedError ||
-  (error instanceof DeniedError && error.status === 403);
+  (error instanceof DeniedError && error.status !== 401);
+
+/** The HTTP status with which a handshake was refused, if it was. */
+const statusIn = (error: unknown): number | undefined =>
+  error instanceof AggregateError
+    ? error.errors.find((it) => it instanceof SdkHttpError)?.status
+    : undefined;
 
 /**
  * Sends each call through a session of its user's own. `server` has the runner's session, which takes
@@ -41,9 +47,12 @@ export function userCaller(
     const refusal = ifPaused(pause);
     if (refusal) return refusal;
 
-    server.check();
+    // A server that answers with 4xx is well, and the status tells the breaker so.
+    const status = statusIn(error);
+    if (!status || status >= 500) server.check();
+
     const message = `The MCP server opened no session: ${clip(mask(causeIn(error)), 500)}`;
-    return unstarted(failure('SKILL_UNAVAILABLE', message));
+    return unstarted(failure('SKILL_UNAVAILABLE', message, status ? { details: { status } } : {}));
   }
 
   async function perform(client: Client, session: UserSession, run: Run, mask: Mask) {

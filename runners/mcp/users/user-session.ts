@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { type Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import type { Service } from '../file/entry.js';
+import type { Service } from '../file/address.js';
 import { listTools, openSession, type SessionOptions } from '../session.js';
 import { DeniedError } from '../transports/denied.js';
 import { type Pause, PausedError } from '../transports/pause.js';

@@ -1,5 +1,5 @@
 import { withToken } from '../../credentials/token-headers.js';
-import type { Service } from '../file/entry.js';
+import type { Service } from '../file/address.js';
 import { Pause } from '../transports/pause.js';
 import { UserSession } from './user-session.js';
 

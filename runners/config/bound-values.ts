@@ -1,0 +1,92 @@
+import type { Manifest } from '../../contracts/manifest/manifest.js';
+import { hasSecrets } from '../../contracts/schema/sensitive.js';
+import { shapeOf } from '../../contracts/schema/shape.js';
+import { expressionsIn, parseTemplate } from '../../contracts/workflow/template.js';
+import { isObject } from '../../util/json.js';
+import { parseJson, toJson } from '../../util/json-text.js';
+import type { Host } from '../host.js';
+import { type Mask, SHORTEST_SECRET, spellingsOf } from './secrets.js';
+import { exactMask, wholeSpellings } from './spellings.js';
+
+/** A line can come after its call has ended: from a timer, or through a child's pipe. */
+const MOST_ENDED = 256;
+
+/** What was bound for one user. The spellings are worked out only if something is logged. */
+interface Bound {
+  json: string;
+  calls: number;
+  spellings?: string[];
+}
+
+/**
+ * Both are by the values' JSON, and for the whole process, since a print or a stray error cannot be
+ * traced to one call. `ended` has the oldest first.
+ */
+const inFlight = new Map<string, Bound>();
+const ended = new Map<string, Bound>();
+
+/** The bound fields that come from the user zone, or that the schema marks as sensitive. */
+export function privateFields({ bind = {}, input_schema }: Manifest): string[] {
+  const readsZone = (text: string) =>
+    expressionsIn(parseTemplate(text)).some(({ reads }) => reads.some(([it]) => it === 'user'));
+  const isMarked = (field: string) => shapeOf(input_schema).field(field).parts.some(hasSecrets);
+
+  return Object.entries(bind)
+    .filter(([field, text]) => readsZone(text) || isMarked(field))
+    .map(([field]) => field);
+}
+
+function textsIn(value: unknown): string[] {
+  if (Array.isArray(value) || isObject(value)) return Object.values(value).flatMap(textsIn);
+  if (value === undefined || value === null || typeof value === 'boolean') return [];
+
+  // Half of a surrogate pair would make the URL encoders throw.
+  const text = Buffer.from(`${value}`).toString().trim();
+  return text.length >= SHORTEST_SECRET ? [text] : [];
+}
+
+function spellingsIn(bound: Bound): string[] {
+  const all = (text: string) => [...spellingsOf(text, true), ...wholeSpellings(text)];
+
+  bound.spellings ??= [...new Set(textsIn(parseJson(bound.json)).flatMap(all))];
+  return bound.spellings;
+}
+
+let mask: Mask | undefined;
+
+/** Hides the private bound values of the calls in flight, and of those that ended last. */
+export const maskBound: Mask = (text) => {
+  mask ??= exactMask([...inFlight.values(), ...ended.values()].flatMap(spellingsIn));
+  return mask(text);
+};
+
+/** Returns the function to call when the work on these values has ended. */
+function hold(values: unknown[]): () => void {
+  const key = toJson(values);
+  const known = inFlight.get(key) ?? ended.get(key);
+  const bound = known ?? { json: key, calls: 0 };
+  if (!known) mask = undefined;
+
+  bound.calls++;
+  ended.delete(key);
+  inFlight.set(key, bound);
+
+  return () => {
+    if (--bound.calls > 0) return;
+
+    inFlight.delete(key);
+    ended.set(key, bound);
+    if (ended.size > MOST_ENDED) ended.delete(ended.keys().next().value ?? key);
+  };
+}
+
+/** Wraps a host so that `maskBound` knows what its calls have in these fields. */
+export const notingBound = (host: Host, fields: string[]): Host => ({
+  ...host,
+
+  run(run) {
+    const { input } = run.request;
+    const release = hold(isObject(input) ? fields.map((field) => input[field] ?? null) : []);
+    return host.run(run).finally(release);
+  },
+});
