@@ -213,6 +213,7 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
     INPUT_MISSING_FIELD: printedBy(`skillmesh call refund_order '{"amount": 900}'`),
   },
   'docs/mcp.md': {
+    CRM_LISTING_TOKEN: swap(`\${CRM_LISTING_TOKEN}`, 'a-token'),
     '--http-port': { ...swap('8808', '0'), until: 'Serving MCP' },
     'runner --mcp': { until: 'mcp_server_up' },
     'call files.': {
