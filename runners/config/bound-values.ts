@@ -5,11 +5,13 @@ import { expressionsIn, parseTemplate } from '../../contracts/workflow/template.
 import { isObject } from '../../util/json.js';
 import { parseJson, toJson } from '../../util/json-text.js';
 import type { Host } from '../host.js';
-import { type Mask, SHORTEST_SECRET, spellingsOf } from './secrets.js';
+import { type Mask, SHORTEST_SECRET, spellingsOf, WORD } from './secrets.js';
 import { exactMask, wholeSpellings } from './spellings.js';
 
 /** A line can come after its call has ended: from a timer, or through a child's pipe. */
 const MOST_ENDED = 256;
+
+const LONG_PIECES = /[^\s=:]{8,}/g;
 
 /** What was bound for one user. The spellings are worked out only if something is logged. */
 interface Bound {
@@ -42,7 +44,10 @@ function textsIn(value: unknown): string[] {
 
   // Half of a surrogate pair would make the URL encoders throw.
   const text = Buffer.from(`${value}`).toString().trim();
-  return text.length >= SHORTEST_SECRET ? [text] : [];
+  if (text.length < SHORTEST_SECRET) return [];
+
+  // A skill may log the token of `Bearer TOKEN` or `key=TOKEN` alone.
+  return [text, ...(text.match(LONG_PIECES) ?? []).filter((it) => !WORD.test(it))];
 }
 
 function spellingsIn(bound: Bound): string[] {

@@ -8,7 +8,7 @@ export const SHORTEST_SECRET = 4;
  * service may echo just one part.
  */
 const LONG_PARTS = /[\w~-]{8,}/g;
-const WORD = /^[A-Z]?[a-z]{1,15}$/;
+export const WORD = /^[A-Z]?[a-z]{1,15}$/;
 
 export type Mask = (text: string) => string;
 

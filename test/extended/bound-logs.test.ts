@@ -13,7 +13,7 @@ const JS = `export function execute(input, ctx) {
 }`;
 
 const PYTHON = `import json
-def execute(input, ctx):
+def execute(input, deps, ctx):
     ctx.log.info("got %r", input, extra={"input": input})
     print("printed", json.dumps(input))
     raise ValueError("refused " + input["token"])

@@ -114,6 +114,20 @@ it('gives file, cause and remedy, passes with warnings, and says that it asked n
   });
 });
 
+it('warns of a token that would cross the network without TLS', async () => {
+  const endpoints = ['http://crm.test', 'https://crm.test', 'http://localhost', `http://\${CRM}/a`];
+  const files = endpoints.map((endpoint, at) => [
+    `${at}/skill.json`,
+    JSON.stringify({ ...good, name: `get_${at}`, endpoint, credential: 'crm' }),
+  ]);
+  const cwd = tempFolder(Object.fromEntries(files));
+  const { findings } = JSON.parse((await runCli(['lint', '.', '--json'], { cwd })).stdout);
+
+  expect(findings.filter(({ rule }) => rule === 'credential')).toMatchObject([
+    { file: '0/skill.json', severity: 'warning' },
+  ]);
+});
+
 it('warns of fields that do nothing beside an endpoint', async () => {
   const idle = { config: { a: 1 }, isolation: true, metrics: { hits: 'Hits.' } };
   const http = { ...good, endpoint: 'http://127.0.0.1:1' };

@@ -10,6 +10,7 @@ import { tempFolder } from '../support/folders.js';
 import { serverFile } from '../support/mcp-servers.js';
 import { startMesh, type TestMesh } from '../support/mesh.js';
 import { reservePort } from '../support/ports.js';
+import { tokenRunner } from '../support/token-runner.js';
 import type { Json } from '../support/wire.js';
 import { connectDirectly } from './real-servers/direct.js';
 
@@ -191,4 +192,26 @@ test('a write whose output misses its format opens no breaker', async () => {
       data: { at: '2026-01-02T03:04:05.678901' },
     });
   }
+});
+
+test('a Python service that checks bearer tokens sees each user as themselves', async () => {
+  const { port, release } = await reservePort();
+  await startCli([`${port}`], { program: [python, source('accounts.py')] }).waitFor('running on');
+  release();
+
+  const crm = {
+    // The service redirects this to the path without the slash.
+    url: `http://127.0.0.1:${port}/mcp/`,
+    headers: { Authorization: 'Bearer token-of-runner' },
+    skillmesh: { credential: 'crm' },
+  };
+  const { run, announcements } = await tokenRunner({ mcp: serverFile({ crm }) });
+  await vi.waitUntil(() => announcements.length > 0, 20_000);
+
+  const tokens = ['token-of-ada', 'token-of-bob', 'unknown'];
+  expect(await Promise.all(tokens.map((token) => run('crm.whoami', token)))).toMatchObject([
+    { data: { user: 'ada', token: '***' } },
+    { data: { user: 'bob', token: '***' } },
+    { started: false, error: { code: 'AUTHORIZATION_REQUIRED' } },
+  ]);
 });

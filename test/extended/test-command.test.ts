@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { type Ended, runCli } from '../support/cli.js';
 import { skillFiles, tempFolder } from '../support/folders.js';
+import { startService } from '../support/http.js';
 import { inRepository } from '../support/repository.js';
 
 const BUNDLED = inRepository('skills');
@@ -32,6 +33,23 @@ it('fails when it finds no skill', async () => {
     code: 1,
     stderr: expect.stringContaining('No skills'),
   });
+});
+
+it('runs the examples of a skill with a credential only if its fakes have a token', async () => {
+  const { url } = await startService(({ headers }) => ({
+    body: { known: headers.authorization === 'Bearer token-of-ada' },
+  }));
+  const manifest = { name: 'get_me', description: 'Asks.', endpoint: url, credential: 'crm' };
+  const examples = [{ input: {}, output: { known: true } }];
+  const cwd = tempFolder({
+    'skill.json': JSON.stringify({ ...manifest, read_only: true, examples }),
+    'fakes.mjs': 'export const token = process.env.CRM_TOKEN;',
+  });
+
+  const printed = async (CRM_TOKEN?: string) =>
+    (await runCli(['test', '.'], { cwd, env: { CRM_TOKEN } })).stdout;
+  expect(await printed()).toMatch(/no fakes file exports a token.* 0 failed, 1 unproven/s);
+  expect(await printed('token-of-ada')).toContain(' 0 failed, 0 unproven');
 });
 
 describe('a folder of skills', () => {
