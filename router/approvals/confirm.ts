@@ -10,6 +10,7 @@ import type { Feature, Handler, Phases } from '../pipeline/feature.js';
 import { notStarted, type Result } from '../pipeline/result.js';
 import { REPLACED_INPUT } from '../policies/hook-call.js';
 import { askingPolicies } from '../policies/matches.js';
+import type { PolicyLookup } from '../policies/policies.js';
 import { noteActed } from '../policies/refusal.js';
 import { GRANT, Grant } from './grant.js';
 import { letsThrough, lookup, spenderOf } from './lookup.js';
@@ -50,8 +51,9 @@ export const confirm = {
   inShadows: false,
   inTests: false,
 
-  phasesFor({ manifest }, needs: RequestNeeds & ZoneServices): Phases {
+  phasesFor({ manifest }, needs: RequestNeeds & ZoneServices & { policies: PolicyLookup }): Phases {
     const { approvals, catalogue } = needs;
+    const policyMayAsk = needs.policies.covering(manifest.name).some((it) => it.confirm);
     const find = lookup(approvals);
     const { ask, noteOnNamed } = requester(manifest, needs);
 
@@ -98,7 +100,8 @@ export const confirm = {
     return {
       appliesTo(call) {
         if (call.op || isResumed(call)) return false;
-        if (askingPolicies(call).length > 0 || asksItself(manifest, call)) return true;
+        if (policyMayAsk && askingPolicies(call).length > 0) return true;
+        if (asksItself(manifest, call)) return true;
 
         // The serving version's `confirm` holds for all, so asking for another gets round nothing.
         const serving = catalogue.current(manifest.name)?.manifest;

@@ -35,7 +35,7 @@ export const deny = {
 
     /** A fallback has defaults of its own, which must not make a call that a guard has not seen. */
     function checkFallback(call: Call, { call: sender, skill, request }: Sending) {
-      if (sender.history === call.history) return undefined;
+      if (sender === call) return undefined;
 
       const given = withServiceDefaults(skill.manifest, request.input) as JsonObject;
       const unmet = guards.filter((it) => !matchesOf(call).some(({ policy }) => policy === it));

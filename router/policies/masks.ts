@@ -3,7 +3,7 @@ import { HIDDEN, Masking, type Search, TooSlowToMask } from '../../contracts/pol
 import { omit, pick } from '../context/reads.js';
 import type { Call } from '../pipeline/call.js';
 import { isHookCall } from './hook-call.js';
-import { matchesOf } from './matches.js';
+import { MATCHES, matchesOf } from './matches.js';
 
 /** The details that a caller or a job needs in order to go on, by error code. A pattern for ids must not hide them. */
 const HANDLES: Record<string, string[]> = {
@@ -22,6 +22,8 @@ function searchesOf(call: Call): Search[] {
 
 /** Undefined if no mask applies to the call. */
 export function maskingOf(call: Call): Masking | undefined {
+  if (!call.parent && !MATCHES.of(call)) return undefined;
+
   const searches = searchesOf(call);
   return searches.length > 0 ? new Masking(searches) : undefined;
 }

@@ -9,7 +9,7 @@ import type { Json } from '../../support/wire.js';
 const MAIL = 'ada@example.com';
 const HIDE = { name: 'hide', mask: ['email', 'card'] };
 
-/** The streams that hold the text in any message. */
+/** The streams that hold the text in the clear. What an encrypted store holds is read back through the mesh. */
 async function streamsWith(text: string, mesh: Json): Promise<string[]> {
   const { streams } = await jetstreamManager((await mesh.wire()).nats);
   const found = new Set<string>();
