@@ -20,6 +20,12 @@ import {
 } from './messages/approval.js';
 import { AuditPage, AuditQuery } from './messages/audit.js';
 import { ContextRequest, Values } from './messages/context.js';
+import {
+  AdminCredentialAnswer,
+  AdminCredentialRequest,
+  CredentialAnswer,
+  CredentialRequest,
+} from './messages/credential.js';
 import { EffectPage, EffectsChanged, EffectsRequest, RunPage } from './messages/effect.js';
 import { EVENTS } from './messages/events.js';
 import {
@@ -51,6 +57,7 @@ import {
   RunRequest,
   RunResult,
 } from './messages/runner.js';
+import { HookInput, HookVerdict } from './policies/hook.js';
 
 /** The build writes each of these as `skillmesh/schemas/<name>.json`. */
 export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
@@ -95,6 +102,10 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'job-answer': Outcome(Job),
   decision: DecisionRequest,
   'decision-answer': Outcome(Decision),
+  credential: CredentialRequest,
+  'credential-answer': Outcome(CredentialAnswer),
+  'admin.credential': AdminCredentialRequest,
+  'admin.credential-answer': Outcome(AdminCredentialAnswer),
   approval: ApprovalRequest,
   'approval-answer': Outcome(Type.Union([Approval, PendingApprovals])),
   'admin.settle': Settlement,
@@ -109,6 +120,8 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'admin.profile-answer': Outcome(Profile),
   'admin.apply': MeshConfig,
   'admin.apply-answer': Outcome(Applied),
+  'hook-input': HookInput,
+  'hook-verdict': HookVerdict,
   nested: Type.Object({ ...Invocation.properties, parent: RunRequest.properties.id }),
   'nested-answer': Answer,
   announce: Announcement,

@@ -9,6 +9,7 @@ import { Approvers } from './approvals/approvers.js';
 import { roomWarnings } from './audit/warnings.js';
 import { Breakers } from './breakers/breakers.js';
 import { Zones } from './context/zones.js';
+import { createCredentials } from './credentials/credentials.js';
 import { Balancer } from './dispatch/balancer.js';
 import { RunChannel } from './dispatch/run-channel.js';
 import { Fleet } from './fleet/fleet.js';
@@ -18,6 +19,7 @@ import { Keys } from './keys/keys.js';
 import { createCache } from './limits/cache.js';
 import { Rates } from './limits/rates.js';
 import { Slots } from './limits/slots.js';
+import { Policies } from './policies/policies.js';
 import { Catalogue } from './registry/catalogue.js';
 import { Changes } from './registry/changes.js';
 import { noticeLosses } from './registry/losses.js';
@@ -66,6 +68,7 @@ export async function openParts(service: ServiceContext) {
   const resolver = new Resolver(catalogue, fleet);
   const access = new Access(catalogue, resolver);
   const teams = new Teams(settings);
+  const policies = new Policies(settings, catalogue);
 
   const auditLog = new AuditLog(bus, log);
   const breakers = new Breakers(bus, log, emit);
@@ -78,6 +81,7 @@ export async function openParts(service: ServiceContext) {
   const zones = new Zones(bus, settings, emit);
   const journals = createJournals(bus);
   const runs = new Runs(bus, { journals, keys, emit, log });
+  const credentials = createCredentials(bus, { settings, emit, log });
 
   const mirrored = [catalogue, roster, breakers, losses];
   const stored = [
@@ -111,7 +115,7 @@ export async function openParts(service: ServiceContext) {
   }
 
   async function close() {
-    await Promise.all([trials.close(), auditLog.close()]);
+    await Promise.all([trials.close(), credentials.renewals.settled(), auditLog.close()]);
     await Promise.all([storage.close(), events.close()]);
     for (const part of [clock, settings, ...mirrored]) part.close();
   }
@@ -120,9 +124,9 @@ export async function openParts(service: ServiceContext) {
     ...{ log, emit, emitJson, settings, limits: bus, identity: bus, catchUp, onChange, close },
     ...{ fleet, balancer, channel, catalogue, changes, roster, resolver, access, teams },
     ...{ breakers, rates, slots, keys, approvals, jobs, trials, cache: createCache() },
-    ...{ zones, journals, runs, storage, abortCancelled },
     ...{ auditLog, auditRoom: roomWarnings(bus, log, emit) },
-    ...{ suspects, singleFile: new SingleFile() },
+    ...{ policies, suspects, singleFile: new SingleFile() },
+    ...{ zones, journals, runs, storage, credentials, abortCancelled },
   };
 }
 

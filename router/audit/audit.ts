@@ -3,6 +3,7 @@ import { isUnderWay } from '../keys/under-way.js';
 import type { EndedCall } from '../pipeline/answer.js';
 import type { Call } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
+import { isHookCall } from '../policies/hook-call.js';
 import { endOf, startOf } from './call-record.js';
 import { ENTRIES } from './entry.js';
 import { levelOf } from './level.js';
@@ -24,7 +25,8 @@ export const audit = {
 
   phasesFor({ manifest }, { auditLog, auditRoom, catalogue, limits }: AuditNeeds): Phases {
     async function begin(call: Call): Promise<Failure | undefined> {
-      const level = levelOf(call, manifest, catalogue);
+      // A hook is given another skill's values, whose secrets its own schemas do not mark.
+      const level = isHookCall(call) ? 'summary' : levelOf(call, manifest, catalogue);
       const room = { agent: call.agent, level: isUnderWay(call) ? 'large' : 'new' } as const;
 
       const own = await auditLog.begin(startOf(call, level, limits), room, call.deadline.at);

@@ -23,7 +23,7 @@ function masksFor(call: Call): ReturnType<typeof masksOf>[] {
 
 function masked(call: Call, side: 'input' | 'output', value: unknown, limits: MessageLimit) {
   return fitted(
-    masksFor(call).reduce((it, masks) => masks[side](it, WHOLE), value),
+    masksFor(call).reduce((it, masks) => masks[side](call, it, WHOLE), value),
     limits,
   );
 }

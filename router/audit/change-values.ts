@@ -8,7 +8,7 @@ const PLAIN_FIELDS = new Set([
   ...['op', 'skill', 'version', 'previous', 'state', 'reason', 'agent', 'user', 'credential'],
   ...['percent', 'steps', 'step_ms', 'step_calls', 'ignore'],
   ...['key_id', 'outcome', 'run_id', 'step'],
-  ...['added', 'changed', 'removed', 'settings'],
+  ...['added', 'changed', 'removed', 'settings', 'revoked', 'revoked_at_provider'],
 ]);
 
 const isPlain = (value: unknown): boolean =>
@@ -31,11 +31,10 @@ export function answerOnRecord(data: unknown): JsonObject | undefined {
   return fields.length > 0 ? Object.fromEntries(fields) : undefined;
 }
 
+/** No setting is meant to be secret, but a credential's `params` may have any name. */
 const SECRET_SETTING = /(secret|password|token|key|sealed|authorization)$/i;
-const LOGIN_IN_URL = /(?<=:\/\/)[^/\s]*@/g;
 
 function withoutSecrets(value: unknown): unknown {
-  if (typeof value === 'string') return value.replace(LOGIN_IN_URL, `${MASK}@`);
   if (Array.isArray(value)) return value.map(withoutSecrets);
   if (!isObject(value)) return value;
 

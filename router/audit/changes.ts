@@ -16,7 +16,12 @@ import { answerOnRecord, requestOnRecord, settingsOnRecord } from './change-valu
 import { fitted } from './values.js';
 
 /** Some ops read or change as their body's `op` says. These are the ones that read. */
-const READING_ACTIONS = ['effects.list', 'effects.get', 'credential.list'];
+const READING_ACTIONS = [
+  'effects.list',
+  'effects.get',
+  'credential.list',
+  'credential.sealing_key',
+];
 const OPS_WITH_ACTIONS = READING_ACTIONS.map((it) => it.split('.')[0]);
 
 const ROOM_SETTING = /^(audit|storage)\b/;

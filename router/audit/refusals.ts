@@ -37,17 +37,17 @@ export function refusalRecorder({ auditLog, catalogue, limits }: RefusalNeeds) {
   }
 
   return ({ call, outcome, started }: Result): void => {
-    if (outcome.ok || outcome.error.code !== 'POLICY_DENIED' || started || call.op) return;
+    const policy = call.history.eventFields?.refused_by;
+    if (!policy || outcome.ok || started || call.op) return;
 
     const manifest = call.skill?.manifest;
     if (!manifest || levelOf(call, manifest, catalogue, Boolean(manifest.confirm)) === 'none')
       return;
     if (!mayRecord(call.agent)) return;
 
-    const { code, details: { policy } = {} } = outcome.error;
     auditLog.addIfPossible(
-      { ...startOf(call, 'summary', limits), ...(typeof policy === 'string' && { policy }) },
-      { outcome: 'refused', effect: 'none', error_code: code },
+      { ...startOf(call, 'summary', limits), policy },
+      { outcome: 'refused', effect: 'none', error_code: outcome.error.code },
       { agent: `${call.agent}/refusals`, level: 'spare' },
     );
   };

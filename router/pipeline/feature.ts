@@ -17,7 +17,7 @@ export interface Feature<Needs = never> {
   readonly inShadows: boolean;
   /** Whether `testSkill` has it. It can then need nothing of a mesh. */
   readonly inTests: boolean;
-  /** Called once for each version of a skill. Undefined if that version does not use the feature. */
+  /** Called once for each version of a skill, and again if its policies change. Undefined if that version does not use the feature. */
   phasesFor(skill: Skill, needs: Needs): Phases | undefined;
 }
 
@@ -45,7 +45,11 @@ export interface Sending {
   /** The call that sends it: the one that the feature saw, or its fallback. */
   readonly call: Call;
   readonly skill: Skill;
-  readonly runner: { readonly owner: string; readonly runner_id: string };
+  readonly runner: {
+    readonly owner: string;
+    readonly runner_id: string;
+    readonly public_key?: string;
+  };
   /** A feature may add to it. */
   readonly request: RunRequest;
 }

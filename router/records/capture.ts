@@ -3,6 +3,7 @@ import { canonicalJson } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
 import { clip } from '../../util/text.js';
 import { type Call, primaryOf } from '../pipeline/call.js';
+import { maskingOf } from '../policies/masks.js';
 import { ABRIDGED, masksOf } from './masks.js';
 
 const MOST_CHARACTERS = 4000;
@@ -26,8 +27,9 @@ export function captured(call: Call, outcome: Outcome) {
   const keepsMessage = capture !== 'output' && !masks.hidesMessage;
 
   return {
-    input: capture === 'output' ? undefined : kept(masks.input(call.sent.value, ABRIDGED)),
-    output: keepsOutput && outcome.ok ? kept(masks.output(outcome.data, ABRIDGED)) : undefined,
+    input: capture === 'output' ? undefined : kept(masks.input(call, call.sent.value, ABRIDGED)),
+    output:
+      keepsOutput && outcome.ok ? kept(masks.output(call, outcome.data, ABRIDGED)) : undefined,
     message:
       keepsMessage && !outcome.ok ? clip(outcome.error.message, ABRIDGED.longestText) : undefined,
   };
@@ -39,7 +41,7 @@ export function hashable(call: Call): string {
   if (primary) return hashable(primary);
 
   const masks = call.skill && masksOf(call.skill.manifest);
-  return masks?.masksInput
-    ? canonicalJson(kept(masks.input(call.sent.value, ABRIDGED)))
+  return masks && (masks.masksInput || maskingOf(call))
+    ? canonicalJson(kept(masks.input(call, call.sent.value, ABRIDGED)))
     : call.sent.canonical;
 }

@@ -4,6 +4,8 @@ import { type Shape, shapeOf } from '../../contracts/schema/shape.js';
 import type { Schema } from '../../contracts/schema/walk.js';
 import { isObject } from '../../util/json.js';
 import { clip } from '../../util/text.js';
+import type { Call } from '../pipeline/call.js';
+import { masked } from '../policies/masks.js';
 
 export const MASK = '***';
 
@@ -56,20 +58,21 @@ function masker({ input_schema, output_schema = {}, bind = {} }: Manifest) {
     /** An error's message may quote any part of the input or the output. */
     hidesMessage: masksInput || outputShape !== undefined,
 
-    input(value: unknown, extent: Extent): unknown {
+    input(call: Call, value: unknown, extent: Extent): unknown {
       const input = isObject(value) ? { ...value } : value;
 
       for (const field of bound) if (isObject(input) && field in input) input[field] = MASK;
-      return copyOf(input, extent, inputShape);
+      return copyOf(masked(call, input), extent, inputShape);
     },
 
-    output: (value: unknown, extent: Extent) => copyOf(value, extent, outputShape),
+    output: (call: Call, value: unknown, extent: Extent) =>
+      copyOf(masked(call, value), extent, outputShape),
   };
 }
 
 const maskers = new WeakMap<Manifest, ReturnType<typeof masker>>();
 
-/** Hides a skill's sensitive and bound fields from events and the audit record. */
+/** Hides a skill's sensitive and bound fields, and what policies mask, from events and the audit record. */
 export function masksOf(manifest: Manifest) {
   let known = maskers.get(manifest);
   if (!known) {

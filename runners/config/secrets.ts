@@ -8,7 +8,7 @@ export const SHORTEST_SECRET = 4;
  * service may echo just one part.
  */
 const LONG_PARTS = /[\w~-]{8,}/g;
-const WORD = /^[A-Z]?[a-z]{1,15}$/;
+export const WORD = /^[A-Z]?[a-z]{1,15}$/;
 
 export type Mask = (text: string) => string;
 
@@ -24,7 +24,7 @@ function partsOf(secret: string): string[] {
 const roundedFormOf = (secret: string) =>
   /^[1-9]\d{15,300}$/.test(secret) ? [`${Number(secret)}`] : [];
 
-const spellingsOf = (secret: string, keepWords = false) => [
+export const spellingsOf = (secret: string, keepWords = false) => [
   secret,
   encodeURI(secret),
   encodeURIComponent(secret),

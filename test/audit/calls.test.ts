@@ -114,6 +114,31 @@ test('nested calls, steps, undos, jobs and fallbacks have records of their own',
   ]);
 });
 
+test('a policy sets the level and masks the record, and its refusals cannot flood it', async () => {
+  const mesh = await meshWith(
+    skill('look', { audit: 'none' }),
+    ...['pay', 'noisy'].map((name) => operation(name)),
+  );
+  await mesh.apply({
+    policies: [
+      { name: 'watch', skills: ['look'], audit: 'full', mask: ['email'] },
+      { name: 'hush', skills: ['noisy'], audit: 'none' },
+      { name: 'no_pay', skills: ['pay'], deny: 'Not today.' },
+    ],
+  });
+
+  await mesh.alice.invoke('look', { text: 'Write to ada@example.com.', n: 1 });
+  await mesh.alice.invoke('noisy', {});
+  await Promise.all(Array.from({ length: 100 }, () => mesh.alice.invoke('pay', { n: 1 })));
+
+  const refusal = { skill: 'pay', user: ALICE.id, outcome: 'refused', policy: 'no_pay' };
+  await mesh.expectRecords(CALLS, [
+    { skill: 'look', input: { n: 1 }, output: { n: 1 } },
+    ...Array(60).fill(refusal),
+  ]);
+  expect(JSON.stringify(await mesh.records())).not.toContain('ada@');
+});
+
 test('values are kept whole up to the limit, and a cut is stated and hides no other field', async () => {
   const mesh = await meshWith(operation('pay'));
 
@@ -139,7 +164,9 @@ test("operators' changes are on record without their secrets, and their reads ar
   await mesh.ask('skill.admin.settle.bo', { key_id: 'k', outcome: 'happened', data: 'hush' });
   await mesh.ask('skill.admin.effects.bo', { op: 'dismiss', run_id: 'r' });
 
-  for (const op of ['list', 'status', 'runners', 'effects'])
+  await mesh.ask('skill.admin.credential.bo', { op: 'set', credential: 'crm', sealed: 'hush' });
+
+  for (const op of ['list', 'status', 'runners', 'effects', 'credential'])
     expect(codeOf(await mesh.ask(`skill.admin.${op}.bo`, { op: 'list' }))).toBe('ok');
 
   await mesh.expectRecords({}, [
@@ -149,6 +176,7 @@ test("operators' changes are on record without their secrets, and their reads ar
     { operator: 'anonymous', action: 'state', skill: 'echo', input: { state: 'disabled' } },
     { operator: 'bo', action: 'settle', key_id: 'k', input: { data: '***' }, outcome: 'failed' },
     { action: 'effects.dismiss', input: { run_id: 'r' }, outcome: 'failed' },
+    { action: 'credential.set', input: { credential: 'crm', sealed: '***' } },
   ]);
 
   const records = await mesh.records();
