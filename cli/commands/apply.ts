@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { Applied } from '../../contracts/mesh-config.js';
-import { administer, type ConnectionFlags, withOperatorFlags } from '../flags/connection.js';
+import { administer, type OperatorFlags, withOperatorFlags } from '../flags/connection.js';
 import { fail, type JsonFlag, note, oneLine, report } from '../output/output.js';
 
-interface Flags extends ConnectionFlags, JsonFlag {
+interface Flags extends OperatorFlags, JsonFlag {
   teams: boolean;
 }
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import {
-  type ConnectionFlags,
+  type OperatorFlags,
   connectionOptions,
   operatorName,
   withOperatorFlags,
@@ -10,7 +10,7 @@ import { port, token } from '../flags/values.js';
 import { note } from '../output/output.js';
 import { stopSignal } from '../process/lifetime.js';
 
-interface Flags extends ConnectionFlags {
+interface Flags extends OperatorFlags {
   port: number;
   host: string;
   agentNkey?: string;

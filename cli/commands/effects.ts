@@ -10,12 +10,12 @@ import type {
 } from '../../contracts/messages/effect.js';
 import { allPages } from '../../contracts/messages/pages.js';
 import { toJson } from '../../util/json-text.js';
-import { administer, type ConnectionFlags, withOperatorFlags } from '../flags/connection.js';
+import { administer, type OperatorFlags, withOperatorFlags } from '../flags/connection.js';
 import { fail, type JsonFlag, note, oneLine, report } from '../output/output.js';
 import { callerText } from '../output/record-text.js';
 import { table } from '../output/table.js';
 
-type Flags = ConnectionFlags & JsonFlag;
+type Flags = OperatorFlags & JsonFlag;
 
 export function effects(program: Command): void {
   const effects = program

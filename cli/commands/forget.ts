@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import type { Forgotten } from '../../contracts/messages/find.js';
 import { count } from '../../util/text.js';
-import { administer, type ConnectionFlags, withOperatorFlags } from '../flags/connection.js';
+import { administer, type OperatorFlags, withOperatorFlags } from '../flags/connection.js';
 import { skillName, token } from '../flags/values.js';
 import { type JsonFlag, report } from '../output/output.js';
 
-interface Flags extends ConnectionFlags, JsonFlag {
+interface Flags extends OperatorFlags, JsonFlag {
   skill?: string;
   everyone?: boolean;
 }

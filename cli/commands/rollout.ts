@@ -5,7 +5,7 @@ import { allPages } from '../../contracts/messages/pages.js';
 import type { Rollback, RolloutPage, RolloutStatus } from '../../contracts/messages/rollout.js';
 import {
   administer,
-  type ConnectionFlags,
+  type OperatorFlags,
   withOperatorFlags,
   withRouter,
 } from '../flags/connection.js';
@@ -13,7 +13,7 @@ import { duration, percentage, several, skillName, wholeNumber } from '../flags/
 import { fail, type JsonFlag, print, printJson, report } from '../output/output.js';
 import { rollbackText, statusText } from '../reports/rollout-text.js';
 
-type Flags = ConnectionFlags & JsonFlag;
+type Flags = OperatorFlags & JsonFlag;
 
 interface ShadowFlags extends Flags {
   percent?: number;

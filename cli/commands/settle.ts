@@ -1,6 +1,6 @@
 import { Argument, type Command } from 'commander';
 import { jsonArgument } from '../flags/arguments.js';
-import { administer, type ConnectionFlags, withOperatorFlags } from '../flags/connection.js';
+import { administer, type OperatorFlags, withOperatorFlags } from '../flags/connection.js';
 import { type JsonFlag, report } from '../output/output.js';
 
 export function settle(program: Command): void {
@@ -17,7 +17,7 @@ async function run(
   key_id: string,
   outcome: string,
   json: string,
-  flags: ConnectionFlags & JsonFlag,
+  flags: OperatorFlags & JsonFlag,
   command: Command,
 ) {
   const data = await jsonArgument(json, command);

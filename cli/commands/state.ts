@@ -1,9 +1,9 @@
 import { Argument, type Command } from 'commander';
-import { administer, type ConnectionFlags, withOperatorFlags } from '../flags/connection.js';
+import { administer, type OperatorFlags, withOperatorFlags } from '../flags/connection.js';
 import { skillName } from '../flags/values.js';
 import { type JsonFlag, report } from '../output/output.js';
 
-interface Flags extends ConnectionFlags, JsonFlag {
+interface Flags extends OperatorFlags, JsonFlag {
   reason?: string;
 }
 

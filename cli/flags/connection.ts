@@ -10,7 +10,6 @@ export interface ConnectionFlags {
   server?: string;
   jsDomain?: string;
   agent?: string;
-  operator?: string;
   user?: string;
   group?: string[];
   nkey?: string;
@@ -40,6 +39,10 @@ export const withAgentFlags = (command: Command): Command =>
     .option('--user <id>', 'the person to act for')
     .option('--group <name>', "one of that person's groups; repeat it for more", repeated);
 
+export interface OperatorFlags extends ConnectionFlags {
+  operator?: string;
+}
+
 /** For a command that changes something as an operator. */
 export const withOperatorFlags = (command: Command): Command =>
   withServerFlags(command).option(
@@ -51,7 +54,7 @@ export const withOperatorFlags = (command: Command): Command =>
 const OPERATOR_KEY_FILE = /(?:^|[\\/])operator\.([\w-]{1,64})\.nk$/;
 
 /** Undefined if neither the flag nor the name of the key's file says who it is. */
-export const operatorName = ({ operator, nkey, creds }: ConnectionFlags): string | undefined =>
+export const operatorName = ({ operator, nkey, creds }: OperatorFlags): string | undefined =>
   operator ?? OPERATOR_KEY_FILE.exec(nkey ?? creds ?? process.env.NATS_NKEY ?? '')?.[1];
 
 /** The one way from flags and environment to a connection. `server` is unset if none is named. */
@@ -108,7 +111,7 @@ export async function withRouter<Result>(
 export const askRouter = <Data>(flags: ConnectionFlags, subject: string, body: object) =>
   withRouter(flags, (ask) => ask<Data>(subject, body));
 
-export const administer = <Data>(flags: ConnectionFlags, op: string, body: object) =>
+export const administer = <Data>(flags: OperatorFlags, op: string, body: object) =>
   askRouter<Data>(flags, subjects.admin(op, operatorName(flags)), body);
 
 export type Registry = Pick<Client, 'list' | 'describe'>;

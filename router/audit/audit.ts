@@ -6,7 +6,7 @@ import type { Feature, Phases } from '../pipeline/feature.js';
 import { isHookCall } from '../policies/hook-call.js';
 import { endOf, startOf } from './call-record.js';
 import { ENTRIES } from './entry.js';
-import { levelOf } from './level.js';
+import { levelOf } from './choose-level.js';
 import { type RefusalNeeds, refusalRecorder } from './refusals.js';
 import type { RoomWarnings } from './warnings.js';
 

@@ -3,7 +3,7 @@ import type { MessageLimit } from '../pipeline/answer.js';
 import type { Result } from '../pipeline/result.js';
 import type { Catalogue } from '../registry/catalogue.js';
 import { startOf } from './call-record.js';
-import { levelOf } from './level.js';
+import { levelOf } from './choose-level.js';
 
 const PERIOD_MS = 60_000;
 const MOST_OF_AN_AGENT = 60;
