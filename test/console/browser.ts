@@ -6,7 +6,7 @@ const executablePath =
   process.env.CHROMIUM_BIN ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim();
 
 // No name resolves, so nothing but the console on loopback can be reached.
-const browser = await chromium.launch({
+export const browser = await chromium.launch({
   executablePath,
   args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
 });

@@ -1,0 +1,202 @@
+// How a credential goes together with the other features of a call.
+import { expect, test } from 'vitest';
+import { API_KEY, accountIn, CONNECT, credentialMesh } from '../../credentials/mesh.js';
+import { codeOf, gate, skill } from '../../support/skills.js';
+import type { Json } from '../../support/wire.js';
+
+const config = { connect: CONNECT, credentials: { crm: API_KEY, mail: API_KEY } };
+const MISSING = 'AUTHORIZATION_REQUIRED';
+
+const relay = (name: string, fields: Json) =>
+  skill(name, {
+    calls: ['whoami'],
+    execute: (_: Json, ctx: Json) => ctx.invoke('whoami', {}),
+    ...fields,
+  });
+
+test('a missing or refused key opens no breaker, takes no fallback and is not kept under a key', async () => {
+  const { alice, service } = await credentialMesh({
+    config,
+    skills: {
+      whoami: { breaker: { failures: 1 }, fallback: 'spare' },
+      spare: { path: '/open', credential: undefined },
+    },
+  });
+  const call = async () => accountIn(await alice.invoke('whoami', {}, { idempotency_key: 'k' }));
+
+  expect([await call(), await call()]).toEqual([MISSING, MISSING]);
+  await alice.credentials.set('crm', 'stale');
+  expect([await call(), await call()]).toEqual([MISSING, MISSING]);
+  expect((await alice.invoke('whoami', {})).error.details.url).toContain('/connect/');
+
+  await alice.credentials.set('crm', 'key-of-alice');
+  expect([await call(), await call()]).toEqual(['alice', 'alice']);
+  expect(service.requests.map(({ url }) => url)).toEqual(['/', '/', '/', '/']);
+});
+
+test("a fallback gets its own credential, and never the primary's", async () => {
+  const broken = { path: '/broken', read_only: true, breaker: false };
+  const { alice, overheard } = await credentialMesh({
+    config,
+    wiretap: true,
+    skills: {
+      first: { ...broken, fallback: 'plain' },
+      plain: { path: '/open', credential: undefined, read_only: true },
+      second: { ...broken, fallback: 'mailer' },
+      mailer: { credential: 'mail', read_only: true },
+    },
+  });
+  await alice.credentials.set('crm', 'key-of-crm');
+
+  expect(accountIn(await alice.invoke('first', {}))).toBe('nobody');
+  const requests = overheard
+    .filter((it) => it.includes('"attempt":1,'))
+    .map((it) => JSON.parse(it));
+  expect(requests.map((it) => [it.skill, 'credential' in it])).toEqual([
+    ['first', true],
+    ['plain', false],
+  ]);
+
+  expect((await alice.invoke('second', {})).error.details.credential).toBe('mail');
+  await alice.credentials.set('mail', 'key-of-mail');
+  expect(accountIn(await alice.invoke('second', {}))).toBe('mail');
+});
+
+test('no cache answers for an account that is gone, and a nested call asks like any other', async () => {
+  const cached = { read_only: true, cache_ttl_ms: 60_000 };
+  const { alice, service } = await credentialMesh({
+    config,
+    skills: { whoami: cached },
+    code: [relay('outer', cached)],
+  });
+  const both = async () => [
+    accountIn(await alice.invoke('whoami', {})),
+    accountIn(await alice.invoke('outer', {})),
+  ];
+  const keyed = async () => accountIn(await alice.invoke('outer', {}, { idempotency_key: 'k' }));
+
+  expect(await keyed()).toBe(MISSING);
+  await alice.credentials.set('crm', 'key-of-work');
+  expect(await both()).toEqual(['work', 'work']);
+  expect(await keyed()).toBe('work');
+  expect(service.requests).toHaveLength(1);
+
+  await alice.credentials.set('crm', 'key-of-home');
+  expect(await both()).toEqual(['home', 'home']);
+  await alice.credentials.revoke('crm');
+  expect(await both()).toEqual([MISSING, MISSING]);
+});
+
+test('the user is asked before an approver is, before a job is stored, and by a dry run', async () => {
+  const { alice, request } = await credentialMesh({
+    config,
+    skills: { whoami: { confirm: true } },
+  });
+  const decide = (op: string, approval_id?: string) =>
+    request('skill.approval.boss', { op, approval_id });
+
+  for (const options of [{}, { async: true }, { dry_run: true }])
+    expect(codeOf(await alice.invoke('whoami', {}, options))).toBe(MISSING);
+  expect((await decide('list')).data.approvals).toEqual([]);
+
+  // A key that the service refuses does not use up the approval.
+  await alice.credentials.set('crm', 'stale');
+  await decide('approve', (await alice.invoke('whoami', {})).error.details.approval_id);
+  expect(codeOf(await alice.invoke('whoami', {}))).toBe(MISSING);
+  await alice.credentials.set('crm', 'key-of-alice');
+  expect(accountIn(await alice.invoke('whoami', {}))).toBe('alice');
+
+  // A job reads the grant when it runs.
+  const { job_id } = (await alice.invoke('whoami', {}, { async: true })).data;
+  await expect.poll(async () => (await alice.job('get', job_id)).data.approval_id).toBeDefined();
+  await alice.credentials.set('crm', 'key-of-later');
+  await decide('approve', (await alice.job('get', job_id)).data.approval_id);
+  expect(accountIn((await alice.job('wait', job_id)).data.result)).toBe('later');
+});
+
+test('a workflow asks before its first effect if it can, and otherwise invites no repeat', async () => {
+  const book = gate();
+  book.open();
+  const flow = (...steps: Json[]) => ({ workflow: { steps } });
+  const maybe = { skill: 'whoami', when: 'true' };
+
+  const { alice } = await credentialMesh({
+    config,
+    code: [skill('book', { execute: book.execute }), skill('unbook')],
+    skills: {
+      whoami: {},
+      sure: flow({ skill: 'book' }, { skill: 'whoami' }),
+      outer: flow({ skill: 'book' }, { skill: 'sure' }),
+      undoing: flow({ skill: 'book', undo: { skill: 'whoami' } }),
+      undone: flow({ skill: 'book', undo: { skill: 'unbook' } }, maybe),
+      stuck: flow({ skill: 'book' }, maybe),
+      skipping: flow({ skill: 'whoami', when: 'false' }, { skill: 'unbook' }),
+    },
+  });
+  const run = (name: string): Promise<Json> => alice.invoke(name, {});
+
+  for (const name of ['sure', 'outer', 'undoing']) expect(codeOf(await run(name))).toBe(MISSING);
+  expect(book.inputs).toEqual([]);
+  expect(codeOf(await run('skipping'))).toBe('ok');
+
+  const details = { credential: 'crm', url: expect.any(String) };
+  expect((await run('undone')).error).toMatchObject({ code: MISSING, details });
+  expect((await run('stuck')).error).toMatchObject({ code: 'WORKFLOW_FAILED', details });
+
+  await alice.credentials.set('crm', 'key-of-alice');
+  expect(accountIn(await run('outer'))).toBe('alice');
+});
+
+test('a runner without a public key gets no request', async () => {
+  const { alice, wireRunner } = await credentialMesh({ config });
+  const old = {
+    name: 'old',
+    description: 'Old.',
+    endpoint: 'https://crm.example',
+    credential: 'crm',
+  };
+  const runner = await wireRunner({ skills: [old] });
+  await alice.credentials.set('crm', 'key-of-alice');
+
+  expect((await alice.invoke('old', {})).error.message).toContain('no usable public_key');
+  expect(runner.messages).toEqual([]);
+});
+
+test('there is a link only where the gateway could tell who opens it', async () => {
+  const { web, client, apply, alice } = await credentialMesh({ config });
+  const stranger = (await client('other')).onBehalfOf({ id: 'alice' });
+
+  async function expectNoLink(caller: Json, why: string) {
+    const { error } = await caller.invoke('whoami', {});
+    expect(error).toMatchObject({ code: MISSING, message: expect.stringContaining(why) });
+    expect(error.details).toEqual({ credential: 'crm' });
+  }
+
+  await expectNoLink(web, 'names no user');
+  await expectNoLink(stranger, 'does not list other');
+  await apply({ credentials: config.credentials });
+  await expectNoLink(alice, 'skillmesh credential set crm');
+});
+
+test('the command sets, lists and revokes, for a user and as an operator', async () => {
+  const { cli, alice, web, gateway } = await credentialMesh({ config });
+  const asAlice = '--agent web --user alice';
+
+  expect(await cli(`set crm ${asAlice}`, 'key-of-alice\n')).toMatchObject({ stdout: 'Stored.\n' });
+  expect(accountIn(await alice.invoke('whoami', {}))).toBe('alice');
+  expect((await cli(`list ${asAlice}`)).stdout).toMatch(
+    /crm +api_key +\d{4}-.*\nmail +api_key +no/,
+  );
+
+  const users = Array.from({ length: 60 }, (_, at) => web.onBehalfOf({ id: `user ${at}` }));
+  await Promise.all([...users, gateway].map((it) => it.credentials.set('mail', 'key-of-many')));
+
+  const listed = await cli('list --operator --user alice --json');
+  expect(JSON.parse(listed.stdout).grants).toEqual([
+    { credential: 'crm', agent: 'web', user: 'alice', granted_at: expect.any(String) },
+  ]);
+  expect(await cli('revoke --operator')).toMatchObject({ code: 1 });
+  expect((await cli('revoke mail --operator --agent web')).stdout).toBe('Revoked 60 grants.\n');
+  expect((await cli(`revoke crm ${asAlice}`)).stdout).toBe('Revoked 1 grant.\n');
+  expect((await cli('list --operator')).stdout).toMatch(/^CREDENTIAL.*\nmail +gateway +- .*\n$/);
+});
