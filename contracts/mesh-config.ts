@@ -1,9 +1,12 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { SIZE } from '../util/bytes.js';
+import { isObject } from '../util/json.js';
 import type { Outcome } from './answer.js';
 import { failure } from './errors.js';
 import { Closed, Label, SkillPattern, Token } from './fields.js';
 import { Routing, routingFault } from './manifest/routing.js';
+import { policiesFault } from './policies/faults.js';
+import { PolicyList } from './policies/policy.js';
 import { reader } from './schema/reader.js';
 import { Connect, credentialsFault, Upstreams } from './upstream.js';
 
@@ -72,6 +75,7 @@ export const MeshConfig = Closed({
   agents: Type.Optional(Agents),
   groups: Type.Optional(Groups),
   approvers: Type.Optional(Approvers),
+  policies: Type.Optional(PolicyList),
   context: Type.Optional(Type.Partial(Closed({ session_idle: Time, task_idle: Time }))),
   routing: Type.Optional(Routing),
   events: Type.Optional(Type.Partial(Closed({ keep: Time, max_size: Size }))),
@@ -84,6 +88,10 @@ export type MeshConfig = Static<typeof MeshConfig>;
 const readShape = reader(MeshConfig, 'the configuration');
 
 export function readMeshConfig(value: unknown): Outcome<MeshConfig> {
+  // First, since these faults name their policy.
+  const inPolicies = isObject(value) && policiesFault(value.policies);
+  if (inPolicies) return failure('REQUEST_INVALID', inPolicies);
+
   const config = readShape(value);
   const fault =
     config.ok && (routingFault(config.data.routing ?? {}) ?? credentialsFault(config.data));
@@ -97,5 +105,9 @@ export const Applied = Type.Object({
   changed: Names,
   removed: Names,
   settings: Type.Array(Type.String(), { description: 'The other sections that changed.' }),
+  policies: Type.Optional(Type.Object({ added: Names, changed: Names, removed: Names })),
+  warnings: Type.Optional(
+    Type.Array(Type.String(), { description: 'Likely mistakes in policies.' }),
+  ),
 });
 export type Applied = Static<typeof Applied>;
