@@ -116,7 +116,8 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
   serving.forAgents('context', (body, who) => parts.zones.forAgent(body, who, refuseIfLate));
   serving.forAgents('job', (body, who) => jobs.forAgent(body, who));
   serving.forAgents('decision', (body, who) => approvals.forAgent(body, who));
-  serving.forAgents('credential', credentialsForAgents(parts.credentials));
+  const credentials = credentialsForAgents(parts.credentials);
+  serving.forAgents('credential', (body, who) => refuseIfLate() ?? credentials(body, who));
   serving.forApprovers((body, deadline, approver) =>
     approvals.forApprover(body, approver, deadline),
   );

@@ -77,7 +77,7 @@ export const credential = {
         const upstream = credentials.upstreams.forSkill(manifest, name);
         if (!upstream.ok) return upstream;
 
-        markCallers(call);
+        if (upstream.data.kind !== 'client_credentials') markCallers(call);
         const grant = await grantFor(call, upstream.data, credentials);
         if (!grant.ok) return grant;
 

@@ -50,7 +50,7 @@ export class Renewals {
 
   /** A router that stops waits for these, or a rotated refresh token would go with it. */
   async settled(): Promise<void> {
-    await waitAtMost(Promise.all(this.#running.values()), 2 * PROVIDER_TIMEOUT_MS);
+    await waitAtMost(Promise.allSettled(this.#running.values()), 2 * PROVIDER_TIMEOUT_MS);
   }
 
   async #renew(key: string, seen: Grant, upstream: NamedUpstream): Promise<Renewed> {

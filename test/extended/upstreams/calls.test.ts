@@ -1,18 +1,20 @@
 // How a credential goes together with the other features of a call.
+import { SkillError } from 'skillmesh';
 import { expect, test } from 'vitest';
 import { API_KEY, accountIn, CONNECT, credentialMesh } from '../../credentials/mesh.js';
+import { tempFolder } from '../../support/folders.js';
 import { codeOf, gate, skill } from '../../support/skills.js';
 import type { Json } from '../../support/wire.js';
 
 const config = { connect: CONNECT, credentials: { crm: API_KEY, mail: API_KEY } };
 const MISSING = 'AUTHORIZATION_REQUIRED';
 
-const relay = (name: string, fields: Json) =>
-  skill(name, {
-    calls: ['whoami'],
-    execute: (_: Json, ctx: Json) => ctx.invoke('whoami', {}),
-    ...fields,
-  });
+/** Calls `whoami`, and passes its error on. */
+async function relay(_: Json, ctx: Json) {
+  const { ok, data, error } = await ctx.invoke('whoami', {});
+  if (ok) return data;
+  throw new SkillError(error.code, error.message, error);
+}
 
 test('a missing or refused key opens no breaker, takes no fallback and is not kept under a key', async () => {
   const { alice, service } = await credentialMesh({
@@ -67,7 +69,7 @@ test('no cache answers for an account that is gone, and a nested call asks like 
   const { alice, service } = await credentialMesh({
     config,
     skills: { whoami: cached },
-    code: [relay('outer', cached)],
+    code: [skill('outer', { ...cached, calls: ['whoami'], execute: relay })],
   });
   const both = async () => [
     accountIn(await alice.invoke('whoami', {})),
@@ -117,7 +119,9 @@ test('the user is asked before an approver is, before a job is stored, and by a 
 test('a workflow asks before its first effect if it can, and otherwise invites no repeat', async () => {
   const book = gate();
   book.open();
-  const flow = (...steps: Json[]) => ({ workflow: { steps } });
+  const flow = (...steps: Json[]) => ({
+    workflow: { steps: steps.map((it, at) => ({ id: `s${at}`, ...it })) },
+  });
   const maybe = { skill: 'whoami', when: 'true' };
 
   const { alice } = await credentialMesh({
@@ -145,6 +149,35 @@ test('a workflow asks before its first effect if it can, and otherwise invites n
 
   await alice.credentials.set('crm', 'key-of-alice');
   expect(accountIn(await run('outer'))).toBe('alice');
+});
+
+test("a shadow gets the user's token, and asks for none that the user lacks", async () => {
+  const mesh = await credentialMesh({ config, skills: { whoami: { read_only: true } } });
+  const { alice, service, request } = mesh;
+  const next = { name: 'whoami', description: 'Next.', version: '0.2.0', read_only: true };
+  const manifest = { ...next, endpoint: `${service.url}/next`, credential: 'mail' };
+
+  await mesh.runner({
+    dirs: [tempFolder({ 'whoami/skill.json': JSON.stringify(manifest) })],
+    staged: true,
+  });
+  expect(await request('skill.admin.shadow', { skill: 'whoami', version: '0.2.0' })).toMatchObject({
+    ok: true,
+  });
+  await alice.credentials.set('crm', 'key-of-crm');
+
+  const links = await (await mesh.wire()).listen('$KV.skillmesh_links.>');
+  expect(accountIn(await alice.invoke('whoami', {}))).toBe('crm');
+  await expect
+    .poll(async () => JSON.stringify(await request('skill.admin.status', { skill: 'whoami' })))
+    .toContain('"skipped":1');
+  expect(links).toEqual([]);
+
+  await alice.credentials.set('mail', 'key-of-mail');
+  await alice.invoke('whoami', {});
+  await expect
+    .poll(() => service.requests.find(({ url }) => url === '/next')?.headers.authorization)
+    .toBe('Bearer key-of-mail');
 });
 
 test('a runner without a public key gets no request', async () => {
