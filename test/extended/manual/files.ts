@@ -33,7 +33,15 @@ export async function readAsProduct(code: string): Promise<void> {
   if (written.mcpServers) return readServers(code);
 
   const { agents, routing, storage, events, context } = written;
-  if (written.policies || agents || routing || storage || events || context?.session_idle) {
+  if (
+    written.policies ||
+    written.credentials ||
+    agents ||
+    routing ||
+    storage ||
+    events ||
+    context?.session_idle
+  ) {
     return accept(await readMeshFile(saved('mesh.yaml', code)));
   }
 

@@ -174,6 +174,15 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
       { data: { items: 1 } },
     ]),
   },
+  'docs/credentials.md': {
+    'apply mesh.yaml': {
+      prepare(line, { cwd }) {
+        const config = codeWith('credentials.md', 'kind: oauth');
+        writeFiles(cwd, { 'upstreams.yaml': config, 'client-secret.txt': 'a\n', 'key.txt': 'b\n' });
+        return line.replace('mesh.yaml', 'upstreams.yaml');
+      },
+    },
+  },
   'docs/debugging.md': {
     TOOK: SAMPLE,
     SHARE: SAMPLE,

@@ -60,6 +60,7 @@ function watched(methods: object, failures: string[], project: Project) {
   return new Proxy(methods, {
     get(target, name) {
       const method = target[name];
+      if (name === 'credentials') return watched(method, failures, project);
       if (typeof method !== 'function' || name === 'resultText') return method;
       if (name === 'offer' || name === 'onBehalfOf')
         return (...args) => watched(method(...args), failures, project);
