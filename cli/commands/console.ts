@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import {
-  type OperatorFlags,
   connectionOptions,
+  type OperatorFlags,
   operatorName,
   withOperatorFlags,
 } from '../flags/connection.js';

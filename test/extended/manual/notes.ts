@@ -154,6 +154,10 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
         ),
     },
   },
+  'docs/audit.md': {
+    APPROVER: SAMPLE,
+    'auth add': exempt('It needs a folder of keys. See audit-command.test.ts.'),
+  },
   'docs/bundled-skills.md': { http_get: OFFLINE, web_pages_extract: OFFLINE },
   'docs/commands.md': {
     '# from now on': { until: 'Following events' },
@@ -173,6 +177,15 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
       { item: 'tea' },
       { data: { items: 1 } },
     ]),
+  },
+  'docs/credentials.md': {
+    'apply mesh.yaml': {
+      prepare(line, { cwd }) {
+        const config = codeWith('credentials.md', 'kind: oauth');
+        writeFiles(cwd, { 'upstreams.yaml': config, 'client-secret.txt': 'a\n', 'key.txt': 'b\n' });
+        return line.replace('mesh.yaml', 'upstreams.yaml');
+      },
+    },
   },
   'docs/debugging.md': {
     TOOK: SAMPLE,
