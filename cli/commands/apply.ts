@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
 import type { Applied } from '../../contracts/mesh-config.js';
-import { administer, type ConnectionFlags, withServerFlags } from '../flags/connection.js';
+import { administer, type OperatorFlags, withOperatorFlags } from '../flags/connection.js';
 import { fail, type JsonFlag, note, oneLine, report } from '../output/output.js';
 
-interface Flags extends ConnectionFlags, JsonFlag {
+interface Flags extends OperatorFlags, JsonFlag {
   teams: boolean;
 }
 
 export function apply(program: Command): void {
-  withServerFlags(program.command('apply'))
+  withOperatorFlags(program.command('apply'))
     .description("store what holds for the whole mesh, such as each agent's team")
     .argument('[file]', 'the configuration (default: mesh.yaml)')
     .option(

@@ -154,6 +154,10 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
         ),
     },
   },
+  'docs/audit.md': {
+    APPROVER: SAMPLE,
+    'auth add': exempt('It needs a folder of keys. See audit-command.test.ts.'),
+  },
   'docs/bundled-skills.md': { http_get: OFFLINE, web_pages_extract: OFFLINE },
   'docs/commands.md': {
     '# from now on': { until: 'Following events' },
