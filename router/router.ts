@@ -1,4 +1,5 @@
 import { prepareStores } from '../bus/jetstream/prepare.js';
+import { keyringOf } from '../bus/secrets/secret-key.js';
 import { warnOfServer } from '../bus/server/warnings.js';
 import {
   type Begin,
@@ -11,6 +12,7 @@ import {
 import { SetupError } from '../contracts/errors.js';
 import { newId } from '../util/ids.js';
 import { openCalls } from './calls.js';
+import { checkEncryption } from './encryption.js';
 import { endpoints } from './endpoints.js';
 import { census } from './fleet/census.js';
 import { watchLiveness } from './fleet/liveness.js';
@@ -41,6 +43,11 @@ export interface RouterOptions extends ServiceOptions {
   replicas?: number;
   /** The URL of the server's monitoring port. With it, the router warns of unsafe settings. */
   natsMonitor?: string;
+  /**
+   * Encrypts the stores: 32 random bytes in hex or base64. Of several with commas between, the first
+   * encrypts and all decrypt. Default: `SKILLMESH_SECRET_KEY`, then none.
+   */
+  secretKey?: string;
   /** Lets `find` match by meaning too. `{}` is the default local model. */
   embeddings?: EmbeddingOptions;
 }
@@ -57,6 +64,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
   const { home } = extras;
 
   await prepareStores(service);
+  await checkEncryption(service);
   if (!bus.checksIdentity) {
     const cause = 'The server asks for no credentials, so anyone can use any name.';
     log.warn({ cause, remedy: 'skillmesh auth init' }, 'identities_unchecked');
@@ -146,9 +154,10 @@ export async function openRouter(options: RouterOptions, extras: Extras): Promis
   const { replicas = 1 } = options;
   if (![1, 2, 3, 4, 5].includes(replicas)) throw new SetupError('There can be 1 to 5 replicas.');
 
+  const keyring = keyringOf(options.secretKey);
   const model = options.embeddings && openModel(options.embeddings);
   const hasLocalRunner = extras.runner !== undefined;
-  const identity = { role: 'router', id: newId(), replicas, hasLocalRunner } as const;
+  const identity = { role: 'router', id: newId(), replicas, keyring, hasLocalRunner } as const;
 
   return startService(identity, options, async (service) => {
     await warnOfServer(service, options.natsMonitor);
