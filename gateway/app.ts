@@ -2,6 +2,7 @@ import { Hono, type MiddlewareHandler } from 'hono';
 import { cors } from 'hono/cors';
 import { failure } from '../contracts/errors.js';
 import { clip } from '../util/text.js';
+import { openApi } from './api/openapi.js';
 import { skillRoutes } from './api/skills.js';
 import { waitRoutes } from './api/waits.js';
 import { METADATA_PATH, resourceMetadata } from './auth/resource.js';
@@ -52,6 +53,7 @@ export function gatewayApp(
       return next();
     });
   }
+  app.get('/openapi.json', openApi(parts));
   app.route('/v1', skillRoutes(parts));
   app.route('/v1', waitRoutes(parts));
 

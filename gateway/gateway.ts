@@ -22,6 +22,7 @@ export interface GatewayOptions extends McpOptions, GuardOptions {
 export interface Gateway {
   /** The address that it listens on. */
   url: string;
+  needsToken: boolean;
   /** Answers the calls in flight, and then stops. */
   close(): Promise<void>;
 }
@@ -65,12 +66,14 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   // Each request that waits listens to it.
   setMaxListeners(0, stop.signal);
 
+  const needsToken = Boolean(issuer ?? options.token);
   const mcp = new McpEndpoint(new McpService(options));
-  const parts = { link, log, publicUrl, issuer, sessionId, stopping: stop.signal };
+  const parts = { link, log, publicUrl, issuer, needsToken, sessionId, stopping: stop.signal };
   listener.serve(gatewayApp(parts, authenticate, mcp).fetch);
 
   return {
     url: listener.url,
+    needsToken,
     close() {
       stop.abort();
       return listener.close(() => mcp.close());

@@ -36,6 +36,8 @@ export interface GatewayParts {
   publicUrl: string;
   /** The provider that vouches for users. Without one, requests have no user. */
   issuer?: Issuer;
+  /** Whether requests need a bearer token, of the issuer or a shared one. */
+  needsToken: boolean;
   /** If set, the session of every call. */
   sessionId?: string;
   /** Aborts when the gateway begins to stop. */

@@ -47,7 +47,7 @@ function respellNullable(part: Schema): void {
   part.anyOf = [Object.fromEntries(strict), { type: 'null' }];
 }
 
-function respellTuple(part: Schema): void {
+export function respellTuple(part: Schema): void {
   if (!Array.isArray(part.items)) return;
 
   const { items, additionalItems } = part;
@@ -89,7 +89,7 @@ function dropInvalidKeywords(root: Schema): void {
   }
 }
 
-const NAMING = [
+export const NAMING = [
   '$id',
   '$anchor',
   '$dynamicAnchor',

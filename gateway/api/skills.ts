@@ -2,8 +2,6 @@ import { Hono } from 'hono';
 import type { Client } from '../../agents/client.js';
 import type { Answer, Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
-import { Closed } from '../../contracts/fields.js';
-import { FindRequest } from '../../contracts/messages/find.js';
 import { traceIdIn } from '../../contracts/messages/trace.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { isObject } from '../../util/json.js';
@@ -11,10 +9,7 @@ import { readJson } from '../http/body.js';
 import { queryReader } from '../http/query.js';
 import { respond } from '../http/respond.js';
 import type { GatewayEnv, GatewayParts } from '../parts.js';
-import { CallQuery, DescribeQuery, ListQuery } from './queries.js';
-
-const { query, top_k, tags, session_id, trace_id } = FindRequest.properties;
-export const FindBody = Closed({ query, top_k, tags, session_id, trace_id });
+import { CallQuery, DescribeQuery, FindBody, ListQuery } from './requests.js';
 
 const readFind = reader(FindBody, 'the body');
 const readCall = queryReader(CallQuery);

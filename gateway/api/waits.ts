@@ -4,7 +4,7 @@ import type { Outcome } from '../../contracts/answer.js';
 import { queryReader } from '../http/query.js';
 import { respond } from '../http/respond.js';
 import type { GatewayEnv, GatewayParts } from '../parts.js';
-import { WaitQuery } from './queries.js';
+import { WaitQuery } from './requests.js';
 
 const readWait = queryReader(WaitQuery);
 

@@ -1,7 +1,8 @@
-// The query parameters of each route. An unknown one is refused: a misspelt dry_run must not run for real.
+// What each route takes. Anything unknown is refused: a misspelt dry_run must not run for real.
 import { Type } from '@sinclair/typebox';
 import { Closed, Label } from '../../contracts/fields.js';
 import { Invocation } from '../../contracts/messages/agent.js';
+import { FindRequest } from '../../contracts/messages/find.js';
 
 /** Proxies commonly end a request that has been silent for a minute. */
 const LONGEST_WAIT_MS = 50_000;
@@ -25,6 +26,10 @@ export const CallQuery = Closed({
 export const ListQuery = Closed({ tag, cursor: Type.Optional(Label) });
 export const DescribeQuery = Closed({ version });
 export const DocumentQuery = Closed({ tag });
+
+const { query, top_k, tags, trace_id } = FindRequest.properties;
+
+export const FindBody = Closed({ query, top_k, tags, session_id, trace_id });
 
 export const WaitQuery = Closed({
   wait_ms: Type.Optional(Type.Integer({ minimum: 0, maximum: LONGEST_WAIT_MS })),
