@@ -15,12 +15,14 @@ import { readableLogger } from '../output/log-text.js';
 import { type JsonFlag, note } from '../output/output.js';
 import { surviveStrayErrors, withStopSignal } from '../process/lifetime.js';
 import { bundledSkillsExcept } from './bundled.js';
+import { devGateway } from './gateway.js';
 import { devSecretKey } from './secret-key.js';
 import { welcome } from './welcome.js';
 
 export interface DevFlags extends ServiceFlags, EmbeddingFlags, SecretKeyFlag, JsonFlag {
   port: number;
   consolePort: number;
+  gatewayPort: number;
   bundled: boolean;
   mcp?: string;
   /** For `npm start`: makes one call, and suggests commands that work in a checkout. */
@@ -85,10 +87,16 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
       parts.push(webConsole);
       if (webConsole.madeToken) note(madeTokenText(webConsole.madeToken));
 
-      await welcome(
-        { ...flags, server: connection.server },
-        { demo: flags.demo, metricsUrl: router.metricsUrl, consoleUrl: webConsole.url },
-      );
+      const meshFlags = { ...flags, server: connection.server };
+      const gateway = await devGateway(meshFlags, flags.gatewayPort, log);
+      parts.push(gateway);
+
+      await welcome(meshFlags, {
+        demo: flags.demo,
+        metricsUrl: router.metricsUrl,
+        consoleUrl: webConsole.url,
+        gateway,
+      });
 
       const failure = await Promise.race([stopped, local?.exited ?? stopped]);
       if (failure) throw failure;

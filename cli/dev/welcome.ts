@@ -1,5 +1,6 @@
 import { allSkills } from '../../agents/all-skills.js';
 import { DEFAULT_SERVER, withoutCredentials } from '../../bus/connection/connection.js';
+import type { Gateway } from '../../gateway/gateway.js';
 import { clip, count } from '../../util/text.js';
 import { type ConnectionFlags, withClient, withRegistry } from '../flags/connection.js';
 import { note } from '../output/output.js';
@@ -9,20 +10,26 @@ interface Options {
   demo?: boolean;
   metricsUrl?: string;
   consoleUrl: string;
+  gateway: Pick<Gateway, 'url' | 'needsToken'>;
 }
 
 /** Says what is running and what to try next. */
-export async function welcome(flags: ConnectionFlags, { demo, metricsUrl, consoleUrl }: Options) {
+export async function welcome(flags: ConnectionFlags, options: Options) {
+  const { demo, metricsUrl, consoleUrl, gateway } = options;
   const server = withoutCredentials(flags.server ?? DEFAULT_SERVER);
   if (demo) await withClient(flags, firstCall);
 
   const listed = await withRegistry({ ...flags, all: true }, allSkills);
   const names = (listed.ok ? listed.data : []).filter((it) => it.runners > 0).map((it) => it.name);
 
+  const curl = gateway.needsToken ? 'curl -H "Authorization: Bearer TOKEN"' : 'curl';
+  const request = names.includes('echo') ? `/echo -d '{"hello": "http"}'` : '';
+
   const tries = [
     server !== DEFAULT_SERVER && `export NATS_URL=${server}`,
     'npx skillmesh list',
     names.includes('echo') && `npx skillmesh call echo '{"hello": "mesh"}'`,
+    `${curl} ${gateway.url}/v1/skills${request}`,
     names.includes('git_commit_log') && 'npx skillmesh find "what changed in this repo lately?"',
     'npx skillmesh tail --since 5m',
     'npx skillmesh new greet_user',
@@ -32,6 +39,7 @@ export async function welcome(flags: ConnectionFlags, { demo, metricsUrl, consol
     `\nThe mesh is up at ${server} with ${count(names.length, 'skill')}.`,
     names.length > 0 && `  ${clip(names.join(', '), 300)}`,
     `\nThe console is at ${consoleUrl}`,
+    `The gateway is at ${gateway.url}, with MCP at ${gateway.url}/mcp`,
     metricsUrl && `Metrics are at ${metricsUrl}/metrics.`,
     '\nIn another terminal, try:',
     ...tries.map((command) => command && `  ${command}`),

@@ -18,7 +18,7 @@ const usesCredentials = (flags: Flags) =>
 export async function openGateway(
   flags: Flags,
   options: Omit<GatewayOptions, 'token'>,
-): Promise<Gateway & { needsToken: boolean }> {
+): Promise<Gateway> {
   const { tokenVariable, issuer, host } = options;
   const given = process.env[tokenVariable]?.trim();
   const made =
@@ -29,5 +29,5 @@ export async function openGateway(
     note(`Clients must send "Authorization: Bearer ${made}".`);
     note(`To choose a token that lasts, set ${tokenVariable}.`);
   }
-  return { ...gateway, needsToken: Boolean(made ?? given) };
+  return gateway;
 }
