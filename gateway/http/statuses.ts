@@ -53,13 +53,14 @@ const STATUSES: Record<ErrorCode, number> = {
 /** Proxies and HTTP libraries repeat a request that gets one of these. */
 const REPEATED = [429, 502, 503, 504];
 
-export function statusOf({ error, attempts = 0 }: Failure & Partial<CallFacts>): number {
+export function statusOf({ error, call_id, attempts = 0 }: Failure & Partial<CallFacts>): number {
   const { code, retryable } = error;
   if (!isCatalogued(code)) return retryable ? 503 : 422;
 
   const status = STATUSES[code];
   if (!retryable && REPEATED.includes(status)) return 500;
 
-  // Once the skill has run, these are about its upstream or its output, and not about the request.
-  return attempts > 0 && (status === 401 || status === 413) ? 500 : status;
+  // These are about the skill's upstream and its output, and not about the request.
+  const isSkillsFault = (status === 401 && call_id) || (status === 413 && attempts > 0);
+  return isSkillsFault ? 500 : status;
 }

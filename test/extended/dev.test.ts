@@ -36,6 +36,9 @@ describe('dev', () => {
     const [url] = /http:\S+\d/.exec(await dev.waitFor('The console is at')) ?? [];
     expect((await consoleAt(url).ask('skill', { skill: 'greet_user' })).data.runners).toBe(1);
 
+    const curl = await dev.waitFor('  curl ');
+    expect((await runCli([curl], { program: ['sh', '-c'] })).stdout).toContain('"skill":"echo"');
+
     const family = descendantsOf(dev.pid);
     expect(family.length).toBeGreaterThan(1);
     expect((await dev.stop('SIGINT')).code).toBe(0);

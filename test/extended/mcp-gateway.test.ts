@@ -108,6 +108,15 @@ test.each(['2024-11-05', '2025-03-26', '2025-06-18', '2025-11-25'])(
   },
 );
 
+test.each(ERAS)('stdio answers an oversized call of the %s client, and goes on', async (era) => {
+  const mcp = await openClient(era, shop.flags);
+  onTestFinished(mcp.close);
+
+  const result = await mcp.call('charge', { text: 'x'.repeat(11 * 2 ** 20) });
+  expect(errorIn(result).message).toBe('A request may have at most 10 MiB.');
+  expect((await mcp.call('primes')).structuredContent).toEqual({ result: [2, 3] });
+});
+
 test.each(ERAS)('with a token, HTTP serves the %s client only if it shows it', async (era) => {
   const token = 'a-token-of-enough-length';
   const guarded = await startHttpGateway(shop.flags, { env: { SKILLMESH_MCP_TOKEN: token } });

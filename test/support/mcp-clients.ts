@@ -14,7 +14,9 @@ export type Target = string[] | URL;
 
 interface Options {
   /** The person at the client. Without one, the client cannot show a form. */
-  person?: (message: string) => Json;
+  person?: (message: string, params: Json) => Json;
+  /** How the client can ask that person. The default is by form. */
+  modes?: string[];
   headers?: Record<string, string>;
 }
 
@@ -27,14 +29,15 @@ export async function startHttpGateway(flags: string[], options?: CliOptions) {
 
 /** An official client: 1.x with a revision of 2025, or 2.x held to the current one. */
 export async function openClient(era: (typeof ERAS)[number], target: Target, given: Options = {}) {
-  const { person, headers } = given;
+  const { person, headers, modes = ['form'] } = given;
+  const elicitation = Object.fromEntries(modes.map((mode) => [mode, {}]));
   const isOld = era === 'old';
   const heard = { changes: 0 };
 
   const client: Json = new (isOld ? OldClient : Client)(
     { name: 'test', version: '1.0.0' },
     {
-      capabilities: person ? { elicitation: { form: {} } } : {},
+      capabilities: person ? { elicitation } : {},
       listChanged: {
         tools: { autoRefresh: false, debounceMs: 0, onChanged: () => heard.changes++ },
       },
@@ -44,7 +47,7 @@ export async function openClient(era: (typeof ERAS)[number], target: Target, giv
 
   if (person) {
     const method = isOld ? ElicitRequestSchema : 'elicitation/create';
-    client.setRequestHandler(method, ({ params }: Json) => person(params.message));
+    client.setRequestHandler(method, ({ params }: Json) => person(params.message, params));
   }
 
   await client.connect(
