@@ -1,4 +1,4 @@
-# One image for routers, runners and the console. It holds the skills in skills/.
+# One image for routers, runners, the gateway and the console. It holds the skills in skills/.
 FROM node:24-bookworm-slim AS build
 WORKDIR /app
 
@@ -25,7 +25,7 @@ COPY --from=build /app/skills skills
 
 # A new volume takes its owner from the folder that it is first mounted on.
 RUN ln -s /app/dist/cli/main.js /usr/local/bin/skillmesh \
-  && install -d -o node -g node /keys/server /keys/router /keys/runner /keys/console
+  && install -d -o node -g node /keys/server /keys/router /keys/runner /keys/console /keys/gateway
 
 USER node
 CMD ["skillmesh", "--help"]

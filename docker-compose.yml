@@ -36,6 +36,7 @@ services:
       - router-keys:/keys/router
       - runner-keys:/keys/runner
       - console-keys:/keys/console
+      - gateway-keys:/keys/gateway
 
   nats:
     image: nats:2.15.3-alpine
@@ -97,6 +98,33 @@ services:
           "fetch('http://127.0.0.1:4280/healthz').then((it) => process.exit(it.ok ? 0 : 1))",
         ]
 
+  # It does not start without a token or an issuer, so it runs only with COMPOSE_PROFILES=gateway.
+  gateway:
+    <<: *skillmesh
+    profiles: [gateway]
+    command: skillmesh gateway --host 0.0.0.0 --port 4290 --agent gateway
+    environment:
+      NATS_URL: nats://nats:4222
+      NATS_NKEY: /keys/gateway/agent.gateway.nk
+      SKILLMESH_GATEWAY_TOKEN: ${SKILLMESH_GATEWAY_TOKEN:-}
+      SKILLMESH_PUBLIC_URL: ${SKILLMESH_PUBLIC_URL:-http://127.0.0.1:4290}
+      SKILLMESH_ISSUER: ${SKILLMESH_ISSUER:-}
+      SKILLMESH_AUDIENCE: ${SKILLMESH_AUDIENCE:-}
+      SKILLMESH_SCOPE: ${SKILLMESH_SCOPE:-}
+      SKILLMESH_USER_CLAIM: ${SKILLMESH_USER_CLAIM:-}
+      SKILLMESH_GROUPS_CLAIM: ${SKILLMESH_GROUPS_CLAIM:-}
+    ports: ["127.0.0.1:4290:4290"]
+    volumes: ["gateway-keys:/keys/gateway:ro"]
+    healthcheck:
+      <<: *ready
+      test:
+        [
+          CMD,
+          node,
+          -e,
+          "fetch('http://127.0.0.1:4290/healthz').then((it) => process.exit(it.ok ? 0 : 1))",
+        ]
+
   prometheus:
     image: prom/prometheus:v3.5.0
     command:
@@ -117,3 +145,4 @@ volumes:
   router-keys:
   runner-keys:
   console-keys:
+  gateway-keys:

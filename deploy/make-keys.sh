@@ -27,3 +27,4 @@ give runner runner default
 give console operator admin
 give console agent console
 give console approver console
+give gateway agent gateway

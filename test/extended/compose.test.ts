@@ -22,13 +22,18 @@ const server = () => `nats://${compose.addressOf('nats', 4222)}`;
 const asOperator = (...args: string[]) => compose.of('console')[0].exec('skillmesh', ...args);
 
 beforeAll(async () => {
-  const { stdout, stderr } = await composeConfig({ SKILLMESH_CONSOLE_TOKEN: TOKEN });
+  const { stdout, stderr } = await composeConfig({
+    SKILLMESH_CONSOLE_TOKEN: TOKEN,
+    SKILLMESH_GATEWAY_TOKEN: TOKEN,
+    COMPOSE_PROFILES: 'gateway',
+  });
   expect(stderr).toBe('');
 
   config = JSON.parse(stdout);
   compose = plainCompose(config);
 
-  for (const name of ['keys', 'nats', 'router', 'runner', 'console']) await compose.up(name);
+  for (const name of ['keys', 'nats', 'router', 'runner', 'console', 'gateway'])
+    await compose.up(name);
   await asOperator('apply', '--no-teams');
 });
 
@@ -39,7 +44,7 @@ test('Compose takes the file only with a token, and publishes on loopback alone'
   expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('openssl rand') });
 
   const published = Object.values<Json>(config.services).flatMap(({ ports = [] }) => ports);
-  expect(published.map(({ host_ip }) => host_ip)).toEqual(Array(3).fill('127.0.0.1'));
+  expect(published.map(({ host_ip }) => host_ip)).toEqual(Array(4).fill('127.0.0.1'));
 
   // Either would stop a service from scaling.
   for (const name of ['router', 'runner']) {
@@ -73,11 +78,12 @@ test('each service has its own keys and no others, and a stranger is refused', a
       )
       .filter((file) => file.endsWith('.nk'));
 
-  expect(['nats', 'router', 'runner', 'console'].map(seedsOf)).toEqual([
+  expect(['nats', 'router', 'runner', 'console', 'gateway'].map(seedsOf)).toEqual([
     [],
     ['router.main.nk'],
     ['runner.default.nk'],
     ['agent.console.nk', 'approver.console.nk', 'operator.admin.nk'],
+    ['agent.gateway.nk'],
   ]);
   await expect(connect({ server: server() })).rejects.toThrow('Authorization Violation');
 });
@@ -115,6 +121,20 @@ test('the console asks for its token, and has all three roles', async () => {
   expect((await ask()).status).toBe(401);
   expect(await (await ask({ authorization: `Bearer ${TOKEN}` })).json()).toMatchObject({
     data: { connected: true, agent: 'console', approver: 'console' },
+  });
+});
+
+test('the gateway asks for its token, and calls a skill', async () => {
+  const call = (headers = {}) =>
+    fetch(`http://${compose.addressOf('gateway', 4290)}/v1/skills/json_parse`, {
+      method: 'POST',
+      headers,
+      body: '{"text": "[1]"}',
+    });
+
+  expect((await call()).status).toBe(401);
+  expect(await (await call({ authorization: `Bearer ${TOKEN}` })).json()).toMatchObject({
+    ok: true,
   });
 });
 

@@ -13,7 +13,7 @@ import type { Json } from './wire.js';
 
 export const ROOT = join(import.meta.dirname, '../..');
 
-const PORTS = /\b(4222|8222|9100|4280|9090)\b/g;
+const PORTS = /\b(4222|8222|9100|4280|4290|9090)\b/g;
 
 export const composeConfig = (env: Record<string, string>) =>
   runCli(['--env-file', '/dev/null', 'config', '--format', 'json'], {
