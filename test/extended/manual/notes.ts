@@ -121,6 +121,11 @@ const translating = (file: string, prepare: Note['prepare']): Note => ({
   prepare,
 });
 
+const throughGateway = (prints: string): Note => ({
+  prepare: (line, { gateway }) => line.replace('127.0.0.1:4290', gateway),
+  prints,
+});
+
 export const NOTES: Record<string, Record<string, Note | Note[]>> = {
   'README.md': {
     '# Weekly engineering report': exempt('It is output, with made-up values.'),
@@ -199,6 +204,19 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
   },
   'docs/faults.md': {
     KEY_ID: exempt('It needs a runner that died. See test/faults/keys.test.ts.'),
+  },
+  'docs/gateway.md': {
+    'skills/json_parse -d': throughGateway('"ok":true'),
+    'Idempotency-Key': throughGateway('job_id'),
+    JOB_ID: {
+      prepare: (line, { gateway }, printed) =>
+        line
+          .replace('127.0.0.1:4290', gateway)
+          .replace('JOB_ID', printed.match(/"job_id":"(\w+)/)[1]),
+      prints: '"state":"done"',
+    },
+    '--agent web --port': { ...swap('8080', '0'), until: 'The gateway is at' },
+    '--issuer': exempt('It needs a provider. See gateway/tokens.test.ts.'),
   },
   'docs/http-skills.md': { '"error"': outOfStock },
   'docs/jobs.md': { JOB_ID: earlier('JOB_ID', /"job_id": "(.+)"/) },

@@ -59,6 +59,8 @@ export async function openProject() {
   const dev = startCli(['dev', '--port', '0', '--console-port', '0'], { cwd, env: model.env });
   const [server] = (await dev.waitFor('The mesh is up')).match(/nats:\S+/);
 
+  const [gateway] = (await dev.waitFor('The gateway is at')).match(/127[^,]+/);
+
   const { log, logged } = captureLog();
   const runners = [
     await startRunner({ server, log, skills: RELEASED }),
@@ -104,7 +106,7 @@ export async function openProject() {
     await dev.stop();
   }
 
-  return { cwd, server, mesh, model, warehouse, served, start, close };
+  return { cwd, server, mesh, model, gateway, warehouse, served, start, close };
 }
 
 export type Project = Awaited<ReturnType<typeof openProject>>;
