@@ -48,6 +48,8 @@ async function run(flags: GatewayFlags, command: Command): Promise<void> {
   if (!issuer && (flags.audience || flags.scope)) {
     command.error('error: --audience and --scope need --issuer.');
   }
+  if (issuer && flags.user)
+    command.error('error: with --issuer, tokens name the user, not --user.');
   if (issuer && approver) {
     command.error('error: --approver cannot go with --issuer: nobody approves their own call.');
   }

@@ -9,6 +9,8 @@ import { respond } from './respond.js';
 
 /** Longer than a load balancer keeps an idle connection, so that it never sends on one being closed. */
 const KEEP_ALIVE_MS = 75_000;
+/** A token that lists many groups is too long for Node's usual 16 KiB. */
+const MAX_HEADER_BYTES = 64 * 1024;
 /** How long a stop waits for clients to read their last answers. */
 const LAST_ANSWERS_MS = 5000;
 
@@ -27,7 +29,7 @@ async function bind(server: Server, host: string, [port, ...others]: number[]): 
 
 /** Listens on the first of `ports` that is free. 0 means any port. */
 export async function listen(host: string, ports: number[]) {
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS });
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS, maxHeaderSize: MAX_HEADER_BYTES });
   const handlers = new Set<Promise<unknown>>();
   const responses = new Set<ServerResponse>();
 

@@ -9,29 +9,46 @@ import { randomHex } from '../../util/ids.js';
 const POLL_MS = 200;
 const QUESTION_ID = /^mcp-question-[\da-f]{32}$/;
 
-/** Unlike the SDK's ids, which count from 0, it names one question among those of all gateways. */
-export const newQuestionId = (): string => `mcp-question-${randomHex()}`;
+const zoneOf = (task_id: string) => ({ zone: 'task' as const, task_id });
+
+/**
+ * Makes room for one reply, and gives the id to ask under. Unlike the SDK's ids, which count from 0,
+ * it names one question among those of all gateways.
+ */
+export async function openQuestion(mesh: Client): Promise<string> {
+  const id = `mcp-question-${randomHex()}`;
+  const opened = await mesh.context({ op: 'set', ...zoneOf(id), values: { open: true } });
+
+  if (!opened.ok) throw new Error(opened.error.message);
+  return id;
+}
 
 export const isReply = (message: unknown): message is JSONRPCResponse =>
   isJSONRPCResponse(message) && QUESTION_ID.test(`${message.id}`);
 
-export const leaveReply = (mesh: Client, reply: JSONRPCResponse): Promise<Outcome> =>
-  mesh.context({ op: 'set', zone: 'task', task_id: `${reply.id}`, values: { reply } });
+/** A reply that nobody waits for is dropped, so a client cannot fill the store with them. */
+export async function leaveReply(mesh: Client, reply: JSONRPCResponse): Promise<Outcome> {
+  const change = { expect: { open: true }, values: { open: false, reply } };
+  const left = await mesh.context({ op: 'set', ...zoneOf(`${reply.id}`), ...change });
+
+  return !left.ok && left.error.code === 'CONTEXT_CONFLICT' ? { ok: true, data: {} } : left;
+}
 
 /** Gives nothing if `signal` aborts first. */
 export async function takeReply(
   mesh: Client,
-  task_id: string,
+  id: string,
   signal: AbortSignal,
 ): Promise<JSONRPCResponse | undefined> {
-  while (!signal.aborted) {
-    const zone = await mesh.context({ op: 'get', zone: 'task', task_id });
+  let reply: JSONRPCResponse | undefined;
 
-    if (zone.ok && isReply(zone.data.reply)) {
-      await mesh.context({ op: 'end', zone: 'task', task_id });
-      return zone.data.reply;
-    }
+  while (!reply && !signal.aborted) {
     await delay(POLL_MS, undefined, { signal }).catch(() => {});
+
+    const zone = await mesh.context({ op: 'get', ...zoneOf(id) });
+    if (zone.ok && isReply(zone.data.reply)) reply = zone.data.reply;
   }
-  return undefined;
+
+  await mesh.context({ op: 'end', ...zoneOf(id) });
+  return reply;
 }

@@ -13,7 +13,8 @@ import {
 } from '@modelcontextprotocol/server';
 import type { Client } from '../../agents/client.js';
 import { randomHex } from '../../util/ids.js';
-import { newQuestionId, takeReply } from './replies.js';
+import { noMesh } from '../parts.js';
+import { openQuestion, takeReply } from './replies.js';
 import { elicitationModes } from './service.js';
 
 export const SESSION_HEADER = 'mcp-session-id';
@@ -63,19 +64,18 @@ export class SessionTransport extends WebStandardStreamableHTTPServerTransport {
     }
     if (!isJSONRPCRequest(message)) return super.send(message, options);
 
-    const id = newQuestionId();
-    await super.send({ ...message, id }, options);
-    void this.#passReply(id, message.id);
+    const mesh = this.mesh();
+    if (!mesh) throw new Error(noMesh().error.message);
+
+    const id = await openQuestion(mesh);
+    void takeReply(mesh, id, this.#closed.signal).then(
+      (reply) => reply && this.onmessage?.({ ...reply, id: message.id }),
+    );
+    return super.send({ ...message, id }, options);
   }
 
   override close(): Promise<void> {
     this.#closed.abort();
     return super.close();
-  }
-
-  async #passReply(questionId: string, id: RequestId): Promise<void> {
-    const mesh = this.mesh();
-    const reply = mesh && (await takeReply(mesh, questionId, this.#closed.signal));
-    if (reply) this.onmessage?.({ ...reply, id });
   }
 }

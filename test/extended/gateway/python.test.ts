@@ -15,7 +15,8 @@ const PACKAGES = { old: ['mcp==1.30.0'], new: ['mcp==2.4.1', 'openapi-spec-valid
 
 const dir = tempFolder();
 const python = (era: string, file: string) => ({
-  program: [join(dir, era, 'bin/python'), join(import.meta.dirname, file)],
+  program: [join(dir, 'venv/bin/python'), join(import.meta.dirname, file)],
+  env: { PYTHONPATH: join(dir, era) },
 });
 
 const [shop, { port, release }] = await Promise.all([startUsersShop(), reservePort()]);
@@ -24,11 +25,12 @@ afterAll(() => shop.close().then(release));
 
 beforeAll(async () => {
   const run = promisify(execFile);
+  await run('python3', ['-m', 'venv', join(dir, 'venv')]);
 
-  const installs = Object.entries(PACKAGES).map(async ([era, packages]) => {
-    await run('python3', ['-m', 'venv', join(dir, era)]);
-    await run(join(dir, era, 'bin/pip'), ['install', '--quiet', '--no-compile', ...packages]);
-  });
+  const install = ['install', '--quiet', '--no-compile', '--target'];
+  const installs = Object.entries(PACKAGES).map(([era, packages]) =>
+    run(join(dir, 'venv/bin/pip'), [...install, join(dir, era), ...packages]),
+  );
   await Promise.all(installs);
 }, 300_000);
 

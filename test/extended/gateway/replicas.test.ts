@@ -119,6 +119,17 @@ test("a client's state cannot approve a call that it did not make", async () => 
   expect(shop.runsOf('mine')).toBe(0);
 });
 
+test('a reply to no question stores nothing', async () => {
+  const id = `mcp-question-${'0'.repeat(32)}`;
+  const { status } = await one.ask('/mcp', { body: { jsonrpc: '2.0', id, result: YES } });
+
+  expect(status).toBe(202);
+  expect(await shop.mesh.client.context({ op: 'get', zone: 'task', task_id: id })).toEqual({
+    ok: true,
+    data: {},
+  });
+});
+
 test('a gateway that stops answers its calls, and its waits with the state so far', async () => {
   const gateway = await start();
   const { location } = (await gateway.ask('/v1/skills/purge', { body: {} })).headers;

@@ -91,10 +91,12 @@ test("the provider's ID token is refused, even where its audience is taken", asy
   expect((await whoami(access_token, lax)).status).toBe(200);
 });
 
+const manyGroups = Array.from({ length: 1000 }, () => crypto.randomUUID()).sort();
 const realm = { typ: 'Bearer', nonce: 'n', email: 'ada@x.test', realm_access: { roles: ['a'] } };
 
 test.each([
   ['a lone group', gateway, { groups: 'Sales EU' }, { user: 'ada', groups: ['Sales EU'] }],
+  ['1,000 groups', gateway, { groups: manyGroups }, { groups: manyGroups }],
   ['no groups', gateway, { sub: 42 }, { user: '42', groups: [] }],
   ['nested roles', keycloak, realm, { user: 'ada@x.test', groups: ['a'] }],
   ['a URL as a name', auth0, { aud: ['api://mesh', 'x'], [ROLES]: ['b'] }, { groups: ['b'] }],
@@ -183,6 +185,7 @@ test.each([
   [['--issuer', provider.issuer], 'needs --audience'],
   [['--audience', 'a'], 'need --issuer'],
   [[...withIssuer, '--approver', 'kim'], 'nobody approves their own call'],
+  [[...withIssuer, '--user', 'ada'], 'tokens name the user'],
   [[...withIssuer, '--host', '0.0.0.0'], '--public-url'],
   [['--issuer', 'http://id.example.test', '--audience', 'a'], 'https'],
   [['--host', '0.0.0.0'], 'SKILLMESH_GATEWAY_TOKEN'],
