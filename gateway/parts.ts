@@ -6,6 +6,7 @@ import type { Approval } from '../contracts/messages/approval.js';
 import type { User } from '../contracts/messages/user.js';
 import type { Logger } from '../platform/logger.js';
 import type { Issuer } from './auth/issuer.js';
+import type { SignInClient } from './credentials/sign-in.js';
 
 /** Sends a request to `skill.approval`, with an approver's rights. */
 export type AskAsApprover = (request: object) => Promise<Outcome<Approval>>;
@@ -38,6 +39,7 @@ export interface GatewayParts {
   issuer?: Issuer;
   /** Whether requests need a bearer token, of the issuer or a shared one. */
   needsToken: boolean;
+  signInClient?: SignInClient;
   /** If set, the session of every call. */
   sessionId?: string;
   /** Aborts when the gateway begins to stop. */

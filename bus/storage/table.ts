@@ -124,7 +124,7 @@ const TABLE = {
   // Feedback on a find is accepted for this long.
   skillmesh_decisions: {
     holds: 'finds',
-    weight: 2,
+    weight: 1.75,
     ttlMs: HOUR_MS,
     isLazy: true,
     freedBy: expiry('an hour'),
@@ -138,7 +138,15 @@ const TABLE = {
   skillmesh_credentials: {
     holds: "users' credentials",
     weight: 1,
+    isSealed: true,
     freedBy: 'Revoke those that are no longer needed with "skillmesh credential revoke".',
+  },
+  skillmesh_links: {
+    holds: 'links to connect accounts',
+    weight: 0.25,
+    livesIn: 'skillmesh_decisions',
+    isSealed: true,
+    freedBy: expiry('an hour'),
   },
   skillmesh_lessons: {
     holds: 'judged requests',

@@ -55,6 +55,11 @@ const ofEndedCall = {
       description: 'Set if the call met an open breaker: whose failures had opened it.',
     }),
   ),
+  policies: Type.Optional(Type.Array(Type.String(), { description: 'The policies that acted.' })),
+  refused_by: Type.Optional(Type.String({ description: 'The policy that refused the call.' })),
+  hook_of: Type.Optional(
+    Type.String({ description: 'The policy that made it, to judge its parent.' }),
+  ),
   waited_ms: Type.Optional(
     Type.Number({ description: 'How long the call waited before it reached a runner.' }),
   ),
@@ -86,6 +91,8 @@ const ofDecision = {
   ...ofCaller,
   trace_id: Type.Optional(Type.String()),
 };
+
+const ofGrant = { credential: Type.String(), ...ofCaller };
 
 export const EVENTS = [
   event('call.completed', ofEndedCall),
@@ -175,6 +182,8 @@ export const EVENTS = [
     changed: Type.Integer(),
     removed: Type.Integer(),
   }),
+  event('credential.granted', ofGrant),
+  event('credential.revoked', { ...ofGrant, by: OneOf('holder', 'operator', 'provider') }),
   event('store.full', { store: Type.String() }),
   event('quota.exceeded', { store: Type.String(), agent: Type.String() }),
   event('runner.joined', ofRunner),
