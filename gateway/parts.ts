@@ -37,6 +37,8 @@ export interface GatewayParts {
   publicUrl: string;
   /** The provider that vouches for users. Without one, requests have no user. */
   issuer?: Issuer;
+  /** Whether requests need a bearer token, of the issuer or a shared one. */
+  needsToken: boolean;
   signInClient?: SignInClient;
   /** If set, the session of every call. */
   sessionId?: string;
