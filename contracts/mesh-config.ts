@@ -8,6 +8,7 @@ import { Routing, routingFault } from './manifest/routing.js';
 import { policiesFault } from './policies/faults.js';
 import { PolicyList } from './policies/policy.js';
 import { reader } from './schema/reader.js';
+import { Connect, credentialsFault, Upstreams } from './upstream.js';
 
 const Scope = Closed({
   skills: Type.Optional(Type.Array(SkillPattern, { maxItems: 10_000 })),
@@ -79,6 +80,8 @@ export const MeshConfig = Closed({
   routing: Type.Optional(Routing),
   events: Type.Optional(Type.Partial(Closed({ keep: Time, max_size: Size }))),
   storage: Type.Optional(Type.Partial(Storage)),
+  credentials: Type.Optional(Upstreams),
+  connect: Type.Optional(Connect),
 });
 export type MeshConfig = Static<typeof MeshConfig>;
 
@@ -90,7 +93,8 @@ export function readMeshConfig(value: unknown): Outcome<MeshConfig> {
   if (inPolicies) return failure('REQUEST_INVALID', inPolicies);
 
   const config = readShape(value);
-  const fault = config.ok && routingFault(config.data.routing ?? {});
+  const fault =
+    config.ok && (routingFault(config.data.routing ?? {}) ?? credentialsFault(config.data));
   return fault ? failure('REQUEST_INVALID', fault) : config;
 }
 

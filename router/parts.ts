@@ -7,6 +7,7 @@ import { Approvals } from './approvals/approvals.js';
 import { Approvers } from './approvals/approvers.js';
 import { Breakers } from './breakers/breakers.js';
 import { Zones } from './context/zones.js';
+import { createCredentials } from './credentials/credentials.js';
 import { Balancer } from './dispatch/balancer.js';
 import { RunChannel } from './dispatch/run-channel.js';
 import { Fleet } from './fleet/fleet.js';
@@ -77,6 +78,7 @@ export async function openParts(service: ServiceContext) {
   const zones = new Zones(bus, settings, emit);
   const journals = createJournals(bus);
   const runs = new Runs(bus, { journals, keys, emit, log });
+  const credentials = createCredentials(bus, { settings, emit, log });
 
   const mirrored = [catalogue, roster, breakers, losses];
   const stored = [
@@ -109,7 +111,7 @@ export async function openParts(service: ServiceContext) {
   }
 
   async function close() {
-    await trials.close();
+    await Promise.all([trials.close(), credentials.renewals.settled()]);
     await Promise.all([storage.close(), events.close()]);
     for (const part of [clock, settings, ...mirrored]) part.close();
   }
@@ -118,8 +120,8 @@ export async function openParts(service: ServiceContext) {
     ...{ log, emit, emitJson, settings, limits: bus, identity: bus, catchUp, onChange, close },
     ...{ fleet, balancer, channel, catalogue, changes, roster, resolver, access, teams },
     ...{ breakers, rates, slots, keys, approvals, jobs, trials, cache: createCache() },
-    ...{ zones, journals, runs, storage, abortCancelled },
     ...{ policies, suspects, singleFile: new SingleFile() },
+    ...{ zones, journals, runs, storage, credentials, abortCancelled },
   };
 }
 

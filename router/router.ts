@@ -12,6 +12,8 @@ import {
 import { SetupError } from '../contracts/errors.js';
 import { newId } from '../util/ids.js';
 import { openCalls } from './calls.js';
+import { credentialsForAgents } from './credentials/for-agents.js';
+import { credentialsForOperators } from './credentials/for-operators.js';
 import { checkEncryption } from './encryption.js';
 import { endpoints } from './endpoints.js';
 import { census } from './fleet/census.js';
@@ -114,6 +116,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
   serving.forAgents('context', (body, who) => parts.zones.forAgent(body, who, refuseIfLate));
   serving.forAgents('job', (body, who) => jobs.forAgent(body, who));
   serving.forAgents('decision', (body, who) => approvals.forAgent(body, who));
+  serving.forAgents('credential', credentialsForAgents(parts.credentials));
   serving.forApprovers((body, deadline, approver) =>
     approvals.forApprover(body, approver, deadline),
   );
@@ -129,6 +132,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
     runners: census(parts),
     profile: profiling(parts),
     forget: selection.forget,
+    credential: credentialsForOperators(parts.credentials),
     settle: (body, deadline) => keys.settle(body, deadline),
     effects: watchEffects({ ...parts, invoke }, metrics),
     list: (body) => list(body, UNLIMITED),

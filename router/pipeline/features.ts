@@ -9,6 +9,8 @@ import { validateInput } from '../checks/validate-input.js';
 import { validateOutput } from '../checks/validate-output.js';
 import { bind } from '../context/bind.js';
 import { context } from '../context/context.js';
+import { credential, renewToken } from '../credentials/credential.js';
+import { workflowCredentials } from '../credentials/workflow-credentials.js';
 import { fallback } from '../fallbacks/fallback.js';
 import { checkBinding } from '../jobs/check-binding.js';
 import { enqueue } from '../jobs/enqueue.js';
@@ -47,6 +49,9 @@ export const FEATURES = [
   checkState,
   validateInput,
   deny,
+  // Before a job is stored, a person is asked or the cache answers.
+  credential,
+  workflowCredentials,
   enqueue,
   // Before the approval, so that a person approves the input that will run.
   beforeHooks,
@@ -62,6 +67,7 @@ export const FEATURES = [
   canary,
   guardEffects,
   retry,
+  renewToken,
   // From here on, each feature runs once for each attempt.
   quarantine,
   breaker,
