@@ -31,10 +31,12 @@ export function maskingOf(call: Call): Masking | undefined {
 function maskError(error: MeshError, masking: Masking): MeshError {
   const { code, message, suggestion, details } = error;
   const handles = HANDLES[code] ?? [];
+  // The link is in the message too, which is all that some clients show.
+  const url = handles.includes('url') && typeof details?.url === 'string' && details.url;
 
   return {
     ...error,
-    message: masking.text(message),
+    message: url ? message.split(url).map((part) => masking.text(part)).join(url) : masking.text(message),
     suggestion: masking.text(suggestion),
     ...(details && {
       details: { ...masking.fields(omit(details, handles)), ...pick(details, handles) },
