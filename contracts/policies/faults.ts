@@ -18,6 +18,10 @@ function maskFault(rule: MaskRule): string | undefined {
 }
 
 function* faultsOf(value: unknown): Generator<string> {
+  // A manifest's `confirm` takes a condition, so this mistake is an easy one.
+  if (isObject(value) && typeof value.confirm === 'string')
+    return yield 'confirm: expected true. The condition goes in when';
+
   const read = readPolicy(value);
   if (!read.ok) return yield read.error.message;
 

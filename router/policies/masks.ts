@@ -36,7 +36,12 @@ function maskError(error: MeshError, masking: Masking): MeshError {
 
   return {
     ...error,
-    message: url ? message.split(url).map((part) => masking.text(part)).join(url) : masking.text(message),
+    message: url
+      ? message
+          .split(url)
+          .map((part) => masking.text(part))
+          .join(url)
+      : masking.text(message),
     suggestion: masking.text(suggestion),
     ...(details && {
       details: { ...masking.fields(omit(details, handles)), ...pick(details, handles) },

@@ -21,6 +21,7 @@ describe('mesh.yaml', () => {
     ['{name: a, deny: true, mask: [email]}', '(a): mask: it would never act'],
     ['{name: a, deny: false}', '(a): deny'],
     ['{name: a, confirm: false}', '(a): confirm'],
+    ['{name: a, confirm: input.x > 1}', 'The condition goes in when'],
     ['{name: a, skills: [], deny: true}', '(a): skills'],
     ['{name: a, skill: [x], deny: true}', '(a): skill'],
     ['{name: a, mask: [mail]}', '(a): mask[0]'],

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { objectOf, policyMesh, recording } from '../../support/policies.js';
-import { codeOf, skill } from '../../support/skills.js';
+import { codeOf, gate, skill } from '../../support/skills.js';
 import type { Json } from '../../support/wire.js';
 
 const ALLOW = { verdict: 'allow' };
@@ -205,6 +205,30 @@ describe('a hook that is away', () => {
 });
 
 describe('an after hook', () => {
+  it('judges a masked result that is recovered from a runner after its router has died', async () => {
+    const held = gate();
+    const guard = hook(({ output }) => ({ verdict: 'change', output: { seen: output } }));
+    const mesh = await policyMesh(
+      [guard.skill, skill('pay', { execute: held.execute, timeout_ms: 40_000 })],
+      [{ ...AFTER, mask: ['email'] }],
+    );
+    const doomed = await mesh.routerProcess();
+    await mesh.firstRouter.close();
+
+    const answer = mesh.call(
+      'pay',
+      { to: 'ada@example.com' },
+      { idempotency_key: 'k', timeout_ms: 40_000 },
+    );
+    await expect.poll(() => held.inputs).toHaveLength(1);
+    await doomed.stop('SIGKILL');
+    held.open();
+    await mesh.router();
+
+    expect((await answer).data).toEqual({ seen: { to: '***' } });
+    expect(held.inputs).toHaveLength(1);
+  });
+
   it('changes an output, which is checked and masked, or an error', async () => {
     const pay = skill('pay', {
       read_only: true,
