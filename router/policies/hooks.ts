@@ -15,7 +15,7 @@ import { noteActed, refuse } from './refusal.js';
 
 export interface HookNeeds {
   invoke: Pipeline;
-  resolver: Pick<Resolver, 'find' | 'findLive'>;
+  resolver: Pick<Resolver, 'find' | 'findLive' | 'record'>;
   identity: { readonly checksIdentity: boolean };
 }
 
@@ -66,8 +66,10 @@ export function hooks(manifest: Manifest, { invoke, resolver, identity }: HookNe
     const fault = hook && hookFault(hook, policy, identity.checksIdentity);
     if (fault) return failed(call, policy, phase, fault);
 
-    const isThere = resolver.findLive(wanted) || hook?.fallback;
-    return isThere ? undefined : failed(call, policy, phase, 'it has no runner', true);
+    const isDisabled = resolver.record(wanted.skill)?.state === 'disabled';
+    if (hook?.fallback || (resolver.findLive(wanted) && !isDisabled)) return undefined;
+
+    return failed(call, policy, phase, isDisabled ? 'it is disabled' : 'it has no runner', true);
   }
 
   function hookCall(call: Call, policy: Policy, phase: HookPhase, outcome?: Outcome): Call {

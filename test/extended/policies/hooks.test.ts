@@ -199,6 +199,12 @@ describe('a hook that is away', () => {
 
       await mesh.runner({ skills: [hook(() => ALLOW).skill] });
       expect(codeOf(await mesh.resultOf(job_id))).toBe('ok');
+
+      await mesh.request('skill.admin.state', { skill: 'guard', state: 'disabled' });
+      expect((await mesh.call('pay')).error).toMatchObject({
+        code: 'POLICY_DENIED',
+        retryable: true,
+      });
       expect(pay.inputs).toHaveLength(1);
     },
   );
