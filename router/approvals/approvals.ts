@@ -15,6 +15,7 @@ import { jsonSize } from '../../util/json.js';
 import type { Jobs } from '../jobs/jobs.js';
 import { ensureInTime } from '../lateness/late-requests.js';
 import { longPoll } from '../long-poll.js';
+import { withMaskedMembers } from '../secrets/for-approvers.js';
 import { type ApprovalRecord, type Found, Records, stateOf, storeAway } from './records.js';
 import { Withdrawal } from './withdrawal.js';
 
@@ -27,10 +28,14 @@ const noSuch = (id: string) =>
   failure('APPROVAL_EXPIRED', `There is no approval ${id}, or no longer.`);
 
 function shown(record: ApprovalRecord): Approval {
-  const { trace_id, binding, agent_summary, after_cancel, spent_by, ...approval } = record;
+  const { trace_id, binding, agent_summary, masked, after_cancel, spent_by, ...approval } = record;
   const decision = record.state === 'denied' ? 'denied' : 'approved';
 
-  return { ...approval, state: stateOf(record), ...(record.approver && { decision }) };
+  return {
+    ...withMaskedMembers(approval, masked),
+    state: stateOf(record),
+    ...(record.approver && { decision }),
+  };
 }
 
 /** Lets approvers list and decide requests for approval, and agents wait for the decision. */

@@ -6,6 +6,7 @@ import { failure } from '../../contracts/errors.js';
 import type { Approval } from '../../contracts/messages/approval.js';
 import { steadyNow } from '../../util/clock.js';
 import type { SnapshotState } from '../context/snapshot.js';
+import type { MaskedMembers } from '../secrets/for-approvers.js';
 
 const STORE = { name: 'skillmesh_approvals' } as const;
 
@@ -18,6 +19,8 @@ export interface ApprovalRecord extends Omit<Approval, 'decision'> {
   binding?: string;
   /** What the agent is told, where `summary` shows values from the user zone. */
   agent_summary?: string;
+  /** What an approver is shown in place of sensitive values from the user zone. */
+  masked?: MaskedMembers;
   /** A cancelled job asked for it, in order to undo a step. */
   after_cancel?: boolean;
   /** The call, or its key, that used it. */

@@ -12,6 +12,9 @@ import type { MessageLimit } from '../pipeline/answer.js';
 import type { Call } from '../pipeline/call.js';
 import type { Handler } from '../pipeline/feature.js';
 import type { Catalogue } from '../registry/catalogue.js';
+import { maskedMembers } from '../secrets/for-approvers.js';
+import { secretsOf } from '../secrets/secrets.js';
+import { withUserValues } from '../secrets/user-values.js';
 import type { Approvals } from './approvals.js';
 import { type ApprovalRecord, stateOf } from './records.js';
 import type { Subject } from './subject.js';
@@ -88,7 +91,11 @@ export function requester(manifest: Manifest, needs: RequestNeeds) {
     const { values, snapshot, binding, key, job } = subject;
     if (call.isCancelled()) return cancelled();
 
-    const bytes = jsonSize(values);
+    const { user } = snapshot;
+    const knowing = withUserValues(call, { manifest, user }, needs);
+    const masked = maskedMembers(knowing, manifest, user);
+
+    const bytes = jsonSize(values) + jsonSize(masked);
     const room = Math.max(limits.maxPayload - RECORD_BYTES, Math.floor(limits.maxPayload / 4));
     if (bytes > room) return tooLarge('The input and context kept for approval', bytes, room);
 
@@ -108,7 +115,9 @@ export function requester(manifest: Manifest, needs: RequestNeeds) {
       ...values,
       binding,
       summary: summary.data,
-      agent_summary: summaryForAgent(manifest, call.input),
+      agent_summary:
+        summaryForAgent(manifest, call.input) ?? secretsOf(call)?.all.text(summary.data),
+      masked,
       expires_at: new Date(steadyNow() + timeToLive()).toISOString(),
       job_id: job?.id,
       after_cancel: job?.isCancelled || undefined,

@@ -8,6 +8,8 @@ import { canonicalJson, isObject, type JsonObject } from '../../util/json.js';
 import { JsonValue } from '../../util/json-value.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
+import { Mask, textsIn } from '../secrets/mask.js';
+import { type VersionsNeed, withUserValues } from '../secrets/user-values.js';
 import { readUser } from './reading.js';
 import { userKeysOf } from './reads.js';
 import type { ZoneServices } from './snapshot.js';
@@ -26,7 +28,7 @@ export const bind = {
   inShadows: true,
   inTests: true,
 
-  phasesFor({ manifest }, needs: ZoneServices): Phases | undefined {
+  phasesFor({ manifest }, needs: ZoneServices & VersionsNeed): Phases | undefined {
     if (!manifest.bind) return undefined;
 
     const bindings = Object.entries(manifest.bind).map(([field, text]) => ({
@@ -54,6 +56,7 @@ export const bind = {
     }
 
     const expressions = bindings.flatMap(({ template }) => expressionsIn(template));
+    const paths = expressions.flatMap(({ reads }) => reads);
     const fillInTime = mayBeSlow(expressions) ? limited(fill, tooSlow) : fill;
 
     return {
@@ -67,12 +70,19 @@ export const bind = {
         const user = await readUser(call, userKeysOf(manifest).bound, needs);
         if (!user.ok) return user;
 
+        const taken = paths.map((path) => valueAt({ user: user.data }, path));
+
         try {
           const refusal = fillInTime(input, user.data, call);
-          return refusal ?? callWith(call, { sent: new JsonValue(input), input });
+          if (refusal) return refusal;
         } catch (error) {
-          return failure('CONTEXT_MISSING', `${messageOf(error)} ${whereMissing(error, call)}.`);
+          // An expression's error may quote the value that it could not use.
+          const cause = new Mask(new Set(textsIn(taken))).text(messageOf(error));
+          return failure('CONTEXT_MISSING', `${cause} ${whereMissing(error, call)}.`);
         }
+
+        const bound = callWith(call, { sent: new JsonValue(input), input });
+        return withUserValues(bound, { manifest, user: user.data, taken }, needs);
       },
     };
   },

@@ -4,6 +4,7 @@ import { isUnderWay } from '../keys/under-way.js';
 import { ancestryOf, type Call, inShadow } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import type { Result } from '../pipeline/result.js';
+import { secretsOf } from '../secrets/secrets.js';
 import { taskView } from './reading.js';
 import { snapshotOf, type ZoneServices } from './snapshot.js';
 import { accessTask, TASK_ACCESS } from './task-access.js';
@@ -36,12 +37,16 @@ async function keepSkillZone(ran: Ran, { name, version }: Manifest, { zones }: Z
   const access = TASK_ACCESS.of(call);
   if (!access) return undefined;
 
+  const mask = secretsOf(call)?.marked;
+  const given = { input: call.sent.value, notes: access.notes ?? attempt?.context?.skill };
+  const { input, notes } = mask?.json(given, { evenShort: true }) ?? given;
+
   const failed = await zones.keepCall(access.place, access.seen.epoch, call.callId, {
     skill: name,
     version,
-    input: call.sent.value,
+    input,
     ...(outcome.ok ? { output: outcome.data } : { error: outcome.error }),
-    notes: access.notes ?? attempt?.context?.skill,
+    notes,
   });
   return (
     failed && notWritten(`The skill zone of this call could not be stored. ${failed.error.message}`)

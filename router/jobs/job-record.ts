@@ -3,6 +3,7 @@ import type { Invocation } from '../../contracts/messages/agent.js';
 import type { Job } from '../../contracts/messages/job.js';
 import type { User } from '../../contracts/messages/user.js';
 import type { SnapshotState } from '../context/snapshot.js';
+import type { SecretTexts } from '../secrets/secrets.js';
 
 export const JOB_STORE = { name: 'skillmesh_jobs', remembers: true } as const;
 
@@ -21,6 +22,8 @@ export interface JobItem {
   request: Invocation;
   /** For a job that an approved call started, the context values that were approved. */
   snapshot?: SnapshotState;
+  /** What its input holds of the user zone, which may have ended by the time it runs. */
+  secrets?: SecretTexts;
   /** The `bind` that filled its input. Release 0.1.0 did not store this. */
   bind?: Record<string, string>;
 }

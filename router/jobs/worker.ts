@@ -14,6 +14,7 @@ import { readCall } from '../pipeline/read-call.js';
 import { isUntouched } from '../pipeline/result.js';
 import type { Catalogue } from '../registry/catalogue.js';
 import type { Resolver } from '../registry/resolver.js';
+import { withSecrets } from '../secrets/secrets.js';
 import type { Teams } from '../teams/teams.js';
 import type { JobLink } from './job-link.js';
 import type { JobItem, JobRecord } from './job-record.js';
@@ -59,7 +60,7 @@ export function jobWorker(services: WorkerNeeds) {
     );
 
   async function run(
-    { job_id, agent, user, owner, request, snapshot, bind }: JobItem,
+    { job_id, agent, user, owner, request, snapshot, bind, secrets }: JobItem,
     record: JobRecord,
     { resent }: Start,
   ): Promise<EndedCall> {
@@ -89,7 +90,7 @@ export function jobWorker(services: WorkerNeeds) {
     const data = { ...request, version, approval_id, resent };
     const rights = owner ? teams.ofOwner(owner) : teams.of({ agent, user });
     const read = readCall({ ok: true, data }, { agent, user }, rights);
-    const call = callWith(read, { job, isCancelled: () => isCancelled });
+    const call = callWith(withSecrets(read, secrets), { job, isCancelled: () => isCancelled });
 
     try {
       return await invoke(snapshot ? withSnapshot(call, snapshot) : call);

@@ -6,6 +6,7 @@ import type { ZoneServices } from '../context/snapshot.js';
 import { resumeAccess, TASK_ACCESS } from '../context/task-access.js';
 import type { Call } from '../pipeline/call.js';
 import { type Result, started } from '../pipeline/result.js';
+import { withoutSecrets } from '../secrets/hide-secrets.js';
 import type { Access } from '../teams/access.js';
 import { UNLIMITED } from '../teams/rights.js';
 import type { Sent } from './key-record.js';
@@ -65,7 +66,7 @@ export async function recover(
   }
   if (attempt.silence) return started(call, stillRunning(call), facts);
 
-  const outcome = outputCheck(ran)(attempt.outcome, call.history.warnings);
+  const outcome = withoutSecrets(outputCheck(ran)(attempt.outcome, call.history.warnings), call);
   await applyRecoveredWrites({ call, outcome, attempt }, sent, ran, needs);
   return started(call, outcome.ok ? outcome : unsafeToRepeat(outcome), facts);
 }

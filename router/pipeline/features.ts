@@ -22,6 +22,7 @@ import { guardEffects } from '../retries/guard-effects.js';
 import { retry } from '../retries/retry.js';
 import { canary } from '../rollouts/canary.js';
 import { shadow } from '../rollouts/shadow.js';
+import { hideSecrets } from '../secrets/hide-secrets.js';
 import { quarantine } from '../suspects/quarantine.js';
 import { workflow } from '../workflows/workflow.js';
 
@@ -33,6 +34,8 @@ export const FEATURES = [
   forceDryRun,
   // Before keys, approvals and the cache, which must count the bound fields as input.
   bind,
+  // Before all that may quote the input, so that its `settle` comes after theirs.
+  hideSecrets,
   // Before the refusals below, so that a call that has run still gets its result.
   idempotency,
   refuseHeldVersion,

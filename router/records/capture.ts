@@ -7,8 +7,9 @@ import { canonicalJson, isObject } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
 import { clip } from '../../util/text.js';
 import { type Call, primaryOf } from '../pipeline/call.js';
+import { MASK } from '../secrets/mask.js';
+import { secretsOf } from '../secrets/secrets.js';
 
-const MASK = '***';
 const MOST_CHARACTERS = 4000;
 const LONGEST_TEXT = 500;
 const MOST_MEMBERS = 50;
@@ -47,6 +48,12 @@ function kept(value: unknown, shape: Shape | undefined): unknown {
   return text.length > MOST_CHARACTERS ? clip(text, MOST_CHARACTERS) : short;
 }
 
+/** Only such a call can have a value of the user zone in a field that it does not bind itself. */
+const isHandedOn = ({ parent, job, isShadow }: Call) => parent ?? job ?? isShadow;
+
+/** Before anything is clipped, which could leave half of a secret. */
+const masked = <Value>(value: Value, call: Call) => secretsOf(call)?.all.json(value) ?? value;
+
 function capturer({ capture, input_schema, output_schema = {}, bind = {} }: Manifest) {
   const guard = (schema: Schema) => (hasSecrets(schema) ? shapeOf(schema) : undefined);
   const [inputShape, outputShape] = [guard(input_schema), guard(output_schema)];
@@ -56,21 +63,25 @@ function capturer({ capture, input_schema, output_schema = {}, bind = {} }: Mani
   // A message may quote any part of the input or the output.
   const keepsMessage = capture !== 'output' && !masksInput && !outputShape;
 
-  function inputOf({ sent: { value } }: Call): unknown {
+  function inputOf(call: Call): unknown {
+    const { value } = call.sent;
     const input = isObject(value) ? { ...value } : value;
 
     for (const field of bound) if (isObject(input) && field in input) input[field] = MASK;
-    return kept(input, inputShape);
+    return kept(isHandedOn(call) ? masked(input, call) : input, inputShape);
   }
 
   return {
-    hashable: (call: Call) => (masksInput ? canonicalJson(inputOf(call)) : call.sent.canonical),
+    hashable: (call: Call) =>
+      masksInput || secretsOf(call.parent) ? canonicalJson(inputOf(call)) : call.sent.canonical,
 
     values: (call: Call, outcome: Outcome) => ({
       input: capture === 'output' ? undefined : inputOf(call),
       // A dry run's account is not held to the schema, and often repeats the input.
       output:
-        capture !== 'input' && outcome.ok && !call.op ? kept(outcome.data, outputShape) : undefined,
+        capture !== 'input' && outcome.ok && !call.op
+          ? kept(masked(outcome.data, call), outputShape)
+          : undefined,
       message: keepsMessage && !outcome.ok ? clip(outcome.error.message, LONGEST_TEXT) : undefined,
     }),
   };

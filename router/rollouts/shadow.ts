@@ -6,6 +6,7 @@ import type { Feature, Handler, Phases } from '../pipeline/feature.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { readCall } from '../pipeline/read-call.js';
 import type { Result } from '../pipeline/result.js';
+import { secretsOf, withSecrets } from '../secrets/secrets.js';
 import { assignmentOf } from './assignment.js';
 import { isInconclusive } from './canary.js';
 import type { Trial } from './trial.js';
@@ -41,7 +42,7 @@ function copyOf(call: Call, { version, dry_run }: Rollout): Call {
   const data = { skill, version, input, timeout_ms, session_id, task_id, dry_run, traceparent };
 
   const { traceId, parent, depth } = call;
-  const copy = readCall({ ok: true, data }, call, call.rights);
+  const copy = withSecrets(readCall({ ok: true, data }, call, call.rights), secretsOf(call)?.texts);
   const { isCancelled } = parent ?? copy;
   return callWith(copy, { isShadow: true, traceId, parent, depth, isCancelled });
 }

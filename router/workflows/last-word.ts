@@ -9,6 +9,7 @@ import { isHeld, type KeyRecord, type Sent } from '../keys/key-record.js';
 import { applyRecoveredWrites, type RecoveryNeeds } from '../keys/recovery.js';
 import { type Call, callWith, History } from '../pipeline/call.js';
 import { Deadline } from '../pipeline/deadline.js';
+import { withoutSecrets } from '../secrets/hide-secrets.js';
 import { UNLIMITED } from '../teams/rights.js';
 import { type Journals, journalOf } from './journal.js';
 import { runKey } from './run-record.js';
@@ -47,10 +48,10 @@ async function fromRunner(sent: Sent, parent: Call, services: LastWordNeeds) {
   if (attempt.silence) return undefined;
 
   const ran = access.resolve(UNLIMITED, sent);
-  if (!ran.ok) return resultOf(attempt.outcome);
+  if (!ran.ok) return resultOf(withoutSecrets(attempt.outcome, asking));
 
   const { manifest } = ran.data;
-  const outcome = outputCheck(manifest)(attempt.outcome, []);
+  const outcome = withoutSecrets(outputCheck(manifest)(attempt.outcome, []), asking);
 
   // The step's undo may read what the step wrote to the task.
   const call = callWith(parent, { callId: newId(), history: new History() });

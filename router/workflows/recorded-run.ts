@@ -9,6 +9,7 @@ import { trimmed } from '../../workflows/undo-draft.js';
 import { snapshotOf } from '../context/snapshot.js';
 import { DURABLE_RUN, isResumed } from '../keys/durable-run.js';
 import type { Call } from '../pipeline/call.js';
+import { secretsOf } from '../secrets/secrets.js';
 import { interrupted, undoPatiently } from './patient-undo.js';
 import type { RunLease } from './run-lease.js';
 import { RESUME_MS, type RunRecord } from './run-record.js';
@@ -43,6 +44,7 @@ function newRecord(call: Call, manifest: Manifest, run_id: string) {
     session_id: request.session_id,
     task_id: request.task_id,
     results: resultsOf(call, manifest),
+    secrets: secretsOf(call)?.texts,
     started_at: new Date().toISOString(),
     state: 'running',
     hasJournal: DURABLE_RUN.of(call) !== undefined,

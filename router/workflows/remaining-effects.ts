@@ -14,6 +14,7 @@ import { jsonSize } from '../../util/json.js';
 import { type Effect, fateOf } from '../../workflows/effects.js';
 import { ensureInTime } from '../lateness/late-requests.js';
 import type { MessageLimit } from '../pipeline/answer.js';
+import { Secrets } from '../secrets/secrets.js';
 import { type RunRecord, runKey, shownRun } from './run-record.js';
 import type { RunWatch } from './run-watch.js';
 import { givenUp, Takeover, type TakeoverNeeds } from './takeover.js';
@@ -71,6 +72,7 @@ export function remainingEffects(watch: RunWatch, services: EffectsNeeds) {
     if (!/^\d{1,15}$/.test(cursor)) return invalid('cursor: expected the one from the last page');
 
     const page: EffectPage = { run: shownRun(record), effects: [] };
+    const mask = record.secrets && new Secrets(record.secrets).marked;
     let [bytes, last] = [0, cursor];
 
     for await (const { value, revision } of runs.store.effectsAfter(record.run_id, +cursor)) {
@@ -82,6 +84,7 @@ export function remainingEffects(watch: RunWatch, services: EffectsNeeds) {
       if (isFull && page.effects.length > 0)
         return { ok: true, data: { ...page, cursor: last } } as const;
 
+      if (shown.undo && mask) shown.undo.input = mask.json(shown.undo.input, { evenShort: true });
       page.effects.push(shown);
       last = `${revision}`;
     }

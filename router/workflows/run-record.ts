@@ -3,6 +3,7 @@ import type { WorkflowRun } from '../../contracts/messages/effect.js';
 import { sha256 } from '../../util/json.js';
 import type { Effect } from '../../workflows/effects.js';
 import type { Origin } from '../context/task-access.js';
+import type { SecretTexts } from '../secrets/secrets.js';
 
 /** Nothing here expires. A run is purged once none of its effects is left to deal with. */
 export const RUN_STORE = { name: 'skillmesh_runs' } as const;
@@ -33,6 +34,8 @@ export interface RunRecord extends Omit<WorkflowRun, 'error_code'> {
   task_id?: string;
   /** If the run writes its steps' results to the task: their ids, and what it saw of them at first. */
   results?: { ids: string[]; origin: Origin };
+  /** What its undos may hold of the user zone. */
+  secrets?: SecretTexts;
   hasJournal: boolean;
   /** What may follow if its router dies: its caller resumes it, runs it anew, or does neither. */
   repeat: 'resumes' | 'runs_anew' | 'none';

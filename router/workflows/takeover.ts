@@ -13,6 +13,7 @@ import { type SnapshotState, snapshotOf, withSnapshot } from '../context/snapsho
 import { KEY_STORE } from '../keys/key-record.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import { readCall } from '../pipeline/read-call.js';
+import { withSecrets } from '../secrets/secrets.js';
 import { type LastWordNeeds, lastWordOn } from './last-word.js';
 import { undoPatiently } from './patient-undo.js';
 import type { RunLease } from './run-lease.js';
@@ -50,7 +51,7 @@ function parentOf(
   const user = record.user === undefined ? undefined : { id: record.user, groups: record.groups };
 
   const read = readCall({ ok: true, data }, { agent, user }, teams.ofOwner(owner));
-  const call = callWith(read, { callId: record.run_id });
+  const call = callWith(withSecrets(read, record.secrets), { callId: record.run_id });
   return snapshot ? withSnapshot(call, snapshot) : call;
 }
 

@@ -17,6 +17,7 @@ import type { MessageLimit } from '../pipeline/answer.js';
 import { type Call, inShadow } from '../pipeline/call.js';
 import { afterAttempt, beforeSend, type Feature, type Phases } from '../pipeline/feature.js';
 import { notStarted, type Result, started } from '../pipeline/result.js';
+import { type VersionsNeed, withUserValues } from '../secrets/user-values.js';
 import { type Journals, journalOf } from './journal.js';
 import { outputRefusal } from './output-refusal.js';
 import { RecordedRun } from './recorded-run.js';
@@ -25,7 +26,7 @@ import type { Runs } from './runs.js';
 import { type StepNeeds, stepCaller } from './step-call.js';
 import { undoDeadline } from './undo-deadline.js';
 
-export interface WorkflowNeeds extends StepNeeds, ZoneServices {
+export interface WorkflowNeeds extends StepNeeds, ZoneServices, VersionsNeed {
   /** Without these two, no run is durable. */
   journals?: Journals;
   runs?: Runs;
@@ -90,19 +91,20 @@ export const workflow = {
       return ending;
     }
 
-    async function runWorkflow(asked: Call): Promise<Result> {
-      const runId = DURABLE_RUN.of(asked)?.id;
+    async function runWorkflow(admitted: Call): Promise<Result> {
+      const runId = DURABLE_RUN.of(admitted)?.id;
       const journal =
-        runId && needs.journals ? journalOf(needs.journals, runId, asked.agent) : undefined;
+        runId && needs.journals ? journalOf(needs.journals, runId, admitted.agent) : undefined;
 
       // A run with effects asks for room before the first of them.
-      const isNew = journal && manifest.read_only && !isResumed(asked) && !isUnderWay(asked);
-      const noRoom = isNew && (await needs.journals?.refusal(asked.agent));
-      if (noRoom) return notStarted(asked, noRoom);
+      const isNew = journal && manifest.read_only && !isResumed(admitted) && !isUnderWay(admitted);
+      const noRoom = isNew && (await needs.journals?.refusal(admitted.agent));
+      if (noRoom) return notStarted(admitted, noRoom);
 
-      const context = await readContext(asked, journal);
-      if (!context.ok) return notStarted(asked, context);
+      const context = await readContext(admitted, journal);
+      if (!context.ok) return notStarted(admitted, context);
 
+      const asked = withUserValues(admitted, { manifest, user: context.data.user }, needs);
       const scope = { input: asked.input, ...context.data };
       if (asked.op) return notStarted(asked, plan(scope));
 

@@ -71,11 +71,11 @@ test('each service has its own keys and no others, and a stranger is refused', a
       .flatMap(({ type, target }) =>
         type === 'volume' ? readdirSync(join(compose.of(name)[0].root, target)) : [],
       )
-      .filter((file) => file.endsWith('.nk'));
+      .filter((file) => /\.(nk|key)$/.test(file));
 
   expect(['nats', 'router', 'runner', 'console'].map(seedsOf)).toEqual([
     [],
-    ['router.main.nk'],
+    ['router.main.nk', 'secret.key'],
     ['runner.default.nk'],
     ['agent.console.nk', 'approver.console.nk', 'operator.admin.nk'],
   ]);

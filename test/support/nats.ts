@@ -14,6 +14,7 @@ export interface NatsOptions {
 export interface TestNats {
   url: string;
   port: number;
+  dataDir: string;
   /** Stops the server and keeps its data. */
   stop(): Promise<void>;
   /** Starts it again on the same port: with its data, or with none after `wipe`. */
@@ -65,5 +66,5 @@ export async function startNats(options: NatsOptions = {}): Promise<TestNats> {
     await close();
     throw error;
   }
-  return { url: server.url, port, stop, start, close };
+  return { url: server.url, port, dataDir, stop, start, close };
 }

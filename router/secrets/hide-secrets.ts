@@ -1,0 +1,110 @@
+import type { Failure, Outcome } from '../../contracts/answer.js';
+import { REMAINING } from '../../contracts/messages/effect.js';
+import type { Progress } from '../../contracts/messages/job.js';
+import { valueAt } from '../../contracts/schema/walk.js';
+import { jsonFlaw } from '../../util/json.js';
+import { omit, pick, userFieldsOf } from '../context/reads.js';
+import { type Call, callWith } from '../pipeline/call.js';
+import type { Feature, Phases } from '../pipeline/feature.js';
+import { type Result, withOutcome } from '../pipeline/result.js';
+import { type Mask, textsIn } from './mask.js';
+import { secretsOf, withSecrets } from './secrets.js';
+import { sensitiveTextsIn } from './user-values.js';
+
+/** The details that the mesh writes and acts on. A user's value may equal one by chance. */
+const OWN_DETAILS = ['approval_id', 'job_id', 'key_id', 'run_id', 'expires_at', 'step'];
+const REPORT_DETAILS = [...OWN_DETAILS, 'counts', 'undone', ...REMAINING];
+
+const OUTPUT_MASKED = {
+  code: 'OUTPUT_MASKED',
+  message: 'The output held a secret from the user zone, and has *** in its place.',
+};
+
+function maskedFailure({ error }: Failure, mask: Mask): Failure {
+  const { message, suggestion, details } = error;
+  const own = details?.counts ? REPORT_DETAILS : OWN_DETAILS;
+  const masked = { ...error, message: mask.text(message), suggestion: mask.text(suggestion) };
+
+  if (details) masked.details = { ...mask.json(omit(details, own)), ...pick(details, own) };
+  return { ok: false, error: masked };
+}
+
+/** An error without any of the call's secrets, or an output without the sensitive ones. */
+export function withoutSecrets(outcome: Outcome, call: Call): Outcome {
+  const secrets = secretsOf(call);
+  if (!secrets) return outcome;
+  if (!outcome.ok) return maskedFailure(outcome, secrets.all);
+
+  const data = secrets.marked ? secrets.marked.json(outcome.data) : outcome.data;
+  if (data === outcome.data) return outcome;
+
+  const { warnings } = call.history;
+  if (!call.op && !warnings.includes(OUTPUT_MASKED)) warnings.push(OUTPUT_MASKED);
+  return { ok: true, data };
+}
+
+/** What the caller is told, which may also be the router's own refusal, or a result that was kept. */
+function forCaller({ call, outcome, attempt }: Result, mask: Mask): Outcome {
+  // A dry run's account is a message, and a workflow's is made of the values that it would pass on.
+  if (outcome.ok && call.op === 'dry_run') return { ok: true, data: mask.json(outcome.data) };
+
+  // The router made this URL without the input, and it must still work.
+  const isSignIn = !outcome.ok && outcome.error.code === 'AUTHORIZATION_REQUIRED' && !attempt;
+  return isSignIn ? outcome : withoutSecrets(outcome, call);
+}
+
+/** Keeps what `bind` or a workflow took from the user zone from coming back to the caller. */
+export const hideSecrets = {
+  name: 'hideSecrets',
+  inShadows: true,
+  inTests: true,
+
+  phasesFor({ manifest }): Phases {
+    const boundFields = userFieldsOf(manifest);
+
+    /** An expression or a calling skill may have made a new text of a secret, such as "Bearer …". */
+    function withSecretsOfInput(asked: Call): Call {
+      const input = asked.sent.value;
+      const values = boundFields.flatMap((field) => textsIn(valueAt(input, [field])));
+      const call = withSecrets(asked, { values });
+
+      const secrets = secretsOf(call);
+      const holdsSecret = (text: string) =>
+        secrets && (secrets.values.has(text) || (call.parent && secrets.all.text(text) !== text));
+      return withSecrets(call, {
+        sensitive: sensitiveTextsIn(input, manifest).filter(holdsSecret),
+      });
+    }
+
+    return {
+      // A workflow reads the user zone only further down.
+      appliesTo: (call) => boundFields.length > 0 || manifest.workflow || secretsOf(call),
+
+      admit(asked) {
+        const call = withSecretsOfInput(asked);
+        const [{ job }, secrets] = [call, secretsOf(call)];
+        if (!job || !secrets) return call;
+
+        // The job drops a report that nests too deeply to be walked.
+        const report = (it: Progress) => job.report(jsonFlaw(it) ? it : secrets.all.json(it));
+        return callWith(call, { job: { ...job, report } });
+      },
+
+      // Here, so that no key, cache or skill zone ever holds what a skill has echoed.
+      afterAttempt: (result) => withOutcome(result, withoutSecrets(result.outcome, result.call)),
+
+      settle(result) {
+        const { call, outcome } = result;
+        const { warnings } = call.history;
+        const secrets = secretsOf(call);
+        const isPlainSuccess = outcome.ok && !call.op && warnings.length === 0;
+        if (!secrets || (isPlainSuccess && (result.attempt || !secrets.marked))) return undefined;
+
+        const told = forCaller(result, secrets.all);
+        for (const [at, { code, message }] of warnings.entries())
+          warnings[at] = { code, message: secrets.all.text(message) };
+        return withOutcome(result, told);
+      },
+    };
+  },
+} satisfies Feature;
