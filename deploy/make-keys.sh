@@ -18,7 +18,7 @@ skillmesh auth init
 
 give router router main
 
-# The routers keep the secret key that they have. Keys from an earlier release include none.
+# The secret key must never be where NATS can read it, and the routers keep the one that they have.
 secret="$keys/router/secret.key"
 rm -f "$SKILLMESH_AUTH_DIR/secret.key"
 [ -s "$secret" ] || (umask 077 && node -p "crypto.randomBytes(32).toString('hex')" >"$secret")
