@@ -44,8 +44,8 @@ export interface Bus {
   readonly replicas: number;
   /** The JetStream domain that has the stores. */
   readonly domain: string | undefined;
-  /** The mesh's secret keys, if this is a router that was given any. */
-  readonly keyring: Keyring | undefined;
+  /** The mesh's secret keys, if this is a router that has any. They are settled before it serves. */
+  keyring: Keyring | undefined;
   /** While this is false, whatever is published is lost. */
   readonly connected: boolean;
   readonly maxPayload: number;

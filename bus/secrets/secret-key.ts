@@ -51,6 +51,9 @@ export function keyringOf(given: string | undefined): Keyring | undefined {
 
 export const SECRET_KEY_FILE = 'secret.key';
 
+/** Where `skillmesh dev` keeps its server's data, and their key. */
+export const DEV_DATA_DIR = '.skillmesh';
+
 /** Gives the key file in this folder. If there is none, it writes one that only its owner can read. */
 export async function ensureSecretKeyIn(dir: string): Promise<string> {
   const file = join(dir, SECRET_KEY_FILE);

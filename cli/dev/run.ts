@@ -1,3 +1,4 @@
+import { DEV_DATA_DIR } from '../../bus/secrets/secret-key.js';
 import { type LocalServer, startLocalServer } from '../../local-server/index.js';
 import { startConsole } from '../../ops/console/console.js';
 import { createLogger } from '../../platform/logger.js';
@@ -27,7 +28,6 @@ export interface DevFlags extends ServiceFlags, EmbeddingFlags, SecretKeyFlag, J
   demo?: boolean;
 }
 
-const DATA_DIR = '.skillmesh';
 const USUAL_DIR = 'skills';
 
 export async function runDev(named: string[], flags: DevFlags): Promise<void> {
@@ -45,7 +45,7 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
   try {
     const connection = connectionOptions(flags);
     if (!connection.server) {
-      local = await startLocalServer({ port: flags.port, dataDir: DATA_DIR, onProgress: note });
+      local = await startLocalServer({ port: flags.port, dataDir: DEV_DATA_DIR, onProgress: note });
       parts.push(local);
       connection.server = local.url;
     }
@@ -55,7 +55,7 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
     await withStopSignal(async (signal, stopped) => {
       const shared = { ...connection, log, metrics: new Registry(), signal };
       const embeddings = await embeddingOptions(flags);
-      const secretKey = await devSecretKey(flags, local && DATA_DIR);
+      const secretKey = await devSecretKey(flags, local && DEV_DATA_DIR);
       const workspace = workspaceOf(dirs);
 
       // Only a server that `dev` started belongs to this workspace. A named one may hold other

@@ -47,11 +47,12 @@ async function placesOfToken(routerOptions: Json) {
   // With no field marked, nothing is masked in the outputs, and only encryption hides them.
   const plain = { input_schema: { type: 'object', properties: { token: {}, fail: {} } } };
   const given = { token: '{{user.token}}' };
-  const undo = { skill: 'pay', input: { fail: true, ...given } };
+  const undo = { skill: 'refund', input: { fail: true, ...given } };
 
   const mesh = await tokenMesh(
     [
       echoing('pay', { ...plain, capture: true }),
+      echoing('refund', { ...plain, bind: undefined }),
       echoing('pay_later', { ...plain, async: true }),
       echoing('pay_approved', { ...plain, confirm: true }),
       workflow('flow', [step('pay', {}, { undo }), { fail: { code: 'REFUSED', message: 'No.' } }], {
@@ -320,7 +321,7 @@ test("auth init writes a key for its owner alone, and rekey needs a router's cre
   });
 });
 
-test('dev keeps a key beside its data, and opens its stores with it the next time', async () => {
+test('dev keeps a key beside its data, which it and a router in that folder find again', async () => {
   const cwd = tempFolder();
 
   async function withDev(...command: string[]) {
@@ -328,6 +329,9 @@ test('dev keeps a key beside its data, and opens its stores with it the next tim
     const [server = ''] = /nats:\/\/[\d.:]+/.exec(await dev.waitFor('nats://')) ?? [];
     const { stdout } = await runCli([...command, '--server', server]);
 
+    const another = startCli(['router', '--server', server], { cwd });
+    await another.waitFor('router_started');
+    await another.stop();
     await dev.stop();
     return stdout;
   }
