@@ -7,6 +7,7 @@ import { Approvals } from './approvals/approvals.js';
 import { Approvers } from './approvals/approvers.js';
 import { Breakers } from './breakers/breakers.js';
 import { Zones } from './context/zones.js';
+import { createCredentials } from './credentials/credentials.js';
 import { Balancer } from './dispatch/balancer.js';
 import { RunChannel } from './dispatch/run-channel.js';
 import { Fleet } from './fleet/fleet.js';
@@ -16,6 +17,7 @@ import { Keys } from './keys/keys.js';
 import { createCache } from './limits/cache.js';
 import { Rates } from './limits/rates.js';
 import { Slots } from './limits/slots.js';
+import { Policies } from './policies/policies.js';
 import { Catalogue } from './registry/catalogue.js';
 import { Changes } from './registry/changes.js';
 import { noticeLosses } from './registry/losses.js';
@@ -64,6 +66,7 @@ export async function openParts(service: ServiceContext) {
   const resolver = new Resolver(catalogue, fleet);
   const access = new Access(catalogue, resolver);
   const teams = new Teams(settings);
+  const policies = new Policies(settings, catalogue);
 
   const breakers = new Breakers(bus, log, emit);
   const rates = new Rates(bus);
@@ -75,6 +78,7 @@ export async function openParts(service: ServiceContext) {
   const zones = new Zones(bus, settings, emit);
   const journals = createJournals(bus);
   const runs = new Runs(bus, { journals, keys, emit, log });
+  const credentials = createCredentials(bus, { settings, emit, log });
 
   const mirrored = [catalogue, roster, breakers, losses];
   const stored = [
@@ -107,7 +111,7 @@ export async function openParts(service: ServiceContext) {
   }
 
   async function close() {
-    await trials.close();
+    await Promise.all([trials.close(), credentials.renewals.settled()]);
     await Promise.all([storage.close(), events.close()]);
     for (const part of [clock, settings, ...mirrored]) part.close();
   }
@@ -116,8 +120,8 @@ export async function openParts(service: ServiceContext) {
     ...{ log, emit, emitJson, settings, limits: bus, identity: bus, catchUp, onChange, close },
     ...{ fleet, balancer, channel, catalogue, changes, roster, resolver, access, teams },
     ...{ breakers, rates, slots, keys, approvals, jobs, trials, cache: createCache() },
-    ...{ zones, journals, runs, storage, abortCancelled },
-    ...{ suspects, singleFile: new SingleFile() },
+    ...{ policies, suspects, singleFile: new SingleFile() },
+    ...{ zones, journals, runs, storage, credentials, abortCancelled },
   };
 }
 

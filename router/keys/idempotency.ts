@@ -4,6 +4,7 @@ import type { Failure } from '../../contracts/answer.js';
 import { failure, unsafeToRepeat } from '../../contracts/errors.js';
 import { steadyNow } from '../../util/clock.js';
 import { jsonSize } from '../../util/json.js';
+import { mayNeedApproval } from '../approvals/need.js';
 import { mayWrite } from '../context/context.js';
 import { TASK_ACCESS } from '../context/task-access.js';
 import { type Balancer, PREFERRED_RUNNER } from '../dispatch/balancer.js';
@@ -12,6 +13,8 @@ import { isJob } from '../jobs/enqueue.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import type { Feature, Handler, Phases, Sending } from '../pipeline/feature.js';
 import { following, notStarted, type Result, withOutcome } from '../pipeline/result.js';
+import { maskResult } from '../policies/mask-result.js';
+import type { PolicyLookup } from '../policies/policies.js';
 import { CALL_KEY, storedKeyId } from './call-key.js';
 import { DURABLE_RUN, isUnfinished } from './durable-run.js';
 import { KeyLease } from './key-lease.js';
@@ -28,6 +31,10 @@ const storeAway = () =>
     'SKILL_UNAVAILABLE',
     'The idempotency key cannot be stored just now, so nothing was sent.',
   );
+
+/** A call that only a nested call's missing credential has stopped is to be repeated. */
+const awaitsAuthorization = ({ outcome, effect }: Result) =>
+  !outcome.ok && outcome.error.code === 'AUTHORIZATION_REQUIRED' && effect === 'none';
 
 /** What another router would need to find out what came of a request. Undefined if it can simply repeat it. */
 function startOf(call: Call, sending: Sending): Pick<KeyRecord, 'sent' | 'run'> | undefined {
@@ -75,14 +82,18 @@ export const idempotency = {
   inShadows: false,
   inTests: false,
 
-  phasesFor(skill, needs: RecoveryNeeds & AcceptNeeds & { balancer: Balancer }): Phases {
+  phasesFor(
+    skill,
+    needs: RecoveryNeeds & AcceptNeeds & { balancer: Balancer; policies: PolicyLookup },
+  ): Phases {
     const { manifest } = skill;
     const { keys, access, limits, balancer } = needs;
 
     // A client sends an idempotent call again when its router dies. A workflow must then resume, or
     // the undos of its first run would take back the second's effects.
     const mustResume = manifest.workflow && manifest.idempotent && !manifest.read_only;
-    const needsKey = manifest.category === 'operation' || Boolean(manifest.confirm || mustResume);
+    const needsKey =
+      manifest.category === 'operation' || mustResume || mayNeedApproval(manifest, needs.policies);
 
     function keyOf(call: Call): string | undefined {
       const { idempotency_key, resend_key } = call.request;
@@ -104,7 +115,8 @@ export const idempotency = {
       return (sent && (await recover(call, sent, manifest, needs))) ?? next(call);
     }
 
-    async function storeResult(lease: KeyLease, { outcome, effect }: Result): Promise<void> {
+    async function storeResult(lease: KeyLease, result: Result): Promise<void> {
+      const { outcome, effect } = maskResult(result);
       const [bytes, room] = [jsonSize(outcome), limits.maxPayload - RECORD_BYTES];
       const standInHadEffect = (manifest.read_only && effect !== 'none') || undefined;
       const ran = { version: manifest.version, standInHadEffect };
@@ -125,7 +137,8 @@ export const idempotency = {
 
       if (outcome.ok) await storeResult(lease, result);
       else if (isUnfinished(result)) await lease.leave();
-      else if (!started || outcome.error.retryable) await lease.free();
+      else if (!started || outcome.error.retryable || awaitsAuthorization(result))
+        await lease.free();
       else if (outcome.error.code === 'OUTCOME_UNKNOWN' || attempt?.silence) {
         await lease.leave();
 

@@ -7,6 +7,7 @@ import { canonicalJson, isObject } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
 import { clip } from '../../util/text.js';
 import { type Call, primaryOf } from '../pipeline/call.js';
+import { masked, maskingOf } from '../policies/masks.js';
 import { MASK } from '../secrets/mask.js';
 import { secretsOf } from '../secrets/secrets.js';
 
@@ -52,7 +53,7 @@ function kept(value: unknown, shape: Shape | undefined): unknown {
 const isHandedOn = ({ parent, job, isShadow }: Call) => parent ?? job ?? isShadow;
 
 /** Before anything is clipped, which could leave half of a secret. */
-const masked = <Value>(value: Value, call: Call) => secretsOf(call)?.all.json(value) ?? value;
+const withoutUserValues = (call: Call, value: unknown) => secretsOf(call)?.all.json(value) ?? value;
 
 function capturer({ capture, input_schema, output_schema = {}, bind = {} }: Manifest) {
   const guard = (schema: Schema) => (hasSecrets(schema) ? shapeOf(schema) : undefined);
@@ -68,19 +69,24 @@ function capturer({ capture, input_schema, output_schema = {}, bind = {} }: Mani
     const input = isObject(value) ? { ...value } : value;
 
     for (const field of bound) if (isObject(input) && field in input) input[field] = MASK;
-    return kept(isHandedOn(call) ? masked(input, call) : input, inputShape);
+    return kept(
+      masked(call, isHandedOn(call) ? withoutUserValues(call, input) : input),
+      inputShape,
+    );
   }
 
   return {
     hashable: (call: Call) =>
-      masksInput || secretsOf(call.parent) ? canonicalJson(inputOf(call)) : call.sent.canonical,
+      masksInput || maskingOf(call) || secretsOf(call.parent)
+        ? canonicalJson(inputOf(call))
+        : call.sent.canonical,
 
     values: (call: Call, outcome: Outcome) => ({
       input: capture === 'output' ? undefined : inputOf(call),
       // A dry run's account is not held to the schema, and often repeats the input.
       output:
         capture !== 'input' && outcome.ok && !call.op
-          ? kept(masked(outcome.data, call), outputShape)
+          ? kept(masked(call, withoutUserValues(call, outcome.data)), outputShape)
           : undefined,
       message: keepsMessage && !outcome.ok ? clip(outcome.error.message, LONGEST_TEXT) : undefined,
     }),

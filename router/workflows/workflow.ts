@@ -50,7 +50,11 @@ export const workflow = {
       tooSlow,
     );
     const callStep = stepCaller(manifest, needs);
-    const { readContext, resumeWrites, taskPorts } = runContext(manifest, workflow, needs);
+    const { readContext, readInput, resumeWrites, taskPorts } = runContext(
+      manifest,
+      workflow,
+      needs,
+    );
 
     /** The other features have the last word before a run begins, as they do before a request leaves. */
     async function refusalToBegin(call: Call): Promise<Failure | undefined> {
@@ -104,7 +108,10 @@ export const workflow = {
       if (!context.ok) return notStarted(admitted, context);
 
       const asked = withUserValues(admitted, { manifest, user: context.data.user }, needs);
-      const scope = scopeOf(asked, context.data);
+      const input = await readInput(asked, journal);
+      if (!input.ok) return notStarted(asked, input);
+
+      const scope = scopeOf(input.data, context.data);
       if (asked.op) return notStarted(asked, plan(scope));
 
       const call = (await refusalToBegin(asked)) ?? (await resumeWrites(asked, journal));

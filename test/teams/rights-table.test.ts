@@ -60,6 +60,7 @@ const ACTIONS: Record<string, string[]> = {
 const page = readFileSync(inRepository('docs/security.md'), 'utf8');
 const [[, ...roles], , ...rows] = page
   .split('## Who may do what')[1]
+  .split('\n## ')[0]
   .split('\n')
   .filter((line) => line.startsWith('|'))
   .map((line) =>
