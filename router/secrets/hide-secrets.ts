@@ -7,6 +7,7 @@ import { omit, pick, userFieldsOf } from '../context/reads.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import { type Result, withOutcome } from '../pipeline/result.js';
+import { isHookCall } from '../policies/hook-call.js';
 import { type Mask, textsIn } from './mask.js';
 import { secretsOf, withSecrets } from './secrets.js';
 import { sensitiveTextsIn } from './user-values.js';
@@ -35,15 +36,19 @@ export function withoutSecrets(outcome: Outcome, call: Call): Outcome {
   if (!secrets) return outcome;
   if (!outcome.ok) return maskedFailure(outcome, secrets.all);
 
+  // A hook answers the router, and the input that it hands back must still work.
+  if (isHookCall(call)) return outcome;
+
   const data = secrets.marked ? secrets.marked.json(outcome.data) : outcome.data;
   if (data === outcome.data) return outcome;
 
   const { warnings } = call.history;
-  if (!call.op && !warnings.includes(OUTPUT_MASKED)) warnings.push(OUTPUT_MASKED);
+  if (!call.op && warnings.every(({ code }) => code !== OUTPUT_MASKED.code))
+    warnings.push(OUTPUT_MASKED);
   return { ok: true, data };
 }
 
-/** What the caller is told, which may also be the router's own refusal, or a result that was kept. */
+/** What the caller is told, which may also be the router's own refusal, a hook's change or a kept result. */
 function forCaller({ call, outcome, attempt }: Result, mask: Mask): Outcome {
   // A dry run's account is a message, and a workflow's is made of the values that it would pass on.
   if (outcome.ok && call.op === 'dry_run') return { ok: true, data: mask.json(outcome.data) };
@@ -98,7 +103,7 @@ export const hideSecrets = {
         const { warnings } = call.history;
         const secrets = secretsOf(call);
         const isPlainSuccess = outcome.ok && !call.op && warnings.length === 0;
-        if (!secrets || (isPlainSuccess && (result.attempt || !secrets.marked))) return undefined;
+        if (!secrets || (isPlainSuccess && !secrets.marked)) return undefined;
 
         const told = forCaller(result, secrets.all);
         for (const [at, { code, message }] of warnings.entries())

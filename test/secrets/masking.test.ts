@@ -203,6 +203,20 @@ test('an approver sees what is not sensitive, the agent sees neither, and the sk
   expectClean(asked, shown, flow, approvals);
 });
 
+test("a policy's hook can hand back a step's input with its token intact", async () => {
+  const mesh = await tokenMesh([
+    echoing('send', { bind: undefined }),
+    workflow('flow', [step('send', { token: '{{user.token}}' })]),
+    skill('amend', {
+      read_only: true,
+      execute: ({ input }: Json) => ({ verdict: 'change', input }),
+    }),
+  ]);
+  await mesh.apply({ policies: [{ name: 'amend', skills: ['send'], before: 'amend' }] });
+
+  expect((await mesh.invoke('flow')).data).toEqual(USED);
+});
+
 test('an operator who looks at a failed undo sees no token, even after another router has retried it', async () => {
   const undo = { skill: 'cancel', input: { token: '{{user.token}}', fail: true } };
   const mesh = await tokenMesh([
