@@ -4,6 +4,7 @@ import { toJson } from '../../util/json-text.js';
 import { clip } from '../../util/text.js';
 import { type Call, primaryOf } from '../pipeline/call.js';
 import { maskingOf } from '../policies/masks.js';
+import { secretsOf } from '../secrets/secrets.js';
 import { ABRIDGED, masksOf } from './masks.js';
 
 const MOST_CHARACTERS = 4000;
@@ -41,7 +42,7 @@ export function hashable(call: Call): string {
   if (primary) return hashable(primary);
 
   const masks = call.skill && masksOf(call.skill.manifest);
-  return masks && (masks.masksInput || maskingOf(call))
+  return masks && (masks.masksInput || maskingOf(call) || secretsOf(call.parent))
     ? canonicalJson(kept(masks.input(call, call.sent.value, ABRIDGED)))
     : call.sent.canonical;
 }
