@@ -9,7 +9,7 @@ const HEADER_BYTES = 1024;
 const GZIP = 0x1f;
 
 /** An entry is there, and this router cannot decrypt it. It must never be taken for a missing one. */
-export class Unreadable extends Error {
+class Unreadable extends Error {
   constructor(
     readonly store: StoreName,
     cause: string,

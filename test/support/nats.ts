@@ -14,6 +14,7 @@ export interface NatsOptions {
 export interface TestNats {
   url: string;
   port: number;
+  /** Where JetStream keeps its files. */
   dataDir: string;
   /** Stops the server and keeps its data. */
   stop(): Promise<void>;
