@@ -4,9 +4,12 @@ import { type ConnectionFlags, connectionOptions } from '../flags/connection.js'
 import { GATEWAY_TOKEN, MAX_TOOLS } from '../flags/gateway.js';
 import { openGateway } from '../gateway/open.js';
 
-/** A gateway on loopback, at `port` or, if that is taken, at any. */
+/**
+ * A gateway on loopback, at `port` or, if that is taken, at any. It is the agent `anonymous`, so it
+ * shares its zones, jobs and credentials with the command line.
+ */
 export async function devGateway(flags: ConnectionFlags, port: number, log: Logger) {
-  const mesh = await connect({ ...connectionOptions(flags), agent: 'gateway' });
+  const mesh = await connect(connectionOptions(flags));
 
   try {
     const gateway = await openGateway(flags, {

@@ -1,9 +1,15 @@
 // The parts of the OpenAPI document that are the same for every caller.
-import type { TObject } from '@sinclair/typebox';
+import { type TObject, Type } from '@sinclair/typebox';
 import { CallFacts, Failure } from '../../contracts/answer.js';
-import { AnyObject, Label } from '../../contracts/fields.js';
+import { AnyObject, Closed, Label } from '../../contracts/fields.js';
 import { SkillPage } from '../../contracts/messages/agent.js';
 import { Decision } from '../../contracts/messages/approval.js';
+import {
+  CredentialList,
+  CredentialStatus,
+  Link,
+  Revoked,
+} from '../../contracts/messages/credential.js';
 import { Shortlist } from '../../contracts/messages/find.js';
 import { Job } from '../../contracts/messages/job.js';
 import { CallQuery, DescribeQuery, FindBody, ListQuery, WaitQuery } from './requests.js';
@@ -78,7 +84,8 @@ const operation = (name: string, summary: string, parameters: object[], data: ob
 });
 
 const waiting = [inPath('id'), ...inQuery(WaitQuery)];
-const describing = [inPath('name'), ...inQuery(DescribeQuery)];
+const named = [inPath('name')];
+const describing = [...named, ...inQuery(DescribeQuery)];
 
 export const OWN_PATHS = {
   '/v1/skills': { get: operation('list', 'List skills', inQuery(ListQuery), SkillPage) },
@@ -92,6 +99,17 @@ export const OWN_PATHS = {
   },
   '/v1/approvals/{id}': {
     get: operation('decision', 'Get a decision, or wait for it', waiting, Decision),
+  },
+  '/v1/credentials': { get: operation('credentials', 'List credentials', [], CredentialList) },
+  '/v1/credentials/{name}': {
+    put: {
+      ...operation('set_key', 'Store an API key', named, CredentialStatus),
+      requestBody: bodyOf(Closed({ key: Type.String() })),
+    },
+    delete: operation('revoke', 'Revoke a credential', named, Revoked),
+  },
+  '/v1/credentials/{name}/link': {
+    post: operation('link', 'Get a link to connect an account', named, Link),
   },
 };
 

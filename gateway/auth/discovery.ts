@@ -1,7 +1,6 @@
 import { messageOf } from '../../contracts/errors.js';
-import { isLoopback } from '../../platform/http-guard.js';
 import { isObject, type JsonObject } from '../../util/json.js';
-import { holdsLogin, httpUrl } from '../../util/urls.js';
+import { holdsLogin, httpUrl, isProtected } from '../../util/urls.js';
 
 export const PROVIDER_TIMEOUT_MS = 5000;
 
@@ -12,7 +11,7 @@ export const withoutEndSlash = (url: string): string => url.replace(/\/+$/, '');
 /** Whether nobody on the network can change what this URL serves. */
 export function isSecureUrl(text: string): boolean {
   const url = httpUrl(text);
-  return !!url && !holdsLogin(url) && (url.protocol === 'https:' || isLoopback(url.hostname));
+  return !!url && !holdsLogin(url) && isProtected(url);
 }
 
 /** OpenID Connect puts its well-known path after the issuer's own, and RFC 8414 before it. */

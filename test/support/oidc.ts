@@ -156,5 +156,3 @@ export async function startProvider(options: ProviderOptions = {}) {
     },
   };
 }
-
-export type TestProvider = Awaited<ReturnType<typeof startProvider>>;

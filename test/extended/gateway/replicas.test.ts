@@ -1,5 +1,6 @@
 import { SkillError, startRunner } from 'skillmesh';
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { API_KEY, credentialMesh } from '../../credentials/mesh.js';
 import { startGateway } from '../../support/gateway.js';
 import { ERAS, errorIn, openClient } from '../../support/mcp-clients.js';
 import { startShop } from '../../support/mcp-suite.js';
@@ -67,6 +68,24 @@ test('a call that may have had an effect is not run again after its user has ope
 
   expect(errorIn(await mcp.call('book')).details).toMatchObject(details);
   expect([person.mock.calls.length, execute.mock.calls.length]).toEqual([1, 1]);
+});
+
+test.each(ERAS)('the %s client offers the link for a credential, and then uses it', async (era) => {
+  const connect = { url: 'http://127.0.0.1:1', gateway: 'gateway' };
+  const { server } = await credentialMesh({ config: { connect, credentials: { crm: API_KEY } } });
+  const gateway = await startGateway(['--server', server, '--agent', 'gateway', '--user', 'ada']);
+
+  const offered: string[] = [];
+  async function person(_: string, { url }: Json) {
+    offered.push(url);
+    await gateway.ask('/v1/credentials/crm', { method: 'PUT', body: { key: 'key-of-ada' } });
+    return { action: 'accept' };
+  }
+  const mcp = await openClient(era, gateway.mcpUrl, { person, modes: ['form', 'url'] });
+  onTestFinished(mcp.close);
+
+  expect((await mcp.call('whoami')).structuredContent).toEqual({ account: 'ada' });
+  expect(offered).toEqual([expect.stringContaining(`${connect.url}/connect/`)]);
 });
 
 test('a session outlives the gateway that began it, and still hears of changes', async () => {
