@@ -184,6 +184,8 @@ export const EVENTS = [
   }),
   event('credential.granted', ofGrant),
   event('credential.revoked', { ...ofGrant, by: OneOf('holder', 'operator', 'provider') }),
+  event('store.filling', { store: Type.String() }),
+  event('quota.filling', { store: Type.String(), agent: Type.String() }),
   event('store.full', { store: Type.String() }),
   event('quota.exceeded', { store: Type.String(), agent: Type.String() }),
   event('runner.joined', ofRunner),

@@ -36,6 +36,7 @@ export async function readAsProduct(code: string): Promise<void> {
   if (
     written.policies ||
     written.credentials ||
+    written.audit?.keep ||
     agents ||
     routing ||
     storage ||
