@@ -11,6 +11,8 @@ import {
 } from '../bus/service.js';
 import { SetupError } from '../contracts/errors.js';
 import { newId } from '../util/ids.js';
+import { changeRecorder } from './audit/changes.js';
+import { auditSearch } from './audit/search.js';
 import { openCalls } from './calls.js';
 import { credentialsForAgents } from './credentials/for-agents.js';
 import { credentialsForOperators } from './credentials/for-operators.js';
@@ -96,7 +98,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
 
   const clock = new RouterClock();
   const refuseIfLate = lateCheck(clock, channel.permits);
-  const serving = endpoints(bus, log, channel.permits);
+  const serving = endpoints(bus, log, channel.permits, changeRecorder(parts));
   serving.heartbeats(liveness.hear);
   serving.announcements(announcements({ ...parts, home }));
   const localRunner = extras.runner && (await startLocalRunner(extras.runner, service, parts));
@@ -132,6 +134,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
     status: reporting(parts),
     runners: census(parts),
     profile: profiling(parts),
+    audit: auditSearch(bus),
     forget: selection.forget,
     credential: credentialsForOperators(parts.credentials),
     settle: (body, deadline) => keys.settle(body, deadline),
@@ -145,7 +148,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
 
   return {
     isReady: localRunner?.isReady,
-    troubles: parts.storage.troubles,
+    troubles: () => [...parts.storage.troubles(), ...parts.auditRoom.troubles()],
     async stop() {
       await serving.drain(jobs.queue.close());
       await parts.runs.close();
