@@ -1,8 +1,7 @@
 import type { MeshError, Outcome } from '../../contracts/answer.js';
 import { HIDDEN, Masking, type Search, TooSlowToMask } from '../../contracts/policies/mask.js';
 import { omit, pick } from '../context/reads.js';
-import type { Call } from '../pipeline/call.js';
-import { isHookCall } from './hook-call.js';
+import { type Call, primaryOf } from '../pipeline/call.js';
 import { MATCHES, matchesOf } from './matches.js';
 
 /** The details that a caller or a job needs in order to go on, by error code. A pattern for ids must not hide them. */
@@ -13,16 +12,16 @@ const HANDLES: Record<string, string[]> = {
   POLICY_DENIED: ['policy'],
 };
 
-/** A hook is told of its parent's call, and a fallback answers for it, so their records take its masks too. */
+/** A fallback answers for another call, so its records take that call's masks too. */
 function searchesOf(call: Call): Search[] {
   const own = matchesOf(call).flatMap((it) => it.searches);
-  const { parent } = call;
-  return parent && (call.isFallback || isHookCall(call)) ? [...own, ...searchesOf(parent)] : own;
+  const primary = primaryOf(call);
+  return primary ? [...own, ...searchesOf(primary)] : own;
 }
 
 /** Undefined if no mask applies to the call. */
 export function maskingOf(call: Call): Masking | undefined {
-  if (!call.parent && !MATCHES.of(call)) return undefined;
+  if (!call.isFallback && !MATCHES.of(call)) return undefined;
 
   const searches = searchesOf(call);
   return searches.length > 0 ? new Masking(searches) : undefined;

@@ -2,7 +2,8 @@ import type { Outcome } from '../../contracts/answer.js';
 import { canonicalJson } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
 import { clip } from '../../util/text.js';
-import { type Call, primaryOf } from '../pipeline/call.js';
+import type { Call } from '../pipeline/call.js';
+import { isHookCall } from '../policies/hook-call.js';
 import { maskingOf } from '../policies/masks.js';
 import { ABRIDGED, masksOf } from './masks.js';
 
@@ -17,8 +18,8 @@ function kept(abridged: unknown): unknown {
 /** The values that a skill's `capture` puts on record. The input is as it came, before any mending. */
 export function captured(call: Call, outcome: Outcome) {
   const manifest = call.skill?.manifest;
-  // A fallback has another skill's input, whose secrets its own schema may not mark.
-  if (!manifest?.capture || call.isFallback) return undefined;
+  // A fallback or a hook has another skill's input, whose secrets its own schema may not mark.
+  if (!manifest?.capture || call.isFallback || isHookCall(call)) return undefined;
 
   const { capture } = manifest;
   const masks = masksOf(manifest);
@@ -37,8 +38,7 @@ export function captured(call: Call, outcome: Outcome) {
 
 /** The input without its secrets, since a PIN or a card number can be guessed from its hash. */
 export function hashable(call: Call): string {
-  const primary = primaryOf(call);
-  if (primary) return hashable(primary);
+  if (call.parent && (call.isFallback || isHookCall(call))) return hashable(call.parent);
 
   const masks = call.skill && masksOf(call.skill.manifest);
   return masks && (masks.masksInput || maskingOf(call))

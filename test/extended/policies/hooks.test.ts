@@ -182,6 +182,20 @@ describe('a before hook', () => {
   });
 });
 
+describe("a hook's event", () => {
+  it("names its policy, and captures none of the other skill's values", async () => {
+    const mesh = await policyMesh(
+      [hook(() => ALLOW, { capture: true }).skill, skill('pay')],
+      [BEFORE],
+    );
+    const { call_id } = await mesh.call('pay', { pin: 'hunter2' });
+
+    const [event] = await (await mesh.events()).waitFor({ parent_call_id: call_id });
+    expect(event).toMatchObject({ skill: 'guard', hook_of: 'check' });
+    expect(JSON.stringify(event)).not.toContain('hunter2');
+  });
+});
+
 describe('a hook that is away', () => {
   it.each([BEFORE, AFTER])(
     'keeps the skill from running, and a job waits for it: %o',
