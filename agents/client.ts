@@ -29,7 +29,7 @@ import {
   offerOf,
 } from './offer/offer.js';
 import { RouterClocks } from './router-clocks.js';
-import { cachedScope } from './scope.js';
+import type { ListSkills } from './scope.js';
 import { type WaitOptions, waitUntil } from './waiting.js';
 
 export type { InvokeOptions };
@@ -119,7 +119,14 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
   let closed = false;
   const isClosed = () => closed;
 
-  const scopeOf = cachedScope(bus, (user) => allSkills(clientFor(user)));
+  let scopes: Promise<ListSkills> | undefined;
+
+  async function scopeOf(user: User | undefined) {
+    scopes ??= import('./scope.js').then(({ cachedScope }) =>
+      cachedScope(bus, (it) => allSkills(clientFor(it))),
+    );
+    return (await scopes)(user);
+  }
 
   function clientFor(user: User | undefined): Client {
     // It goes after the options, so that none of them can name another user.

@@ -12,7 +12,7 @@ const LONGEST_KEPT_MS = 60_000;
 const MOST_KEPT = 100;
 
 type Skills = Outcome<readonly SkillSummary[]>;
-type ListSkills = (user: User | undefined) => Promise<Skills>;
+export type ListSkills = (user: User | undefined) => Promise<Skills>;
 
 /** The skills that an agent can call now for a user, fetched again only after the mesh has changed. */
 export function cachedScope(bus: Bus, listAll: ListSkills): ListSkills {
