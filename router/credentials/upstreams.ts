@@ -67,9 +67,12 @@ export class Upstreams {
 
   /** The same, if this skill may have its tokens. */
   forSkill(manifest: Manifest, name: string): Outcome<NamedUpstream> {
-    if (this.#byName.get(name)?.isOpenTo(manifest)) return this.find(name);
+    const upstream = this.#byName.get(name);
+    if (upstream?.isOpenTo(manifest)) return this.find(name);
 
-    const skill = `${manifest.name} of ${manifest.owner}`;
-    return failure('FORBIDDEN', `mesh.yaml does not give the credential ${name} to ${skill}.`);
+    const why = upstream
+      ? `mesh.yaml does not give to this skill of the team ${manifest.owner}`
+      : 'is not in mesh.yaml';
+    return failure('FORBIDDEN', `${manifest.name} needs the credential ${name}, which ${why}.`);
   }
 }

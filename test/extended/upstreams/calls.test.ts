@@ -151,6 +151,33 @@ test('a workflow asks before its first effect if it can, and otherwise invites n
   expect(accountIn(await run('outer'))).toBe('alice');
 });
 
+test('an undo whose credential is gone remains, and is retried as the same user', async () => {
+  const book = gate();
+  const steps = [
+    { id: 'book', skill: 'book', undo: { skill: 'whoami' } },
+    { fail: { code: 'NO_ROOM', message: 'No room.' } },
+  ];
+  const { alice, request, service } = await credentialMesh({
+    config,
+    code: [skill('book', { execute: book.execute })],
+    skills: { whoami: {}, trip: { workflow: { steps }, errors: ['NO_ROOM'] } },
+  });
+  await alice.credentials.set('crm', 'key-of-alice');
+
+  const running = alice.invoke('trip', {});
+  await expect.poll(() => book.inputs).toHaveLength(1);
+  await alice.credentials.revoke('crm');
+  book.open();
+  const { not_undone, run_id } = (await running).error.details;
+  expect(not_undone).toEqual(['book']);
+
+  await alice.credentials.set('crm', 'key-of-again');
+  expect(codeOf(await request('skill.admin.effects', { op: 'retry', run_id }))).toBe('ok');
+  await expect
+    .poll(() => service.requests.map(({ headers }) => headers.authorization))
+    .toEqual(['Bearer key-of-again']);
+});
+
 test("a shadow gets the user's token, and asks for none that the user lacks", async () => {
   const mesh = await credentialMesh({ config, skills: { whoami: { read_only: true } } });
   const { alice, service, request } = mesh;
