@@ -1,16 +1,15 @@
 import type { Outcome } from '../contracts/answer.js';
 import { failure } from '../contracts/errors.js';
-import {
-  type CredentialList,
-  type CredentialStatus,
-  type Flow,
-  type GatewayAddress,
-  isUsableSecret,
-  type Link,
-  type Revoked,
-  type SealingKey,
-  UNUSABLE_SECRET,
+import type {
+  CredentialList,
+  CredentialStatus,
+  Flow,
+  GatewayAddress,
+  Link,
+  Revoked,
+  SealingKey,
 } from '../contracts/messages/credential.js';
+import { isUsableSecret, UNUSABLE_SECRET } from '../contracts/secret-text.js';
 import { seal } from '../util/sealed-box.js';
 
 /** A router may have to ask a provider twice before it answers. */

@@ -12,3 +12,16 @@ export const isLoopbackUrl = ({ hostname }: URL): boolean =>
 /** Whether nobody on a network can read what is sent there. */
 export const isProtected = (url: URL): boolean =>
   url.protocol === 'https:' || (url.protocol === 'http:' && isLoopbackUrl(url));
+
+export const withoutEndSlash = (url: string): string => url.replace(/\/+$/, '');
+
+/** Where OpenID Connect puts an issuer's metadata, and where RFC 8414 does. */
+export function metadataUrls(issuer: string): string[] {
+  const { origin, pathname } = new URL(issuer);
+  const path = withoutEndSlash(pathname);
+
+  return [
+    `${origin}${path}/.well-known/openid-configuration`,
+    `${origin}/.well-known/oauth-authorization-server${path}`,
+  ];
+}

@@ -3,11 +3,8 @@ import type { Context } from 'hono';
 import { html, raw } from 'hono/html';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Failure } from '../../contracts/answer.js';
-import {
-  type CredentialStatus,
-  type Flow,
-  MAX_SECRET_LENGTH,
-} from '../../contracts/messages/credential.js';
+import type { CredentialStatus, Flow } from '../../contracts/messages/credential.js';
+import { MAX_SECRET_LENGTH } from '../../contracts/secret-text.js';
 import { statusOf } from '../http/statuses.js';
 
 const STYLE = `

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Outcome } from '../../contracts/answer.js';
 import { MOST_UPSTREAMS } from '../../contracts/upstream.js';
 import type { JsonObject } from '../../util/json.js';
-import { isProtected } from '../../util/urls.js';
+import { isProtected, metadataUrls, withoutEndSlash } from '../../util/urls.js';
 import { notSetUp, providerDown } from './failures.js';
 import { askProvider, isDown } from './provider-http.js';
 import type { NamedUpstream } from './upstreams.js';
@@ -17,21 +17,8 @@ export interface Endpoints {
   namesItself: boolean;
 }
 
-const withoutSlash = (url: string) => url.replace(/\/$/, '');
-
 export const isSameIssuer = (issuer: string, other: unknown): boolean =>
-  typeof other === 'string' && withoutSlash(other) === withoutSlash(issuer);
-
-/** Where OpenID Connect puts an issuer's metadata, and where RFC 8414 does. */
-function metadataUrls(issuer: string): string[] {
-  const { origin, pathname } = new URL(issuer);
-  const path = withoutSlash(pathname);
-
-  return [
-    `${origin}${path}/.well-known/openid-configuration`,
-    `${origin}/.well-known/oauth-authorization-server${path}`,
-  ];
-}
+  typeof other === 'string' && withoutEndSlash(other) === withoutEndSlash(issuer);
 
 /** Finds a provider's endpoints. A URL in mesh.yaml comes before the one that its issuer gives. */
 export class Discovery {

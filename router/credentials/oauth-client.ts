@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
-import { isUsableSecret } from '../../contracts/messages/credential.js';
+import { isUsableSecret } from '../../contracts/secret-text.js';
 import { steadyNow } from '../../util/clock.js';
 import { type Endpoints, isSameIssuer } from './discovery.js';
 import { notSetUp, providerDown } from './failures.js';

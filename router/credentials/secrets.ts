@@ -4,11 +4,8 @@ import { keyOf } from '../../bus/jetstream/bucket.js';
 import { Store } from '../../bus/jetstream/store.js';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
-import {
-  isUsableSecret,
-  type SealingKey,
-  UNUSABLE_SECRET,
-} from '../../contracts/messages/credential.js';
+import type { SealingKey } from '../../contracts/messages/credential.js';
+import { isUsableSecret, UNUSABLE_SECRET } from '../../contracts/secret-text.js';
 import { sha256 } from '../../util/json.js';
 import { newKeyPair, unseal } from '../../util/sealed-box.js';
 import { notSetUp, storeAway } from './failures.js';

@@ -4,6 +4,7 @@ import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { didYouMean } from '../../contracts/names.js';
 import type { Connect, Upstream } from '../../contracts/upstream.js';
 import { canonicalJson, sha256 } from '../../util/json.js';
+import { withoutEndSlash } from '../../util/urls.js';
 import type { Settings } from '../settings.js';
 import { scopeTest } from '../teams/rights.js';
 import { noSecretKey } from './failures.js';
@@ -45,7 +46,7 @@ export class Upstreams {
   ) {
     settings.follow(({ credentials = {}, connect }) => {
       this.#byName = new Map(Object.entries(credentials).map(([it, all]) => [it, named(it, all)]));
-      this.connect = connect && { ...connect, url: new URL(connect.url).href.replace(/\/+$/, '') };
+      this.connect = connect && { ...connect, url: withoutEndSlash(new URL(connect.url).href) };
     });
   }
 
