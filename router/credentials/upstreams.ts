@@ -4,6 +4,7 @@ import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { didYouMean } from '../../contracts/names.js';
 import type { Connect, Upstream } from '../../contracts/upstream.js';
 import { canonicalJson, sha256 } from '../../util/json.js';
+import { withoutEndSlash } from '../../util/urls.js';
 import type { Settings } from '../settings.js';
 import { scopeTest } from '../teams/rights.js';
 import { noSecretKey } from './failures.js';
@@ -45,7 +46,7 @@ export class Upstreams {
   ) {
     settings.follow(({ credentials = {}, connect }) => {
       this.#byName = new Map(Object.entries(credentials).map(([it, all]) => [it, named(it, all)]));
-      this.connect = connect && { ...connect, url: new URL(connect.url).href.replace(/\/+$/, '') };
+      this.connect = connect && { ...connect, url: withoutEndSlash(new URL(connect.url).href) };
     });
   }
 
@@ -67,9 +68,12 @@ export class Upstreams {
 
   /** The same, if this skill may have its tokens. */
   forSkill(manifest: Manifest, name: string): Outcome<NamedUpstream> {
-    if (this.#byName.get(name)?.isOpenTo(manifest)) return this.find(name);
+    const upstream = this.#byName.get(name);
+    if (upstream?.isOpenTo(manifest)) return this.find(name);
 
-    const skill = `${manifest.name} of ${manifest.owner}`;
-    return failure('FORBIDDEN', `mesh.yaml does not give the credential ${name} to ${skill}.`);
+    const why = upstream
+      ? `mesh.yaml does not give to this skill of the team ${manifest.owner}`
+      : 'is not in mesh.yaml';
+    return failure('FORBIDDEN', `${manifest.name} needs the credential ${name}, which ${why}.`);
   }
 }
