@@ -28,6 +28,14 @@ export const asCallersSee = (manifest: Manifest): Manifest => ({
   bind: undefined,
 });
 
+/** The fields of the input that `bind` fills from the user zone, and not just from who is calling. */
+export const userFieldsOf = ({ bind = {} }: Manifest): string[] =>
+  Object.keys(bind).filter((field) =>
+    expressionsIn(parseTemplate(bind[field])).some(({ reads }) =>
+      reads.some(([zone]) => zone === 'user'),
+    ),
+  );
+
 const isBindable = ([variable, key = '']: Path) =>
   variable === 'caller' ? Object.hasOwn(Caller.properties, key) : variable === 'user' && key !== '';
 

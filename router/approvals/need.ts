@@ -1,6 +1,7 @@
 import { type CallCondition, callCondition } from '../../contracts/input/condition.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
-import { type Call, callerScope } from '../pipeline/call.js';
+import { callerOf } from '../../contracts/messages/user.js';
+import type { Call } from '../pipeline/call.js';
 import type { PolicyLookup } from '../policies/policies.js';
 
 const conditions = new WeakMap<Manifest, CallCondition>();
@@ -12,7 +13,7 @@ export function needsApproval(manifest: Manifest, input: unknown, call: Call): b
 
   const holds = conditions.get(manifest) ?? callCondition(confirm);
   conditions.set(manifest, holds);
-  return holds(manifest, input, callerScope(call)) !== false;
+  return holds(manifest, input, callerOf(call)) !== false;
 }
 
 /** Whether any call of this version may need approval, by its manifest or by a policy. */

@@ -45,14 +45,6 @@ export function userKeysOf(manifest: Manifest) {
   return keys;
 }
 
-/** The fields of the input that `bind` fills from the user zone, and not just from who is calling. */
-export const userFieldsOf = ({ bind = {} }: Manifest): string[] =>
-  Object.keys(bind).filter((field) =>
-    expressionsIn(parseTemplate(bind[field])).some(({ reads }) =>
-      reads.some(([zone]) => zone === 'user'),
-    ),
-  );
-
 /**
  * All that a call of this version can read, itself or through its steps, nested calls and fallbacks.
  * A nested call may name any version, so every version counts. The call's own `bind` does not,

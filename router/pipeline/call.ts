@@ -3,7 +3,7 @@ import type { Invocation } from '../../contracts/messages/agent.js';
 import type { CallEvent } from '../../contracts/messages/events.js';
 import { traceIdIn } from '../../contracts/messages/trace.js';
 import type { Usage } from '../../contracts/messages/usage.js';
-import { callerOf, type User } from '../../contracts/messages/user.js';
+import type { User } from '../../contracts/messages/user.js';
 import type { ApplyingPolicy } from '../../contracts/policies/policy.js';
 import type { JsonValue } from '../../util/json-value.js';
 import type { Runner } from '../fleet/fleet.js';
@@ -145,9 +145,6 @@ export function traceparentOf({ parent, request }: Call): string | undefined {
   if (parent) return traceparentOf(parent);
   return traceIdIn(request.traceparent) ? request.traceparent : undefined;
 }
-
-/** What an expression reads as `caller`. */
-export const callerScope = (call: Call) => callerOf(call);
 
 /** The fields that every event about a call has. */
 export const aboutCall = (call: Call) => ({

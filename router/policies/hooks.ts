@@ -1,12 +1,13 @@
 import type { Failure, Outcome } from '../../contracts/answer.js';
 import { withServiceDefaults } from '../../contracts/input/guard-view.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
+import { callerOf } from '../../contracts/messages/user.js';
 import { type HookInput, HookVerdict } from '../../contracts/policies/hook.js';
 import type { Policy } from '../../contracts/policies/policy.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { isObject } from '../../util/json.js';
 import { omit } from '../context/reads.js';
-import { type Call, callerScope, callWith } from '../pipeline/call.js';
+import { type Call, callWith } from '../pipeline/call.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { readCall } from '../pipeline/read-call.js';
 import type { Resolver } from '../registry/resolver.js';
@@ -76,7 +77,7 @@ export function hooks(manifest: Manifest, { invoke, resolver, identity }: HookNe
     const filled = withServiceDefaults(manifest, call.input);
     const input: HookInput = {
       ...{ policy: policy.name, phase, skill: manifest.name, version: manifest.version },
-      caller: callerScope(call),
+      caller: callerOf(call),
       dry_run: call.op === 'dry_run',
       input: isObject(filled) ? omit(filled, bound) : {},
       ...(outcome && (outcome.ok ? { output: outcome.data } : { error: outcome.error })),

@@ -2,12 +2,13 @@ import { expression } from '../../contracts/cel/expression.js';
 import { callCondition, inputPathsOf, type Truth } from '../../contracts/input/condition.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { AuditLevel } from '../../contracts/messages/audit-level.js';
+import { callerOf } from '../../contracts/messages/user.js';
 import { finderOf } from '../../contracts/policies/finders.js';
 import type { Search } from '../../contracts/policies/mask.js';
 import { actionsOf, type Policy } from '../../contracts/policies/policy.js';
 import { AUDIT_LEVEL } from '../audit/level.js';
 import { Attachment } from '../pipeline/attachment.js';
-import { type Call, callerScope } from '../pipeline/call.js';
+import type { Call } from '../pipeline/call.js';
 
 /** A policy that applies to a call. */
 export interface Match {
@@ -55,7 +56,7 @@ export function match(
   input: unknown,
   call: Call,
 ): Match[] {
-  const caller = callerScope(call);
+  const caller = callerOf(call);
 
   function truthOf(policy: Policy): Truth {
     const { holds, readsInput } = compiledOf(policy);

@@ -1,5 +1,6 @@
 import type { Failure, Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
+import { changedCredential } from '../../contracts/manifest/credential.js';
 import {
   CanaryRequest,
   type Rollout,
@@ -113,9 +114,11 @@ export function starting(services: OperatorNeeds & { policies: PolicyLookup }) {
     const { percent = 100, ignore } = request.data;
 
     return start(request.data, deadline, (stable, candidate) => {
-      const dry_run = ![stable, candidate].every((it) =>
-        mayRunInShadow(it.manifest, services.policies),
-      );
+      // A dry run gets no token, so nothing goes where nobody has yet agreed to send it.
+      const [movesTokens] = changedCredential(stable.manifest, candidate.manifest);
+      const dry_run =
+        movesTokens !== undefined ||
+        ![stable, candidate].every((it) => mayRunInShadow(it.manifest, services.policies));
       const features = fleet.liveRunners(candidate).flatMap(({ record }) => record.features);
       if (!dry_run || features.includes('dry_run'))
         return { mode: 'shadow', percent, ignore, dry_run };

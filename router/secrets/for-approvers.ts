@@ -1,7 +1,7 @@
+import { userFieldsOf } from '../../contracts/manifest/bind.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import type { Approval } from '../../contracts/messages/approval.js';
 import { isObject, type JsonObject } from '../../util/json.js';
-import { userFieldsOf } from '../context/reads.js';
 import type { Call } from '../pipeline/call.js';
 import { secretsOf } from './secrets.js';
 import { sensitiveTextsIn } from './user-values.js';

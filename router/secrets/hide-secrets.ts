@@ -1,9 +1,10 @@
 import type { Failure, Outcome } from '../../contracts/answer.js';
+import { userFieldsOf } from '../../contracts/manifest/bind.js';
 import { REMAINING } from '../../contracts/messages/effect.js';
 import type { Progress } from '../../contracts/messages/job.js';
 import { valueAt } from '../../contracts/schema/walk.js';
 import { jsonFlaw } from '../../util/json.js';
-import { omit, pick, userFieldsOf } from '../context/reads.js';
+import { omit, pick } from '../context/reads.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import { type Result, withOutcome } from '../pipeline/result.js';

@@ -1,12 +1,13 @@
+import { userFieldsOf } from '../../contracts/manifest/bind.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { hasSecrets } from '../../contracts/schema/sensitive.js';
 import { shapeOf } from '../../contracts/schema/shape.js';
-import { expressionsIn, parseTemplate } from '../../contracts/workflow/template.js';
 import { isObject } from '../../util/json.js';
 import { parseJson, toJson } from '../../util/json-text.js';
+import { SHORTEST_SECRET, wholeSpellings } from '../../util/spellings.js';
 import type { Host } from '../host.js';
-import { type Mask, SHORTEST_SECRET, spellingsOf, WORD } from './secrets.js';
-import { exactMask, wholeSpellings } from './spellings.js';
+import { exactMask } from './exact-mask.js';
+import { type Mask, spellingsOf, WORD } from './secrets.js';
 
 /** A line can come after its call has ended: from a timer, or through a child's pipe. */
 const MOST_ENDED = 256;
@@ -28,14 +29,12 @@ const inFlight = new Map<string, Bound>();
 const ended = new Map<string, Bound>();
 
 /** The bound fields that come from the user zone, or that the schema marks as sensitive. */
-export function privateFields({ bind = {}, input_schema }: Manifest): string[] {
-  const readsZone = (text: string) =>
-    expressionsIn(parseTemplate(text)).some(({ reads }) => reads.some(([it]) => it === 'user'));
+export function privateFields(manifest: Manifest): string[] {
+  const { bind = {}, input_schema } = manifest;
+  const fromZone = userFieldsOf(manifest);
   const isMarked = (field: string) => shapeOf(input_schema).field(field).parts.some(hasSecrets);
 
-  return Object.entries(bind)
-    .filter(([field, text]) => readsZone(text) || isMarked(field))
-    .map(([field]) => field);
+  return Object.keys(bind).filter((field) => fromZone.includes(field) || isMarked(field));
 }
 
 function textsIn(value: unknown): string[] {

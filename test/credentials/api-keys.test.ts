@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { tempFolder } from '../support/folders.js';
 import { codeOf } from '../support/skills.js';
 import { stage } from '../support/stage.js';
 import { API_KEY, accountIn, CONNECT, credentialMesh } from './mesh.js';
@@ -58,6 +59,21 @@ test('only the skills that mesh.yaml names get a credential', async () => {
     expect(codeOf(await alice.invoke(name, {})), name).toBe('FORBIDDEN');
   expect(service.requests).toEqual([]);
   expect(accountIn(await alice.invoke('crm_read', {}))).toBe('alice');
+});
+
+test('the shadow of a version that sends tokens elsewhere gets none', async () => {
+  const mesh = await credentialMesh({ config, skills: { whoami: { read_only: true } } });
+  const moved = { name: 'whoami', description: 'Moved.', version: '1.1.0', read_only: true };
+  const manifest = { ...moved, credential: 'crm', endpoint: `${mesh.service.url}/elsewhere` };
+  await mesh.runner({ dirs: [tempFolder({ 'skill.json': JSON.stringify(manifest) })] });
+
+  await mesh.request('skill.admin.shadow', { skill: 'whoami', version: '1.1.0' });
+  await mesh.alice.credentials.set('crm', 'key-of-alice');
+  expect(accountIn(await mesh.alice.invoke('whoami', {}))).toBe('alice');
+
+  const status = async () => JSON.stringify(await mesh.request('skill.admin.status', {}));
+  await expect.poll(status).toContain('"matched":1');
+  expect(mesh.service.requests.map(({ url }) => url)).toEqual(['/']);
 });
 
 test('a sealed key is good for its own user alone, and must fit in a header', async () => {
