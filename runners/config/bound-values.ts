@@ -10,6 +10,8 @@ import { exactMask, wholeSpellings } from './spellings.js';
 
 /** A line can come after its call has ended: from a timer, or through a child's pipe. */
 const MOST_ENDED = 256;
+/** Every line is searched for all of them, so large values are forgotten sooner. */
+const MOST_ENDED_CHARACTERS = 512 * 1024;
 
 const LONG_PIECES = /[^\s=:]{8,}/g;
 
@@ -26,6 +28,7 @@ interface Bound {
  */
 const inFlight = new Map<string, Bound>();
 const ended = new Map<string, Bound>();
+let endedCharacters = 0;
 
 /** The bound fields that come from the user zone, or that the schema marks as sensitive. */
 export function privateFields({ bind = {}, input_schema }: Manifest): string[] {
@@ -65,6 +68,16 @@ export const maskBound: Mask = (text) => {
   return mask(text);
 };
 
+function forgetOldest(): void {
+  for (const json of ended.keys()) {
+    const fits = ended.size <= MOST_ENDED && endedCharacters <= MOST_ENDED_CHARACTERS;
+    if (fits || ended.size === 1) return;
+
+    ended.delete(json);
+    endedCharacters -= json.length;
+  }
+}
+
 /** Returns the function to call when the work on these values has ended. */
 function hold(values: unknown[]): () => void {
   const key = toJson(values);
@@ -73,7 +86,7 @@ function hold(values: unknown[]): () => void {
   if (!known) mask = undefined;
 
   bound.calls++;
-  ended.delete(key);
+  if (ended.delete(key)) endedCharacters -= key.length;
   inFlight.set(key, bound);
 
   return () => {
@@ -81,7 +94,8 @@ function hold(values: unknown[]): () => void {
 
     inFlight.delete(key);
     ended.set(key, bound);
-    if (ended.size > MOST_ENDED) ended.delete(ended.keys().next().value ?? key);
+    endedCharacters += key.length;
+    forgetOldest();
   };
 }
 

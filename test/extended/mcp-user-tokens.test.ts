@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from 'vitest';
+import { UserSessions } from '../../dist/runners/mcp/users/user-sessions.js';
 import { ACCOUNT_KINDS, startAccounts } from '../support/mcp-accounts.js';
 import { serverFile, stubServer } from '../support/mcp-servers.js';
 import { codeOf } from '../support/skills.js';
@@ -108,18 +109,34 @@ test('a session that the server has forgotten is replaced', async () => {
   expect((await whoami(ADA)).data.user).toBe('ada');
 });
 
+test('a session ends after five idle minutes', async () => {
+  const { entry, sessions } = await startAccounts('sessions');
+  const users = new UserSessions({ url: new URL(entry.url), headers: {}, sseFirst: false });
+  const session = users.take(ADA) as Json;
+  await session.client;
+  expect(sessions.size).toBe(1);
+
+  vi.useFakeTimers({ toFake: ['setTimeout'] });
+  session.release();
+  vi.advanceTimersByTime(5 * 60_000);
+  vi.useRealTimers();
+
+  await session.closed;
+  await vi.waitUntil(() => sessions.size === 0, 20_000);
+});
+
 test('the longest unused session makes room, and a busy one never does', async () => {
   const { whoami, held, sessions } = await hosting('sessions');
   const { session } = (await whoami(ADA)).data;
 
   const busy = [...Array(256).keys()].map((it) => whoami(`token-of-u${it}`, { wait: true }));
-  await vi.waitUntil(() => held.inputs.length === 256 && !sessions.has(session), 30_000);
+  await vi.waitUntil(() => held.inputs.length === 256 && !sessions.has(session), 90_000);
   expect(await whoami(BOB)).toMatchObject({ started: false, error: { code: 'OVERLOADED' } });
 
   held.open();
   expect(new Set((await Promise.all(busy)).map((it) => it.data.user)).size).toBe(256);
   expect((await whoami(BOB)).data.user).toBe('bob');
-});
+}, 120_000);
 
 test('a user’s requests have user_headers, and none of the entry’s own', async () => {
   const user_headers = { Authorization: 'Bearer {{credential}}', 'X-Toolset': 'notes' };

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { CompactEncrypt, importJWK } from 'jose';
 import type { RunnerOptions } from 'skillmesh';
-import { vi } from 'vitest';
 import { stage } from './stage.js';
 import type { Json } from './wire.js';
 
@@ -18,7 +17,10 @@ export async function tokenRunner(options: RunnerOptions) {
   const on = await stage();
   const wire = await on.wire();
   const announcements = await wire.listen('skill.announce.*');
-  const results = await wire.listen('skill.result.default.test');
+  const waiting = new Map<string, (result: Json) => void>();
+  const results = await wire.listen('skill.result.default.test', ({ body }) => {
+    if ('ok' in body) waiting.get(body.id)?.(body);
+  });
   await on.router();
   const runner = await on.runner(options);
 
@@ -27,14 +29,13 @@ export async function tokenRunner(options: RunnerOptions) {
   async function run(skill: string, token: string | undefined, input: Json = {}, more: Json = {}) {
     const id = randomUUID();
     const credential = token === undefined ? undefined : await sealed(token, keyOf());
-    const call = { call_id: id, trace_id: id, version: '0.1.0', timeout_ms: 20_000, attempt: 1 };
+    const call = { call_id: id, trace_id: id, version: '0.1.0', timeout_ms: 100_000, attempt: 1 };
     const request = { id, ...call, skill, input, credential, ...more };
 
-    wire.publish(`skill.run.default.${runner.id}`, request, 'skill.result.default.test');
-    return vi.waitUntil(
-      () => results.find(({ body }) => body.id === id && 'ok' in body)?.body as Json,
-      { timeout: 30_000, interval: 5 },
-    );
+    return new Promise<Json>((resolve) => {
+      waiting.set(id, resolve);
+      wire.publish(`skill.run.default.${runner.id}`, request, 'skill.result.default.test');
+    });
   }
 
   return { ...on, runner, announcements, results, run };

@@ -59,10 +59,14 @@ export function userCaller(
     try {
       return await callTool(client, tool, run, mask);
     } catch (error) {
-      if (run.aborted) return timedOut();
+      if (!run.aborted) {
+        if (!isHarmless(error)) session.retire();
+        return fromError(error, mask);
+      }
 
-      if (!isHarmless(error)) session.retire();
-      return fromError(error, mask);
+      // The session may hang. One with other calls may be merely too busy to answer a check.
+      if (session.calls === 1) void session.check();
+      return timedOut();
     }
   }
 

@@ -21,6 +21,7 @@ export class UserSession {
   readonly #stop = new AbortController();
   readonly #options: SessionOptions;
   #idleTimer: NodeJS.Timeout | undefined;
+  #isChecking = false;
 
   constructor(
     service: Service,
@@ -48,6 +49,21 @@ export class UserSession {
     else this.#idleTimer = setTimeout(() => this.close(), IDLE_MS).unref();
   }
 
+  /** Closes the session if it is dead. Calls on a broken stream would otherwise wait until they time out. */
+  async check(): Promise<void> {
+    if (this.#isChecking) return;
+    this.#isChecking = true;
+
+    try {
+      await listTools(await this.client, this.#options);
+      this.#isChecking = false;
+    } catch (error) {
+      // A token that has just expired is no reason to cut off the calls that it has begun.
+      if (error instanceof DeniedError) this.retire();
+      else this.close();
+    }
+  }
+
   retire(): void {
     this.isRetired = true;
     if (this.calls === 0) this.close();
@@ -68,28 +84,13 @@ export class UserSession {
     try {
       const client = await openSession({ ...service, onDenied }, { ...this.#options, signal });
       client.onclose = () => this.retire();
-      this.#watch(client);
+      client.onerror = (error) => {
+        if (!(error instanceof PausedError || error instanceof DeniedError)) void this.check();
+      };
       return client;
     } catch (error) {
       throw denial.signal.reason ?? error;
     }
-  }
-
-  /**
-   * Checks the session after a transport error, and closes it if it is dead. Calls on a broken stream
-   * would otherwise wait until they time out.
-   */
-  #watch(client: Client): void {
-    client.onerror = (error) => {
-      if (error instanceof PausedError || error instanceof DeniedError) return;
-
-      client.onerror = undefined;
-      listTools(client, this.#options).then(
-        () => this.#watch(client),
-        // A token that has just expired is no reason to cut off the calls that it has begun.
-        (failed) => (failed instanceof DeniedError ? this.retire() : this.close()),
-      );
-    };
   }
 
   /** Tells the server, which may otherwise keep the session for as long as it runs. */
