@@ -9,6 +9,8 @@ import { validateInput } from '../checks/validate-input.js';
 import { validateOutput } from '../checks/validate-output.js';
 import { bind } from '../context/bind.js';
 import { context } from '../context/context.js';
+import { credential, renewToken } from '../credentials/credential.js';
+import { workflowCredentials } from '../credentials/workflow-credentials.js';
 import { fallback } from '../fallbacks/fallback.js';
 import { checkBinding } from '../jobs/check-binding.js';
 import { enqueue } from '../jobs/enqueue.js';
@@ -18,6 +20,10 @@ import { idempotency } from '../keys/idempotency.js';
 import { cache } from '../limits/cache.js';
 import { concurrency } from '../limits/concurrency.js';
 import { rateLimit } from '../limits/rate-limit.js';
+import { beforeHooks } from '../policies/before-hooks.js';
+import { deny } from '../policies/deny.js';
+import { matchPolicies } from '../policies/match-policies.js';
+import { screenAnswer } from '../policies/screen-answer.js';
 import { guardEffects } from '../retries/guard-effects.js';
 import { retry } from '../retries/retry.js';
 import { canary } from '../rollouts/canary.js';
@@ -33,13 +39,22 @@ export const FEATURES = [
   forceDryRun,
   // Before keys, approvals and the cache, which must count the bound fields as input.
   bind,
+  // Before keys, so that a result that is replayed is masked and judged too.
+  matchPolicies,
+  screenAnswer,
   // Before the refusals below, so that a call that has run still gets its result.
   idempotency,
   refuseHeldVersion,
   checkBinding,
   checkState,
   validateInput,
+  deny,
+  // Before a job is stored, a person is asked or the cache answers.
+  credential,
+  workflowCredentials,
   enqueue,
+  // Before the approval, so that a person approves the input that will run.
+  beforeHooks,
   // Before the fallback, which must be no way round an approval.
   confirm,
   keepSnapshot,
@@ -52,6 +67,7 @@ export const FEATURES = [
   canary,
   guardEffects,
   retry,
+  renewToken,
   // From here on, each feature runs once for each attempt.
   quarantine,
   breaker,

@@ -5,8 +5,14 @@ import { isUntouched, type Result } from '../pipeline/result.js';
 import { assignmentOf } from './assignment.js';
 import type { Trials } from './trials.js';
 
-/** A caller or an approver decided these, and not the version. */
-const NOT_ITS_DOING = ['CANCELLED', 'CONFIRMATION_REQUIRED', 'APPROVAL_DENIED', 'APPROVAL_EXPIRED'];
+/** A caller, an approver or a policy decided these, and not the version. */
+const NOT_ITS_DOING = [
+  'CANCELLED',
+  'CONFIRMATION_REQUIRED',
+  'APPROVAL_DENIED',
+  'APPROVAL_EXPIRED',
+  'POLICY_DENIED',
+];
 
 const ENTERED_AT = new Attachment<number>();
 
@@ -15,6 +21,7 @@ export function isInconclusive(result: Result): boolean {
   if (wasCutShort(result)) return true;
 
   const code = result.outcome.ok ? '' : result.outcome.error.code;
+  if (code === 'AUTHORIZATION_REQUIRED') return result.attempt === undefined;
   return NOT_ITS_DOING.includes(code) || (code === 'SKILL_UNAVAILABLE' && isUntouched(result));
 }
 
