@@ -1,5 +1,5 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { type Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { waitAtMost } from '../../../util/wait-at-most.js';
 import type { Service } from '../file/address.js';
 import { listTools, openSession, type SessionOptions } from '../session.js';
 import { DeniedError } from '../transports/denied.js';
@@ -100,7 +100,7 @@ export class UserSession {
 
     if (transport instanceof StreamableHTTPClientTransport) {
       const told = transport.terminateSession().catch(() => {});
-      await Promise.race([told, delay(GOODBYE_MS, undefined, { ref: false })]);
+      await waitAtMost(told, GOODBYE_MS);
     }
     await client?.close();
   }
