@@ -1,11 +1,10 @@
-import { createHash } from 'node:crypto';
 import { SetupError } from '../../../contracts/errors.js';
 import {
   placesToken,
   tokenHeaderFaults,
   tokenInUrlFault,
 } from '../../../contracts/manifest/credential.js';
-import { canonicalJson } from '../../../util/json.js';
+import { canonicalJson, sha256 } from '../../../util/json.js';
 import { resolveEndpoint } from '../../http/target.js';
 import type { Address, Service } from './address.js';
 import type { EditorVariables } from './editor-variables.js';
@@ -67,9 +66,7 @@ export function userService(address: Address, written: Written, { lookUp }: Edit
     { whole: HEADERS_FIELD, url: 'url', headers: HEADERS_FIELD },
     { editor: lookUp },
   );
-  const digest = createHash('sha256')
-    .update(canonicalJson([url, user_headers ?? {}]))
-    .digest('hex');
+  const digest = sha256(canonicalJson([url, user_headers ?? {}]));
 
   return {
     service: { ...address, headers, digest },
