@@ -4,9 +4,10 @@ import { shapeOf } from '../../contracts/schema/shape.js';
 import { expressionsIn, parseTemplate } from '../../contracts/workflow/template.js';
 import { isObject } from '../../util/json.js';
 import { parseJson, toJson } from '../../util/json-text.js';
+import { SHORTEST_SECRET, wholeSpellings } from '../../util/spellings.js';
 import type { Host } from '../host.js';
-import { type Mask, SHORTEST_SECRET, spellingsOf, WORD } from './secrets.js';
-import { exactMask, wholeSpellings } from './spellings.js';
+import { exactMask } from './exact-mask.js';
+import { type Mask, spellingsOf, WORD } from './secrets.js';
 
 /** A line can come after its call has ended: from a timer, or through a child's pipe. */
 const MOST_ENDED = 256;

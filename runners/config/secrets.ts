@@ -1,8 +1,7 @@
 import querystring from 'node:querystring';
 import { isObject } from '../../util/json.js';
+import { SHORTEST_SECRET } from '../../util/spellings.js';
 
-/** Anything shorter is a port or a flag, and hiding it would garble every message. */
-export const SHORTEST_SECRET = 4;
 /**
  * Long parts of a secret are masked too. A variable may hold a URL or `Bearer <token>`, and a
  * service may echo just one part.

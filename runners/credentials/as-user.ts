@@ -1,7 +1,8 @@
 import { failure } from '../../contracts/errors.js';
+import { wholeSpellings } from '../../util/spellings.js';
+import { exactMask } from '../config/exact-mask.js';
 import { maskedError } from '../config/masking.js';
 import { type Mask, maskJson } from '../config/secrets.js';
-import { exactMask, wholeSpellings } from '../config/spellings.js';
 import { type Run, unstarted, type Verdict } from '../host.js';
 import { openToken } from './runner-key.js';
 

@@ -1,4 +1,5 @@
-import { type Mask, SHORTEST_SECRET } from './secrets.js';
+/** Anything shorter is a port or a flag, and hiding it would garble every message. */
+export const SHORTEST_SECRET = 4;
 
 /** A shorter piece of base64 would be found in images and ids by chance. */
 const SHORTEST_BASE64 = 8;
@@ -57,27 +58,3 @@ export function wholeSpellings(secret: string): string[] {
   const nested = base64.flatMap((it) => [encodeURIComponent(it), it.replaceAll('/', '\\/')]);
   return [...new Set([secret, ...inJson(secret), ...inUrl(secret), ...base64, ...nested])];
 }
-
-/**
- * Hides exactly these texts, and so is safe for a skill's output. Texts that overlap are hidden as
- * one, so that hiding one never leaves the rest of another to be read.
- */
-export const exactMask =
-  (spellings: string[]): Mask =>
-  (text) => {
-    const found: [start: number, end: number][] = [];
-
-    for (const it of spellings) {
-      for (let at = text.indexOf(it); at >= 0; at = text.indexOf(it, at + it.length)) {
-        found.push([at, at + it.length]);
-      }
-    }
-
-    let masked = '';
-    let done = 0;
-    for (const [start, end] of found.sort(([a], [b]) => a - b)) {
-      if (start >= done) masked += `${text.slice(done, start)}***`;
-      done = Math.max(done, end);
-    }
-    return masked + text.slice(done);
-  };
