@@ -166,6 +166,7 @@ test('an entry that cannot keep users apart is refused, and one that cannot list
     [{ url: `${url}/{{credential}}`, skillmesh }, 'cannot go in a URL'],
     [{ url, skillmesh, headers: { Authorization: '{{credential}}' } }, 'move it to skillmesh.user'],
     [{ url, skillmesh: { ...skillmesh, user_headers: { Authorization: 'a' } } }, 'token goes here'],
+    [{ url, ...skillmesh }, 'move it under skillmesh'],
     [{ url, skillmesh: { user_headers: {} } }, 'credential: missing'],
     [{ url, skillmesh: { tools: { whoami: skillmesh } } }, 'credential'],
   ];

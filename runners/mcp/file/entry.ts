@@ -169,6 +169,9 @@ export async function readEntry(written: WrittenServer): Promise<Entry> {
     throw new SetupError(`expected either a command or a url${hint}`);
   }
 
+  // Were it ignored like any unknown field, users' calls would go out with the runner's own headers.
+  if ('credential' in fields) throw new SetupError('credential: move it under skillmesh');
+
   const variables = new EditorVariables(written);
   const { address, secrets } = fields.command
     ? await program(fields, workspace, variables)
