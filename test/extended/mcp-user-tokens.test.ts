@@ -129,8 +129,16 @@ test('the longest unused session makes room, and a busy one never does', async (
   const { whoami, held, sessions } = await hosting('sessions');
   const { session } = (await whoami(ADA)).data;
 
-  const busy = [...Array(256).keys()].map((it) => whoami(`token-of-u${it}`, { wait: true }));
-  await vi.waitUntil(() => held.inputs.length === 256 && !sessions.has(session), 90_000);
+  const busy: Promise<Json>[] = [];
+  async function addUsers(count: number) {
+    while (busy.length < count) busy.push(whoami(`token-of-u${busy.length}`, { wait: true }));
+    await vi.waitUntil(() => held.inputs.length === count, 90_000);
+  }
+
+  await addUsers(255);
+  expect(sessions.has(session)).toBe(true);
+  await addUsers(256);
+  await vi.waitUntil(() => !sessions.has(session), 20_000);
   expect(await whoami(BOB)).toMatchObject({ started: false, error: { code: 'OVERLOADED' } });
 
   held.open();
