@@ -6,6 +6,7 @@ import type { Feature, Phases } from '../pipeline/feature.js';
 import type { Result } from '../pipeline/result.js';
 import { hookedBy } from '../policies/hook-call.js';
 import { masked } from '../policies/masks.js';
+import { secretsOf } from '../secrets/secrets.js';
 import { taskView } from './reading.js';
 import { snapshotOf, type ZoneServices } from './snapshot.js';
 import { accessTask, TASK_ACCESS } from './task-access.js';
@@ -38,6 +39,10 @@ async function keepSkillZone(ran: Ran, { name, version }: Manifest, { zones }: Z
   const access = TASK_ACCESS.of(call);
   if (!access) return undefined;
 
+  const mask = secretsOf(call)?.marked;
+  const given = { input: call.sent.value, notes: access.notes ?? attempt?.context?.skill };
+  const { input, notes } = mask?.json(given, { evenShort: true }) ?? given;
+
   // The agent can read this zone, so it must not hold a result that a policy's hook has yet to judge.
   const isUnjudged = hookedBy(call, 'after').length > 0;
   const result = outcome.ok
@@ -47,8 +52,8 @@ async function keepSkillZone(ran: Ran, { name, version }: Manifest, { zones }: Z
   const failed = await zones.keepCall(access.place, access.seen.epoch, call.callId, {
     skill: name,
     version,
-    input: masked(call, call.sent.value),
-    ...(!isUnjudged && { ...result, notes: masked(call, access.notes ?? attempt?.context?.skill) }),
+    input: masked(call, input),
+    ...(!isUnjudged && { ...result, notes: masked(call, notes) }),
   });
   return (
     failed && notWritten(`The skill zone of this call could not be stored. ${failed.error.message}`)

@@ -6,8 +6,8 @@ import { isObject } from '../../util/json.js';
 import { clip } from '../../util/text.js';
 import type { Call } from '../pipeline/call.js';
 import { masked } from '../policies/masks.js';
-
-export const MASK = '***';
+import { MASK } from '../secrets/mask.js';
+import { secretsOf } from '../secrets/secrets.js';
 
 /** How much of each text and list is kept. */
 export interface Extent {
@@ -47,6 +47,12 @@ export function copyOf(value: unknown, extent: Extent, shape?: Shape): unknown {
   );
 }
 
+/** Only such a call can have a value of the user zone in a field that it does not bind itself. */
+const isHandedOn = ({ parent, job, isShadow }: Call) => parent ?? job ?? isShadow;
+
+/** Before anything is clipped, which could leave half of a secret. */
+const withoutUserValues = (call: Call, value: unknown) => secretsOf(call)?.all.json(value) ?? value;
+
 function masker({ input_schema, output_schema = {}, bind = {} }: Manifest) {
   const guard = (schema: Schema) => (hasSecrets(schema) ? shapeOf(schema) : undefined);
   const [inputShape, outputShape] = [guard(input_schema), guard(output_schema)];
@@ -62,11 +68,12 @@ function masker({ input_schema, output_schema = {}, bind = {} }: Manifest) {
       const input = isObject(value) ? { ...value } : value;
 
       for (const field of bound) if (isObject(input) && field in input) input[field] = MASK;
-      return copyOf(masked(call, input), extent, inputShape);
+      const shown = isHandedOn(call) ? withoutUserValues(call, input) : input;
+      return copyOf(masked(call, shown), extent, inputShape);
     },
 
     output: (call: Call, value: unknown, extent: Extent) =>
-      copyOf(masked(call, value), extent, outputShape),
+      copyOf(masked(call, withoutUserValues(call, value)), extent, outputShape),
   };
 }
 
