@@ -12,6 +12,8 @@ export const subjects = {
   changed: 'skill.changed',
   jobQueue: 'skill.queue',
   eventIndex: 'skill.index',
+  /** Where `rekey` asks which keys the routers encrypt with, and where they say so. */
+  rollCall: (part: 'ask' | 'answer' | '*') => `skill.keys.${part}`,
   audit: (part: string) => `skill.audit.${part}`,
   /** Where a store's stream tells routers that a key was written. */
   stored: (store: string, key: string) => `skill.stored.${store}.${key}`,

@@ -1,6 +1,7 @@
 import { waitForJetStream } from '../bus/jetstream/prepare.js';
 import { sealingOf } from '../bus/jetstream/sealing.js';
 import { checkKeys } from '../bus/secrets/key-check.js';
+import { answerRollCalls } from '../bus/secrets/roll-call.js';
 import type { ServiceContext } from '../bus/service.js';
 import type { StoreName } from '../bus/storage/table.js';
 
@@ -13,6 +14,7 @@ export async function checkEncryption(service: ServiceContext): Promise<void> {
 
   const refusal = await waitForJetStream(service, () => checkKeys(bus));
   if (refusal) throw refusal;
+  answerRollCalls(bus);
 
   if (bus.keyring) log.info({ key_id: bus.keyring.firstId }, 'stores_encrypted');
   else {

@@ -78,6 +78,7 @@ const RIGHTS: Record<Role, (name: string, everyone: Identity[]) => Rights> = {
       subjects.eventIndex,
       subjects.changed,
       subjects.jobQueue,
+      subjects.rollCall('*'),
       subjects.audit('>'),
       '$JS.>',
       '$KV.>',

@@ -9,6 +9,7 @@ import { chargeHeader, footprintOf } from '../storage/charge.js';
 import { hostOf, STORES, type StoreName, specOf, streamOf } from '../storage/table.js';
 import { updateKeysInUse } from './key-check.js';
 import { type Keyring, keyIdIn } from './keyring.js';
+import { firstKeysOfRouters } from './roll-call.js';
 
 export interface Rekeyed {
   /** The id of the first key. */
@@ -70,6 +71,12 @@ export async function rekey(bus: Bus, keyring: Keyring, lost?: string): Promise<
   if (!before.includes(key) && !(lost && before.includes(lost))) {
     throw new SetupError(
       `No router has started with ${key} as its first key. Restart them all with it first.`,
+    );
+  }
+  // Such a router would go on making entries under a key that its operator is told to throw away.
+  if ((await firstKeysOfRouters(bus)).some((id) => id !== key)) {
+    throw new SetupError(
+      `A router is running with another first key than ${key}, or with none. Restart them all with it first.`,
     );
   }
   await updateKeysInUse(bus, (ids = []) => (ids.includes(key) ? undefined : [...ids, key]));

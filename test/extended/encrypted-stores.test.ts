@@ -255,6 +255,21 @@ test('rekey encrypts what was in the clear, and retires a key once no queued job
   expect(entries).toEqual(['pay', 'later']);
 });
 
+test('rekey retires no key that a running router still encrypts with', async () => {
+  const [old, fresh] = [newKey(), newKey()];
+  const mesh = await tokenMesh([], { secretKey: `${old},${fresh}` });
+  await mesh.router({ secretKey: `${fresh},${old}` });
+
+  expect(await rekey(mesh, `${fresh},${old}`)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('A router is running with another first key'),
+  });
+  await expect(mesh.router({ secretKey: fresh })).rejects.toThrow('only other keys');
+
+  await mesh.firstRouter.close();
+  expect((await rekey(mesh, `${fresh},${old}`)).stdout).toContain('is retired');
+});
+
 test('after a key is lost, rekey deletes only what it was told to give up', async () => {
   const mesh = await tokenMesh([skill('echo')]);
   await mesh.firstRouter.close();

@@ -63,6 +63,11 @@ const ACTIONS: Record<string, string[]> = {
     'sub skill.stored.>',
     'sub _INBOX:router.>',
   ],
+  'Ask and say which secret key is used': [
+    'pub skill.keys.ask',
+    'pub skill.keys.answer',
+    'sub skill.keys.*',
+  ],
 };
 
 const page = readFileSync(inRepository('docs/security.md'), 'utf8');
