@@ -14,13 +14,17 @@ const QUICK_FUNCTIONS = ['has', 'size'];
 export const nodesIn = (part: unknown): ASTNode[] =>
   [part].flat(2).filter((it): it is ASTNode => typeof it === 'object' && it !== null && 'op' in it);
 
-export function pathOf(node: ASTNode, names: Names): Path | undefined {
+/** In a path of `sourcesOf`, it stands for a key or an index that is computed. */
+export const ANY_STEP = '*';
+
+/** Undefined if a step is computed, unless `computed` is there to stand for it. */
+export function pathOf(node: ASTNode, names: Names, computed?: string): Path | undefined {
   if (node.op === 'id') return names.get(node.args);
   if (node.op !== '.' && node.op !== '[]') return undefined;
 
   const [whole, part] = node.args;
-  const step = typeof part === 'string' ? part : part.op === 'value' ? `${part.args}` : undefined;
-  const above = pathOf(whole, names);
+  const step = typeof part === 'string' ? part : part.op === 'value' ? `${part.args}` : computed;
+  const above = pathOf(whole, names, computed);
   return above && step !== undefined ? [...above, step] : undefined;
 }
 
@@ -67,6 +71,16 @@ export function readsOf(node: ASTNode, names: Names): Path[] {
   const { source, body, meaning, inner } = binding;
   const inBody = body.flatMap((it) => readsOf(it, inner)).filter((it) => it !== meaning);
   return [...readsOf(source, names), ...inBody];
+}
+
+/** Like `readsOf`, without what plainly only chooses the result: the test of `?:`, and a computed key. */
+export function sourcesOf(node: ASTNode, names: Names): Path[] {
+  const path = pathOf(node, names, ANY_STEP);
+  if (path) return [path];
+
+  if (node.op === '?:') return node.args.slice(1).flatMap((it) => sourcesOf(it, names));
+  if (node.op === '+') return node.args.flatMap((it) => sourcesOf(it, names));
+  return readsOf(node, names);
 }
 
 /** `'id' in input.order` gives `input.order.id`. */

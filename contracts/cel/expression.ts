@@ -2,7 +2,14 @@ import type { JsonObject } from '../../util/json.js';
 import { failure, messageOf } from '../errors.js';
 import { limited } from '../time-limit.js';
 import { compile } from './compile.js';
-import { type Path, passesOf, pathOf, pathsTestedWithIn, readsOf } from './expression-tree.js';
+import {
+  type Path,
+  passesOf,
+  pathOf,
+  pathsTestedWithIn,
+  readsOf,
+  sourcesOf,
+} from './expression-tree.js';
 import { checkLiterals } from './literals.js';
 import { parse, VARIABLES } from './syntax.js';
 
@@ -15,6 +22,8 @@ export interface Expression {
   readonly path: Path | undefined;
   /** Every path that it reads, as far as its text shows. */
   readonly reads: readonly Path[];
+  /** The paths whose values can be part of its result. They may have `ANY_STEP`. */
+  readonly sources: readonly Path[];
   /**
    * The paths that it tests with `in`: `'id' in input.order` gives `input.order.id`. Each is a
    * field, unless the right side is a list.
@@ -56,6 +65,7 @@ export function expression(text: string): Expression {
       type,
       path: pathOf(ast, NAMES),
       reads: readsOf(ast, NAMES),
+      sources: sourcesOf(ast, NAMES),
       sought: pathsTestedWithIn(ast, NAMES),
       passes: passesOf(ast),
       evaluate: compile(ast),

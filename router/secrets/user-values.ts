@@ -1,3 +1,4 @@
+import { ANY_STEP, type Path } from '../../contracts/cel/expression-tree.js';
 import { MAX_NESTING } from '../../contracts/limits.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { hasSecrets, isSensitive } from '../../contracts/schema/sensitive.js';
@@ -54,7 +55,16 @@ export function sensitiveTextsIn(input: unknown, manifest: Manifest): string[] {
   return shape ? markedIn(input, shape) : [];
 }
 
-/** Like `render`, but in place of evaluating an expression it gives the values that it reads. */
+function valuesAt(root: unknown, path: Path): unknown[] {
+  const at = path.indexOf(ANY_STEP);
+  if (at < 0) return [valueAt(root, path)];
+
+  const whole = valueAt(root, path.slice(0, at));
+  if (!isObject(whole) && !Array.isArray(whole)) return [whole];
+  return Object.values(whole).flatMap((it) => valuesAt(it, path.slice(at + 1)));
+}
+
+/** Like `render`, but in place of evaluating an expression it gives the values that it could be made of. */
 function sourcesOf(template: Template, scope: JsonObject): unknown {
   if (template.kind === 'list') return template.items.map((it) => sourcesOf(it, scope));
   if (template.kind === 'object')
@@ -62,7 +72,9 @@ function sourcesOf(template: Template, scope: JsonObject): unknown {
 
   const path = template.kind === 'placeholder' && template.expression.path;
   if (path) return valueAt(scope, path);
-  return expressionsIn(template).flatMap(({ reads }) => reads.map((it) => valueAt(scope, it)));
+  return expressionsIn(template).flatMap(({ sources }) =>
+    sources.flatMap((it) => valuesAt(scope, it)),
+  );
 }
 
 /** The texts that can reach a sensitive field, of this skill or of any version that it can lead to. */
