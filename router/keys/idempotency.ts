@@ -16,6 +16,7 @@ import type { Feature, Handler, Phases, Sending } from '../pipeline/feature.js';
 import { following, notStarted, type Result, withOutcome } from '../pipeline/result.js';
 import { maskResult } from '../policies/mask-result.js';
 import type { PolicyLookup } from '../policies/policies.js';
+import { newTo, secretsOf } from '../secrets/secrets.js';
 import { CALL_KEY, storedKeyId } from './call-key.js';
 import { DURABLE_RUN, isUnfinished } from './durable-run.js';
 import { KeyLease } from './key-lease.js';
@@ -55,10 +56,12 @@ function startOf(call: Call, sending: Sending): Pick<KeyRecord, 'sent' | 'run'> 
   const needsResult = (call.step !== undefined && !read_only) || (visit && writes.length > 0);
   if (idempotent && !needsResult) return undefined;
 
+  // A repeat binds the call's own values again, but a router that takes a run over has only the run's.
+  const secrets = newTo(call.step === undefined ? call : call.parent, secretsOf(sender)?.texts);
+
   const { owner, runner_id } = runner;
-  return {
-    sent: { id, op, owner, runner_id, skill: request.skill, version, at: steadyNow(), visit },
-  };
+  const at = steadyNow();
+  return { sent: { id, op, owner, runner_id, skill: request.skill, version, at, visit, secrets } };
 }
 
 /** Puts a request on record before it leaves, so that another router can ask the runner about it. */

@@ -6,6 +6,7 @@ import { canonicalJson, sha256 } from '../../util/json.js';
 import type { AuditRef } from '../audit/entry.js';
 import type { Origin } from '../context/task-access.js';
 import type { Call } from '../pipeline/call.js';
+import type { SecretTexts } from '../secrets/secrets.js';
 
 export const KEY_STORE = { name: 'skillmesh_keys' } as const;
 
@@ -23,6 +24,8 @@ export interface Sent {
   at: number;
   /** For a call in a task. */
   visit?: Origin;
+  /** What a step or a fallback has bound itself. Whoever recovers its result must hide that too. */
+  secrets?: SecretTexts;
 }
 
 export interface KeyRecord {

@@ -54,4 +54,5 @@ export const isAsPlanned = (planned: Sent, sent: Sent): boolean =>
   sent.skill === planned.skill &&
   sent.version === planned.version &&
   sent.op === undefined &&
-  sent.visit === undefined;
+  sent.visit === undefined &&
+  sent.secrets === undefined;

@@ -9,6 +9,7 @@ import { resumeAccess, TASK_ACCESS } from '../context/task-access.js';
 import type { Call } from '../pipeline/call.js';
 import { type Result, started } from '../pipeline/result.js';
 import { withoutSecrets } from '../secrets/hide-secrets.js';
+import { withSecrets } from '../secrets/secrets.js';
 import type { Access } from '../teams/access.js';
 import { UNLIMITED } from '../teams/rights.js';
 import type { Sent } from './key-record.js';
@@ -77,7 +78,8 @@ export async function recover(
   }
   if (attempt.silence) return started(call, stillRunning(call), facts);
 
-  const outcome = withoutSecrets(outputCheck(ran)(attempt.outcome, call.history.warnings), call);
-  await applyRecoveredWrites({ call, outcome, attempt }, sent, ran, needs);
-  return started(call, outcome.ok ? outcome : unsafeToRepeat(outcome), facts);
+  const sender = withSecrets(call, sent.secrets);
+  const outcome = withoutSecrets(outputCheck(ran)(attempt.outcome, call.history.warnings), sender);
+  await applyRecoveredWrites({ call: sender, outcome, attempt }, sent, ran, needs);
+  return started(sender, outcome.ok ? outcome : unsafeToRepeat(outcome), facts);
 }

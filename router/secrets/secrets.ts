@@ -34,6 +34,12 @@ export class Secrets {
     return this.#marked;
   }
 
+  /** Hides every value but these, which the reader knows already. It hides the sensitive ones even so. */
+  allBut(known: ReadonlySet<string>): Mask {
+    const hidden = [...this.values].filter((it) => this.sensitive.has(it) || !known.has(it));
+    return hidden.length === this.values.size ? this.all : new Mask(new Set(hidden));
+  }
+
   get texts(): SecretTexts {
     const values = [...this.values].filter((it) => !this.sensitive.has(it));
     return { values, sensitive: [...this.sensitive] };
@@ -46,16 +52,23 @@ const SECRETS = new Attachment<Secrets>();
 export const secretsOf = (call: Call | undefined): Secrets | undefined =>
   call && (SECRETS.of(call) ?? secretsOf(call.parent));
 
-/** A copy of the call that has these secrets too, or the call itself if none of them is new. */
-export function withSecrets(call: Call, more: Partial<SecretTexts> = {}): Call {
+/** Those of these secrets that the call does not have yet. Undefined if it has them all. */
+export function newTo(call: Call | undefined, more: Partial<SecretTexts> = {}) {
   const known = secretsOf(call);
   const values = more.values?.filter((it) => !known?.values.has(it)) ?? [];
   const sensitive = more.sensitive?.filter((it) => !known?.sensitive.has(it)) ?? [];
-  if (values.length + sensitive.length === 0) return call;
+
+  return values.length + sensitive.length > 0 ? { values, sensitive } : undefined;
+}
+
+/** A copy of the call that has these secrets too, or the call itself if none of them is new. */
+export function withSecrets(call: Call, more?: Partial<SecretTexts>): Call {
+  const [known, added] = [secretsOf(call), newTo(call, more)];
+  if (!added) return call;
 
   const all = {
-    values: [...(known?.values ?? []), ...values],
-    sensitive: [...(known?.sensitive ?? []), ...sensitive],
+    values: [...(known?.values ?? []), ...added.values],
+    sensitive: [...(known?.sensitive ?? []), ...added.sensitive],
   };
   return SECRETS.attach(call, new Secrets(all));
 }

@@ -11,6 +11,7 @@ import { applyRecoveredWrites, type RecoveryNeeds } from '../keys/recovery.js';
 import { type Call, callWith, History } from '../pipeline/call.js';
 import { Deadline } from '../pipeline/deadline.js';
 import { withoutSecrets } from '../secrets/hide-secrets.js';
+import { withSecrets } from '../secrets/secrets.js';
 import { UNLIMITED } from '../teams/rights.js';
 import { type Journals, journalOf } from './journal.js';
 import { runKey } from './run-record.js';
@@ -38,7 +39,8 @@ function resultOf(outcome: Outcome): StepResult {
 
 async function fromRunner(sent: Sent, parent: Call, services: LastWordNeeds) {
   const { keys, access } = services;
-  const asking = callWith(parent, {
+  const sender = withSecrets(parent, sent.secrets);
+  const asking = callWith(sender, {
     deadline: new Deadline(performance.now() + ASKING_MS),
     history: new History(),
   });
@@ -55,7 +57,7 @@ async function fromRunner(sent: Sent, parent: Call, services: LastWordNeeds) {
   const outcome = withoutSecrets(outputCheck(manifest)(attempt.outcome, []), asking);
 
   // The step's undo may read what the step wrote to the task.
-  const call = callWith(parent, { callId: newId(), history: new History() });
+  const call = callWith(sender, { callId: newId(), history: new History() });
   await applyRecoveredWrites({ call, outcome, attempt }, sent, manifest, services);
   return resultOf(outcome);
 }

@@ -1,0 +1,84 @@
+import { SkillError } from 'skillmesh';
+import { expect, test } from 'vitest';
+import { CORE, echoing, SESSION, TOKEN } from '../support/secrets.js';
+import { gate, skill } from '../support/skills.js';
+import { stage } from '../support/stage.js';
+import { ALICE } from '../support/users.js';
+import type { Json } from '../support/wire.js';
+import { step, workflow } from '../support/workflows.js';
+
+const SLOWLY = { timeout_ms: 60_000 };
+
+test("a result that is recovered from a dead router's call has no token, and is its user's alone", {
+  timeout: 90_000,
+}, async () => {
+  const mesh = await stage();
+  const doomed = await mesh.routerProcess();
+  const held = gate();
+
+  const quoting = (name: string, fails: boolean) =>
+    echoing(name, {
+      ...SLOWLY,
+      async execute(input: Json) {
+        await held.execute(input);
+        if (fails) throw new SkillError('REFUSED', `401 for ${input.token}`);
+        return { said: `used ${input.token}` };
+      },
+    });
+
+  await mesh.runner({
+    skills: [
+      quoting('pay', true),
+      quoting('book', false),
+      skill('broken', {
+        ...SLOWLY,
+        read_only: true,
+        fallback: 'pay',
+        execute: () => Promise.reject(new Error('down')),
+      }),
+      skill('cancel', {
+        errors: ['REFUSED'],
+        execute: () => Promise.reject(new SkillError('REFUSED', 'No.')),
+      }),
+      workflow(
+        'trip',
+        [step('book', {}, { undo: { skill: 'cancel', input: { said: '{{task.book.said}}' } } })],
+        SLOWLY,
+      ),
+    ],
+  });
+
+  const [web, wire] = await Promise.all([mesh.client('web'), mesh.wire()]);
+  const alice = web.onBehalfOf(ALICE);
+  await alice.context({ op: 'set', zone: 'user', ...SESSION, values: { token: TOKEN } });
+
+  const options = (name: string) => ({ ...SESSION, idempotency_key: name });
+  for (const name of ['pay', 'broken'])
+    wire.publish('skill.invoke.web', { skill: name, on_behalf_of: ALICE, ...options(name) });
+  wire.publish('skill.invoke.web', { skill: 'trip', on_behalf_of: ALICE, ...SESSION });
+  await expect.poll(() => held.inputs).toHaveLength(3);
+
+  await doomed.stop('SIGKILL');
+  await mesh.router();
+  held.open();
+
+  for (const name of ['pay', 'broken', 'pay', 'broken']) {
+    expect.soft(await alice.invoke(name, {}, options(name))).toMatchObject({
+      error: { message: '401 for ***' },
+    });
+  }
+  expect(await web.onBehalfOf({ id: 'bob' }).invoke('pay', {}, options('pay'))).toMatchObject({
+    error: { code: 'CONTEXT_MISSING' },
+  });
+
+  const effects = (body: Json) => wire.request('skill.admin.effects', body);
+  async function leftBehind() {
+    const [run] = (await effects({ op: 'list' })).data.runs;
+    return run && (await effects({ op: 'get', run_id: run.run_id })).data?.effects;
+  }
+
+  await expect.poll(leftBehind, { timeout: 60_000 }).toMatchObject([{ state: 'not_undone' }]);
+  expect(await leftBehind()).toMatchObject([{ undo: { input: { said: 'used ***' } } }]);
+  expect(JSON.stringify(mesh.lines)).not.toContain(CORE);
+  expect(held.inputs).toHaveLength(3);
+});
