@@ -7,6 +7,7 @@ import type { Evaluator } from './evaluate.js';
 import { asHalt, Halt, workflowFault } from './halt.js';
 import type { Ports, StepRequest } from './ports.js';
 import type { Scope } from './scope.js';
+import { detailsForOnError } from './unmasked.js';
 
 const MOST_ITEMS = 10_000;
 const MOST_STEPS_RUN = 100_000;
@@ -111,7 +112,8 @@ export class Run {
       if (!halt.isCaughtBy(step)) throw halt;
       if (!(await this.undo(effects, halt))) throw new Halt('stuck', halt.label, halt.failed);
 
-      const { code, message, details } = halt.failed.error;
+      const { code, message } = halt.failed.error;
+      const details = detailsForOnError(halt.failed.error.details);
       const scope = { ...frame.scope, error: { code, message, details, step: halt.label } };
       return await this.sequence(step.on_error?.steps ?? [], { ...frame, scope });
     } finally {

@@ -11,6 +11,7 @@ import { type Call, callWith } from '../pipeline/call.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { readCall } from '../pipeline/read-call.js';
 import type { Resolver } from '../registry/resolver.js';
+import { withoutUnmasked } from '../secrets/masked-failure.js';
 import { HOOK_OF, type HookPhase } from './hook-call.js';
 import { noteActed, refuse } from './refusal.js';
 
@@ -80,7 +81,8 @@ export function hooks(manifest: Manifest, { invoke, resolver, identity }: HookNe
       caller: callerOf(call),
       dry_run: call.op === 'dry_run',
       input: isObject(filled) ? omit(filled, bound) : {},
-      ...(outcome && (outcome.ok ? { output: outcome.data } : { error: outcome.error })),
+      ...(outcome &&
+        (outcome.ok ? { output: outcome.data } : { error: withoutUnmasked(outcome.error) })),
     };
 
     // The caller needs no right to the hook. What counts is that the skill is the one that the policy means.

@@ -1,46 +1,31 @@
-import type { Failure, Outcome } from '../../contracts/answer.js';
+import type { Outcome } from '../../contracts/answer.js';
 import { userFieldsOf } from '../../contracts/manifest/bind.js';
-import { REMAINING } from '../../contracts/messages/effect.js';
 import type { Progress } from '../../contracts/messages/job.js';
 import { valueAt } from '../../contracts/schema/walk.js';
 import { jsonFlaw } from '../../util/json.js';
-import { omit, pick } from '../context/reads.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import { type Result, withOutcome } from '../pipeline/result.js';
 import { isHookCall } from '../policies/hook-call.js';
 import { type Mask, textsIn } from './mask.js';
+import { maskedFailure } from './masked-failure.js';
 import { secretsOf, withSecrets } from './secrets.js';
 import { sensitiveTextsIn } from './user-values.js';
-
-/** The details that the mesh writes and acts on. A user's value may equal one by chance. */
-const OWN_DETAILS = ['approval_id', 'job_id', 'key_id', 'run_id', 'expires_at', 'step'];
-const REPORT_DETAILS = [...OWN_DETAILS, 'counts', 'undone', ...REMAINING];
 
 const OUTPUT_MASKED = {
   code: 'OUTPUT_MASKED',
   message: 'The output held a secret from the user zone, and has *** in its place.',
 };
 
-function maskedFailure({ error }: Failure, mask: Mask): Failure {
-  const { message, suggestion, details } = error;
-  const own = details?.counts ? REPORT_DETAILS : OWN_DETAILS;
-  const masked = { ...error, message: mask.text(message), suggestion: mask.text(suggestion) };
-
-  if (details) masked.details = { ...mask.json(omit(details, own)), ...pick(details, own) };
-  return { ok: false, error: masked };
-}
-
 /** An error without any of the call's secrets, or an output without the sensitive ones. */
 export function withoutSecrets(outcome: Outcome, call: Call): Outcome {
-  const secrets = secretsOf(call);
-  if (!secrets) return outcome;
-  if (!outcome.ok) return maskedFailure(outcome, secrets.all);
+  if (!outcome.ok) return maskedFailure(outcome, call);
 
   // A hook answers the router, and the input that it hands back must still work.
-  if (isHookCall(call)) return outcome;
+  const mask = secretsOf(call)?.marked;
+  if (!mask || isHookCall(call)) return outcome;
 
-  const data = secrets.marked ? secrets.marked.json(outcome.data) : outcome.data;
+  const data = mask.json(outcome.data);
   if (data === outcome.data) return outcome;
 
   const { warnings } = call.history;

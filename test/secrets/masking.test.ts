@@ -165,6 +165,91 @@ test("steps, nested calls and fallbacks hide what was passed to them, and so do 
   expectClean(failed, zone, await events.stored(), mesh.lines);
 });
 
+test("on_error and a calling skill read an error's details as they were, and the agent does not", async () => {
+  const details = { customer: 'c-1742', limit: 5000, token: TOKEN };
+  const execute = () => Promise.reject(new SkillError('REFUSED', 'Not c-1742.', { details }));
+  const fields = { errors: ['REFUSED'], execute };
+  const watched: Json[] = [];
+  const on_error = { steps: [step('note', { seen: '{{error.details}}' })] };
+
+  const mesh = await tokenMesh([
+    skill('charge', {
+      ...fields,
+      ...binding(
+        { id: '{{user.id}}', limit: '{{user.limit}}', token: '{{user.token}}' },
+        TAKES_TOKEN.input_schema.properties,
+      ),
+    }),
+    skill('note'),
+    workflow('passes_on', [step('charge')]),
+    workflow('handles', [step('charge', {}, { on_error })]),
+    workflow('handles_inner', [step('passes_on', {}, { on_error })]),
+    workflow('relays', [step('calls', { also: '{{user.limit > 0}}' })]),
+    skill('watch', {
+      read_only: true,
+      execute(input: Json) {
+        watched.push(input.error.details);
+        return { verdict: 'allow' };
+      },
+    }),
+    skill('calls', {
+      ...binding({ id: '{{user.id}}' }),
+      calls: ['charge'],
+      execute: async (_: Json, ctx: Json) => (await ctx.invoke('charge', {})).error.details,
+    }),
+  ]);
+  await mesh.set({ limit: 5000 });
+  const seen = { ...details, token: '***' };
+
+  expect((await mesh.invoke('handles')).data).toEqual({ seen });
+  expect((await mesh.invoke('handles_inner')).data).toEqual({ seen: { ...seen, step: 'charge' } });
+  // A skill learns no value of the user zone that it was not given.
+  expect((await mesh.invoke('calls')).data).toEqual({ ...seen, limit: '***' });
+  expect((await mesh.invoke('relays')).data).toEqual({ ...seen, limit: '***' });
+
+  await mesh.apply({ policies: [{ name: 'watch', skills: ['charge'], after: 'watch' }] });
+  expect((await mesh.invoke('handles')).data).toEqual({ seen });
+  expect(watched).toEqual([{ customer: '***', limit: '***', token: '***' }]);
+
+  for (const _time of ['first', 'again']) {
+    const { error } = await mesh.invoke('passes_on', {}, { idempotency_key: 'k' });
+    expect(error.details).toEqual({ customer: '***', limit: '***', token: '***', step: 'charge' });
+  }
+});
+
+test('a value that only chooses a token, or stands beside it, stays in the output', async () => {
+  const execute = ({ token }: Json) => ({ token, country: 'Germany', account: 'Savings' });
+  const choosing = (name: string, token: string) => echoing(name, { bind: { token }, execute });
+
+  const mesh = await tokenMesh([
+    choosing('by_test', "{{user.country == 'Germany' ? user.token : user.id}}"),
+    choosing('by_key', "{{'Bearer ' + user.accounts[user.country].token}}"),
+    echoing('send', { bind: undefined, execute }),
+    workflow('flow', [step('send', { token: '{{user.accounts[input.at].token}}' })], {
+      input_schema: ANY,
+    }),
+  ]);
+  await mesh.set({ country: 'Germany', accounts: { Germany: { name: 'Savings', token: TOKEN } } });
+
+  for (const name of ['by_test', 'by_key', 'flow']) {
+    const { data } = await mesh.invoke(name, { at: 'Germany' });
+    expect(data).toEqual({ token: '***', country: 'Germany', account: 'Savings' });
+  }
+});
+
+test("an error names a field of the input, even if a user's value is the same word", async () => {
+  const { bind, input_schema } = binding({ via: '{{user.via}}' }, { email: { type: 'string' } });
+  const mesh = await tokenMesh([
+    skill('notify', { bind, input_schema: { ...input_schema, required: ['email'] } }),
+  ]);
+  await mesh.set({ via: 'email' });
+
+  expect((await mesh.invoke('notify')).error).toMatchObject({
+    message: expect.stringMatching(/^email: missing/),
+    details: { fields: [{ field: 'email' }] },
+  });
+});
+
 test('an approver sees what is not sensitive, the agent sees neither, and the skill gets both', async () => {
   const { properties } = TAKES_TOKEN.input_schema;
   const mesh = await tokenMesh([
