@@ -6,8 +6,8 @@ import { isObject } from '../../util/json.js';
 import { clip } from '../../util/text.js';
 import type { Call } from '../pipeline/call.js';
 import { masked } from '../policies/masks.js';
+import { withoutUserValues } from '../secrets/for-records.js';
 import { MASK } from '../secrets/mask.js';
-import { secretsOf } from '../secrets/secrets.js';
 
 /** How much of each text and list is kept. */
 export interface Extent {
@@ -50,9 +50,7 @@ export function copyOf(value: unknown, extent: Extent, shape?: Shape): unknown {
 /** Only such a call can have a value of the user zone in a field that it does not bind itself. */
 const isHandedOn = ({ parent, job, isShadow }: Call) => parent ?? job ?? isShadow;
 
-/** Before anything is clipped, which could leave half of a secret. */
-const withoutUserValues = (call: Call, value: unknown) => secretsOf(call)?.all.json(value) ?? value;
-
+/** Users' values are hidden before anything is clipped, which could leave half of one. */
 function masker({ input_schema, output_schema = {}, bind = {} }: Manifest) {
   const guard = (schema: Schema) => (hasSecrets(schema) ? shapeOf(schema) : undefined);
   const [inputShape, outputShape] = [guard(input_schema), guard(output_schema)];

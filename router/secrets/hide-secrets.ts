@@ -7,6 +7,7 @@ import { type Call, callWith } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import { type Result, withOutcome } from '../pipeline/result.js';
 import { isHookCall } from '../policies/hook-call.js';
+import { noteForRecords } from './for-records.js';
 import { type Mask, textsIn } from './mask.js';
 import { maskedFailure } from './masked-failure.js';
 import { secretsOf, withSecrets } from './secrets.js';
@@ -88,6 +89,8 @@ export const hideSecrets = {
         const { call, outcome } = result;
         const { warnings } = call.history;
         const secrets = secretsOf(call);
+        if (secrets && call.parent) noteForRecords(call, secrets);
+
         const isPlainSuccess = outcome.ok && !call.op && warnings.length === 0;
         if (!secrets || (isPlainSuccess && !secrets.marked)) return undefined;
 

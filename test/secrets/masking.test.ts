@@ -217,6 +217,25 @@ test("on_error and a calling skill read an error's details as they were, and the
   }
 });
 
+test('an unmarked token that a step has bound and returned is on no record of its workflow', async () => {
+  const onRecord = { audit: 'full', capture: true };
+  const mesh = await tokenMesh([
+    echoing('pay', binding({ token: '{{user.token}}' })),
+    skill('note', onRecord),
+    workflow('flow', [step('pay'), step('note', { said: '{{task.pay.said}}' })], onRecord),
+  ]);
+  const events = await mesh.events();
+
+  const { data, trace_id } = await mesh.invoke('flow');
+  expect(data).toEqual({ said: `used ${TOKEN}` });
+  await events.waitFor({ trace_id, skill: 'flow' });
+
+  // The input and output of `note`, and the output of `flow`.
+  const audit = async () => JSON.stringify(await mesh.ask('skill.admin.audit', {}));
+  await expect.poll(async () => (await audit()).match(/used /g)).toHaveLength(3);
+  expectClean(await audit(), await events.stored());
+});
+
 test('a value that only chooses a token, or stands beside it, stays in the output', async () => {
   const execute = ({ token }: Json) => ({ token, country: 'Germany', account: 'Savings' });
   const choosing = (name: string, token: string) => echoing(name, { bind: { token }, execute });
