@@ -111,8 +111,10 @@ export function changeRecorder({ auditLog, approvals, settings, limits, log }: C
 
     const found = await approvals.records.byId(approval_id);
     if (!found.ok) return found;
+    // It will be refused, and made-up ids must not fill the store.
+    if (!found.data) return order.carryOut();
 
-    const { agent, user, skill, version, trace_id, job_id } = found.data ?? {};
+    const { agent, user, skill, version, trace_id, job_id } = found.data;
     const start: AuditStart = {
       ...{ id: newId(), kind: 'decision', action, approver: order.sender, approval_id },
       ...{ agent, user, skill, version, trace_id, job_id },

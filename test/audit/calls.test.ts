@@ -37,6 +37,7 @@ test('an approved refund is on record before it runs, with who asked and who app
     mesh.alice.invoke('refund', { order: 7, card: 'hush' }, { idempotency_key: 'k' });
 
   const { approval_id } = (await refund()).error.details;
+  await mesh.ask('skill.approval.kim', { op: 'approve', approval_id: 'made_up' });
   await mesh.ask('skill.approval.kim', { op: 'approve', approval_id });
   const { call_id, trace_id } = await refund();
   expect((await refund()).warnings).toMatchObject([{ code: 'IDEMPOTENT_REPLAY' }]);
@@ -139,6 +140,29 @@ test('a policy sets the level and masks the record, and its refusals cannot floo
   expect(JSON.stringify(await mesh.records())).not.toContain('ada@');
 });
 
+test('a bound secret that a skill hands on to an operation is not on record', async () => {
+  const mesh = await meshWith(
+    operation('pay'),
+    skill('relay', {
+      input_schema: { properties: { token: SECRET } },
+      bind: { token: '{{user.token}}' },
+      calls: ['pay'],
+      execute: ({ token }: Json, ctx: Json) => ctx.invoke('pay', { header: `Bearer ${token}` }),
+    }),
+  );
+
+  await mesh.web.context({
+    op: 'set',
+    zone: 'user',
+    session_id: 's',
+    values: { token: 'hush-1234' },
+  });
+  await mesh.web.invoke('relay', {}, { session_id: 's' });
+
+  const shown = { header: 'Bearer ***' };
+  await mesh.expectRecords({}, [{ input: shown, output: shown }]);
+});
+
 test('values are kept whole up to the limit, and a cut is stated and hides no other field', async () => {
   const mesh = await meshWith(operation('pay'));
 
@@ -165,8 +189,9 @@ test("operators' changes are on record without their secrets, and their reads ar
   await mesh.ask('skill.admin.effects.bo', { op: 'dismiss', run_id: 'r' });
 
   await mesh.ask('skill.admin.credential.bo', { op: 'set', credential: 'crm', sealed: 'hush' });
+  await mesh.ask('skill.admin.credential.bo', { op: 'list' });
 
-  for (const op of ['list', 'status', 'runners', 'effects', 'credential'])
+  for (const op of ['list', 'status', 'runners', 'effects'])
     expect(codeOf(await mesh.ask(`skill.admin.${op}.bo`, { op: 'list' }))).toBe('ok');
 
   await mesh.expectRecords({}, [

@@ -119,14 +119,17 @@ test('its CSV gives a spreadsheet no formula and no number to round, and its JSO
 
 test('pages give each record once, in order and with its outcome', async () => {
   const held = gate();
-  const mesh = await shop(operation('refund', { execute: held.execute }));
+  const mesh = await shop(operation('refund', { execute: held.execute, timeout_ms: 100_000 }));
   const numbers = Array.from({ length: 600 }, (_, n) => n);
 
   // All starts come before any end, so most ends lie beyond the page of their start.
-  const calls = numbers.map((n) => mesh.call('web', 'refund', { n, memo: text(3000) }));
-  await expect.poll(() => held.inputs, { timeout: 30_000 }).toHaveLength(600);
+  const wire = await mesh.wire();
+  for (const n of numbers) {
+    const input = { n, memo: text(3000) };
+    wire.publish('skill.invoke.web', { skill: 'refund', input }, '_INBOX.nobody');
+    if (n % 50 === 49) await expect.poll(() => held.inputs).toHaveLength(n + 1);
+  }
   held.open();
-  await Promise.all(calls);
   await expect.poll(async () => (await mesh.auditState()).messages).toBe(1200);
 
   expect((await mesh.ask('skill.admin.audit', {})).data.records.length).toBeLessThan(300);

@@ -121,8 +121,7 @@ test.for(['jetstream { max_file_store: 100MB }', inAccount('{ max_file: 100MB }'
     const { max_age, description } = await mesh.configOf('KV_skillmesh_keys');
     const total = Number(/total=(\d+)/.exec(description ?? '')?.[1]);
 
-    for (const name of [STREAM, 'KV_skillmesh_credentials'])
-      await mesh.manager.streams.delete(name).catch(() => {});
+    await mesh.manager.streams.delete(STREAM);
 
     let max_bytes = 100 * 2 ** 20;
     for await (const { config } of mesh.manager.streams.list())
@@ -132,10 +131,12 @@ test.for(['jetstream { max_file_store: 100MB }', inAccount('{ max_file: 100MB }'
       description: note({ total, max_bytes, max_age }),
     });
 
-    await mesh.router();
+    await mesh.router({ secretKey: 'ab'.repeat(32) });
     await mesh.runner({ skills: [operation('pay')] });
+    await mesh.ask('skill.admin.credential', { op: 'list' });
 
     expect(await sizeOf(STREAM)).toBe(full);
+    expect(await sizeOf('KV_skillmesh_credentials')).toBe(Math.floor(total / 100));
     expect(codeOf(await mesh.call('web', 'pay', {}))).toBe('ok');
     expect((await mesh.context('web', 'get', 'user', 'ada')).data.text).toHaveLength(100_000);
     expect(mesh.logged('store_not_resized')).toEqual([]);

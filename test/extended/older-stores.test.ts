@@ -50,7 +50,9 @@ test('a router starts where 0.1.0 used up max_streams and then waited', async ()
   await load(mesh.connection, made);
   expect(made).toHaveLength(20);
 
-  await mesh.router();
+  await mesh.router({ secretKey: 'ab'.repeat(32) });
+  // The store of credentials is made when it is first used.
+  await mesh.ask('skill.admin.credential', { op: 'list' });
   expect(await mesh.manager.streams.names().next()).toHaveLength(20);
 });
 
