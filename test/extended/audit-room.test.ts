@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { nanos } from '@nats-io/transport-node';
 import { expect, test } from 'vitest';
 import { describe as note } from '../../dist/bus/storage/sizes.js';
@@ -131,7 +132,7 @@ test.for(['jetstream { max_file_store: 100MB }', inAccount('{ max_file: 100MB }'
       description: note({ total, max_bytes, max_age }),
     });
 
-    await mesh.router({ secretKey: 'ab'.repeat(32) });
+    await mesh.router({ secretKey: randomBytes(32).toString('hex') });
     await mesh.runner({ skills: [operation('pay')] });
     await mesh.ask('skill.admin.credential', { op: 'list' });
 

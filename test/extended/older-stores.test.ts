@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { jetstreamManager } from '@nats-io/jetstream';
@@ -50,7 +51,7 @@ test('a router starts where 0.1.0 used up max_streams and then waited', async ()
   await load(mesh.connection, made);
   expect(made).toHaveLength(20);
 
-  await mesh.router({ secretKey: 'ab'.repeat(32) });
+  await mesh.router({ secretKey: randomBytes(32).toString('hex') });
   // The store of credentials is made when it is first used.
   await mesh.ask('skill.admin.credential', { op: 'list' });
   expect(await mesh.manager.streams.names().next()).toHaveLength(20);
