@@ -79,6 +79,9 @@ export const MeshConfig = Closed({
   context: Type.Optional(Type.Partial(Closed({ session_idle: Time, task_idle: Time }))),
   routing: Type.Optional(Routing),
   events: Type.Optional(Type.Partial(Closed({ keep: Time, max_size: Size }))),
+  audit: Type.Optional(
+    Type.Partial(Closed({ keep: Time, shortened_from: Time, max_size: Size, quota: Size })),
+  ),
   storage: Type.Optional(Type.Partial(Storage)),
   credentials: Type.Optional(Upstreams),
   connect: Type.Optional(Connect),

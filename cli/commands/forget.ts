@@ -1,17 +1,17 @@
 import type { Command } from 'commander';
 import type { Forgotten } from '../../contracts/messages/find.js';
 import { count } from '../../util/text.js';
-import { administer, type ConnectionFlags, withServerFlags } from '../flags/connection.js';
+import { administer, type OperatorFlags, withOperatorFlags } from '../flags/connection.js';
 import { skillName, token } from '../flags/values.js';
 import { type JsonFlag, report } from '../output/output.js';
 
-interface Flags extends ConnectionFlags, JsonFlag {
+interface Flags extends OperatorFlags, JsonFlag {
   skill?: string;
   everyone?: boolean;
 }
 
 export function forget(program: Command): void {
-  withServerFlags(program.command('forget'))
+  withOperatorFlags(program.command('forget'))
     .description('erase what find has learned from feedback')
     .argument('[agent]', 'whose feedback', token)
     .option('--everyone', "every agent's")

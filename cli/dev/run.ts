@@ -1,3 +1,4 @@
+import { DEV_DATA_DIR } from '../../bus/secrets/secret-key.js';
 import { type LocalServer, startLocalServer } from '../../local-server/index.js';
 import { startConsole } from '../../ops/console/console.js';
 import { createLogger } from '../../platform/logger.js';
@@ -15,19 +16,20 @@ import { readableLogger } from '../output/log-text.js';
 import { type JsonFlag, note } from '../output/output.js';
 import { surviveStrayErrors, withStopSignal } from '../process/lifetime.js';
 import { bundledSkillsExcept } from './bundled.js';
+import { devGateway } from './gateway.js';
 import { devSecretKey } from './secret-key.js';
 import { welcome } from './welcome.js';
 
 export interface DevFlags extends ServiceFlags, EmbeddingFlags, SecretKeyFlag, JsonFlag {
   port: number;
   consolePort: number;
+  gatewayPort: number;
   bundled: boolean;
   mcp?: string;
   /** For `npm start`: makes one call, and suggests commands that work in a checkout. */
   demo?: boolean;
 }
 
-const DATA_DIR = '.skillmesh';
 const USUAL_DIR = 'skills';
 
 export async function runDev(named: string[], flags: DevFlags): Promise<void> {
@@ -45,7 +47,7 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
   try {
     const connection = connectionOptions(flags);
     if (!connection.server) {
-      local = await startLocalServer({ port: flags.port, dataDir: DATA_DIR, onProgress: note });
+      local = await startLocalServer({ port: flags.port, dataDir: DEV_DATA_DIR, onProgress: note });
       parts.push(local);
       connection.server = local.url;
     }
@@ -55,7 +57,7 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
     await withStopSignal(async (signal, stopped) => {
       const shared = { ...connection, log, metrics: new Registry(), signal };
       const embeddings = await embeddingOptions(flags);
-      const secretKey = await devSecretKey(flags, local && DATA_DIR);
+      const secretKey = await devSecretKey(flags, local && DEV_DATA_DIR);
       const workspace = workspaceOf(dirs);
 
       // Only a server that `dev` started belongs to this workspace. A named one may hold other
@@ -85,10 +87,16 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
       parts.push(webConsole);
       if (webConsole.madeToken) note(madeTokenText(webConsole.madeToken));
 
-      await welcome(
-        { ...flags, server: connection.server },
-        { demo: flags.demo, metricsUrl: router.metricsUrl, consoleUrl: webConsole.url },
-      );
+      const meshFlags = { ...flags, server: connection.server };
+      const gateway = await devGateway(meshFlags, flags.gatewayPort, log);
+      parts.push(gateway);
+
+      await welcome(meshFlags, {
+        demo: flags.demo,
+        metricsUrl: router.metricsUrl,
+        consoleUrl: webConsole.url,
+        gateway,
+      });
 
       const failure = await Promise.race([stopped, local?.exited ?? stopped]);
       if (failure) throw failure;

@@ -1,5 +1,6 @@
 import { confirm } from '../approvals/confirm.js';
 import { keepSnapshot } from '../approvals/keep-snapshot.js';
+import { audit } from '../audit/audit.js';
 import { breaker } from '../breakers/breaker.js';
 import { noteCutShort } from '../breakers/cut-short.js';
 import { checkState } from '../checks/check-state.js';
@@ -28,6 +29,7 @@ import { guardEffects } from '../retries/guard-effects.js';
 import { retry } from '../retries/retry.js';
 import { canary } from '../rollouts/canary.js';
 import { shadow } from '../rollouts/shadow.js';
+import { hideSecrets } from '../secrets/hide-secrets.js';
 import { quarantine } from '../suspects/quarantine.js';
 import { workflow } from '../workflows/workflow.js';
 
@@ -39,6 +41,8 @@ export const FEATURES = [
   forceDryRun,
   // Before keys, approvals and the cache, which must count the bound fields as input.
   bind,
+  // Before all that may quote the input, so that its `settle` comes after theirs.
+  hideSecrets,
   // Before keys, so that a result that is replayed is masked and judged too.
   matchPolicies,
   screenAnswer,
@@ -58,6 +62,8 @@ export const FEATURES = [
   // Before the fallback, which must be no way round an approval.
   confirm,
   keepSnapshot,
+  // After keys and approvals, so that its `beforeSend` can refuse before they are spent.
+  audit,
   fallback,
   context,
   cache,
