@@ -6,17 +6,19 @@ import type { CredentialList, GrantList, Revoked } from '../../contracts/message
 import { count } from '../../util/text.js';
 import { readStdin } from '../flags/arguments.js';
 import {
-  type ConnectionFlags,
+  type OperatorFlags,
+  operatorName,
+  operatorOption,
   withAgentFlags,
   withBus,
   withClient,
-  withServerFlags,
+  withOperatorFlags,
 } from '../flags/connection.js';
 import { type JsonFlag, note, oneLine, report } from '../output/output.js';
 import { table } from '../output/table.js';
 
-interface Flags extends ConnectionFlags, JsonFlag {
-  operator?: boolean;
+interface Flags extends OperatorFlags, JsonFlag {
+  all?: boolean;
 }
 
 const AS_OPERATOR = "as an operator, anyone's; --agent and --user then narrow them";
@@ -32,15 +34,17 @@ export function credential(program: Command): void {
       .option('--json', 'print JSON');
 
   forHolder('list [name]', 'show which are connected')
-    .option('--operator', AS_OPERATOR)
+    .option('--all', AS_OPERATOR)
+    .addOption(operatorOption())
     .action(list);
   forHolder('link <name>', 'print the URL at which to connect an account').action(link);
   forHolder('set <name>', 'store an API key, which is read from stdin').action(set);
   forHolder('revoke [name]', 'delete the tokens, and tell the provider')
-    .option('--operator', AS_OPERATOR)
+    .option('--all', AS_OPERATOR)
+    .addOption(operatorOption())
     .action(revoke);
 
-  withServerFlags(credential.command('secret <name>'))
+  withOperatorFlags(credential.command('secret <name>'))
     .description("as an operator, store an OAuth client's secret, which is read from stdin")
     .option('--json', 'print JSON')
     .action(secret);
@@ -56,7 +60,7 @@ async function asOperator<Data>(flags: Flags, use: (request: Request) => Promise
   const { CREDENTIAL_TIMEOUT_MS: timeoutMs } = await import('../../agents/credentials.js');
 
   return withBus(flags, (bus) =>
-    use((body) => ask(bus, subjects.admin('credential'), body, { timeoutMs })),
+    use((body) => ask(bus, subjects.admin('credential', operatorName(flags)), body, { timeoutMs })),
   );
 }
 
@@ -86,7 +90,7 @@ const grantsText = ({ grants }: GrantList) =>
       ]);
 
 async function list(name: string | undefined, flags: Flags): Promise<void> {
-  if (!flags.operator) {
+  if (!flags.all) {
     const listed = await asHolder(flags, (credentials) => credentials.list());
     if (listed.ok && name)
       listed.data.credentials = listed.data.credentials.filter((it) => it.credential === name);
@@ -141,7 +145,7 @@ const revokedText = ({ revoked, revoked_at_provider: confirmed }: Revoked) =>
     : `Revoked ${count(revoked, 'grant')}${confirmed ? `, ${confirmed} at the provider too` : ''}.`;
 
 async function revoke(name: string | undefined, flags: Flags, command: Command): Promise<void> {
-  if (flags.operator) {
+  if (flags.all) {
     const selection = { credential: name, agent: flags.agent, user: flags.user };
     return report(await asOperator(flags, (it) => revokeAll(it, selection)), flags, revokedText);
   }

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Client, ConnectOptions } from '../../agents/client.js';
 import type { Bus } from '../../bus/connection/connection.js';
 import { subjects } from '../../bus/subjects.js';
@@ -43,13 +43,15 @@ export interface OperatorFlags extends ConnectionFlags {
   operator?: string;
 }
 
-/** For a command that changes something as an operator. */
-export const withOperatorFlags = (command: Command): Command =>
-  withServerFlags(command).option(
+export const operatorOption = () =>
+  new Option(
     '--operator <name>',
     'who you are; it goes on record (default: the NAME of a key in operator.NAME.nk)',
-    token,
-  );
+  ).argParser(token);
+
+/** For a command that changes something as an operator. */
+export const withOperatorFlags = (command: Command): Command =>
+  withServerFlags(command).addOption(operatorOption());
 
 const OPERATOR_KEY_FILE = /(?:^|[\\/])operator\.([\w-]{1,64})\.nk$/;
 

@@ -3,6 +3,8 @@ import { SkillError } from 'skillmesh';
 import { expect, test } from 'vitest';
 import { API_KEY, accountIn, CONNECT, credentialMesh } from '../../credentials/mesh.js';
 import { tempFolder } from '../../support/folders.js';
+import { startAccounts } from '../../support/mcp-accounts.js';
+import { serverFile } from '../../support/mcp-servers.js';
 import { codeOf, gate, skill } from '../../support/skills.js';
 import type { Json } from '../../support/wire.js';
 
@@ -207,6 +209,18 @@ test("a shadow gets the user's token, and asks for none that the user lacks", as
     .toBe('Bearer key-of-mail');
 });
 
+test("a hosted MCP server is called with the user's token", async () => {
+  const { entry, revoked } = await startAccounts('sessions');
+  const { alice, bob, runner } = await credentialMesh({ config });
+  await runner({ mcp: serverFile({ notes: entry }) });
+  await alice.credentials.set('crm', 'token-of-ada');
+
+  expect((await alice.invoke('notes.whoami', {})).data).toMatchObject({ user: 'ada' });
+  expect(codeOf(await bob.invoke('notes.whoami', {}))).toBe(MISSING);
+  revoked.add('token-of-ada');
+  expect((await alice.invoke('notes.whoami', {})).error.details.url).toContain('/connect/');
+});
+
 test('a runner without a public key gets no request', async () => {
   const { alice, wireRunner } = await credentialMesh({ config });
   const old = {
@@ -239,7 +253,7 @@ test('there is a link only where the gateway could tell who opens it', async () 
 });
 
 test('the command sets, lists and revokes, for a user and as an operator', async () => {
-  const { cli, alice, web, gateway } = await credentialMesh({ config });
+  const { cli, alice, web, gateway, request } = await credentialMesh({ config });
   const asAlice = '--agent web --user alice';
 
   expect(await cli(`set crm ${asAlice}`, 'key-of-alice\n')).toMatchObject({ stdout: 'Stored.\n' });
@@ -251,12 +265,15 @@ test('the command sets, lists and revokes, for a user and as an operator', async
   const users = Array.from({ length: 60 }, (_, at) => web.onBehalfOf({ id: `user ${at}` }));
   await Promise.all([...users, gateway].map((it) => it.credentials.set('mail', 'key-of-many')));
 
-  const listed = await cli('list --operator --user alice --json');
+  const listed = await cli('list --all --user alice --json');
   expect(JSON.parse(listed.stdout).grants).toEqual([
     { credential: 'crm', agent: 'web', user: 'alice', granted_at: expect.any(String) },
   ]);
-  expect(await cli('revoke --operator')).toMatchObject({ code: 1 });
-  expect((await cli('revoke mail --operator --agent web')).stdout).toBe('Revoked 60 grants.\n');
+  expect(await cli('revoke --all')).toMatchObject({ code: 1 });
+  expect((await cli('revoke mail --all --agent web --operator kim')).stdout).toBe(
+    'Revoked 60 grants.\n',
+  );
+  expect(JSON.stringify(await request('skill.admin.audit', {}))).toContain('"kim"');
   expect((await cli(`revoke crm ${asAlice}`)).stdout).toBe('Revoked 1 grant.\n');
-  expect((await cli('list --operator')).stdout).toMatch(/^CREDENTIAL.*\nmail +gateway +- .*\n$/);
+  expect((await cli('list --all')).stdout).toMatch(/^CREDENTIAL.*\nmail +gateway +- .*\n$/);
 });
