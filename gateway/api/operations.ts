@@ -4,8 +4,15 @@ import { CallFacts, Failure } from '../../contracts/answer.js';
 import { AnyObject, Label } from '../../contracts/fields.js';
 import { SkillPage } from '../../contracts/messages/agent.js';
 import { Decision } from '../../contracts/messages/approval.js';
+import {
+  CredentialList,
+  CredentialStatus,
+  Link,
+  Revoked,
+} from '../../contracts/messages/credential.js';
 import { Shortlist } from '../../contracts/messages/find.js';
 import { Job } from '../../contracts/messages/job.js';
+import { KeyBody } from '../credentials/api.js';
 import { CallQuery, DescribeQuery, FindBody, ListQuery, WaitQuery } from './requests.js';
 
 export const schemaPointer = (name: string) => `#/components/schemas/${name}`;
@@ -92,6 +99,17 @@ export const OWN_PATHS = {
   },
   '/v1/approvals/{id}': {
     get: operation('decision', 'Get a decision, or wait for it', waiting, Decision),
+  },
+  '/v1/credentials': { get: operation('credentials', 'List your credentials', [], CredentialList) },
+  '/v1/credentials/{name}': {
+    put: {
+      ...operation('set_key', 'Store an API key', [inPath('name')], CredentialStatus),
+      requestBody: bodyOf(KeyBody),
+    },
+    delete: operation('revoke', 'Revoke a credential', [inPath('name')], Revoked),
+  },
+  '/v1/credentials/{name}/link': {
+    post: operation('link', 'Get a URL at which to connect an account', [inPath('name')], Link),
   },
 };
 
