@@ -88,7 +88,9 @@ async function site({ hasIssuer }: { hasIssuer: boolean }) {
 }
 
 test('each user connects their own account, and a link is of no use to another', async () => {
-  const { apiOf, browserOf, upstream, service, started, web } = await site({ hasIssuer: true });
+  const { apiOf, browserOf, upstream, service, started, web, apply } = await site({
+    hasIssuer: true,
+  });
   const [alice, bob] = [await apiOf('alice'), await apiOf('bob')];
   const [hers, his] = [await browserOf('alice'), await browserOf('bob')];
   const link = (await alice.call('whoami')).error.details.url;
@@ -139,6 +141,18 @@ test('each user connects their own account, and a link is of no use to another',
   ]);
   expect(accountIn(await alice.call('whoami'))).toBe('alice');
   expect((await started[0].ask('/v1/credentials')).status).toBe(401);
+
+  // Behind https, no other host of the domain can plant a cookie.
+  await apply({ connect: { url: 'https://mesh.example', gateway: 'gateway' } });
+  const get = (path: string, cookie = '') =>
+    fetch(`${started[0].url}/connect/${path}`, { redirect: 'manual', headers: { cookie } });
+  const [given] = (await get('0'.repeat(56))).headers.getSetCookie();
+  const [cookie] = given.split(';');
+
+  expect(given).toMatch(/^__Host-skillmesh_sign_in=.*; HttpOnly; Secure; SameSite=Lax$/);
+  expect(await (await get('signed-in', cookie)).text()).toContain('sign-in did not succeed');
+  const planted = cookie.replace('__Host-', '');
+  expect(await (await get('signed-in', planted)).text()).toContain('no sign-in under way');
 });
 
 test('without an issuer the pages work on loopback alone, and bad requests get a page', async () => {
