@@ -36,7 +36,7 @@ describe.for(readdirSync(KEPT))('what %s stored', (release) => {
     const wire = await mesh.wire();
     await load(wire.nats, lines);
 
-    await mesh.router({ embeddings: model.options });
+    await mesh.router({ embeddings: model.options, secretKey: known.secretKey });
     const client = await mesh.client('support');
 
     const ask = (verb: string, body: Json) => wire.request(`skill.${verb}`, body);
@@ -106,7 +106,7 @@ describe.for(readdirSync(KEPT))('what %s stored', (release) => {
     const [tail, trace, applied, evaluated] = await Promise.all([
       cli('tail', '--no-follow'),
       cli('trace', known.paid.call_id, '--json'),
-      cli('apply', '--json'),
+      cli('apply', known.meshFile ?? 'mesh.yaml', '--json'),
       cli('eval', 'cases.yaml', '--agent', 'support'),
     ]);
     const events = lines

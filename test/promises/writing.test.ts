@@ -1,4 +1,5 @@
 // Fills every store. With KEEP_AS=NAME it also keeps them in kept/NAME, for reading.test.ts.
+import { randomBytes } from 'node:crypto';
 import { cpSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -11,6 +12,9 @@ import { stage } from '../support/stage.js';
 import type { Json } from '../support/wire.js';
 import { dump, sizesIn } from './stores/dump.js';
 import { KEPT, openShop, project, setClock, WRITTEN_AT } from './stores/shop.js';
+
+/** A file that a kept release has applied never changes, so new sections go in a new one. */
+const MESH_FILE = 'mesh-with-users.yaml';
 
 const formatOf = (dumped: string) => dumped.match(/"\$KV\.skillmesh_meta\.format".*/)?.[0];
 
@@ -25,7 +29,8 @@ test('the docs list every store, and stores of this format are kept', async () =
   setClock(WRITTEN_AT);
 
   const [mesh, model, dir] = [await stage(), await startEmbeddings(), project()];
-  const router = await mesh.router({ embeddings: model.options });
+  const secretKey = randomBytes(32).toString('hex');
+  const router = await mesh.router({ embeddings: model.options, secretKey });
   const wire = await mesh.wire();
 
   const held = gate();
@@ -47,7 +52,7 @@ test('the docs list every store, and stores of this format are kept', async () =
     expect(ended.code, ended.stderr).toBe(0);
   }
 
-  await Promise.all([cli('apply'), cli('auth', 'init', '--auth-dir', 'auth')]);
+  await Promise.all([cli('apply', MESH_FILE), cli('auth', 'init', '--auth-dir', 'auth')]);
 
   // Versions and limits.
   await must(ask('admin.rollback', { skill: 'greet' }));
@@ -86,6 +91,11 @@ test('the docs list every store, and stores of this format are kept', async () =
   const { call_id } = (await job(done)).result;
   await cli('record', 'fulfil', '--call-id', call_id, '--agent', 'support');
 
+  // A user's key for an upstream, and a link to connect another's.
+  const [support, ada] = [await mesh.client('support'), { id: 'ada', groups: ['buyers'] }];
+  await must(support.onBehalfOf(ada).credentials.set('crm', 'key-of-ada'));
+  await must(support.onBehalfOf({ id: 'bob' }).credentials.link('crm'));
+
   // Selection.
   const find = (query: string) => must(ask('find.support', { query }));
   await expect.poll(() => find('umbrella')).toMatchObject({ mode: 'hybrid' });
@@ -95,13 +105,15 @@ test('the docs list every store, and stores of this format are kept', async () =
   const unjudged = await find('hold it until tomorrow');
 
   // A router that stops writes out all that it has gathered.
-  await mesh.router();
+  await mesh.router({ secretKey });
   await router.close();
 
   // What this release answers, every later one must answer too.
   const questions = [
     ['list.support', {}],
     ['list.intern', {}],
+    ['list.support', { on_behalf_of: ada }],
+    ['credential.support', { op: 'list', on_behalf_of: ada }],
     ['describe.support', { skill: 'fulfil' }],
     ['describe.support', { skill: 'greet', version: '2.0.0' }],
     ['admin.status', {}],
@@ -126,7 +138,15 @@ test('the docs list every store, and stores of this format are kept', async () =
   expect(filled.sort()).toEqual(documentedStores().sort());
 
   const dumped = lines.map((line) => `${JSON.stringify(line)}\n`).join('');
-  const known = { answers, zones, paid, waiting, decision_id: unjudged.decision_id };
+  const known = {
+    meshFile: MESH_FILE,
+    secretKey,
+    answers,
+    zones,
+    paid,
+    waiting,
+    decision_id: unjudged.decision_id,
+  };
   if (process.env.KEEP_AS) keep(join(KEPT, process.env.KEEP_AS), dir, dumped, known);
 
   const kept = readdirSync(KEPT).map((it) => readFileSync(join(KEPT, it, 'stores.jsonl'), 'utf8'));

@@ -128,6 +128,7 @@ const throughGateway = (prints: string): Note => ({
 
 export const NOTES: Record<string, Record<string, Note | Note[]>> = {
   'README.md': {
+    curl: throughGateway('"ok":true'),
     '# Weekly engineering report': exempt('It is output, with made-up values.'),
     '{"txt"': { fails: 'INPUT_MISSING_FIELD' },
     'skillmesh tail': { until: 'INPUT_MISSING_FIELD' },
