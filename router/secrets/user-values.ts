@@ -60,7 +60,8 @@ function valuesAt(root: unknown, path: Path): unknown[] {
   if (at < 0) return [valueAt(root, path)];
 
   const whole = valueAt(root, path.slice(0, at));
-  if (!isObject(whole) && !Array.isArray(whole)) return [whole];
+  // An input here may be just a list of what it is made of, so it has no members to follow.
+  if (path[0] === 'input' || (!isObject(whole) && !Array.isArray(whole))) return [whole];
   return Object.values(whole).flatMap((it) => valuesAt(it, path.slice(at + 1)));
 }
 

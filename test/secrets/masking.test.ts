@@ -256,6 +256,27 @@ test('a value that only chooses a token, or stands beside it, stays in the outpu
   }
 });
 
+test('a token is sensitive also where an inner workflow picks it from a computed input', async () => {
+  const mesh = await tokenMesh([
+    echoing('send', { bind: undefined }),
+    workflow('inner', [step('send', { token: '{{input.keys[input.at].token}}' })], {
+      input_schema: ANY,
+    }),
+    workflow(
+      'outer',
+      [step('inner', { keys: '{{has(user.keys) ? user.keys : []}}', at: 'main' })],
+      {
+        confirm: true,
+      },
+    ),
+  ]);
+  await mesh.set({ keys: { main: { token: TOKEN } } });
+
+  await mesh.invoke('outer');
+  const { approvals } = (await mesh.decide('list')).data;
+  expect(approvals).toMatchObject([{ context: { user: { keys: { main: { token: '***' } } } } }]);
+});
+
 test("an error names a field of the input, even if a user's value is the same word", async () => {
   const { bind, input_schema } = binding({ via: '{{user.via}}' }, { email: { type: 'string' } });
   const mesh = await tokenMesh([
