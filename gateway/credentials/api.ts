@@ -6,8 +6,7 @@ import { readJson } from '../http/body.js';
 import { respond } from '../http/respond.js';
 import type { GatewayEnv } from '../parts.js';
 
-export const KeyBody = Closed({ key: Type.String() });
-const readKey = reader(KeyBody, 'the body');
+const readKey = reader(Closed({ key: Type.String() }), 'the body');
 
 /** The caller's own credentials. No route gives a token back. */
 export const credentialRoutes = (): Hono<GatewayEnv> =>

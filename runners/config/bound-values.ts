@@ -1,15 +1,18 @@
+import { userFieldsOf } from '../../contracts/manifest/bind.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { hasSecrets } from '../../contracts/schema/sensitive.js';
 import { shapeOf } from '../../contracts/schema/shape.js';
-import { expressionsIn, parseTemplate } from '../../contracts/workflow/template.js';
 import { isObject } from '../../util/json.js';
 import { parseJson, toJson } from '../../util/json-text.js';
+import { SHORTEST_SECRET, wholeSpellings } from '../../util/spellings.js';
 import type { Host } from '../host.js';
-import { type Mask, SHORTEST_SECRET, spellingsOf, WORD } from './secrets.js';
-import { exactMask, wholeSpellings } from './spellings.js';
+import { exactMask } from './exact-mask.js';
+import { type Mask, spellingsOf, WORD } from './secrets.js';
 
 /** A line can come after its call has ended: from a timer, or through a child's pipe. */
 const MOST_ENDED = 256;
+/** Every line is searched for all of them, so large values are forgotten sooner. */
+const MOST_ENDED_CHARACTERS = 512 * 1024;
 
 const LONG_PIECES = /[^\s=:]{8,}/g;
 
@@ -26,16 +29,15 @@ interface Bound {
  */
 const inFlight = new Map<string, Bound>();
 const ended = new Map<string, Bound>();
+let endedCharacters = 0;
 
 /** The bound fields that come from the user zone, or that the schema marks as sensitive. */
-export function privateFields({ bind = {}, input_schema }: Manifest): string[] {
-  const readsZone = (text: string) =>
-    expressionsIn(parseTemplate(text)).some(({ reads }) => reads.some(([it]) => it === 'user'));
+export function privateFields(manifest: Manifest): string[] {
+  const { bind = {}, input_schema } = manifest;
+  const fromZone = userFieldsOf(manifest);
   const isMarked = (field: string) => shapeOf(input_schema).field(field).parts.some(hasSecrets);
 
-  return Object.entries(bind)
-    .filter(([field, text]) => readsZone(text) || isMarked(field))
-    .map(([field]) => field);
+  return Object.keys(bind).filter((field) => fromZone.includes(field) || isMarked(field));
 }
 
 function textsIn(value: unknown): string[] {
@@ -65,6 +67,16 @@ export const maskBound: Mask = (text) => {
   return mask(text);
 };
 
+function forgetOldest(): void {
+  for (const json of ended.keys()) {
+    const fits = ended.size <= MOST_ENDED && endedCharacters <= MOST_ENDED_CHARACTERS;
+    if (fits || ended.size === 1) return;
+
+    ended.delete(json);
+    endedCharacters -= json.length;
+  }
+}
+
 /** Returns the function to call when the work on these values has ended. */
 function hold(values: unknown[]): () => void {
   const key = toJson(values);
@@ -73,7 +85,7 @@ function hold(values: unknown[]): () => void {
   if (!known) mask = undefined;
 
   bound.calls++;
-  ended.delete(key);
+  if (ended.delete(key)) endedCharacters -= key.length;
   inFlight.set(key, bound);
 
   return () => {
@@ -81,7 +93,8 @@ function hold(values: unknown[]): () => void {
 
     inFlight.delete(key);
     ended.set(key, bound);
-    if (ended.size > MOST_ENDED) ended.delete(ended.keys().next().value ?? key);
+    endedCharacters += key.length;
+    forgetOldest();
   };
 }
 
