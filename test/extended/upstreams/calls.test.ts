@@ -183,30 +183,28 @@ test('an undo whose credential is gone remains, and is retried as the same user'
 test("a shadow gets the user's token, and asks for none that the user lacks", async () => {
   const mesh = await credentialMesh({ config, skills: { whoami: { read_only: true } } });
   const { alice, service, request } = mesh;
-  const next = { name: 'whoami', description: 'Next.', version: '0.2.0', read_only: true };
-  const manifest = { ...next, endpoint: `${service.url}/next`, credential: 'mail' };
-
-  await mesh.runner({
-    dirs: [tempFolder({ 'whoami/skill.json': JSON.stringify(manifest) })],
-    staged: true,
-  });
-  expect(await request('skill.admin.shadow', { skill: 'whoami', version: '0.2.0' })).toMatchObject({
-    ok: true,
-  });
+  const links = await (await mesh.wire()).listen('$KV.skillmesh_links.>');
+  const tokensSeen = () => service.requests.map(({ headers }) => headers.authorization);
   await alice.credentials.set('crm', 'key-of-crm');
 
-  const links = await (await mesh.wire()).listen('$KV.skillmesh_links.>');
-  expect(accountIn(await alice.invoke('whoami', {}))).toBe('crm');
+  async function callWithShadow(version: string, credential: string) {
+    const skill = { name: 'whoami', description: 'Next.', version, read_only: true };
+    const manifest = JSON.stringify({ ...skill, endpoint: `${service.url}/`, credential });
+
+    await mesh.runner({ dirs: [tempFolder({ 'whoami/skill.json': manifest })], staged: true });
+    expect(codeOf(await request('skill.admin.shadow', { skill: 'whoami', version }))).toBe('ok');
+    expect(accountIn(await alice.invoke('whoami', {}))).toBe('crm');
+  }
+
+  await callWithShadow('0.2.0', 'crm');
+  await expect.poll(tokensSeen).toEqual(Array(2).fill('Bearer key-of-crm'));
+  await request('skill.admin.rollback', { skill: 'whoami' });
+
+  await callWithShadow('0.3.0', 'mail');
   await expect
     .poll(async () => JSON.stringify(await request('skill.admin.status', { skill: 'whoami' })))
     .toContain('"skipped":1');
-  expect(links).toEqual([]);
-
-  await alice.credentials.set('mail', 'key-of-mail');
-  await alice.invoke('whoami', {});
-  await expect
-    .poll(() => service.requests.find(({ url }) => url === '/next')?.headers.authorization)
-    .toBe('Bearer key-of-mail');
+  expect([links.length, tokensSeen().length]).toEqual([0, 3]);
 });
 
 test("a hosted MCP server is called with the user's token", async () => {
