@@ -6,7 +6,8 @@ import { readJson } from '../http/body.js';
 import { respond } from '../http/respond.js';
 import type { GatewayEnv } from '../parts.js';
 
-const readKey = reader(Closed({ key: Type.String() }), 'the body');
+export const KeyBody = Closed({ key: Type.String() });
+const readKey = reader(KeyBody, 'the body');
 
 /** The caller's own credentials. No route gives a token back. */
 export const credentialRoutes = (): Hono<GatewayEnv> =>

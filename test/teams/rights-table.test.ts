@@ -28,7 +28,7 @@ const ACTIONS: Record<string, string[]> = {
   'Say that the skills have changed': ['pub skill.changed'],
   'Follow jobs and approvals as an agent': ['pub skill.job.NAME', 'pub skill.decision.NAME'],
   "Use an agent's context": ['pub skill.context.NAME'],
-  "Manage its users' credentials": ['pub skill.credential.NAME'],
+  "Connect and revoke its users' accounts": ['pub skill.credential.NAME'],
   "Read an agent's answers": ['sub _INBOX_NAME.>'],
   'Announce skills and send heartbeats': ['pub skill.announce.NAME', 'pub skill.heartbeat.NAME'],
   'Hear calls to a runner': ['sub skill.run.NAME.r1', 'sub skill.run.NAME.*'],
