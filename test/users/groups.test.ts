@@ -55,6 +55,20 @@ test('groups narrow what a user can list, find, describe and call, within the ri
   expect(allowed.code).toBe(0);
 });
 
+test('the scopes of many sets of groups are kept at once', async () => {
+  const { web } = await usersMesh(skill('refund'));
+  const scopeOf = (...groups) => web.onBehalfOf({ id: 'ada', groups }).scope();
+
+  // A notice of the skill's arrival may still empty the cache.
+  await expect
+    .poll(async () => {
+      const first = await scopeOf('a', 'b');
+      await Promise.all(Array.from({ length: 300 }, (_, at) => scopeOf(`team ${at}`)));
+      return first === (await scopeOf('b', 'a'));
+    })
+    .toBe(true);
+});
+
 test('a file that lacks the groups or approvers in force lifts no limit', async () => {
   const mesh = await usersMesh(skill('refund'));
   const limits = { groups: { finance: { skills: ['refund'] } }, approvers: { kim: {} } };
