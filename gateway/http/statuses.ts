@@ -59,6 +59,8 @@ export function statusOf({ error, call_id, attempts = 0 }: Failure & Partial<Cal
 
   const status = STATUSES[code];
   if (!retryable && REPEATED.includes(status)) return 500;
+  // Such as a policy whose hook is away. Clients take most 4xx to mean that no repeat can succeed.
+  if (retryable && status < 500 && status !== 429) return 503;
 
   // These are about the skill's upstream and its output, and not about the request.
   const isSkillsFault = (status === 401 && call_id) || (status === 413 && attempts > 0);

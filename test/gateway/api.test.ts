@@ -126,6 +126,8 @@ test.each([
   [{ code: 'OWN', retryable: true }, 503, '1'],
   [{ code: 'EXECUTION_ERROR' }, 502, undefined],
   [{ code: 'EXECUTION_ERROR', retryable: false }, 500, undefined],
+  [{ code: 'POLICY_DENIED' }, 403, undefined],
+  [{ code: 'POLICY_DENIED', retryable: true }, 503, '1'],
   [{ code: 'UNAUTHENTICATED' }, 500, undefined],
 ])("a skill's %j is HTTP %i", async (thrown, status, retryAfter) => {
   const { headers, ...answer } = await call('fail', thrown);
