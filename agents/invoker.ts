@@ -14,10 +14,7 @@ import { OpenMap } from '../util/open-map.js';
 import { LargeCalls } from './large-calls.js';
 import type { RouterClocks } from './router-clocks.js';
 
-export type InvokeOptions = Omit<
-  Invocation,
-  'skill' | 'input' | 'id' | 'resend_key' | 'resent' | 'sent_at'
->;
+export type InvokeOptions = Omit<Invocation, 'skill' | 'input' | 'id' | 'resent' | 'sent_at'>;
 
 export type Invoke = (skill: string, input: object, options?: InvokeOptions) => Promise<Answer>;
 
@@ -90,7 +87,7 @@ export class Invoker implements Listener {
 
     return new Promise((resolve) => {
       invocation.id = ++this.#lastId;
-      invocation.resend_key = `${this.#resendKeyPrefix}${this.#lastId}`;
+      invocation.resend_key ??= `${this.#resendKeyPrefix}${this.#lastId}`;
       invocation.sent_at = this.clocks.now();
 
       const request = toJson(invocation);

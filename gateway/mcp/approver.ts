@@ -4,6 +4,7 @@ import {
   inputResponse,
   type ServerContext,
 } from '@modelcontextprotocol/server';
+import type { Warning } from '../../contracts/answer.js';
 import { valuesText } from '../../contracts/messages/approval-text.js';
 import { printable } from '../../util/text.js';
 import type { AskAsApprover } from '../parts.js';
@@ -17,12 +18,15 @@ const LONGEST_MESSAGE = 8000;
 const QUESTION = 'approval';
 
 /**
- * Puts approvals to the person at the client. A model sees neither question nor answer.
+ * Puts one request's approvals to the person at the client. A model sees neither question nor answer.
  *
  * Each method takes the approval that the mesh says the call is waiting for, if there is one. So a
  * client can decide only on a call that it makes itself, whatever it sends as its state.
  */
 export class Approver {
+  /** Says why, if the mesh has refused the person's answer. */
+  readonly warnings: Warning[] = [];
+
   constructor(private readonly ask: AskAsApprover) {}
 
   /** Gives nothing if this request has brought the answer, so that nobody is asked twice. */
@@ -52,8 +56,8 @@ export class Approver {
   }
 
   /**
-   * If the request carries the person's answer, approves or denies accordingly and gives true.
-   * Dismissing the form does neither.
+   * If the request carries the person's answer, approves or denies accordingly. Dismissing the form
+   * does neither. Gives true if that has decided the approval, which can happen only once.
    */
   async recordAnswer(approval_id: string | undefined, context: ServerContext): Promise<boolean> {
     if (!approval_id || approval_id !== callStateIn(context)?.approval_id) return false;
@@ -66,9 +70,12 @@ export class Approver {
       said === true ? 'approve' : (said === false || response.action === 'decline') && 'deny';
     if (!op || !(await this.#messageFor(approval_id))) return false;
 
-    // A failure is ignored, since the repeated call will report the approval's state.
-    await this.ask({ op, approval_id });
-    return true;
+    const decided = await this.ask({ op, approval_id });
+    if (!decided.ok) {
+      const { code, message } = decided.error;
+      this.warnings.push({ code, message: `The person's answer was not recorded. ${message}` });
+    }
+    return decided.ok;
   }
 
   /** Gives nothing for an approval that is decided, or too long to show. */

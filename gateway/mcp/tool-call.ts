@@ -7,6 +7,7 @@ import {
 } from '@modelcontextprotocol/server';
 import type { Client } from '../../agents/client.js';
 import type { Answer, Failure, Outcome, Warning } from '../../contracts/answer.js';
+import type { Manifest } from '../../contracts/manifest/manifest.js';
 import type { Job } from '../../contracts/messages/job.js';
 import { isSampled, traceIdIn } from '../../contracts/messages/trace.js';
 import type { User } from '../../contracts/messages/user.js';
@@ -46,6 +47,11 @@ function approvalAskedBy(answer: Answer): string | undefined {
 const approvalAwaitedBy = (job: Outcome<Job>) =>
   job.ok && !job.data.result ? job.data.approval_id : undefined;
 
+function withNotes(result: Result, warnings: Warning[]): Result {
+  if (!isInputRequiredResult(result)) result.content.push(...notesOn(warnings));
+  return result;
+}
+
 /** One `tools/call`. Whatever goes wrong is a result, which a model can read and act on. */
 export class ToolCall {
   /** Set when this request repeats a call, with a person's answer to the question that it asked. */
@@ -58,8 +64,9 @@ export class ToolCall {
     this.#state = callStateIn(context);
   }
 
-  answer({ name, arguments: args = {} }: CallToolRequestParams): Promise<Result> {
-    return this.#run(readCallArguments(args), (it) => this.#dispatch(name, it));
+  async answer({ name, arguments: args = {} }: CallToolRequestParams): Promise<Result> {
+    const result = await this.#run(readCallArguments(args), (it) => this.#dispatch(name, it));
+    return withNotes(result, this.services.approver?.warnings ?? []);
   }
 
   async #dispatch(name: string, args: JsonObject): Promise<Result> {
@@ -75,11 +82,7 @@ export class ToolCall {
     read: { ok: true; data: Arguments; warnings: Warning[] } | Failure,
     run: (args: Arguments) => Promise<Result>,
   ): Promise<Result> {
-    if (!read.ok) return resultOf(read);
-
-    const result = await run(read.data);
-    if (!isInputRequiredResult(result)) result.content.push(...notesOn(read.warnings));
-    return result;
+    return read.ok ? withNotes(await run(read.data), read.warnings) : resultOf(read);
   }
 
   #meta(key: string): string | undefined {
@@ -126,31 +129,35 @@ export class ToolCall {
     const refusal = refusalToAuthorize(this.context);
     if (refusal) return resultOf(refusal);
 
-    const { user, mesh, catalogue, repeats, approver, sessionId: session_id } = this.services;
-    const found = await catalogue.find(name);
+    const found = await this.services.catalogue.find(name);
     if (!found.ok) return resultOf(found);
 
-    const { manifest, inputOf } = found.data;
-    const input = inputOf(args);
+    return this.#invoke(found.data.manifest, found.data.inputOf(args), decision_id);
+  }
+
+  async #invoke(manifest: Manifest, input: JsonObject, decision_id?: string): Promise<Result> {
+    const { user, mesh, repeats, approver, sessionId: session_id } = this.services;
 
     const given = this.#meta('skillmesh/idempotency_key');
-    const isHarmless = manifest.idempotent && !manifest.async && !manifest.confirm;
-    const attempt =
-      given || isHarmless
-        ? undefined
-        : repeats.begin({ user, manifest, input, key: this.#state?.key }, this.#gone);
+    const attempt = given
+      ? undefined
+      : repeats.begin({ user, manifest, input, key: this.#state?.key }, this.#gone);
 
-    const invoke = () =>
-      mesh.invoke(manifest.name, input, {
-        session_id,
-        decision_id,
-        traceparent: this.#traceparent,
-        idempotency_key: given ?? attempt?.key,
-      });
+    const answer = await mesh.invoke(manifest.name, input, {
+      session_id,
+      decision_id,
+      traceparent: this.#traceparent,
+      idempotency_key: given ?? (manifest.idempotent ? undefined : attempt?.key),
+      // The router makes this the key of an idempotent call that needs one, as when a policy may
+      // ask for approval.
+      resend_key: attempt?.key,
+    });
 
-    let answer = await invoke();
-    if (await approver?.recordAnswer(approvalAskedBy(answer), this.context))
-      answer = await invoke();
+    if (await approver?.recordAnswer(approvalAskedBy(answer), this.context)) {
+      // The repeat needs a new key: if a nested call has asked, this one keeps that as its result.
+      attempt?.end({ isStillRunning: false });
+      return this.#invoke(manifest, input, decision_id);
+    }
 
     const jobId = answer.ok && manifest.async && isObject(answer.data) && answer.data.job_id;
     const result = jobId

@@ -1,0 +1,73 @@
+import { SkillError } from 'skillmesh';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { ERAS, errorIn, openClient } from '../../support/mcp-clients.js';
+import { gate, skill } from '../../support/skills.js';
+import { usersMesh } from '../../support/users.js';
+import type { Json } from '../../support/wire.js';
+import { step, workflow } from '../../support/workflows.js';
+
+const person = () => ({ action: 'accept', content: { approve: true } });
+
+async function open(era: (typeof ERAS)[number], server: string, flags: string[]) {
+  const mcp = await openClient(era, ['--server', server, '--agent', 'web', ...flags], { person });
+  onTestFinished(mcp.close);
+  return mcp;
+}
+
+test.each(ERAS)('the %s client approves a nested call or a step, which then runs', async (era) => {
+  const execute = vi.fn(() => ({ refunded: true }));
+  const { server } = await usersMesh(
+    skill('refund', { confirm: true, execute }),
+    workflow('close_order', [step('refund')]),
+    skill('cancel_order', {
+      calls: ['refund'],
+      async execute(_: Json, ctx: Json) {
+        const { ok, data, error } = await ctx.invoke('refund', {});
+        if (!ok) throw new SkillError(error.code, error.message, error);
+        return data;
+      },
+    }),
+  );
+  const mcp = await open(era, server, ['--approver', 'kim']);
+
+  const results = [await mcp.call('close_order'), await mcp.call('cancel_order')];
+  expect(results.map((it) => errorIn(it)?.code)).toEqual([undefined, undefined]);
+  expect(execute).toHaveBeenCalledTimes(2);
+});
+
+test('a client that gave up on a call that a policy had approved gets its result', async () => {
+  const held = gate();
+  const execute = vi.fn(held.execute);
+  const mesh = await usersMesh(skill('salaries', { read_only: true, execute }));
+  await mesh.apply({ policies: [{ name: 'ask', confirm: true }] });
+  const mcp = await open('new', mesh.server, []);
+
+  const { details } = errorIn(await mcp.call('salaries', { year: 1 }));
+  await mesh.as('kim', 'approve', details.approval_id);
+
+  const giveUp = new AbortController();
+  const first = mcp.call('salaries', { year: 1 }, { signal: giveUp.signal });
+  await expect.poll(() => execute).toHaveBeenCalled();
+  giveUp.abort();
+  await expect(first).rejects.toThrow();
+
+  // Over stdio, this is answered only after the cancellation was read.
+  await mcp.tools();
+  held.open();
+
+  expect((await mcp.call('salaries', { year: 1 })).structuredContent).toEqual({ year: 1 });
+  expect(execute).toHaveBeenCalledOnce();
+});
+
+test('--user and --group hold for every call, and that user is told why they cannot approve', async () => {
+  const mesh = await usersMesh(skill('refund', { confirm: true }), skill('payroll'));
+  await mesh.apply({ groups: { finance: { skills: ['refund'] } } });
+  const flags = ['--user', 'kim', '--group', 'finance', '--approver', 'kim'];
+  const mcp = await open('new', mesh.server, flags);
+
+  expect(Object.keys(await mcp.tools())).toEqual(['refund']);
+
+  const result = await mcp.call('refund');
+  expect(errorIn(result).code).toBe('CONFIRMATION_REQUIRED');
+  expect(result.content.at(-1).text).toMatch(/not recorded.*own/);
+});
