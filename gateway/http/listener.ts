@@ -11,8 +11,8 @@ import { respond } from './respond.js';
 const KEEP_ALIVE_MS = 75_000;
 /** A token that lists many groups is too long for Node's usual 16 KiB. */
 const MAX_HEADER_BYTES = 64 * 1024;
-/** How long a stop waits for clients to read their last answers. */
-const LAST_ANSWERS_MS = 5000;
+/** How long a stop waits for clients to finish their last requests, and again to read the answers. */
+const SLOW_CLIENTS_MS = 5000;
 
 type Fetch = Parameters<typeof getRequestListener>[0];
 
@@ -58,11 +58,18 @@ export async function listen(host: string, ports: number[]) {
     /** Takes no more requests, and answers those that it has. `endStreams` ends the responses that never would. */
     async close(endStreams: () => Promise<void>): Promise<void> {
       server.close();
+
+      // A closed server no longer applies Node's own time limit for a request.
+      const cutUploads = setTimeout(() => {
+        for (const response of responses) if (!response.req.complete) response.destroy();
+      }, SLOW_CLIENTS_MS);
+
       await Promise.allSettled(handlers);
+      clearTimeout(cutUploads);
       await endStreams();
 
       const sent = Promise.allSettled([...responses].map((it) => once(it, 'close')));
-      await Promise.race([sent, delay(LAST_ANSWERS_MS, undefined, { ref: false })]);
+      await Promise.race([sent, delay(SLOW_CLIENTS_MS, undefined, { ref: false })]);
       server.closeAllConnections();
     },
   };

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
 import { SkillError, startRunner } from 'skillmesh';
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { API_KEY, credentialMesh } from '../../credentials/mesh.js';
@@ -169,6 +171,19 @@ test('a gateway that stops answers its calls, and its waits with the state so fa
 
   expect((await call).json.data).toMatchObject({ id: 'last' });
   expect((await stopped).code).toBe(0);
+});
+
+test('a client that never sends the rest of its body does not keep a gateway from stopping', async () => {
+  const gateway = await start();
+  const headers = { 'content-length': 100, expect: '100-continue' };
+  const upload = request(`${gateway.url}/v1/skills/charge`, { method: 'POST', headers });
+  const cut = once(upload, 'error');
+
+  await once(upload, 'continue');
+  upload.write('{');
+
+  expect((await gateway.stop()).code).toBe(0);
+  await cut;
 });
 
 test('a gateway is alive before the mesh is, and ready once it is', async () => {
