@@ -31,6 +31,12 @@ export interface Gateway {
 }
 
 function checkSettings({ issuer, host, token, tokenVariable, publicUrl }: GatewayOptions): void {
+  // A proxy on this machine would pass the guard for anyone, since it may send a loopback Host.
+  if (!issuer && !token && publicUrl && !isLoopback(publicUrl)) {
+    throw new SetupError(
+      `To be reached at ${publicUrl}, give --issuer, or set ${tokenVariable} to a secret.`,
+    );
+  }
   if (!issuer) return;
 
   if (!isSecureUrl(issuer.url)) {

@@ -16,7 +16,7 @@ export type AskAsApprover = (request: object) => Promise<Outcome<Approval>>;
  * that too, since they may start first.
  */
 export interface MeshLink {
-  /** Acts for no user. A request uses the client that `clientFor` gives it. */
+  /** Acts for no user, or for the one in `--user`. A request uses the client that `clientFor` gives it. */
   mesh?: Client;
   askAsApprover?: AskAsApprover;
 }

@@ -52,8 +52,8 @@ async function run(flags: GatewayFlags, command: Command): Promise<void> {
   if (!issuer && (flags.audience || flags.scope || flags.clientId)) {
     command.error('error: --audience, --scope and --client-id need --issuer.');
   }
-  if (issuer && flags.user) {
-    command.error('error: with --issuer, tokens name the user, not --user.');
+  if (issuer && (flags.user !== undefined || flags.group)) {
+    command.error('error: with --issuer, tokens name the user, not --user or --group.');
   }
   if (issuer && approver) {
     command.error('error: --approver cannot go with --issuer: nobody approves their own call.');

@@ -25,7 +25,7 @@ export const byIssuer =
     return respond(user, { headers: { 'www-authenticate': header } });
   };
 
-/** Lets in those who pass the guard. They all act as the agent itself, with no user. */
+/** Lets in those who pass the guard. They name no user, and so all act as the same one. */
 export const byGuard =
   (guard: HttpGuard): Middleware =>
   async (c, next) => {

@@ -1,4 +1,4 @@
-import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from 'jose';
+import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey, jwtVerify } from 'jose';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure, messageOf } from '../../contracts/errors.js';
 import type { User } from '../../contracts/messages/user.js';
@@ -37,6 +37,18 @@ const providerDown = () =>
     suggestion: 'Try again in a few seconds, with the same token.',
     retry_after_ms: 5000,
   });
+
+/** jose's own cooldown begins only with a fetch that succeeds. This repeats a failure for as long. */
+function pacedFetch(): typeof fetch {
+  let last: { at: number; response: Promise<Response> } | undefined;
+
+  return async (url, init) => {
+    if (!last || performance.now() - last.at >= COOLDOWN_MS) {
+      last = { at: performance.now(), response: fetch(url, init) };
+    }
+    return last.response;
+  };
+}
 
 /** An OpenID Connect or OAuth provider, whose access tokens say who is calling. */
 export class Issuer {
@@ -87,6 +99,7 @@ export class Issuer {
       cacheMaxAge: KEYS_KEPT_MS,
       cooldownDuration: COOLDOWN_MS,
       timeoutDuration: PROVIDER_TIMEOUT_MS,
+      [customFetch]: pacedFetch(),
     });
 
     try {

@@ -179,6 +179,26 @@ test('a provider with only the metadata of RFC 8414 is found, under its own spel
   expect((await at.ask(METADATA)).json.authorization_servers).toEqual([issuer]);
 });
 
+test('a provider whose keys cannot be had is asked at most once a second', async () => {
+  const other = await startProvider();
+  onTestFinished(other.close);
+
+  let asked = 0;
+  other.provider.use((context: Json, next: Json) => {
+    if (context.path !== '/jwks') return next();
+    asked++;
+    context.status = 429;
+  });
+
+  const at = await shop.gatewayAt(SITE, ['--issuer', other.issuer]);
+  const token = await other.sign({ ...claims, iss: other.issuer });
+  const began = performance.now();
+
+  for (let sent = 0; sent < 20; sent++) expect((await whoami(token, at)).status).toBe(503);
+  expect(asked).toBeGreaterThan(0);
+  expect(asked).toBeLessThanOrEqual(1 + (performance.now() - began) / 1000);
+});
+
 const withIssuer = ['--issuer', provider.issuer, '--audience', 'a'];
 
 test.each([
@@ -186,6 +206,8 @@ test.each([
   [['--audience', 'a'], 'need --issuer'],
   [[...withIssuer, '--approver', 'kim'], 'nobody approves their own call'],
   [[...withIssuer, '--user', 'ada'], 'tokens name the user'],
+  [[...withIssuer, '--group', 'finance'], 'tokens name the user'],
+  [['--public-url', SITE], 'SKILLMESH_GATEWAY_TOKEN'],
   [[...withIssuer, '--host', '0.0.0.0'], '--public-url'],
   [['--issuer', 'http://id.example.test', '--audience', 'a'], 'https'],
   [['--host', '0.0.0.0'], 'SKILLMESH_GATEWAY_TOKEN'],
