@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { parseJson, toJson } from 'skillmesh';
 import { expect, test } from 'vitest';
 import { canonicalJson } from '../../dist/util/json.js';
 import { quoted } from '../../dist/util/json-members.js';
@@ -35,4 +36,10 @@ test('any text is quoted as JSON.stringify would quote it', () => {
     fc.property(text, (it) => void expect(quoted(it)).toBe(JSON.stringify(it))),
     { seed: 1, numRuns: 2000, examples: [['"'], ['\\'], ['\n'], ['\ud800']] },
   );
+});
+
+test('a long number is found beside a text with millions of escapes', () => {
+  const [text, id] = [`host 192.168.100.200 ${'\n'.repeat(4_000_000)}`, 725653563933458433n];
+
+  expect(parseJson(toJson([text, id])).at(1)).toBe(id);
 });

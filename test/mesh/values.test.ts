@@ -138,12 +138,6 @@ describe('digits', () => {
     expect(toJson(parseJson(NUMBERS))).toBe(NUMBERS);
   });
 
-  test('are found beside a text with millions of escapes', () => {
-    const text = `host 192.168.100.200 ${'\n'.repeat(4_000_000)}`;
-
-    expect(parseJson(toJson([text, ID])).at(1)).toBe(ID);
-  });
-
   test('leave a large float a number', async () => {
     expect(await raw('double', '{"mass":100000000000000000000}')).toContain('"data":2e+20');
     for (const mass of [1e18, 5.972e24, Number.MAX_VALUE])
