@@ -14,9 +14,6 @@ function typed(key: unknown, value: unknown): unknown {
   return /^(true|yes|on)$/i.test(value) || (/^(false|no|off)$/i.test(value) ? false : value);
 }
 
-/** YAML reads a leading `!` as a tag and drops it, which would turn a condition into its opposite. */
-const UNQUOTED_NEGATION = /^[^#\n]*\bwhen["']?:\s+!/m;
-
 /** A failure names the file, the field and the cause. */
 export async function readMeshFile(file: string): Promise<Outcome<MeshConfig>> {
   const refuse = (cause: string) =>
@@ -28,9 +25,6 @@ export async function readMeshFile(file: string): Promise<Outcome<MeshConfig>> {
     // Nearly every value is a name, so a team called 007 or true keeps its spelling.
     const options = { schema: 'failsafe', maxAliasCount: 100_000, reviver: typed };
     const text = await readTextFile(file, MAX_MESSAGE_BYTES);
-    if (UNQUOTED_NEGATION.test(text))
-      return refuse('when: a condition that starts with ! needs quotes around it');
-
     const config = readMeshConfig(parseYaml(text, options));
 
     return config.ok

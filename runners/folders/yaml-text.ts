@@ -21,7 +21,7 @@ const SELF_EXPLANATORY: ErrorCode[] = ['DUPLICATE_KEY', 'MULTIPLE_DOCS', 'TAB_AS
 
 const IN_JSON = 'a comment, or a missing quote or comma';
 const IN_YAML =
-  'a text with ": " that needs quotes, wrong indentation, a no-break space or a code fence';
+  'a text with ": " that needs quotes, a leading ! without them, wrong indentation, a no-break space or a code fence';
 
 /**
  * Throws for text that is valid YAML but, for want of quotes, does not mean what its writer
@@ -49,8 +49,11 @@ function refuseMissingQuotes(document: Document, text: string, lines: LineCounte
         );
     },
 
-    // `Where is order #12?` ends at "order".
     Scalar(_, scalar) {
+      // `! input.safe` is a tag and the opposite condition. Only YAML's own tags, such as `!!str`, are meant.
+      if (scalar.tag?.startsWith('!')) refuse(scalar, 'a text that starts with ! needs quotes');
+
+      // `Where is order #12?` ends at "order".
       const isProse = scalar.type === 'PLAIN' && scalar.source?.includes(' ');
       const end = scalar.range?.[1] ?? 0;
 
