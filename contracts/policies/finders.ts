@@ -8,8 +8,8 @@ export type Finder = (text: string) => Iterable<Span>;
 
 // These expressions take linear time: each repeat has a bound, or cannot start again inside its own match.
 
-/** A line break or a tab in JSON text, whose letter is no part of the word after it. */
-const ESCAPE = String.raw`\\[nrt]`;
+/** A character as JSON text or a URL escapes it. Its letters and digits are no part of the word after it. */
+const ESCAPE = String.raw`\\[nrt]|\\u[\dA-Fa-f]{4}|%[\dA-F]{2}`;
 
 /** It starts from the `@`, also as a URL spells it, and looks back for the name. */
 const ADDRESS =
@@ -18,14 +18,20 @@ const ADDRESS =
 /** As in `tool@1.2.0-rc.next` and `logo@2x.png`. */
 const VERSION_OR_SCALE = /^\d+(\.\d+\.\d|x\.(png|jpe?g|gif|webp|avif|svg)$)/;
 
+const ESCAPED = /^(?:[nrt]|u[\dA-Fa-f]{4})(?=.)/;
+
 function* addresses(text: string): Iterable<Span> {
   for (const { 0: sign, 1: name = '', 2: domain = '', index } of text.matchAll(ADDRESS)) {
+    const start = index - name.length;
+    // Without its letter, an escape would leave JSON text that cannot be parsed.
+    const escaped = text[start - 1] === '\\' ? (ESCAPED.exec(name)?.[0].length ?? 0) : 0;
+
     if (!VERSION_OR_SCALE.test(domain))
-      yield [index - name.length, index + sign.length + domain.length];
+      yield [start + escaped, index + sign.length + domain.length];
   }
 }
 
-const GAP = '[ \u00a0-]';
+const GAP = '[ \u00a0\u2009\u202f\u2011\u2013-]';
 
 /** Digits in one run or in a card's groups, that are no part of a word or of a fraction. */
 const CARD_SHAPES = [
@@ -71,7 +77,8 @@ const TOKENS = {
   sendGrid: /SG\.[\w-]{22}\.[\w-]{43}/,
   slack: /(?:xox[abeprs]|xapp)-[A-Za-z\d-]{10,}/,
   stripe: /[sr]k_(?:live|test)_[A-Za-z\d]{16,}|whsec_[A-Za-z\d]{24,}/,
-  bearer: /(?<=[Bb]earer )[\w.~+/-]{20,}=*/,
+  // Without a digit or a capital it is prose, as in "bearer token-based-authentication".
+  bearer: /(?<=(?:[Bb]earer|BEARER)(?: |%20))(?=[\w.~+/-]{0,200}[A-Z\d])[\w.~+/-]{20,}=*/,
 };
 
 const ANY_TOKEN = Object.values(TOKENS).map(({ source }) => source);

@@ -21,6 +21,15 @@ describe('a mask', () => {
     ['3782 822463 10005 or 378282246310005', '*** or ***'],
     ['6205 5000 0000 0000 004', '***'],
     [String.raw`"a\n4111111111111111"`, String.raw`"a\n***"`],
+    [
+      String.raw`"a\nada@example.com \u003cbo@example.com\u003e"`,
+      String.raw`"a\n*** \u003c***\u003e"`,
+    ],
+    ['4111\u202f1111\u202f1111\u202f1111 card%3D4111111111111111', '*** card%3D***'],
+    [
+      `?next=t%3D${filled('ghp_', 36)}&auth=${filled('Bearer%20', 30)}`,
+      '?next=t%3D***&auth=Bearer%20***',
+    ],
     [`id=${filled('AKIA', 16)};`, 'id=***;'],
     [`${filled('ghp_', 36)} ${filled('sk-proj-', 40)} ${filled('sk_live_', 24)}`, '*** *** ***'],
     [`${filled('eyJ', 17)}.${filled('eyJ', 30)}.${filled('', 43)}!`, '***!'],
@@ -35,6 +44,7 @@ describe('a mask', () => {
     '4111111111111112 0.4111111111111111 x4111111111111111 41111111111111110000',
     '550e8400-e29b-41d4-a716-446655440000 01JNB7Q0Z8S6W1V4R9T2K3M5XY +49 30 1234 5678',
     'task-management-for-small-and-large-teams, sk-learn, Bearer of bad news',
+    'Bearer authentication/authorization, the bearer token-based-authentication',
   ])('leaves %s alone', (text) => expect(mask(text)).toBe(text));
 
   it('hides numbers and keys, loses no entry, and changes nothing in place', () => {
