@@ -78,7 +78,7 @@ export async function openParts(service: ServiceContext) {
   const keys = new Keys(bus, { fleet, channel, jobs, emit, auditLog });
   const approvals = new Approvals(bus, emit, jobs, new Approvers(settings, catalogue));
   const trials = new Trials(bus, log, { catalogue, resolver, emit });
-  const zones = new Zones(bus, settings, emit);
+  const zones = new Zones(bus, settings, emit, policies);
   const journals = createJournals(bus);
   const runs = new Runs(bus, { journals, keys, emit, log });
   const credentials = createCredentials(bus, { settings, emit, log });

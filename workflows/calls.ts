@@ -3,6 +3,7 @@ import { jsonCopy } from '../util/json-text.js';
 import { briefError, type Effect } from './effects.js';
 import type { Evaluator } from './evaluate.js';
 import { Halt } from './halt.js';
+import { refuseMaskedInput } from './masked-input.js';
 import type { Ports, StepRequest, StepResult } from './ports.js';
 import { type Report, reportIn, reportOf, withoutReport } from './report.js';
 import { filledUndo } from './undo-draft.js';
@@ -42,6 +43,7 @@ function fromJournal<Data>(label: string, outcome: Outcome<Data>): Data {
 /** The calls of one run. With a journal, each is made once, however often the run begins again. */
 export class Calls {
   hadEffect = false;
+  #sawMasked = false;
   readonly #inner = new Map<string, Report>();
 
   constructor(
@@ -85,7 +87,14 @@ export class Calls {
 
     if (outcome.ok && (effect !== 'none' || undo)) {
       const filled = undo && filledUndo(undo, outcome.data, this.evaluator);
-      await effects.set({ ...about, state: 'done', ...filled });
+      const refusal =
+        undo && this.#sawMasked && refuseMaskedInput(undo.call.skill, filled?.undo?.input);
+      const withheld = refusal && {
+        undo: { skill: undo.call.skill },
+        error: briefError(refusal.error),
+      };
+
+      await effects.set({ ...about, state: 'done', ...(withheld || filled) });
     } else if (!outcome.ok && effect === 'unknown' && !isWorkflow && before?.state !== 'unknown') {
       await effects.set({ ...about, state: 'unknown', error: briefError(outcome.error) });
     } else if (before?.state === 'sent') {
@@ -147,7 +156,8 @@ export class Calls {
       if (journal) result = fromJournal(label, await journal.put(label, result));
     }
 
-    const { outcome, effect } = result;
+    const { outcome, effect, isMasked = false } = result;
+    this.#sawMasked ||= isMasked;
     onCall?.(label, {
       skill,
       input,
@@ -164,7 +174,7 @@ export class Calls {
   async #send(request: StepRequest): Promise<StepResult> {
     const earlier = this.ports.effects.get(request.label);
     const isInDoubt = earlier?.state === 'unknown' || earlier?.sent?.isIdempotent;
-    const result = await this.ports.invoke(request);
+    const result = await this.ports.invoke({ ...request, followsMasked: this.#sawMasked });
 
     return isInDoubt && !result.outcome.ok ? { ...result, effect: 'unknown' } : result;
   }

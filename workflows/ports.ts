@@ -11,6 +11,8 @@ export interface StepRequest extends StepCall {
   undo?: UndoDraft;
   /** How many times an operator has retried this undo. Each retry is a new call. */
   retries?: number;
+  /** True if a mask has hidden something in an earlier result of the run. */
+  followsMasked?: boolean;
   isCancelled(): boolean;
 }
 
@@ -25,6 +27,8 @@ export interface StepResult {
   pending?: 'passing' | 'unsure';
   /** True if the failed skill is itself a workflow, which reports its own effects. */
   isWorkflow?: true;
+  /** True if a mask has hidden something in the outcome. */
+  isMasked?: true;
 }
 
 /**

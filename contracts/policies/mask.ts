@@ -5,6 +5,11 @@ import type { Finder, Span } from './finders.js';
 
 export const HIDDEN = '***';
 
+/** Whether a mask may have replaced a whole value in it, such as an address or an id. */
+export const holdsHidden = (value: unknown): boolean =>
+  value === HIDDEN ||
+  ((Array.isArray(value) || isObject(value)) && Object.values(value).some(holdsHidden));
+
 /** One search is linear, but a pattern such as `a*b|a` makes each of many searches read to the end. */
 const LONGEST_MASKING_MS = 2000;
 

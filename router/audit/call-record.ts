@@ -8,6 +8,7 @@ import { isUnfinished } from '../keys/durable-run.js';
 import type { MessageLimit } from '../pipeline/answer.js';
 import { type Call, primaryOf } from '../pipeline/call.js';
 import type { Result } from '../pipeline/result.js';
+import { masked } from '../policies/masks.js';
 import { masksOf, WHOLE } from '../records/masks.js';
 import { fitted } from './values.js';
 
@@ -21,7 +22,7 @@ function masksFor(call: Call): ReturnType<typeof masksOf>[] {
   return primary ? [...own, ...masksFor(primary)] : own;
 }
 
-function masked(call: Call, side: 'input' | 'output', value: unknown, limits: MessageLimit) {
+function recorded(call: Call, side: 'input' | 'output', value: unknown, limits: MessageLimit) {
   return fitted(
     masksFor(call).reduce((it, masks) => masks[side](call, it, WHOLE), value),
     limits,
@@ -31,7 +32,7 @@ function masked(call: Call, side: 'input' | 'output', value: unknown, limits: Me
 /** The input is what the skill gets: mended, and with its defaults. */
 export function startOf(call: Call, level: AuditLevel, limits: MessageLimit): AuditStart {
   const groups = call.user?.groups;
-  const [input, input_cut] = level === 'full' ? masked(call, 'input', call.input, limits) : [];
+  const [input, input_cut] = level === 'full' ? recorded(call, 'input', call.input, limits) : [];
 
   return {
     id: call.callId,
@@ -70,10 +71,14 @@ export function endOf(result: Result, level: AuditLevel, limits: MessageLimit): 
   if (!outcome.ok) {
     const { code, message } = outcome.error;
     const isKept = level === 'full' && !masksFor(call).some((it) => it.hidesMessage);
-    return { ...end, error_code: code, ...(isKept && { message: clip(message, LONGEST_MESSAGE) }) };
+    return {
+      ...end,
+      error_code: code,
+      ...(isKept && { message: clip(`${masked(call, message)}`, LONGEST_MESSAGE) }),
+    };
   }
   if (level !== 'full') return end;
 
-  const [output, output_cut] = masked(call, 'output', outcome.data, limits);
+  const [output, output_cut] = recorded(call, 'output', outcome.data, limits);
   return { ...end, output, output_cut };
 }

@@ -5,6 +5,7 @@ import { newId } from '../../util/ids.js';
 import { type JsonObject, sha256 } from '../../util/json.js';
 import { Attachment } from '../pipeline/attachment.js';
 import type { Call } from '../pipeline/call.js';
+import { maskingPolicies } from '../policies/masks.js';
 import { pick } from './reads.js';
 import type { Snapshot, ZoneServices } from './snapshot.js';
 import { type TaskView, type Zone, type ZoneId, type ZoneRecord, zoneOf } from './zone.js';
@@ -14,6 +15,7 @@ import { STORE_WAIT_MS } from './zones.js';
 export interface Origin extends Pick<ZoneRecord, 'epoch' | 'stamps'> {
   task_id: string;
   stamp: string;
+  masks?: string[];
 }
 
 /** One call's reads of its task, and its writes to it. */
@@ -31,6 +33,7 @@ class TaskAccess {
     readonly seen: TaskView,
     reads: readonly string[],
     private readonly by: { writer: string; trace_id: string; call_id: string },
+    private readonly masks: string[] | undefined,
     private readonly stamp = newId(),
   ) {
     const present = reads.filter((key) => Object.hasOwn(seen.values, key));
@@ -40,7 +43,8 @@ class TaskAccess {
   /** `guarded` are the keys whose changes its writes must notice. */
   origin(guarded: readonly string[]): Origin {
     const { epoch, stamps } = this.seen;
-    return { task_id: this.place.id, epoch, stamps: pick(stamps, [...guarded]), stamp: this.stamp };
+    const { place, stamp, masks } = this;
+    return { task_id: place.id, epoch, stamps: pick(stamps, [...guarded]), stamp, masks };
   }
 
   /** Writes nothing, and says so, if the task has ended or anyone else has changed a `guarded` key. */
@@ -49,7 +53,7 @@ class TaskAccess {
     snapshot: Snapshot | undefined,
     guarded = Object.keys(values),
   ): Promise<Warning | undefined> {
-    const { zone, place, seen, by } = this;
+    const { zone, place, seen, by, masks } = this;
 
     const isKnown = (stamps: ZoneRecord['stamps'], key: string) => {
       const stamp = valueAt(stamps, [key]);
@@ -67,7 +71,7 @@ class TaskAccess {
     const conflicts = (record: ZoneRecord) => guarded.filter((key) => isChanged(record, key));
     const deadline = performance.now() + STORE_WAIT_MS;
 
-    const written = await zone.write(place, { values, stamp, by, conflicts }, deadline);
+    const written = await zone.write(place, { values, stamp, by, masks, conflicts }, deadline);
 
     // Later steps of an approved call see the write even if an outsider's change kept it from the
     // task. Otherwise the agent could choose which of the call's own writes count.
@@ -90,20 +94,23 @@ export const TASK_ACCESS = new Attachment<TaskAccess>();
 
 type Writer = Pick<Manifest, 'name' | 'context'>;
 
-/** `stamp` is given only by a call that goes on with an earlier one's writes. */
+type Visit = { task_id: string; seen: TaskView } & Partial<Pick<Origin, 'stamp' | 'masks'>>;
+
+/** `stamp` and `masks` are given only by a call that goes on with an earlier one's writes. */
 export function accessTask(
   call: Call,
   { name, context: { reads = [] } = {} }: Writer,
-  { task_id, seen, stamp }: { task_id: string; seen: TaskView; stamp?: string },
+  { task_id, seen, stamp, masks = maskingPolicies(call) }: Visit,
   { zones }: ZoneServices,
 ): TaskAccess {
   const place = zoneOf(call, task_id);
   const by = { writer: name, trace_id: call.traceId, call_id: call.callId };
-  return new TaskAccess(zones.task, place, seen, reads, by, stamp);
+  return new TaskAccess(zones.task, place, seen, reads, by, masks[0] ? masks : undefined, stamp);
 }
 
 /** For a call that another router began. It reads nothing, and writes as that router would have. */
 export function resumeAccess(call: Call, writer: Writer, origin: Origin, needs: ZoneServices) {
-  const { task_id, epoch, stamps, stamp } = origin;
-  return accessTask(call, writer, { task_id, seen: { epoch, stamps, values: {} }, stamp }, needs);
+  const { task_id, epoch, stamps, stamp, masks } = origin;
+  const seen = { epoch, stamps, values: {} };
+  return accessTask(call, writer, { task_id, seen, stamp, masks }, needs);
 }

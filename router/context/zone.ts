@@ -21,6 +21,8 @@ export interface ZoneRecord {
   values: JsonObject;
   /** For each key, the stamp of the write that set it. */
   stamps: Record<string, string>;
+  /** For each key that a masked call has set, the policies that mask it for the agent. */
+  masks?: Record<string, string[]>;
 }
 
 /** What a call needs of its task as it was when it began. */
@@ -38,6 +40,8 @@ export interface Write {
   /** Unique to this write. */
   stamp: string;
   by: { writer: string; trace_id?: string; call_id?: string };
+  /** The policies whose masks hold for the call that writes. */
+  masks?: string[];
   /** The keys whose changes forbid this write. It is made only if there are none. */
   conflicts(record: ZoneRecord): string[];
 }
@@ -55,6 +59,14 @@ const empty = (): ZoneRecord => ({
   values: {},
   stamps: {},
 });
+
+function masksAfter({ masks = {} }: ZoneRecord, write: Write): ZoneRecord['masks'] {
+  const kept = Object.entries(masks).filter(([key]) => !Object.hasOwn(write.values, key));
+
+  for (const [key, value] of Object.entries(write.values))
+    if (write.masks && value !== null) kept.push([key, write.masks]);
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
 
 function withWrite(record: ZoneRecord, write: Write): Outcome<ZoneRecord> {
   const keys = write.conflicts(record);
@@ -74,8 +86,8 @@ function withWrite(record: ZoneRecord, write: Write): Outcome<ZoneRecord> {
     return failure('PAYLOAD_TOO_LARGE', `Nothing was written, since a zone holds at most ${room}.`);
   }
 
-  const revision = record.revision + 1;
-  return { ok: true, data: { ...record, values, stamps, revision, used_at: steadyNow() } };
+  const [revision, masks] = [record.revision + 1, masksAfter(record, write)];
+  return { ok: true, data: { ...record, values, stamps, masks, revision, used_at: steadyNow() } };
 }
 
 /** The user zones or the task zones of every agent. */

@@ -14,6 +14,8 @@ import { millisecondsIn } from '../../util/duration.js';
 import { newId } from '../../util/ids.js';
 import { canonicalJson, type JsonObject, jsonFlaw, jsonSize } from '../../util/json.js';
 import type { LateCheck } from '../lateness/late-requests.js';
+import { maskedZone } from '../policies/masked-zone.js';
+import type { Policies } from '../policies/policies.js';
 import type { Settings } from '../settings.js';
 import {
   contextAway,
@@ -62,6 +64,7 @@ export class Zones {
     private readonly bus: Bus,
     settings: Settings,
     emit: Emit,
+    private readonly policies: Policies,
   ) {
     const sessions = new Store<ZoneRecord>(bus, { name: 'skillmesh_sessions', remembers: true });
     const tasks = new Store<ZoneRecord>(bus, { name: 'skillmesh_tasks', remembers: true });
@@ -135,7 +138,7 @@ export class Zones {
     const record = await (op === 'get'
       ? this[zone].read(place, deadline)
       : this.#set(this[zone], place, request.data, deadline));
-    return record.ok ? { ok: true, data: record.data.values } : record;
+    return record.ok ? { ok: true, data: maskedZone(record.data, this.policies) } : record;
   }
 
   async #set(zone: Zone, place: ZoneId, { values, expect = {} }: ContextRequest, deadline: number) {
@@ -144,10 +147,13 @@ export class Zones {
     const flaw = jsonFlaw(values);
     if (flaw) return invalid(`values holds ${flaw}.`);
 
-    const conflicts = (record: ZoneRecord) =>
-      Object.keys(expect).filter(
-        (key) => canonicalJson(valueAt(record.values, [key])) !== canonicalJson(expect[key]),
+    // The agent can only expect what it has seen, and must not test guesses at the rest.
+    const conflicts = (record: ZoneRecord) => {
+      const seen = maskedZone(record, this.policies);
+      return Object.keys(expect).filter(
+        (key) => canonicalJson(valueAt(seen, [key])) !== canonicalJson(expect[key]),
       );
+    };
     const by = { writer: place.agent };
     return zone.write(place, { values, stamp: newId(), by, conflicts }, deadline);
   }

@@ -122,7 +122,9 @@ export const idempotency = {
     }
 
     async function storeResult(lease: KeyLease, result: Result): Promise<void> {
-      const { outcome, effect } = maskResult(result);
+      // A router that takes a run over makes a step's undo from what is stored here.
+      const isStepsOutput = result.call.step !== undefined && result.outcome.ok;
+      const { outcome, effect } = isStepsOutput ? result : maskResult(result);
       const [bytes, room] = [jsonSize(outcome), limits.maxPayload - RECORD_BYTES];
       const standInHadEffect = (manifest.read_only && effect !== 'none') || undefined;
       const ran = { version: manifest.version, standInHadEffect };

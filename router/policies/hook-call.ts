@@ -19,6 +19,9 @@ export function isHookCall(call: Call): boolean {
  * own policy, which would never end. Every other policy and action holds for them.
  */
 export function hookedBy(call: Call, phase: HookPhase): Policy[] {
+  // A shadow copies a call that has passed its hooks, and nobody gets its answer.
+  if (call.isShadow) return [];
+
   const running = ancestryOf(call).map((it) => HOOK_OF.of(it));
 
   return matchesOf(call).flatMap(({ policy }) =>

@@ -2,7 +2,7 @@ import type { Failure } from '../../contracts/answer.js';
 import { afterEffect, asInterrupted, unsafeToRepeat } from '../../contracts/errors.js';
 import type { Masking } from '../../contracts/policies/mask.js';
 import { type Result, withOutcome } from '../pipeline/result.js';
-import { maskOutcome, tryMasking } from './masks.js';
+import { maskOutcome, searchesForAnswer, tryMasking } from './masks.js';
 import { noteActed, refuse } from './refusal.js';
 
 const MAY_HAVE_HAPPENED = 'The skill ran and failed, and may have had its effect.';
@@ -38,7 +38,7 @@ export function maskResult(result: Result): Result {
   }
 
   return (
-    tryMasking(call, mask, ({ policy, message }) => {
+    tryMasking(searchesForAnswer(call, result.outcome), mask, ({ policy, message }) => {
       warnings.length = 0;
       return withheld(result, refuse(call, policy, message));
     }) ?? result

@@ -1,8 +1,10 @@
 import type { MeshError, Outcome } from '../../contracts/answer.js';
 import { HIDDEN, Masking, type Search, TooSlowToMask } from '../../contracts/policies/mask.js';
 import { omit, pick } from '../context/reads.js';
-import { type Call, primaryOf } from '../pipeline/call.js';
+import { ancestryOf, type Call, primaryOf } from '../pipeline/call.js';
 import { MATCHES, matchesOf } from './matches.js';
+
+const NONE: readonly Search[] = [];
 
 /** The details that a caller or a job needs in order to go on, by error code. A pattern for ids must not hide them. */
 const HANDLES: Record<string, string[]> = {
@@ -12,19 +14,28 @@ const HANDLES: Record<string, string[]> = {
   POLICY_DENIED: ['policy'],
 };
 
-/** A fallback answers for another call, so its records take that call's masks too. */
-function searchesOf(call: Call): Search[] {
-  const own = matchesOf(call).flatMap((it) => it.searches);
+const ownSearches = (call: Call) => matchesOf(call).flatMap((it) => it.searches);
+
+/** A call may be handed what the masks of the calls above it hide, so its records take those too. */
+export const searchesForRecords = (call: Call): readonly Search[] =>
+  call.parent || MATCHES.of(call) ? [...new Set(ancestryOf(call).flatMap(ownSearches))] : NONE;
+
+/** The policies whose masks hold for a call's records. */
+export const maskingPolicies = (call: Call): string[] => [
+  ...new Set(searchesForRecords(call).map((it) => it.policy)),
+];
+
+/**
+ * A skill or workflow gets the real output of its nested calls from each policy that will mask its own
+ * answer. A fallback's answer is that of the call that it stands in for.
+ */
+export function searchesForAnswer(call: Call, outcome: Outcome): readonly Search[] {
   const primary = primaryOf(call);
-  return primary ? [...own, ...searchesOf(primary)] : own;
-}
+  const above = outcome.ok && (primary ?? call).parent;
+  const maskedLater = above ? maskingPolicies(above) : [];
+  const own = ownSearches(call).filter(({ policy }) => !maskedLater.includes(policy));
 
-/** Undefined if no mask applies to the call. */
-export function maskingOf(call: Call): Masking | undefined {
-  if (!call.isFallback && !MATCHES.of(call)) return undefined;
-
-  const searches = searchesOf(call);
-  return searches.length > 0 ? new Masking(searches) : undefined;
+  return primary ? [...own, ...searchesForAnswer(primary, outcome)] : own;
 }
 
 function maskError(error: MeshError, masking: Masking): MeshError {
@@ -53,26 +64,28 @@ export const maskOutcome = (outcome: Outcome, masking: Masking): Outcome =>
     ? { ok: true, data: masking.value(outcome.data) }
     : { ok: false, error: maskError(outcome.error, masking) };
 
-/** Runs `mask` if a mask applies to the call, and `otherwise` if that takes too long. */
+/** Runs `mask` if there is anything to search for, and `otherwise` if that takes too long. */
 export function tryMasking<Value>(
-  call: Call,
+  searches: readonly Search[],
   mask: (masking: Masking) => Value,
   otherwise: (error: TooSlowToMask) => Value,
 ): Value | undefined {
-  const masking = maskingOf(call);
-
   try {
-    return masking && mask(masking);
+    return searches.length > 0 ? mask(new Masking(searches)) : undefined;
   } catch (error) {
     if (error instanceof TooSlowToMask) return otherwise(error);
     throw error;
   }
 }
 
-/** A value of a call, as it may be stored or shown. One that takes too long to mask is hidden whole. */
-export const masked = (call: Call, value: unknown): unknown =>
+/** A value that takes too long to mask is hidden whole. */
+export const maskedBy = (searches: readonly Search[], value: unknown): unknown =>
   tryMasking(
-    call,
+    searches,
     (masking) => masking.value(value),
     () => HIDDEN,
   ) ?? value;
+
+/** A value of a call, as it may be stored or shown. */
+export const masked = (call: Call, value: unknown): unknown =>
+  maskedBy(searchesForRecords(call), value);

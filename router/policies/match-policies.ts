@@ -18,8 +18,8 @@ export const matchPolicies = {
     if (covering.length === 0) return undefined;
 
     const check = covering.some(readsInput) ? checkedInput(manifest) : undefined;
-    // A shadow copies a call that has passed its hooks, and nobody gets its answer.
-    const denying = covering.filter((it) => it.deny);
+    // A shadow's masks decide what its nested calls give it, which must be what the real call is given.
+    const forShadows = covering.filter((it) => it.deny || it.mask);
 
     return {
       appliesTo: (call) => !isHookCall(call),
@@ -27,7 +27,10 @@ export const matchPolicies = {
       admit(call) {
         const checked = check?.(call.sent.value);
         const input = checked?.ok ? checked.data : INVALID_INPUT;
-        return withMatches(call, match(call.isShadow ? denying : covering, manifest, input, call));
+        return withMatches(
+          call,
+          match(call.isShadow ? forShadows : covering, manifest, input, call),
+        );
       },
     };
   },

@@ -46,6 +46,8 @@ function compiledOf(policy: Policy) {
 
 export const readsInput = (policy: Policy): boolean => compiledOf(policy).readsInput;
 
+export const searchesOf = (policy: Policy): readonly Search[] => compiledOf(policy).searches;
+
 /** Stands for an input that has failed its check. */
 export const INVALID_INPUT = Symbol('invalid input');
 
@@ -73,7 +75,7 @@ export function match(
     if (truth === false) return [];
 
     const doubt = truth === true ? undefined : truth.doubt;
-    return { policy, doubt, searches: compiledOf(policy).searches };
+    return { policy, doubt, searches: searchesOf(policy) };
   });
 }
 

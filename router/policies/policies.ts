@@ -47,6 +47,10 @@ export class Policies implements PolicyLookup {
     });
   }
 
+  named(names: readonly string[]): Policy[] {
+    return this.#tests.flatMap(({ policy }) => (names.includes(policy.name) ? policy : []));
+  }
+
   covering(skill: string): readonly Policy[] {
     if (this.#tests.length === 0) return NONE;
 

@@ -4,7 +4,7 @@ import { toJson } from '../../util/json-text.js';
 import { clip } from '../../util/text.js';
 import type { Call } from '../pipeline/call.js';
 import { isHookCall } from '../policies/hook-call.js';
-import { maskingOf } from '../policies/masks.js';
+import { masked, searchesForRecords } from '../policies/masks.js';
 import { secretsOf } from '../secrets/secrets.js';
 import { ABRIDGED, masksOf } from './masks.js';
 
@@ -33,7 +33,9 @@ export function captured(call: Call, outcome: Outcome) {
     output:
       keepsOutput && outcome.ok ? kept(masks.output(call, outcome.data, ABRIDGED)) : undefined,
     message:
-      keepsMessage && !outcome.ok ? clip(outcome.error.message, ABRIDGED.longestText) : undefined,
+      keepsMessage && !outcome.ok
+        ? clip(`${masked(call, outcome.error.message)}`, ABRIDGED.longestText)
+        : undefined,
   };
 }
 
@@ -42,7 +44,8 @@ export function hashable(call: Call): string {
   if (call.parent && (call.isFallback || isHookCall(call))) return hashable(call.parent);
 
   const masks = call.skill && masksOf(call.skill.manifest);
-  return masks && (masks.masksInput || maskingOf(call) || secretsOf(call.parent))
+  return masks &&
+    (masks.masksInput || searchesForRecords(call).length > 0 || secretsOf(call.parent))
     ? canonicalJson(kept(masks.input(call, call.sent.value, ABRIDGED)))
     : call.sent.canonical;
 }

@@ -3,6 +3,7 @@ import { cancelled, failure, isUnheard } from '../../contracts/errors.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { remainingIn } from '../../contracts/messages/effect.js';
 import type { Effect } from '../../workflows/effects.js';
+import { refuseMaskedInput } from '../../workflows/masked-input.js';
 import type { StepRequest, StepResult } from '../../workflows/ports.js';
 import { reportIn } from '../../workflows/report.js';
 import { mayNeedApproval } from '../approvals/need.js';
@@ -127,10 +128,16 @@ export function stepCaller(manifest: Caller, needs: StepNeeds): StepCaller {
     const isSpared = () =>
       kind === 'undo' || (kind === 'undoable' && own.history.runners.length > 0);
 
+    // An undo's input was checked when it was filled in.
+    const mayActOnMasked = request.followsMasked && kind !== 'undo' && !called?.read_only;
+
     let call = callWith(nested, {
       step: label,
       job: parent.job,
-      refusal: nested.refusal ?? (called && outgrown(called)),
+      refusal:
+        nested.refusal ??
+        (called && outgrown(called)) ??
+        (mayActOnMasked ? refuseMaskedInput(skill, input) : undefined),
       deadline:
         kind === 'undo' ? new Deadline(own.startedAt + (timeout_ms ?? Infinity)) : nested.deadline,
       isCancelled: () => !isSpared() && request.isCancelled(),
@@ -163,6 +170,9 @@ export function stepCaller(manifest: Caller, needs: StepNeeds): StepCaller {
     const { workflow, fallback } = result.call.skill?.manifest ?? {};
     const isWorkflow = (workflow || fallback) && hasReport(outcome) ? true : undefined;
 
-    return { outcome, effect, pending, isWorkflow };
+    const isMasked =
+      call.history.warnings.some(({ code }) => code === 'OUTPUT_MASKED') || undefined;
+
+    return { outcome, effect, pending, isWorkflow, isMasked };
   };
 }

@@ -158,6 +158,38 @@ describe('an approval', () => {
     expect(pay.inputs).toHaveLength(1);
   });
 
+  it('that a policy asks for meets the same version of a canary again', async () => {
+    const mesh = await policyMesh(
+      [skill('pay', { version: '1.0.0' })],
+      [{ name: 'ask', confirm: true }],
+    );
+    await mesh.runner({ skills: [skill('pay', { version: '1.1.0' })], staged: true });
+    const canary = { skill: 'pay', version: '1.1.0', percent: 50 };
+    expect(codeOf(await mesh.request('skill.admin.canary', canary))).toBe('ok');
+    const versions = new Set<string>();
+
+    for (let amount = 0; amount < 12; amount++) {
+      const asked = await mesh.call('pay', { amount });
+      await mesh.approve(asked.error.details.approval_id);
+
+      expect(await mesh.call('pay', { amount })).toMatchObject({
+        ok: true,
+        version: asked.version,
+      });
+      versions.add(asked.version);
+    }
+    expect(versions.size).toBe(2);
+  });
+
+  it('that a policy asks for is not passed by a dry run of a skill that only reads', async () => {
+    const read = recording('read', { read_only: true });
+    const { call } = await policyMesh([read.skill], [{ name: 'ask', confirm: true }]);
+
+    expect(codeOf(await call('read', {}, { dry_run: true }))).toBe('ok');
+    expect(codeOf(await call('read'))).toBe('CONFIRMATION_REQUIRED');
+    expect(read.inputs).toEqual([]);
+  });
+
   it('that a manifest asks for may depend on the caller and the time', async () => {
     const confirm = "!('finance' in caller.groups) || now.getFullYear() < 2020";
     const { ann } = await policyMesh([skill('pay', { confirm })], []);
