@@ -1,6 +1,6 @@
 import { tooLarge } from '../../bus/messaging/messages.js';
 import { resultNotKept } from '../../bus/storage/refusals.js';
-import type { Failure } from '../../contracts/answer.js';
+import type { Failure, Outcome } from '../../contracts/answer.js';
 import { failure, unsafeToRepeat } from '../../contracts/errors.js';
 import { steadyNow } from '../../util/clock.js';
 import { jsonSize } from '../../util/json.js';
@@ -14,6 +14,7 @@ import { isJob } from '../jobs/enqueue.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import type { Feature, Handler, Phases, Sending } from '../pipeline/feature.js';
 import { following, notStarted, type Result, withOutcome } from '../pipeline/result.js';
+import { policiesToKeep, withKeptPolicies } from '../policies/kept-matches.js';
 import { maskResult } from '../policies/mask-result.js';
 import type { PolicyLookup } from '../policies/policies.js';
 import { CALL_KEY, storedKeyId } from './call-key.js';
@@ -75,7 +76,9 @@ async function recordStart(call: Call, sending: Sending): Promise<Failure | unde
   // The plan was stored before the call had an audit record to name.
   if (plannedId && !audit) return undefined;
 
-  const fields = plannedId ? { audit } : { ...start, audit };
+  const fields = plannedId
+    ? { audit }
+    : { ...start, audit, policies: policiesToKeep(call) ?? lease.earlier.policies };
   return (await lease.recordStart(fields, call.deadline.at)) ? undefined : storeAway();
 }
 
@@ -107,7 +110,8 @@ export const idempotency = {
     async function runWithLease(held: Call, { earlier }: KeyLease, next: Handler): Promise<Result> {
       const { sent, run: begun } = earlier;
       const run = { id: begun?.id ?? held.callId, isResumed: begun !== undefined };
-      const call = begun || manifest.workflow ? DURABLE_RUN.attach(held, run) : held;
+      const judged = withKeptPolicies(held, earlier.policies, needs.policies);
+      const call = begun || manifest.workflow ? DURABLE_RUN.attach(judged, run) : judged;
 
       // Only the version that began a workflow knows what its steps on record mean.
       if (begun && begun.version !== manifest.version) {
@@ -129,14 +133,15 @@ export const idempotency = {
       const standInHadEffect = (manifest.read_only && effect !== 'none') || undefined;
       const ran = { version: manifest.version, standInHadEffect };
 
-      await lease.finish({
-        ...ran,
-        outcome:
-          bytes > room
-            ? unsafeToRepeat(tooLarge('The call ran, but its result', bytes, room))
-            : outcome,
-      });
-      if (lease.foundNoRoom) await lease.finish({ ...ran, outcome: resultNotKept(outcome) });
+      const finish = (it: Outcome) =>
+        lease.finish({ ...ran, outcome: it }, policiesToKeep(result.call));
+
+      await finish(
+        bytes > room
+          ? unsafeToRepeat(tooLarge('The call ran, but its result', bytes, room))
+          : outcome,
+      );
+      if (lease.foundNoRoom) await finish(resultNotKept(outcome));
     }
 
     /** Leaves the key so that a repeat replays the result, looks for it, or runs anew. */
@@ -162,7 +167,8 @@ export const idempotency = {
       const lease = await keys.acquire(id, call, planned);
       if (!lease) return notStarted(call, storeAway());
       if ('error' in lease) return notStarted(call, lease);
-      if (!(lease instanceof KeyLease)) return replay(call, lease, access);
+      if (!(lease instanceof KeyLease))
+        return replay(withKeptPolicies(call, lease.policies, needs.policies), lease, access);
 
       const placed = planned ? PREFERRED_RUNNER.attach(call, planned.runner) : call;
       let result: Result;

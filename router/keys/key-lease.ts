@@ -9,6 +9,8 @@ const FINISH_MS = 5000;
 
 const RENEW_MS = HOLD_MS / 3;
 
+type Start = Pick<KeyRecord, 'sent' | 'run' | 'audit' | 'policies'>;
+
 /** One call's lease on a key. Every write is refused once another call has taken the key over. */
 export class KeyLease {
   /** Whether another call has taken it over. */
@@ -16,7 +18,7 @@ export class KeyLease {
   /** Whether its latest write was refused for want of room. */
   foundNoRoom = false;
   /** How far the key's last holder had got. */
-  readonly earlier: Pick<KeyRecord, 'sent' | 'run' | 'audit'>;
+  readonly earlier: Start;
   readonly #holder: string | undefined;
   readonly #timer: NodeJS.Timeout;
   #planned: Sent | undefined;
@@ -29,10 +31,10 @@ export class KeyLease {
     stored: Stored<KeyRecord>,
     planned: Sent | undefined,
   ) {
-    const { holder, sent, run, audit } = stored.value ?? {};
+    const { holder, sent, run, audit, policies } = stored.value ?? {};
 
     this.#planned = sent?.id === planned?.id ? planned : undefined;
-    this.earlier = { sent: this.#planned ? undefined : sent, run, audit };
+    this.earlier = { sent: this.#planned ? undefined : sent, run, audit, policies };
     this.#holder = holder;
     this.#last = stored;
     this.#timer = setInterval(() => this.#write(this.#dropPlan(), 0), RENEW_MS);
@@ -51,15 +53,12 @@ export class KeyLease {
   }
 
   /** Only if this gives true may the request leave, or the workflow begin. */
-  recordStart(
-    start: Pick<KeyRecord, 'sent' | 'run' | 'audit'>,
-    deadline: number,
-  ): Promise<boolean> {
+  recordStart(start: Start, deadline: number): Promise<boolean> {
     return this.#write(start, deadline);
   }
 
-  finish(done: KeyRecord['done']): Promise<boolean> {
-    return this.#end({ holder: undefined, sent: undefined, done });
+  finish(done: KeyRecord['done'], policies = this.earlier.policies): Promise<boolean> {
+    return this.#end({ holder: undefined, sent: undefined, done, policies });
   }
 
   /** Keeps what was sent on record, so that a repeat looks for its outcome. */

@@ -37,6 +37,8 @@ export interface KeyRecord {
   run?: { id: string; version: string };
   /** The audit record of the call that sent the request, or began the run. */
   audit?: AuditRef;
+  /** The policies that judge its result, if a hook has changed its input. */
+  policies?: string[];
   /** The result that every repeat gets. */
   done?: { outcome: Outcome; version?: string; standInHadEffect?: true };
 }

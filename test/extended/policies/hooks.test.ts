@@ -249,6 +249,33 @@ describe('an after hook', () => {
     expect(held.inputs).toHaveLength(1);
   });
 
+  it.each(['stored', 'recovered'])(
+    'judges a %s result, though only a changed input brought it in',
+    async (kind) => {
+      const held = gate();
+      const guard = hook(({ phase }) =>
+        phase === 'before' ? { verdict: 'change', input: { amount: 500 } } : { verdict: 'refuse' },
+      );
+      const mesh = await policyMesh(
+        [guard.skill, skill('pay', { execute: held.execute, timeout_ms: 40_000 })],
+        [BEFORE, { ...AFTER, name: 'big', when: 'input.amount > 100' }],
+      );
+      const pay = () =>
+        mesh.call('pay', { amount: 5 }, { idempotency_key: 'k', timeout_ms: 40_000 });
+
+      const doomed = kind === 'recovered' && (await mesh.routerProcess());
+      if (doomed) await mesh.firstRouter.close();
+
+      const first = pay();
+      await expect.poll(() => held.inputs).toHaveLength(1);
+      if (doomed) await doomed.stop('SIGKILL').then(() => mesh.router());
+      held.open();
+
+      expect([await first, await pay()].map(codeOf)).toEqual(['POLICY_DENIED', 'POLICY_DENIED']);
+      expect(held.inputs).toHaveLength(1);
+    },
+  );
+
   it('changes an output, which is checked and masked, or an error', async () => {
     const pay = skill('pay', {
       read_only: true,
