@@ -1,7 +1,7 @@
 // The parts of the OpenAPI document that are the same for every caller.
-import { type TObject, Type } from '@sinclair/typebox';
+import type { TObject } from '@sinclair/typebox';
 import { CallFacts, Failure } from '../../contracts/answer.js';
-import { AnyObject, Closed, Label } from '../../contracts/fields.js';
+import { AnyObject, Label } from '../../contracts/fields.js';
 import { SkillPage } from '../../contracts/messages/agent.js';
 import { Decision } from '../../contracts/messages/approval.js';
 import {
@@ -12,6 +12,7 @@ import {
 } from '../../contracts/messages/credential.js';
 import { Shortlist } from '../../contracts/messages/find.js';
 import { Job } from '../../contracts/messages/job.js';
+import { KeyBody } from '../credentials/api.js';
 import { CallQuery, DescribeQuery, FindBody, ListQuery, WaitQuery } from './requests.js';
 
 export const schemaPointer = (name: string) => `#/components/schemas/${name}`;
@@ -84,8 +85,7 @@ const operation = (name: string, summary: string, parameters: object[], data: ob
 });
 
 const waiting = [inPath('id'), ...inQuery(WaitQuery)];
-const named = [inPath('name')];
-const describing = [...named, ...inQuery(DescribeQuery)];
+const describing = [inPath('name'), ...inQuery(DescribeQuery)];
 
 export const OWN_PATHS = {
   '/v1/skills': { get: operation('list', 'List skills', inQuery(ListQuery), SkillPage) },
@@ -100,16 +100,16 @@ export const OWN_PATHS = {
   '/v1/approvals/{id}': {
     get: operation('decision', 'Get a decision, or wait for it', waiting, Decision),
   },
-  '/v1/credentials': { get: operation('credentials', 'List credentials', [], CredentialList) },
+  '/v1/credentials': { get: operation('credentials', 'List your credentials', [], CredentialList) },
   '/v1/credentials/{name}': {
     put: {
-      ...operation('set_key', 'Store an API key', named, CredentialStatus),
-      requestBody: bodyOf(Closed({ key: Type.String() })),
+      ...operation('set_key', 'Store an API key', [inPath('name')], CredentialStatus),
+      requestBody: bodyOf(KeyBody),
     },
-    delete: operation('revoke', 'Revoke a credential', named, Revoked),
+    delete: operation('revoke', 'Revoke a credential', [inPath('name')], Revoked),
   },
   '/v1/credentials/{name}/link': {
-    post: operation('link', 'Get a link to connect an account', named, Link),
+    post: operation('link', 'Get a URL at which to connect an account', [inPath('name')], Link),
   },
 };
 
