@@ -68,6 +68,12 @@ function whyItFailed(span: CallSpan, parent?: CallEvent): Finding | undefined {
   const cause = causeOf(span);
   if (cause) return whyItFailed(cause, call);
 
+  // A step that its own workflow refuses never reaches a version of its skill.
+  if (code === 'WORKFLOW_FAILED' && parent && !call.version) {
+    const why = 'its input held a masked value, or the skill has gained effects';
+    return blame('mesh', call, `${parent.skill} did not send its step to ${skill}: ${why}.`);
+  }
+
   if (code === 'SKILL_CRASHED')
     return blame('skill', call, `${skill} brings its process down on this input: ${code}.`);
 

@@ -1,5 +1,6 @@
 import { SkillError } from 'skillmesh';
 import { describe, expect, it } from 'vitest';
+import { runCli } from '../../support/cli.js';
 import { policyMesh, recording } from '../../support/policies.js';
 import { codeOf, skill } from '../../support/skills.js';
 import type { Json } from '../../support/wire.js';
@@ -64,12 +65,16 @@ describe('a mask that covers only a step', () => {
   const policy = { ...HIDE, skills: ['join'] };
 
   it('lets no step with an effect, and no undo, run on ***', async () => {
-    const { call, sent, left } = await flowMesh([JOIN, SEND], policy);
-    const { error } = await call('flow');
+    const { call, sent, left, events, server } = await flowMesh([JOIN, SEND], policy);
+    const { error, trace_id } = await call('flow');
 
     expect([sent, left]).toEqual([[], []]);
     expect(error.message).toContain('***');
     expect(error.details.counts).toEqual({ not_undone: 1 });
+
+    await (await events()).waitFor({ trace_id, skill: 'flow', type: 'call.failed' });
+    const trace = await runCli(['trace', trace_id, '--server', server]);
+    expect(trace.stdout).toContain('flow did not send its step to send');
   });
 
   it('keeps the value from a step that only reads', async () => {
