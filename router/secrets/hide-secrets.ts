@@ -8,7 +8,7 @@ import type { Feature, Phases } from '../pipeline/feature.js';
 import { type Result, withOutcome } from '../pipeline/result.js';
 import { isHookCall } from '../policies/hook-call.js';
 import { noteForRecords } from './for-records.js';
-import { type Mask, textsIn } from './mask.js';
+import { MASK, type Mask, textsIn } from './mask.js';
 import { maskedFailure } from './masked-failure.js';
 import { secretsOf, withSecrets } from './secrets.js';
 import { sensitiveTextsIn } from './user-values.js';
@@ -17,6 +17,11 @@ const OUTPUT_MASKED = {
   code: 'OUTPUT_MASKED',
   message: 'The output held a secret from the user zone, and has *** in its place.',
 };
+
+function warnOfMask({ op, history: { warnings } }: Call): void {
+  if (!op && warnings.every(({ code }) => code !== OUTPUT_MASKED.code))
+    warnings.push(OUTPUT_MASKED);
+}
 
 /** An error without any of the call's secrets, or an output without the sensitive ones. */
 export function withoutSecrets(outcome: Outcome, call: Call): Outcome {
@@ -29,9 +34,7 @@ export function withoutSecrets(outcome: Outcome, call: Call): Outcome {
   const data = mask.json(outcome.data);
   if (data === outcome.data) return outcome;
 
-  const { warnings } = call.history;
-  if (!call.op && warnings.every(({ code }) => code !== OUTPUT_MASKED.code))
-    warnings.push(OUTPUT_MASKED);
+  warnOfMask(call);
   return { ok: true, data };
 }
 
@@ -93,6 +96,10 @@ export const hideSecrets = {
 
         const isPlainSuccess = outcome.ok && !call.op && warnings.length === 0;
         if (!secrets || (isPlainSuccess && !secrets.marked)) return undefined;
+
+        // A result from a key or the cache was masked before it was kept, and its warning was not kept.
+        const mayBeKept = secrets.marked && outcome.ok && !result.attempt;
+        if (mayBeKept && textsIn(outcome.data).some((it) => it.includes(MASK))) warnOfMask(call);
 
         const told = forCaller(result, secrets.all);
         for (const [at, { code, message }] of warnings.entries())

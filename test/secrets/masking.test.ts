@@ -277,6 +277,21 @@ test('a token is sensitive also where an inner workflow picks it from a computed
   expect(approvals).toMatchObject([{ context: { user: { keys: { main: { token: '***' } } } } }]);
 });
 
+test('a masked output warns also when it is replayed or cached, so that no step acts on it', async () => {
+  const mesh = await tokenMesh([
+    echoing('pay'),
+    echoing('look', { read_only: true, cache_ttl_ms: 60_000, execute: (input: Json) => input }),
+    skill('send'),
+    workflow('flow', [step('look'), step('send', { to: '{{task.look.token}}' })]),
+  ]);
+
+  for (const _time of ['first', 'again']) {
+    const { warnings } = await mesh.invoke('pay', {}, { idempotency_key: 'k' });
+    expect.soft(warnings.map(({ code }: Json) => code)).toContain('OUTPUT_MASKED');
+    expect(codeOf(await mesh.invoke('flow'))).toBe('WORKFLOW_FAILED');
+  }
+});
+
 test("an error names a field of the input, even if a user's value is the same word", async () => {
   const { bind, input_schema } = binding({ via: '{{user.via}}' }, { email: { type: 'string' } });
   const mesh = await tokenMesh([
