@@ -134,7 +134,8 @@ class PageReader {
 
   /** Only a call under an idempotency key can be recovered or settled. */
   async #lateEnd({ start, end }: Row): Promise<Row['end']> {
-    if (!start.key_id || end?.outcome === 'ok' || end?.effect === 'none') return undefined;
+    const isFinal = end?.outcome === 'ok' || (end?.outcome === 'failed' && end.effect === 'none');
+    if (!start.key_id || isFinal) return undefined;
 
     const message = await this.#get({ last_by_subj: auditSubjects.late(start.id) });
     const late = message && endIn(message);

@@ -1,8 +1,10 @@
+import type { AuditLog } from '../../bus/audit/log.js';
 import type { Failure } from '../../contracts/answer.js';
 import { isUnderWay } from '../keys/under-way.js';
 import type { EndedCall } from '../pipeline/answer.js';
 import type { Call } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
+import type { Result } from '../pipeline/result.js';
 import { isHookCall } from '../policies/hook-call.js';
 import { endOf, startOf } from './call-record.js';
 import { levelOf } from './choose-level.js';
@@ -12,6 +14,19 @@ import type { RoomWarnings } from './warnings.js';
 
 export interface AuditNeeds extends RefusalNeeds {
   auditRoom: RoomWarnings;
+}
+
+/**
+ * A call that has a record and has not started may go on as another version, under another approval,
+ * or to the result of a router that took its key over. None of these must pass for this record's outcome.
+ */
+function endIfNotStarted(result: Result, auditLog: AuditLog): undefined {
+  const { call, outcome, started, attempt, isPaused } = result;
+  const own = ENTRIES.get(call.history)?.own;
+  if (!own || outcome.ok || started || attempt?.started || isPaused !== undefined) return;
+
+  ENTRIES.delete(call.history);
+  auditLog.end(own, { outcome: 'failed', effect: 'none', error_code: outcome.error.code });
 }
 
 /**
@@ -43,6 +58,8 @@ export const audit = {
       // A request with an `op` is a dry run, or undoes an attempt that is on record.
       beforeSend: (call, { request }) =>
         request.op || ENTRIES.has(call.history) ? undefined : begin(call),
+
+      settle: (result) => endIfNotStarted(result, auditLog),
     };
   },
 } satisfies Feature;

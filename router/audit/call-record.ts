@@ -9,6 +9,7 @@ import type { MessageLimit } from '../pipeline/answer.js';
 import { type Call, primaryOf } from '../pipeline/call.js';
 import type { Result } from '../pipeline/result.js';
 import { masksOf, WHOLE } from '../records/masks.js';
+import { nextRecordId } from './entry.js';
 import { fitted } from './values.js';
 
 const MOST_GROUPS = 100;
@@ -34,7 +35,7 @@ export function startOf(call: Call, level: AuditLevel, limits: MessageLimit): Au
   const [input, input_cut] = level === 'full' ? masked(call, 'input', call.input, limits) : [];
 
   return {
-    id: call.callId,
+    id: nextRecordId(call),
     kind: 'call',
     agent: call.agent,
     user: call.user?.id,

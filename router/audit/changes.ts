@@ -1,6 +1,6 @@
 import type { AuditLog } from '../../bus/audit/log.js';
 import { READING_OPS } from '../../bus/subjects.js';
-import type { Outcome } from '../../contracts/answer.js';
+import type { Failure, Outcome } from '../../contracts/answer.js';
 import { ApprovalRequest } from '../../contracts/messages/approval.js';
 import type { AuditEnd, AuditStart } from '../../contracts/messages/audit.js';
 import { isSkillName, TOKEN } from '../../contracts/names.js';
@@ -23,6 +23,13 @@ const READING_ACTIONS = [
   'credential.sealing_key',
 ];
 const OPS_WITH_ACTIONS = READING_ACTIONS.map((it) => it.split('.')[0]);
+
+/** To these, `SKILL_UNAVAILABLE` means that a version has no runner. They throw if their store is away. */
+const NEED_A_RUNNER = ['promote', 'shadow', 'canary', 'rollback'];
+
+/** A store that did not answer in time may still have made the write. */
+const isInDoubt = ({ action = '' }: AuditStart, { error: { code } }: Failure) =>
+  code === 'SKILL_UNAVAILABLE' && !NEED_A_RUNNER.includes(action);
 
 const ROOM_SETTING = /^(audit|storage)\b/;
 
@@ -59,10 +66,14 @@ function subjectOf({ skill, agent, user, key_id }: JsonObject): Partial<AuditSta
 
 /** Puts operators' changes and approvers' decisions on record before they are made, and their outcomes after. */
 export function changeRecorder({ auditLog, approvals, settings, limits, log }: ChangeNeeds) {
-  function endOf(outcome: Outcome | undefined, keepsAnswer: boolean): AuditEnd {
-    if (outcome && !outcome.ok) return { outcome: 'failed', error_code: outcome.error.code };
+  function endOf(start: AuditStart, outcome: Outcome | undefined): AuditEnd {
+    if (outcome && !outcome.ok) {
+      const error_code = outcome.error.code;
+      return { outcome: isInDoubt(start, outcome) ? 'unknown' : 'failed', error_code };
+    }
+    if (start.kind === 'decision') return { outcome: 'ok' };
 
-    const [output, output_cut] = keepsAnswer ? fitted(answerOnRecord(outcome?.data), limits) : [];
+    const [output, output_cut] = fitted(answerOnRecord(outcome?.data), limits);
     return { outcome: 'ok', output, output_cut };
   }
 
@@ -71,7 +82,7 @@ export function changeRecorder({ auditLog, approvals, settings, limits, log }: C
     log.warn({ id: start.id, operator: start.operator, input: start.input }, 'audit_postponed');
 
     const outcome = await carryOut();
-    if (outcome?.ok) auditLog.addLater(start, endOf(outcome, true));
+    if (outcome?.ok) auditLog.addLater(start, endOf(start, outcome));
     return outcome;
   }
 
@@ -98,7 +109,7 @@ export function changeRecorder({ auditLog, approvals, settings, limits, log }: C
     }
 
     const outcome = await order.carryOut();
-    auditLog.end(record, endOf(outcome, true));
+    auditLog.end(record, endOf(start, outcome));
     return outcome;
   }
 
@@ -125,7 +136,7 @@ export function changeRecorder({ auditLog, approvals, settings, limits, log }: C
     if ('error' in record) return record;
 
     const outcome = await order.carryOut();
-    auditLog.end(record, endOf(outcome, false));
+    auditLog.end(record, endOf(start, outcome));
     return outcome;
   }
 

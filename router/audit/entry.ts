@@ -14,8 +14,18 @@ interface Entry {
   own?: OpenRecord;
 }
 
-/** The record that each call's outcome goes to. A call has one, however many attempts it makes. */
+/** The record that each call's outcome goes to. All attempts of a version share one. */
 export const ENTRIES = new WeakMap<History, Entry>();
+
+const RECORDS_BEGUN = new WeakMap<History, number>();
+
+/** The store takes a message with an id that it has seen for a repeat, so no id is given twice. */
+export function nextRecordId({ history, callId }: Call): string {
+  const count = (RECORDS_BEGUN.get(history) ?? 0) + 1;
+
+  RECORDS_BEGUN.set(history, count);
+  return count === 1 ? callId : `${callId}-${count}`;
+}
 
 export const ownRecordOf = ({ history }: Call): AuditRef | undefined => {
   const entry = ENTRIES.get(history);

@@ -125,3 +125,105 @@ test('after a router dies a record reads as unknown, until its result is recover
   for (const skill of ['resumed', 'ship', 'bill']) await mesh.expectRecords({ skill }, [recovered]);
   expect(held.inputs).toHaveLength(3);
 });
+
+test('a call that only gets the result of the router that took its key over is no second refund', async () => {
+  const mesh = await meshWithSwitch();
+  let runs = 0;
+  await mesh.runner({ skills: [operation('refund', { execute: () => ++runs })] });
+
+  await mesh.breakStore();
+  const tries = await (await mesh.wire()).listen('skill.audit.start');
+  const answer = mesh.call('web', 'refund', {}, { idempotency_key: 'k' });
+  await expect.poll(() => tries.length).toBeGreaterThan(0);
+
+  // This is what a router leaves that has taken the key over and made the refund.
+  const stored: Json = await mesh.manager.streams.getMessage('KV_skillmesh_keys', {
+    last_by_subj: '$KV.skillmesh_keys.>',
+  });
+  const { holder, sent, ...key } = stored.json();
+  await mesh.ask(stored.subject, { ...key, done: { outcome: { ok: true, data: 'theirs' } } });
+  await mesh.mendStore();
+
+  expect([(await answer).data, runs]).toEqual(['theirs', 0]);
+  await mesh.expectRecords(CALLS, [{ outcome: 'failed', effect: 'none' }]);
+});
+
+test('a fallback that runs once the store is back is not on record as having had no effect', async () => {
+  const mesh = await meshWithSwitch();
+  const held = gate();
+  await mesh.runner({
+    skills: [
+      operation('refund', { fallback: 'by_hand', ...slowly }),
+      skill('by_hand', { execute: held.execute, ...slowly }),
+    ],
+  });
+
+  await mesh.breakStore();
+  const givenUp = await (await mesh.wire()).listen('skill.audit.end.>');
+  const answer = mesh.call('web', 'refund', {});
+  await expect.poll(() => givenUp.length, { timeout: 30_000 }).toBeGreaterThan(0);
+  await mesh.mendStore();
+
+  await expect.poll(async () => (await mesh.auditState()).messages).toBe(2);
+  held.open();
+  expect(codeOf(await answer)).toBe('ok');
+  await mesh.expectRecords(CALLS, [{ skill: 'refund', outcome: 'ok', effect: 'done' }]);
+});
+
+test('a call that moves on to the next version in a deploy is on record under that version', async () => {
+  const mesh = await meshWithSwitch();
+  const refund = { name: 'refund', description: 'Refunds.', audit: 'full', ...slowly };
+  const old = await mesh.wireRunner({
+    skills: [{ ...refund, version: '1.0.0' }],
+    answer: () => undefined,
+  });
+
+  const answer = mesh.call('web', 'refund', {});
+  await expect.poll(() => old.open).toHaveLength(1);
+  await mesh.wireRunner({ skills: [{ ...refund, version: '1.0.1' }] });
+
+  old.fallSilent();
+  old.beat({ state: 'draining' });
+  const error = { code: 'OVERLOADED', message: 'It is leaving.', retryable: true };
+  old.open[0].finish({ ok: false, error, started: false });
+
+  const { call_id, version } = await answer;
+  expect(version).toBe('1.0.1');
+  await mesh.expectRecords(CALLS, [
+    { id: call_id, version: '1.0.0', outcome: 'failed', effect: 'none' },
+    { id: `${call_id}-2`, version: '1.0.1', outcome: 'ok' },
+  ]);
+});
+
+test('a workflow that waits for an approval before its first effect gets its outcome', async () => {
+  const mesh = await meshWithSwitch();
+  await mesh.runner({
+    skills: [skill('pay', { confirm: true }), workflow('order', [step('pay')], { audit: 'full' })],
+  });
+
+  await mesh.call('web', 'order', {}, { async: true });
+  await mesh.expectRecords({}, [{ skill: 'order', outcome: 'unknown', effect: 'none' }]);
+
+  const [{ approval_id }] = (await mesh.ask('skill.approval.kim', { op: 'list' })).data.approvals;
+  await mesh.ask('skill.approval.kim', { op: 'approve', approval_id });
+  await mesh.expectRecords(CALLS, [
+    { skill: 'order', outcome: 'ok', effect: 'done' },
+    { skill: 'pay', outcome: 'ok', approver: 'kim' },
+  ]);
+});
+
+test('an approval whose acknowledgement is lost is not on record as having failed', async () => {
+  const mesh = await auditStage();
+  const relay = await mesh.keep(startRelay(mesh.nats.port));
+  await mesh.router({ server: relay.server });
+  await mesh.runner({ skills: [skill('refund', { confirm: true })] });
+  const { approval_id } = (await mesh.call('web', 'refund', {})).error.details;
+
+  relay.dropAnswersAfter('"state":"approved"');
+  const { error } = await mesh.ask('skill.approval.kim', { op: 'approve', approval_id });
+  await mesh.router();
+  relay.close();
+
+  await mesh.expectRecords({}, [{ action: 'approve', outcome: 'unknown', error_code: error.code }]);
+  expect(codeOf(await mesh.call('web', 'refund', {}))).toBe('ok');
+});
