@@ -1,3 +1,4 @@
+import { checkAuditRight } from '../bus/audit/right.js';
 import { prepareStores } from '../bus/jetstream/prepare.js';
 import { keyringOf } from '../bus/secrets/secret-key.js';
 import { warnOfServer } from '../bus/server/warnings.js';
@@ -69,6 +70,7 @@ async function assemble(service: ServiceContext, extras: Extras, model?: Model):
   const { home } = extras;
 
   await prepareStores(service);
+  await checkAuditRight(bus);
   await checkEncryption(service);
   if (!bus.checksIdentity) {
     const cause = 'The server asks for no credentials, so anyone can use any name.';
