@@ -22,15 +22,24 @@ const AFTER_SEPARATOR = /(?<=[;\t\n])/;
 
 const defused = (part: string) => (FORMULA.test(part) ? `'${part}` : part);
 
-/** A spreadsheet would round these, drop their zeros, or take them for powers of ten or for dates. */
-const MANGLED = /^\s*(0\d+|\d{12,}|[\d.]+e[+-]?\d+|\d*\.\d+|\d+([-/:]\d+)+)\s*$/i;
+const MONTH =
+  '(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)';
+
+/** A spreadsheet would round these, drop their zeros, or take them for powers of ten. */
+const NUMBER = /^(0\d+|\d{12,}|[\d.]+e[+-]?\d+|\d*[.,]\d+|\d+(,\d+)+)$/i;
+const DATE = new RegExp(
+  String.raw`^(\d+([-/:]\d+)+|(0?[1-9]\d?\.){2}\d+|(\d+[-/ ]?)?${MONTH}[-/ ]?\d+|\d+[-/ ]?${MONTH})$`,
+  'i',
+);
+
+const wouldBeChanged = (cell: string) => NUMBER.test(cell) || DATE.test(cell);
 
 /** A leading apostrophe makes a spreadsheet take a cell as text. */
 function cellOf(value: unknown, isJson: boolean): string {
   if (value === undefined) return '';
 
   const whole = printable(typeof value === 'string' && !isJson ? value : toJson(value));
-  const safe = MANGLED.test(whole)
+  const safe = wouldBeChanged(whole.trim())
     ? `'${whole}`
     : whole.split(AFTER_SEPARATOR).map(defused).join('');
   return safe.length > LONGEST_CELL ? safe.slice(0, LONGEST_CELL) + CUT : safe;

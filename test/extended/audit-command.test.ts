@@ -1,8 +1,10 @@
 import { spawnSync } from 'node:child_process';
-import { copyFileSync, writeFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startRouter } from 'skillmesh';
 import { expect, onTestFinished, test } from 'vitest';
+import { startConsoleCli } from '../console/support.js';
 import { auditStage, operation } from '../support/audit.js';
 import { runCli } from '../support/cli.js';
 import { captureLog } from '../support/mesh.js';
@@ -23,6 +25,11 @@ function parseCsv(csv: string): Json[] {
     'import csv,io,json,sys; json.dump(list(csv.DictReader(io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", newline=""))), sys.stdout)';
   return JSON.parse(spawnSync('python3', ['-c', program], { input: csv }).stdout.toString());
 }
+
+const envOf = (nats: Awaited<ReturnType<typeof startSecuredNats>>, operator: string) => ({
+  NATS_URL: nats.server,
+  NATS_NKEY: nats.as(`operator.${operator}`).nkey,
+});
 
 async function shop(...skills: Json[]) {
   const mesh = await auditStage();
@@ -94,6 +101,12 @@ test('its CSV gives a spreadsheet no formula and no number to round, and its JSO
     '12345678901234567890': "'12345678901234567890",
     '007': "'007",
     '12e34': "'12e34",
+    '1.2.3': "'1.2.3",
+    '1,000': "'1,000",
+    jan12: "'jan12",
+    '3-March': "'3-March",
+    janet12: 'janet12',
+    '0.1.0': '0.1.0',
     'Zoë, "東京"\nb': 'Zoë, "東京"\nb',
     'a\rb': 'a\\u000db',
   };
@@ -172,4 +185,40 @@ test("NATS vouches for an operator's name, and only admin can leave it out", asy
 
   const records = linesOf((await run(renamed, 'audit')).stdout);
   expect(records.map((it) => it.operator)).toEqual(['ada', 'ada', 'anonymous']);
+});
+
+test('a router with the rights of an earlier release says how to renew them', async () => {
+  const nats = await startSecuredNats([]);
+  onTestFinished(nats.close);
+  const start = () => startRouter({ ...nats.as('router.main'), log: captureLog().log });
+
+  const users = join(nats.dir, 'users.conf');
+  writeFileSync(users, readFileSync(users, 'utf8').replace('"skill.audit.>",', ''));
+  await nats.reload();
+  await expect(start()).rejects.toThrow(/skill\.audit\.>.*"skillmesh auth init".*reload/);
+
+  await nats.auth('init');
+  await nats.reload();
+  onTestFinished((await start()).close);
+  const { stderr } = await runCli(['audit'], { env: envOf(nats, 'admin') });
+  expect(stderr).toMatch(/^0 records/);
+});
+
+test("the console's changes are on record under the name of its key", async () => {
+  const nats = await startSecuredNats(['operator.ada']);
+  onTestFinished(nats.close);
+  const router = await startRouter({ ...nats.as('router.main'), log: captureLog().log });
+  onTestFinished(router.close);
+
+  const env = envOf(nats, 'ada');
+  const token = randomUUID();
+  const web = await startConsoleCli([], { env: { ...env, SKILLMESH_CONSOLE_TOKEN: token } });
+  onTestFinished(async () => void (await web.stop()));
+  await web.post('rollback', {
+    headers: { authorization: `Bearer ${token}` },
+    body: JSON.stringify({ skill: 'quote', version: '1.0.0' }),
+  });
+
+  const { stdout } = await runCli(['audit', '--operator', 'ada', '--json'], { env });
+  expect(linesOf(stdout)).toMatchObject([{ operator: 'ada', action: 'rollback', skill: 'quote' }]);
 });
