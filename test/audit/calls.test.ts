@@ -86,6 +86,14 @@ test('the level follows the category and the approval, unless the manifest sets 
   expect(JSON.stringify(await mesh.records({ skill: 'brief' }))).not.toMatch(/input|output/);
 });
 
+test("the serving version's level holds for a caller who names an earlier one", async () => {
+  const mesh = await meshWith(skill('look', { version: '1.0.0' }));
+  await mesh.runner({ skills: [skill('look', { version: '1.1.0', audit: 'full' })] });
+
+  await mesh.web.invoke('look', { n: 1 }, { version: '1.0.0' });
+  await mesh.expectRecords(CALLS, [{ version: '1.0.0', input: { n: 1 }, outcome: 'ok' }]);
+});
+
 test('nested calls, steps, undos, jobs and fallbacks have records of their own', async () => {
   const mesh = await meshWith(
     ...['pay', 'unpay', 'stand_in'].map((name) => operation(name)),

@@ -3,7 +3,7 @@ import { nanos } from '@nats-io/transport-node';
 import { expect, test } from 'vitest';
 import { describe as note } from '../../dist/bus/storage/sizes.js';
 import { auditStage, operation } from '../support/audit.js';
-import { codeOf, skill } from '../support/skills.js';
+import { codeOf, gate, skill } from '../support/skills.js';
 import { inAccount, page, text, untilRefused } from '../support/storage.js';
 import type { Json } from '../support/wire.js';
 
@@ -59,6 +59,23 @@ test('one agent cannot fill the store, operators are warned, and a full one drop
     'QUOTA_EXCEEDED',
     'ok',
   ]);
+});
+
+test('an output that finds no room is left out, and its outcome is kept', async () => {
+  const mesh = await smallMesh();
+  const held = gate();
+  await mesh.runner({ skills: [operation('report', { execute: held.execute })] });
+
+  const answer = mesh.call('web', 'report', { memo: text(20_000) });
+  await expect.poll(() => held.inputs).toHaveLength(1);
+  await mesh.apply({});
+  const max_bytes = (await mesh.auditState()).bytes + 5000;
+  await mesh.manager.streams.update(STREAM, { max_bytes });
+  held.open();
+
+  expect(codeOf(await answer)).toBe('ok');
+  await mesh.expectRecords({ kind: 'call' }, [{ outcome: 'ok', output_cut: 20_011 }]);
+  expect((await mesh.records({ kind: 'call' }))[0]).not.toHaveProperty('output');
 });
 
 test('a store that is full to the brim refuses every change but the one that makes room', async () => {

@@ -1,10 +1,13 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { natsServerBinary, versionOf } from '../../dist/local-server/binary.js';
+import { auditStage, operation } from '../support/audit.js';
 import { startNats } from '../support/nats.js';
 import { reservePort } from '../support/ports.js';
 import { codeOf, skill } from '../support/skills.js';
-import { inAccount, storageStage, untilRefused } from '../support/storage.js';
+import { inAccount, text, untilRefused } from '../support/storage.js';
+import type { Json } from '../support/wire.js';
 
+const SLOWLY = { timeout: 60_000 };
 const isTooOld = (await versionOf(await natsServerBinary())).startsWith('2.9.');
 
 async function cluster(config: string) {
@@ -16,9 +19,8 @@ async function cluster(config: string) {
     config: `server_name: n${n}\ncluster { name: c, listen: "127.0.0.1:${port}", routes: ${routes} }\n${config}`,
   }));
 
-  const mesh = await storageStage(first);
-  await Promise.all(others.map((it) => mesh.keep(startNats(it))));
-  return mesh;
+  const mesh = await auditStage(first);
+  return { ...mesh, others: await Promise.all(others.map((it) => mesh.keep(startNats(it)))) };
 }
 
 test.skipIf(isTooOld)(
@@ -50,6 +52,50 @@ test.skipIf(isTooOld)(
     expect(codeOf(await mesh.context('hog', 'end', 'user', 's1'))).toBe('ok');
     expect(await held()).toBeLessThan(max_bytes - 100_000);
     expect((await mesh.context('hog', 'get', 'user', 's2')).data.text).toHaveLength(100_000);
+  },
+  120_000,
+);
+
+test.skipIf(isTooOld)(
+  'the audit record has each effect once through the loss of its leader, and fills without dropping any',
+  async () => {
+    const mesh = await cluster('');
+    const ran: number[] = [];
+    await mesh.router({ replicas: 3 });
+    await mesh.runner({ skills: [operation('pay', { execute: ({ n }: Json) => ran.push(n) })] });
+
+    const leader = async () => (await mesh.manager.streams.info('skillmesh_audit')).cluster?.leader;
+    await expect
+      .poll(async () => {
+        if ((await leader()) !== 'n0') return leader();
+        await mesh.ask('$JS.API.STREAM.LEADER.STEPDOWN.skillmesh_audit', {});
+      }, SLOWLY)
+      .toMatch(/^n[12]$/);
+    const doomed = mesh.others[(await leader()) === 'n1' ? 0 : 1];
+
+    let count = 0;
+    const pay = (memo = '') => mesh.call(`web${count % 3}`, 'pay', { n: count++, memo });
+    const payUntil = async (isDone: () => boolean) => {
+      while (!isDone()) await pay();
+    };
+
+    await payUntil(() => ran.length >= 10);
+    await Promise.all([
+      doomed.stop(),
+      ...[1, 2, 3, 4].map(() => payUntil(() => ran.length >= 300)),
+    ]);
+
+    await expect
+      .poll(
+        async () => codeOf(await mesh.ask('skill.admin.apply', { audit: { max_size: '1MB' } })),
+        SLOWLY,
+      )
+      .toBe('ok');
+    expect((await untilRefused(() => pay(text(20_000)))).error.code).toBe('STORE_FULL');
+
+    await mesh.expectRecords({ outcome: 'unknown', kind: 'call' }, []);
+    const recorded = (await mesh.records({ outcome: 'ok', kind: 'call' })).map((it) => it.input.n);
+    expect(recorded.sort()).toEqual(ran.sort());
   },
   120_000,
 );
