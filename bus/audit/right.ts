@@ -19,7 +19,7 @@ export async function checkAuditRight(bus: Bus): Promise<void> {
     if (!isDenial(error)) return;
 
     throw new SetupError(
-      `These credentials have no right to publish to ${auditSubjects.all}, which a router needs for the audit record. Run "skillmesh auth init" again and reload the server, or add that right to a user of your own.`,
+      `These credentials have no right to publish to ${auditSubjects.all}, which a router needs for the audit record. Run "skillmesh auth init" again and restart the server, or add that right to a user of your own.`,
     );
   }
 }

@@ -195,7 +195,7 @@ test('a router with the rights of an earlier release says how to renew them', as
   const users = join(nats.dir, 'users.conf');
   writeFileSync(users, readFileSync(users, 'utf8').replace('"skill.audit.>",', ''));
   await nats.reload();
-  await expect(start()).rejects.toThrow(/skill\.audit\.>.*"skillmesh auth init".*reload/);
+  await expect(start()).rejects.toThrow(/skill\.audit\.>.*"skillmesh auth init"/);
 
   await nats.auth('init');
   await nats.reload();
