@@ -141,7 +141,8 @@ test.for(['jetstream { max_file_store: 100MB }', inAccount('{ max_file: 100MB }'
 
     await mesh.manager.streams.delete(STREAM);
 
-    let max_bytes = 100 * 2 ** 20;
+    // A 2.9 server does not give out the very last of its room.
+    let max_bytes = 100 * 2 ** 20 - 1000;
     for await (const { config } of mesh.manager.streams.list())
       if (config.name !== 'KV_skillmesh_keys') max_bytes -= config.max_bytes;
     await mesh.manager.streams.update('KV_skillmesh_keys', {
