@@ -1,9 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import { SetupError } from '../contracts/errors.js';
 import { type GuardOptions, httpGuard, isLoopback } from '../platform/http-guard.js';
+import { withoutEndSlash } from '../util/urls.js';
 import { gatewayApp } from './app.js';
 import { byGuard, byIssuer } from './auth/authenticate.js';
-import { isSecureUrl, withoutEndSlash } from './auth/discovery.js';
+import { isSecureUrl } from './auth/discovery.js';
 import { Issuer, type IssuerOptions } from './auth/issuer.js';
 import { withOwnNames } from './auth/resource.js';
 import type { SignInClient } from './credentials/sign-in.js';

@@ -1,28 +1,21 @@
 import { messageOf } from '../../contracts/errors.js';
 import { isObject, type JsonObject } from '../../util/json.js';
-import { holdsLogin, httpUrl, isProtected } from '../../util/urls.js';
+import {
+  holdsLogin,
+  httpUrl,
+  isProtected,
+  metadataUrls,
+  withoutEndSlash,
+} from '../../util/urls.js';
 
 export const PROVIDER_TIMEOUT_MS = 5000;
 
 export type IssuerMetadata = JsonObject & { issuer: string; jwks_uri: string };
 
-export const withoutEndSlash = (url: string): string => url.replace(/\/+$/, '');
-
 /** Whether nobody on the network can change what this URL serves. */
 export function isSecureUrl(text: string): boolean {
   const url = httpUrl(text);
   return !!url && !holdsLogin(url) && isProtected(url);
-}
-
-/** OpenID Connect puts its well-known path after the issuer's own, and RFC 8414 before it. */
-function metadataUrls(issuer: string): string[] {
-  const { origin, pathname } = new URL(issuer);
-  const path = withoutEndSlash(pathname);
-
-  return [
-    `${origin}${path}/.well-known/openid-configuration`,
-    `${origin}/.well-known/oauth-authorization-server${path}`,
-  ];
 }
 
 async function metadataAt(url: string, expected: string): Promise<IssuerMetadata> {
