@@ -26,9 +26,13 @@ const options = { capabilities: { tools: {} } };
 
 /**
  * A service on the official SDKs that checks bearer tokens. `token-of-ada` and `token-of-ada.2` are
- * Ada's. Its tool `whoami` tells the user and the session, and echoes the token.
+ * Ada's, and `accountOf` may know other tokens. Its tool `whoami` tells the user and the session,
+ * and echoes the token.
  */
-export async function startAccounts(kind: (typeof ACCOUNT_KINDS)[number]) {
+export async function startAccounts(
+  kind: (typeof ACCOUNT_KINDS)[number],
+  accountOf?: (token: string) => Promise<string | undefined>,
+) {
   const requests: { method?: string; headers: Json }[] = [];
   const revoked = new Set<string>();
   /** By token: the status that its requests get. */
@@ -37,7 +41,7 @@ export async function startAccounts(kind: (typeof ACCOUNT_KINDS)[number]) {
   const held = gate();
 
   async function verifyAccessToken(token: string) {
-    const [, clientId] = /^token-of-(\w+)/.exec(token) ?? [];
+    const clientId = /^token-of-(\w+)/.exec(token)?.[1] ?? (await accountOf?.(token));
     if (clientId && !revoked.has(token)) return { token, clientId, scopes: [], expiresAt: 2 ** 33 };
 
     throw new OAuthError(OAuthErrorCode.InvalidToken, `${token} is not valid`);
