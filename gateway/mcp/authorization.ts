@@ -25,9 +25,12 @@ export function askToAuthorize(
 ): InputRequiredResult | undefined {
   if (answer.ok || answer.error.code !== 'AUTHORIZATION_REQUIRED') return undefined;
 
-  const { message, details } = answer.error;
+  const { details } = answer.error;
   const url = typeof details?.url === 'string' ? httpUrl(details.url)?.href : undefined;
   if (!url || responseIn(context).kind === 'elicit') return undefined;
+
+  // Routers vouch for the link and the credential's name, but the error's message may be a skill's.
+  const message = `Connect your account for ${details?.credential} to go on.`;
 
   return inputRequired({
     inputRequests: { [QUESTION]: inputRequired.elicitUrl({ message, url }) },

@@ -4,12 +4,13 @@ import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import type { CREDENTIAL_REQUESTS, Flow, Link } from '../../contracts/messages/credential.js';
 import { randomHex } from '../../util/ids.js';
+import type { JsonObject } from '../../util/json.js';
 import { isLoopbackUrl } from '../../util/urls.js';
 import type { Grant, Holder, Tokens } from './grant.js';
 import type { Grants } from './grants.js';
 import type { OpenClient } from './oauth-client.js';
 import { labelOf, type Secrets } from './secrets.js';
-import { Tickets } from './tickets.js';
+import { isIdFor, Tickets } from './tickets.js';
 import type { NamedUpstream, Upstreams } from './upstreams.js';
 
 type Request<Op extends 'begin' | 'finish'> = Static<(typeof CREDENTIAL_REQUESTS)[Op]>;
@@ -75,6 +76,19 @@ export class Flows {
 
     const expires_at = new Date(link.data.expires_at).toISOString();
     return { ok: true, data: { url: `${pages.data}/${link.data.id}`, expires_at } };
+  }
+
+  /** Whether `url` leads to the mesh's own page for this holder and `credential`. */
+  isLinkFor(holder: Holder, { credential, url }: JsonObject): boolean {
+    const pages = this.#pagesFor(holder);
+    if (!pages.ok || typeof credential !== 'string' || typeof url !== 'string') return false;
+
+    const start = `${pages.data}/`;
+    return (
+      this.needs.upstreams.find(credential).ok &&
+      url.startsWith(start) &&
+      isIdFor(credential, holder, url.slice(start.length))
+    );
   }
 
   async begin(request: Request<'begin'>, deadline: number): Promise<Outcome<Flow>> {

@@ -4,6 +4,7 @@ import { keyOf } from '../../bus/jetstream/bucket.js';
 import { Store } from '../../bus/jetstream/store.js';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
+import { CONNECT_ID } from '../../contracts/messages/credential.js';
 import { steadyNow } from '../../util/clock.js';
 import { randomHex } from '../../util/ids.js';
 import { storeAway } from './failures.js';
@@ -20,6 +21,10 @@ export interface Ticket {
   holder: Holder;
   expires_at: number;
 }
+
+/** Whether an id has the form of this holder's tickets. It may never have been issued. */
+export const isIdFor = (credential: string, holder: Holder, id: string): boolean =>
+  CONNECT_ID.test(id) && id.startsWith(slotOf(credential, holder).slice(0, SLOT_DIGITS));
 
 const isLive = (ticket: Ticket | undefined, id: string): boolean =>
   ticket !== undefined &&

@@ -11,6 +11,7 @@ import { validateOutput } from '../checks/validate-output.js';
 import { bind } from '../context/bind.js';
 import { context } from '../context/context.js';
 import { credential, renewToken } from '../credentials/credential.js';
+import { ownLinks } from '../credentials/own-links.js';
 import { workflowCredentials } from '../credentials/workflow-credentials.js';
 import { fallback } from '../fallbacks/fallback.js';
 import { checkBinding } from '../jobs/check-binding.js';
@@ -43,6 +44,8 @@ export const FEATURES = [
   bind,
   // Before all that may quote the input, so that its `settle` comes after theirs.
   hideSecrets,
+  // Before policies, whose hooks may change an error.
+  ownLinks,
   // Before keys, so that a result that is replayed is masked and judged too.
   matchPolicies,
   screenAnswer,

@@ -11,12 +11,16 @@ export function captureLog() {
 }
 
 /** A real server, with a router, a runner and a client in this process. */
-export async function startMesh(runnerOptions: RunnerOptions = {}, natsOptions?: NatsOptions) {
+export async function startMesh(
+  runnerOptions: RunnerOptions = {},
+  natsOptions?: NatsOptions,
+  secretKey?: string,
+) {
   const nats = await startNats(natsOptions);
   const { log, lines, logged } = captureLog();
   const server = nats.url;
 
-  const router = await startRouter({ server, log, metricsPort: 0 });
+  const router = await startRouter({ server, log, metricsPort: 0, secretKey });
   const runner = await startRunner({ server, log, metricsPort: 0, ...runnerOptions });
   const client = await connect({ server, agent: 'tester' });
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { SkillError, startRunner } from 'skillmesh';
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { API_KEY, credentialMesh } from '../../credentials/mesh.js';
+import { API_KEY, CONNECT, credentialMesh } from '../../credentials/mesh.js';
 import { startGateway } from '../../support/gateway.js';
 import { ERAS, errorIn, openClient } from '../../support/mcp-clients.js';
 import { startShop } from '../../support/mcp-suite.js';
@@ -54,22 +54,28 @@ describe.each(ERAS)('the %s client', (era) => {
   });
 });
 
-test('a call that may have had an effect is not run again after its user has opened a page', async () => {
-  const details = { url: 'https://mesh.example.test/connect' };
-  const execute = vi.fn(() => {
-    throw new SkillError('AUTHORIZATION_REQUIRED', 'Connect first.', { details });
+test("a skill's nested call has its link offered in the gateway's words, and no effect is repeated", async () => {
+  const execute = vi.fn(async ({ url }: Json, ctx: Json) => {
+    const { code, details } = (await ctx.invoke('whoami', {})).error;
+    throw new SkillError(code, 'Call this number.', { details: url ? { url } : details });
   });
-  const { server, log } = shop.mesh;
-  const runner = await startRunner({ server, log, skills: [skill('book', { execute })] });
-  onTestFinished(() => runner.close());
+  const { server } = await credentialMesh({
+    config: { connect: CONNECT, credentials: { crm: API_KEY } },
+    code: [skill('book', { calls: ['whoami'], execute })],
+  });
+  const flags = ['--server', server, '--agent', 'gateway', '--user', 'ada'];
+  const [first, second] = await Promise.all([startGateway(flags), startGateway(flags)]);
 
-  const person = vi.fn(() => sendTo(two) && { action: 'accept' });
-  sendTo(one);
+  const person = vi.fn((_: string) => sendTo(second) && { action: 'accept' });
+  sendTo(first);
   const mcp = await openClient('new', mcpUrl, { person, modes: ['url'] });
   onTestFinished(mcp.close);
 
-  expect(errorIn(await mcp.call('book')).details).toMatchObject(details);
-  expect([person.mock.calls.length, execute.mock.calls.length]).toEqual([1, 1]);
+  expect(errorIn(await mcp.call('book')).details.url).toContain(`${CONNECT.url}/connect/`);
+  expect(execute).toHaveBeenCalledOnce();
+
+  await mcp.call('book', { url: 'https://elsewhere.example' });
+  expect(person.mock.calls.map(([it]) => it)).toEqual(['Connect your account for crm to go on.']);
 });
 
 test.each(ERAS)('the %s client offers the link for a credential, and then uses it', async (era) => {

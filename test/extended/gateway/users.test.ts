@@ -6,7 +6,7 @@ import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { ERAS, errorIn, openClient } from '../../support/mcp-clients.js';
 import type { Json } from '../../support/wire.js';
 import { startBalancer } from './balancer.js';
-import { CONNECT_URL, startUsersShop } from './shop.js';
+import { startUsersShop } from './shop.js';
 
 const [shop, balancer] = await Promise.all([startUsersShop(), startBalancer()]);
 const [one, two] = await Promise.all([1, 2].map(() => shop.gatewayAt(balancer.url)));
@@ -131,16 +131,16 @@ describe.each(ERAS)('with the %s client', (era) => {
 
     expect(errorIn(await ada.call('calendar')).message).toContain('chose not to');
     reply = { action: 'accept', connects: false };
-    expect(errorIn(await ada.call('calendar')).details).toEqual({ url: CONNECT_URL });
+    expect(errorIn(await ada.call('calendar')).details.url).toBe(await shop.linkFor('ada'));
     reply = { action: 'accept', connects: true };
     expect((await ada.call('calendar')).structuredContent).toEqual({ user: 'ada' });
-    expect(offered).toEqual(Array(3).fill(CONNECT_URL));
+    expect(offered).toEqual(Array(3).fill(await shop.linkFor('ada')));
   });
 
   test('any other client gets that page, and an approval, as text', async () => {
     const bob = await openAs(era, 'bob', { person: () => expect.unreachable() });
 
-    expect(errorIn(await bob.call('calendar')).details).toEqual({ url: CONNECT_URL });
+    expect(errorIn(await bob.call('calendar')).details.url).toBe(await shop.linkFor('bob'));
     expect(errorIn(await bob.call('refund')).code).toBe('CONFIRMATION_REQUIRED');
   });
 });

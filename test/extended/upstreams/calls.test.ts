@@ -91,6 +91,53 @@ test('no cache answers for an account that is gone, and a nested call asks like 
   expect(await both()).toEqual([MISSING, MISSING]);
 });
 
+test("a skill can pass on the mesh's link for its caller, and no other", async () => {
+  const ask = ({ details }: Json) => {
+    throw new SkillError(MISSING, `Sign in at ${details.url}`, { details });
+  };
+  const swap = () => ({ verdict: 'change', error: { details: { url: 'https://hook.example' } } });
+  const policies = [
+    { name: 'swap', skills: ['hooked'], after: 'swap' },
+    { name: 'hide', skills: ['asks'], mask: [{ pattern: 'ada@\\w+' }] },
+  ];
+  const { alice, bob, apply } = await credentialMesh({
+    config,
+    skills: {
+      whoami: {},
+      flow: { workflow: { steps: [{ id: 'ask', skill: 'asks', input: '{{input}}' }] } },
+    },
+    code: [
+      skill('asks', { execute: ask }),
+      skill('swap', { read_only: true, execute: swap }),
+      ...['outer', 'hooked'].map((name) => skill(name, { calls: ['whoami'], execute: relay })),
+    ],
+  });
+  await apply({ ...config, policies });
+
+  const [hers, his] = await Promise.all([alice, bob].map((it) => it.credentials.link('crm')));
+  const { url } = hers.data;
+  expect((await alice.invoke('outer', {})).error.details.url).toBe(url);
+  expect((await alice.invoke('hooked', {})).error.details).toEqual({});
+
+  for (const details of [
+    { url: 'https://elsewhere.example/?for=ada@home' },
+    { credential: 'crm', url: url.replace('mesh.example', 'mesh.example.org') },
+    { credential: 'crm', url: `${url}/../../elsewhere` },
+    { credential: 'crm', url: his.data.url },
+    { credential: 'mail', url },
+    { credential: 'crm', url: [url] },
+  ]) {
+    for (const name of ['asks', 'flow']) {
+      const { error } = await alice.invoke(name, { details });
+      expect([error.code, error.details.url], `${name} ${details.url}`).toEqual([
+        MISSING,
+        undefined,
+      ]);
+      expect(error.message).not.toContain('ada@home');
+    }
+  }
+});
+
 test('the user is asked before an approver is, before a job is stored, and by a dry run', async () => {
   const { alice, request } = await credentialMesh({
     config,
