@@ -4,16 +4,18 @@
 skillmesh:
   - type Answer
   - type Asked: &calls-data [calls, {data: [text, truncated]}, decision_id?, error, ok, trace_id]
-  - type AskOptions: &approvalWaitMs-countTokens [approvalWaitMs?, countTokens?, dry_run?, format?, maxTokens?, model?, onApproval?, session_id?, tags?, task_id?, top_k?, trace_id?, traceparent?]
-  - type Client: &ask-request [ask(request options?), close(), context(request), decision(approvalId options?), describe(skill options?), feedback(decisionId verdict?), find(query options?), invoke(skill input options?), job(op jobId options?), list(request?), offer(found options), scope()]
+  - type AskOptions: &approvalWaitMs-countTokens [approvalWaitMs?, countTokens?, dry_run?, format?, maxTokens?, model?, on_behalf_of?, onApproval?, session_id?, tags?, task_id?, top_k?, trace_id?, traceparent?]
+  - type Client: &ask-request [ask(request options?), close(), context(request), {credentials: [link(credential), list(), {pages: [address(), begin(request), finish(request secret)]}, revoke(credential), set(credential key)]}, decision(approvalId options?), describe(skill options?), feedback(decisionId verdict?), find(query options?), invoke(skill input options?), job(op jobId options?), list(request?), offer(found options), onBehalfOf(user), scope()]
   - connect(options?)
   - type ConnectOptions: &agent-creds [agent?, creds?, jsDomain?, nkey?, password?, server?, {tls?: [ca?, cert?, key?]}, token?, user?]
   - type Decision
   - defineSkill(skill)
   - type ErrorCode
   - type FieldProblem: [expected, field]
-  - type FindOptions: &session_id-tags [session_id?, tags?, top_k?, trace_id?]
-  - type InvokeOptions: &approval_id-async [approval_id?, async?, decision_id?, dry_run?, idempotency_key?, session_id?, task_id?, timeout_ms?, trace_id?, traceparent?, version?]
+  - type FindOptions: &on_behalf_of-session_id [on_behalf_of?, session_id?, tags?, top_k?, trace_id?]
+  - type HookInput
+  - type HookVerdict
+  - type InvokeOptions: &approval_id-async [approval_id?, async?, decision_id?, dry_run?, idempotency_key?, on_behalf_of?, resend_key?, session_id?, task_id?, timeout_ms?, trace_id?, traceparent?, version?]
   - type Job
   - type Lesson
   - type Manifest
@@ -21,11 +23,11 @@ skillmesh:
   - type MeshEvent
   - type ModelOptions: &apiKey-extraBody [apiKey?, extraBody?, name?, signal?, timeoutMs?, url?]
   - type Offer: &invoke-name [invoke(name args options?), omitted, resolve(name args), resultText(answer), skills, tokens]
-  - type OfferOptions: &approvalWaitMs-countTokens+ [approvalWaitMs?, countTokens?(text), dry_run?, format, images?, maxTokens?, onApproval?(request), session_id?, task_id?, trace_id?, traceparent?]
+  - type OfferOptions: &approvalWaitMs-countTokens+ [approvalWaitMs?, countTokens?(text), dry_run?, format, images?, maxTokens?, on_behalf_of?, onApproval?(request), session_id?, task_id?, trace_id?, traceparent?]
   - type Outcome
   - parseJson(json)
   - promptModel(prompt model?)
-  - type RouterOptions: [capacity?, creds?, dirs?, {embeddings?: [apiKey?, model?, url?]}, jsDomain?, log?, metrics?, metricsHost?, metricsPort?, natsMonitor?, nkey?, password?, replicas?, server?, signal?, skills?, staged?, {tls?: [ca?, cert?, key?]}, token?, user?]
+  - type RouterOptions: [capacity?, creds?, dirs?, {embeddings?: [apiKey?, model?, url?]}, jsDomain?, log?, metrics?, metricsHost?, metricsPort?, natsMonitor?, nkey?, password?, replicas?, secretKey?, server?, signal?, skills?, staged?, {tls?: [ca?, cert?, key?]}, token?, user?]
   - type RunnerOptions: [capacity?, creds?, dirs?, jsDomain?, log?, mcp?, metrics?, metricsHost?, metricsPort?, nkey?, password?, server?, signal?, skills?, staged?, {tls?: [ca?, cert?, key?]}, token?, user?, watch?]
   - type Service: [close(), id, metricsUrl]
   - type Shortlist
@@ -39,6 +41,7 @@ skillmesh:
   - startRouter(options?)
   - startRunner(options?)
   - toJson(value indent?)
+  - type User
   - type Warning
 skillmesh/client:
   - type Answer
@@ -49,7 +52,7 @@ skillmesh/client:
   - type ConnectOptions: *agent-creds
   - type Decision
   - type ErrorCode
-  - type FindOptions: *session_id-tags
+  - type FindOptions: *on_behalf_of-session_id
   - type InvokeOptions: *approval_id-async
   - type Job
   - type Lesson
@@ -65,9 +68,10 @@ skillmesh/client:
   - type SkillSummary
   - type SkillTypes
   - toJson(value indent?)
+  - type User
   - type Warning
 skillmesh/testing:
-  - type TestOptions: [calls?, delayMs?, deps?, faults?]
+  - type TestOptions: [calls?, delayMs?, deps?, faults?, token?]
   - testSkill(skill options?)
   - type TestSkill: [close(), invoke(input? options?), logs, manifest, task]
 python:
@@ -75,63 +79,75 @@ python:
   - SkillError: [__init__(code message suggestion=None retryable=None retry_after_ms=None details=None)]
   - SkillResult: [success, data, error_code, error_message, suggestion, __init__(success=True data=None error_code=None error_message=None suggestion=None)]
 commands:
-  - dev: [<dir...>?, &server-js [--server=, --js-domain=, --nkey=, --creds=, --tls-ca=, --tls-cert=, --tls-key=], --metrics-port=, --metrics-host=, {--log-level=: &debug-info [debug, info, warn, error, silent]}, --embedding-model=, --embedding-url=, --port=, --console-port=, --mcp=, --no-bundled, --json]
-  - router: [<dir...>?, *server-js, --metrics-port=, --metrics-host=, {--log-level=: *debug-info}, --embedding-model=, --embedding-url=, --replicas=, --nats-monitor=, --capacity=, --staged]
+  - dev: [<dir...>?, &server-js [--server=, --js-domain=, --nkey=, --creds=, --tls-ca=, --tls-cert=, --tls-key=], --metrics-port=, --metrics-host=, {--log-level=: &debug-info [debug, info, warn, error, silent]}, --secret-key-file=, --embedding-model=, --embedding-url=, --port=, --console-port=, --gateway-port=, --mcp=, --no-bundled, --json]
+  - router: [<dir...>?, *server-js, --metrics-port=, --metrics-host=, {--log-level=: *debug-info}, --secret-key-file=, --embedding-model=, --embedding-url=, --replicas=, --nats-monitor=, --capacity=, --staged]
   - runner: [<dir...>?, *server-js, --metrics-port=, --metrics-host=, {--log-level=: *debug-info}, --mcp=, --capacity=, --staged, --watch]
-  - mcp: [*server-js, --agent=, --max-tools=, --session-id=, --approver=, --approver-nkey=, --approver-creds=, --http-port=, --http-host=]
-  - call: [<skill>, <json>?, *server-js, --agent=, --dry-run, --timeout=, --trace-id=, --session-id=, --task-id=, --idempotency-key=, --approval-id=, --decision-id=, --async, --json]
-  - find: [<request...>, *server-js, --agent=, --top-k=, --tag=, --session-id=, --json]
-  - ask: [<request...>, *server-js, --agent=, --model-url=, --model=, --model-extra-body=, --model-timeout=, --top-k=, --tag=, --max-tokens=, --prompt-only, --dry-run, --json]
-  - feedback: [<decision>, <skill>?, *server-js, --agent=, --wrong, --json]
-  - list: [*server-js, --agent=, --all, --tag=, --json]
-  - describe: [<skill>, *server-js, --agent=, --all, --model-url=, --model=, --model-extra-body=, --model-timeout=, --draft-guidance, --json]
-  - context: [{<op>: [get, set, end]}, {<zone>: [user, task, skill]}, <id>, <json>?, *server-js, --agent=, --json]
-  - job: [{<op>: [get, wait, cancel]}, <job_id>, *server-js, --agent=, --timeout=, --json]
+  - gateway: [*server-js, --agent=, --user=, --group=, --max-tools=, --session-id=, --approver=, --approver-nkey=, --approver-creds=, --port=, --host=, --public-url=, --issuer=, --audience=, --user-claim=, --groups-claim=, --scope=, --client-id=]
+  - mcp: [*server-js, --agent=, --user=, --group=, --max-tools=, --session-id=, --approver=, --approver-nkey=, --approver-creds=, --http-port=, --http-host=]
+  - call: [<skill>, <json>?, *server-js, --agent=, --user=, --group=, --dry-run, --timeout=, --trace-id=, --session-id=, --task-id=, --idempotency-key=, --approval-id=, --decision-id=, --async, --json]
+  - find: [<request...>, *server-js, --agent=, --user=, --group=, --top-k=, --tag=, --session-id=, --json]
+  - ask: [<request...>, *server-js, --agent=, --user=, --group=, --model-url=, --model=, --model-extra-body=, --model-timeout=, --top-k=, --tag=, --max-tokens=, --prompt-only, --dry-run, --json]
+  - feedback: [<decision>, <skill>?, *server-js, --agent=, --user=, --group=, --wrong, --json]
+  - list: [*server-js, --agent=, --user=, --group=, --all, --tag=, --json]
+  - describe: [<skill>, *server-js, --agent=, --user=, --group=, --all, --model-url=, --model=, --model-extra-body=, --model-timeout=, --draft-guidance, --json]
+  - context: [{<op>: [get, set, end]}, {<zone>: [user, task, skill]}, <id>, <json>?, *server-js, --agent=, --user=, --group=, --json]
+  - job: [{<op>: [get, wait, cancel]}, <job_id>, *server-js, --agent=, --user=, --group=, --timeout=, --json]
   - approval list: [*server-js, --approver=, --json]
   - approval get: &approval_id-source [<approval_id>, *server-js, --approver=, --json]
   - approval approve: *approval_id-source
   - approval deny: [<approval_id>, *server-js, --approver=, --json, --reason=]
+  - credential list: &name-source [<name>?, *server-js, --agent=, --user=, --group=, --json, --all, --operator=]
+  - credential link: &name-source+ [<name>, *server-js, --agent=, --user=, --group=, --json]
+  - credential set: *name-source+
+  - credential revoke: *name-source
+  - credential secret: [<name>, *server-js, --operator=, --json]
   - new: [<name>, --dir=, --js, --python, --json]
-  - lint: [<dir...>?, *server-js, --agent=, --all, --turn-budget=, --json]
+  - lint: [<dir...>?, *server-js, --agent=, --user=, --group=, --all, --turn-budget=, --json]
   - test: [<dir...>?, --verbose, --json]
-  - eval: [<file>?, *server-js, --agent=, --embedding-model=, --embedding-url=, --skills=, --top-k=, --min-pass=, --export=, --since=, --json]
-  - types: [*server-js, --agent=, --tag=, --json]
-  - record: [<dir>, <json>?, *server-js, --agent=, --name=, --session-id=, --call-id=, --json]
-  - console: [*server-js, --port=, --host=, --agent=, --agent-nkey=, --agent-creds=, --approver=, --approver-nkey=, --approver-creds=]
-  - tail: [*server-js, --since=, --no-follow, --skill=, --type=, --trace=, --json]
+  - eval: [<file>?, *server-js, --agent=, --user=, --group=, --embedding-model=, --embedding-url=, --skills=, --top-k=, --min-pass=, --export=, --since=, --json]
+  - types: [*server-js, --agent=, --user=, --group=, --tag=, --json]
+  - record: [<dir>, <json>?, *server-js, --agent=, --user=, --group=, --name=, --session-id=, --call-id=, --json]
+  - console: [*server-js, --operator=, --port=, --host=, --agent=, --agent-nkey=, --agent-creds=, --approver=, --approver-nkey=, --approver-creds=]
+  - tail: [*server-js, --since=, --no-follow, --skill=, --type=, --trace=, --user=, --json]
   - trace: [<id>, *server-js, --expected=, --json]
   - stats: [*server-js, --since=, --until=, {--by=: [skill, version, agent]}, --skill=, --agent=, --top=, --json]
   - debug: [<skill>, *server-js, --since=, --until=, --cpu-profile, --out=, --duration=, --runner=, --json]
   - otlp: [*server-js, --since=]
-  - rollout shadow: [<skill>, <version>, *server-js, --json, --percent=, --ignore=]
-  - rollout canary: [<skill>, <version>, *server-js, --json, --percent=, --steps=, --step-time=, --step-calls=]
-  - rollout promote: &skill-version [<skill>, <version>?, *server-js, --json]
+  - audit: [*server-js, --since=, --until=, --skill=, --user=, --agent=, --approver=, --operator=, {--kind=: [call, change, decision]}, {--outcome=: &ok-failed [ok, failed, refused, unknown]}, --json, --csv]
+  - rollout shadow: [<skill>, <version>, *server-js, --operator=, --json, --percent=, --ignore=]
+  - rollout canary: [<skill>, <version>, *server-js, --operator=, --json, --percent=, --steps=, --step-time=, --step-calls=]
+  - rollout promote: &skill-version [<skill>, <version>?, *server-js, --operator=, --json]
   - rollout rollback: *skill-version
-  - rollout status: [<skill>?, *server-js, --json]
-  - state: [<skill>, {<state>: [active, deprecated, disabled]}, *server-js, --reason=, --json]
-  - settle: [<key_id>, {<outcome>: [happened, did_not_happen]}, <json>?, *server-js, --json]
-  - effects list: [<skill>?, *server-js, --json]
-  - effects get: [<run_id>, *server-js, --json]
-  - effects retry: &run_id-step [<run_id>, <step>?, *server-js, --json]
+  - rollout status: &skill-source [<skill>?, *server-js, --operator=, --json]
+  - state: [<skill>, {<state>: [active, deprecated, disabled]}, *server-js, --operator=, --reason=, --json]
+  - settle: [<key_id>, {<outcome>: [happened, did_not_happen]}, <json>?, *server-js, --operator=, --json]
+  - effects list: *skill-source
+  - effects get: [<run_id>, *server-js, --operator=, --json]
+  - effects retry: &run_id-step [<run_id>, <step>?, *server-js, --operator=, --json]
   - effects dismiss: *run_id-step
-  - forget: [<agent>?, *server-js, --everyone, --skill=, --json]
-  - apply: [<file>?, *server-js, --no-teams, --json]
+  - forget: [<agent>?, *server-js, --operator=, --everyone, --skill=, --json]
+  - apply: [<file>?, *server-js, --operator=, --no-teams, --json]
   - auth init: [--auth-dir=, --json]
   - auth add: &role-agent [{<role>: [agent, runner, approver, operator, router]}, <name>, --auth-dir=, --json]
   - auth remove: *role-agent
+  - rekey: [*server-js, --secret-key-file=, --lost=, --json]
 subjects:
-  - agents: [skill.invoke.AGENT, skill.find.AGENT, skill.feedback.AGENT, skill.list.AGENT, skill.describe.AGENT, skill.context.AGENT, skill.job.AGENT, skill.decision.AGENT, skill.changed]
+  - agents: [skill.invoke.AGENT, skill.find.AGENT, skill.feedback.AGENT, skill.list.AGENT, skill.describe.AGENT, skill.context.AGENT, skill.job.AGENT, skill.decision.AGENT, skill.credential.AGENT, skill.changed]
   - runners: [skill.announce.OWNER, skill.heartbeat.OWNER, skill.run.OWNER.ID, skill.result.OWNER.ID, skill.nested.OWNER.ID]
   - operators: [skill.approval.APPROVER, skill.admin.OP, skill.events.TYPE.SKILL]
 errors:
-  - codes: [APPROVAL_DENIED, APPROVAL_EXPIRED, CANCELLED, CANNOT_ISOLATE, CIRCUIT_OPEN, CONFIRMATION_REQUIRED, CONTEXT_CONFLICT, CONTEXT_MISSING, EXECUTION_ERROR, EXECUTION_TIMEOUT, FORBIDDEN, IDEMPOTENCY_CONFLICT, INPUT_INVALID_FORMAT, INPUT_MISSING_FIELD, INPUT_OUT_OF_RANGE, JOB_NOT_FOUND, MANIFEST_INVALID, MODEL_FAILED, MODEL_NOT_CONFIGURED, MODEL_UNAVAILABLE, OUTCOME_UNKNOWN, OUTPUT_INVALID, OVERLOADED, PAYLOAD_TOO_LARGE, QUOTA_EXCEEDED, RATE_LIMITED, REQUEST_INVALID, RUNNER_UNKNOWN, SKILL_CRASHED, SKILL_DISABLED, SKILL_NOT_FOUND, SKILL_UNAVAILABLE, STORE_FULL, VERSION_CONFLICT, WORKFLOW_FAILED]
+  - codes: [APPROVAL_DENIED, APPROVAL_EXPIRED, AUTHORIZATION_REQUIRED, CANCELLED, CANNOT_ISOLATE, CIRCUIT_OPEN, CONFIRMATION_REQUIRED, CONTEXT_CONFLICT, CONTEXT_MISSING, EXECUTION_ERROR, EXECUTION_TIMEOUT, FORBIDDEN, IDEMPOTENCY_CONFLICT, INPUT_INVALID_FORMAT, INPUT_MISSING_FIELD, INPUT_OUT_OF_RANGE, JOB_NOT_FOUND, MANIFEST_INVALID, MODEL_FAILED, MODEL_NOT_CONFIGURED, MODEL_UNAVAILABLE, OUTCOME_UNKNOWN, OUTPUT_INVALID, OVERLOADED, PAYLOAD_TOO_LARGE, POLICY_DENIED, QUOTA_EXCEEDED, RATE_LIMITED, REQUEST_INVALID, RUNNER_UNKNOWN, SKILL_CRASHED, SKILL_DISABLED, SKILL_NOT_FOUND, SKILL_UNAVAILABLE, STORE_FULL, UNAUTHENTICATED, VERSION_CONFLICT, WORKFLOW_FAILED]
 schemas:
-  - admin.apply: &agents-team [{agents?: [team, {scope?: [skills?, tags?]}]}, {context?: [session_idle?, task_idle?]}, {routing?: [{rules?: [skill, keywords?, pattern?]}, threshold?, {keep_requests?: [none, judged, all]}]}, {events?: [keep?, max_size?]}, {storage?: [max_size?, quota?, quotas?]}]
-  - admin.apply-answer: [[ok, {error: &code-message [code, message, retryable, suggestion, retry_after_ms?, details?]}], {data: [added, changed, removed, settings]}]
+  - admin.apply: &agents-team [{agents?: [team, {scope?: [skills?, tags?]}]}, {groups?: [skills?, tags?]}, {approvers?: [skills?, tags?, groups?, users?]}, {policies?: [name, skills?, tags?, except?, when?, deny?, confirm?, {mask?: [email, card, key, pattern]}, before?, after?, {audit?: [none, summary, full]}, owner?]}, {context?: [session_idle?, task_idle?]}, {routing?: [{rules?: [skill, keywords?, pattern?]}, threshold?, {keep_requests?: [none, judged, all]}]}, {events?: [keep?, max_size?]}, {audit?: [keep?, shortened_from?, max_size?, quota?]}, {storage?: [max_size?, quota?, quotas?]}, {credentials?: [{kind: [oauth, api_key, client_credentials]}, owners, skills?, title?, help?, issuer?, authorization_url?, token_url?, revocation_url?, client_id?, {client_auth?: [client_secret_post, client_secret_basic, none]}, scopes?, resource?, params?]}, {connect?: [url, gateway, agents?]}]
+  - admin.apply-answer: [[ok, {error: &code-message [code, message, retryable, suggestion, retry_after_ms?, details?]}], {data: [added, changed, removed, settings, {policies?: [added, changed, removed]}, warnings?]}]
+  - admin.audit: [since?, until?, {kind?: [call, change, decision]}, skill?, user?, agent?, approver?, operator?, {outcome?: *ok-failed}, cursor?]
+  - admin.audit-answer: [[ok, {error: *code-message}], {data: [{records: [time, id, {kind: [call, change, decision]}, action?, operator?, agent?, user?, groups?, groups_cut?, skill?, version?, approver?, approval_id?, trace_id?, parent_call_id?, step?, fallback?, job_id?, key_id?, policy?, input?, input_cut?, ended_at?, {outcome: *ok-failed}, {effect?: [none, possible, done]}, error_code?, message?, output?, output_cut?, {resolved?: [recovered, settled]}]}, kept_since, cursor?]}]
   - admin.canary: [skill, version, percent?, steps?, step_ms?, step_calls?]
   - admin.canary-answer: [[ok, {error: *code-message}], {data: &skill-serving [skill, serving?, runners, {rollout?: [id, {mode: [shadow, canary]}, {state: [running, promoted, rolled_back, superseded]}, version, stable, percent, since, ended_at?, {plan?: [steps, step_ms, step_calls]}, ignore?, dry_run?]}, {evidence?: &stable-calls [{stable: &calls-failures [calls, failures, refusals, slow, p50_ms?, p90_ms?, p99_ms?]}, {candidate: *calls-failures}, slow_ms?, {e_values?: [failures, refusals, slow]}, {doubts?: [failures, refusals, slow]}, {comparison?: [matched, differed, skipped, {differences: [field?, {stable?: [ok]}, {candidate?: [ok]}, calls, trace_id]}]}]}, {rollback?: &skill-version+ [skill, version, serving, {cause: &operator-failures [operator, failures, refusals, slow]}]}]}]
+  - admin.credential: [{op: [list, revoke, sealing_key, set]}, credential?, agent?, user?, sealed]
+  - admin.credential-answer: [[ok, {error: *code-message}], {data: [{grants: [credential, agent, user?, granted_at, outdated?]}, more?, revoked, revoked_at_provider, public_key, label, credential]}]
   - admin.effects: [{op: [list, get, retry, dismiss]}, run_id?, step?, skill?, cursor?]
-  - admin.effects-answer: [[ok, {error: *code-message}], {data: [{runs: &run_id-skill [run_id, skill, version, agent, trace_id, job_id?, started_at, error_code?, orphaned?, {counts: &undone-undoing [undone?, undoing?, not_undone?, unknown?, no_undo?]}]}, cursor?, {run: *run_id-skill}, {effects: [step, skill, {state: [undoing, not_undone, unknown, no_undo]}, {undo?: [skill, input?]}, undo_unknown?, {error?: [code, message]}]}, changed]}]
+  - admin.effects-answer: [[ok, {error: *code-message}], {data: [{runs: &run_id-skill [run_id, skill, version, agent, user?, trace_id, job_id?, started_at, error_code?, orphaned?, {counts: &undone-undoing [undone?, undoing?, not_undone?, unknown?, no_undo?]}]}, cursor?, {run: *run_id-skill}, {effects: [step, skill, {state: [undoing, not_undone, unknown, no_undo]}, {undo?: [skill, input?]}, undo_unknown?, {error?: [code, message]}]}, changed]}]
   - admin.forget: [agent?, skill?]
   - admin.forget-answer: [[ok, {error: *code-message}], {data: [requests]}]
   - admin.profile: [skill, runner_id?, duration_ms]
@@ -150,68 +166,76 @@ schemas:
   - admin.state-answer: [[ok, {error: *code-message}], {data: [skill, {state: [active, deprecated, disabled]}, reason?]}]
   - admin.status: [skill?, cursor?]
   - admin.status-answer: [[ok, {error: *code-message}], {data: [{skills: *skill-serving}, cursor?]}]
-  - announce: [protocol, runner_id, skills, {withdraw?: [name, version]}, capacity?, features?, staged?, {was_staged?: [name, version]}, revise?, workspace?]
+  - announce: [protocol, runner_id, skills, {withdraw?: [name, version]}, capacity?, features?, staged?, {was_staged?: [name, version]}, revise?, workspace?, public_key?]
   - announce-answer: [[ok, {error: *code-message}], {data: [{accepted: [name, version, staged?, reviewed?]}, {rejected: [name, version, {error: *code-message}]}]}]
   - approval: [{op: [list, get, approve, deny]}, approval_id?, reason?]
-  - approval-answer: [[ok, {error: *code-message}], {data: [approval_id, {state: &pending-approved [pending, approved, denied, spent, expired, withdrawn]}, agent, skill, version, input, session_id?, task_id?, {context?: [user?, task?]}, job_id?, summary, expires_at, {decision?: [approved, denied]}, approver?, reason?, {approvals: [approval_id, {state: *pending-approved}, agent, skill, version, input, session_id?, task_id?, {context?: [user?, task?]}, job_id?, summary, expires_at, {decision?: [approved, denied]}, approver?, reason?]}, more]}]
-  - context: [{op: [get, set, end]}, {zone: [user, task, skill]}, session_id?, task_id?, call_id?, values?, expect?, sent_at?]
+  - approval-answer: [[ok, {error: *code-message}], {data: [approval_id, {state: &pending-approved [pending, approved, denied, spent, expired, withdrawn]}, agent, user?, groups?, skill, version, input, session_id?, task_id?, {context?: [user?, task?]}, job_id?, summary, expires_at, {decision?: [approved, denied]}, approver?, reason?, {approvals: [approval_id, {state: *pending-approved}, agent, user?, groups?, skill, version, input, session_id?, task_id?, {context?: [user?, task?]}, job_id?, summary, expires_at, {decision?: [approved, denied]}, approver?, reason?]}, more]}]
+  - context: [{op: [get, set, end]}, {zone: [user, task, skill]}, {on_behalf_of?: [id, groups?]}, session_id?, task_id?, call_id?, values?, expect?, sent_at?]
   - context-answer: [[ok, {error: *code-message}], data]
-  - decision: [approval_id, timeout_ms?]
+  - credential: [{op: [list, link, sealing_key, set, revoke, gateway, begin, finish]}, credential, sealed, link, browser, signed_in, flow, iss?, {on_behalf_of?: [id, groups?]}]
+  - credential-answer: [[ok, {error: *code-message}], {data: [{credentials: [credential, {kind: [oauth, api_key, client_credentials]}, title, connected, granted_at?]}, credential, {kind: [oauth, api_key, client_credentials]}, title, connected, granted_at?, url, expires_at, public_key, label, revoked, revoked_at_provider, more?, flow, help?, owners, scopes, agent, user?, authorization_url?]}]
+  - decision: [approval_id, timeout_ms?, {on_behalf_of?: [id, groups?]}]
   - decision-answer: [[ok, {error: *code-message}], {data: [approval_id, {state: *pending-approved}, approver?, reason?]}]
-  - describe: [skill, version?]
-  - describe-answer: [[ok, {error: *code-message}], {data: &name-description [name, description, $schema?, version?, title?, owner?, tags?, {layer?: [foundation, domain, composite]}, {category?: [atomic, perception, operation, reasoning, composite]}, use_when?, not_for?, utterances?, guidance?, priority?, call_first?, input_schema?, {input_rules?: [truncate?, cap?, {date_window?: [past_days?, future_days?]}, allow?, allow_domains?]}, bind?, {examples?: [name?, input, {context?: [user?, task?]}, output?, error?, dry_run?]}, output_schema?, errors?, external_schemas?, timeout_ms?, read_only?, idempotent?, confirm?, confirm_ttl_ms?, async?, {retry?: [max_attempts, {backoff?: [exponential, linear]}]}, {breaker?: [failures?, timeouts?, open_ms?]}, fallback?, max_concurrency?, cache_ttl_ms?, {rate_limit?: [per_second, per_team?]}, {isolation?: [memory_mb?, processes?]}, calls?, {context?: [reads?, writes?]}, allow?, config?, metrics?, {slo?: [p95_ms?, success_rate?]}, {capture?: [input, output]}, {endpoint?: [url, headers?]}, {workflow?: [{steps: [id?, when?, else?, for_each?, concurrency?, skill?, version?, input?, timeout_ms?, {undo?: [skill, version?, input?, timeout_ms?]}, steps?, parallel?, value?, {fail?: [code, message, suggestion?]}, {on_error?: [codes?, steps]}]}, output?]}]}]
+  - describe: [skill, version?, {on_behalf_of?: [id, groups?]}]
+  - describe-answer: [[ok, {error: *code-message}], {data: &name-description [name, description, $schema?, version?, title?, owner?, tags?, {layer?: [foundation, domain, composite]}, {category?: [atomic, perception, operation, reasoning, composite]}, use_when?, not_for?, utterances?, guidance?, priority?, call_first?, input_schema?, {input_rules?: [truncate?, cap?, {date_window?: [past_days?, future_days?]}, allow?, allow_domains?]}, bind?, {examples?: [name?, input, {on_behalf_of?: [id, groups?]}, {context?: [user?, task?]}, output?, error?, dry_run?]}, output_schema?, errors?, external_schemas?, timeout_ms?, read_only?, idempotent?, confirm?, confirm_ttl_ms?, async?, {retry?: [max_attempts, {backoff?: [exponential, linear]}]}, {breaker?: [failures?, timeouts?, open_ms?]}, fallback?, max_concurrency?, cache_ttl_ms?, {rate_limit?: [per_second, per_team?]}, {isolation?: [memory_mb?, processes?]}, calls?, {context?: [reads?, writes?]}, allow?, config?, metrics?, {slo?: [p95_ms?, success_rate?]}, {capture?: [input, output]}, {audit?: [none, summary, full]}, {endpoint?: [url, headers?]}, credential?, {workflow?: [{steps: [id?, when?, else?, for_each?, concurrency?, skill?, version?, input?, timeout_ms?, {undo?: [skill, version?, input?, timeout_ms?]}, steps?, parallel?, value?, {fail?: [code, message, suggestion?]}, {on_error?: [codes?, steps]}]}, output?]}]}]
   - event
-  - event.approval.approved: [id, {type: [approval.approved]}, time, trace_id, agent, skill, approval_id, approver]
-  - event.approval.denied: [id, {type: [approval.denied]}, time, trace_id, agent, skill, approval_id, approver]
-  - event.approval.requested: [id, {type: [approval.requested]}, time, trace_id, agent, skill, approval_id, call_id?]
-  - event.approval.withdrawn: [id, {type: [approval.withdrawn]}, time, trace_id, agent, skill, approval_id]
+  - event.approval.approved: [id, {type: [approval.approved]}, time, trace_id, agent, user?, skill, approval_id, approver]
+  - event.approval.denied: [id, {type: [approval.denied]}, time, trace_id, agent, user?, skill, approval_id, approver]
+  - event.approval.requested: [id, {type: [approval.requested]}, time, trace_id, agent, user?, skill, approval_id, call_id?]
+  - event.approval.withdrawn: [id, {type: [approval.withdrawn]}, time, trace_id, agent, user?, skill, approval_id]
   - event.breaker.closed: [id, {type: [breaker.closed]}, time, skill, version]
   - event.breaker.opened: [id, {type: [breaker.opened]}, time, skill, version, {cause: [failures, timeouts, probe]}]
-  - event.call.completed: [id, {type: [call.completed]}, time, trace_id, traceparent?, call_id, parent_call_id?, step?, agent, skill?, version?, runner_id?, attempts, duration_ms, input_hash, input_size, output_size, dry_run?, decision_id?, warnings?, job_id?, queued?, cached?, fallback?, endpoint?, {breaker?: [skill, upstream]}, waited_ms?, {usage?: &input_tokens-output_tokens [input_tokens?, output_tokens?, cost_usd?, upstream_ms?, upstream_errors?]}, {slo?: [p95_ms?, success_rate?]}, input?, output?]
-  - event.call.failed: [id, {type: [call.failed]}, time, trace_id, traceparent?, call_id, parent_call_id?, step?, agent, skill?, version?, runner_id?, attempts, duration_ms, input_hash, input_size, output_size, dry_run?, decision_id?, warnings?, job_id?, queued?, cached?, fallback?, endpoint?, {breaker?: [skill, upstream]}, waited_ms?, {usage?: *input_tokens-output_tokens}, {slo?: [p95_ms?, success_rate?]}, input?, output?, error_code, key_id?, bad_fields?, bad_kinds?, message?]
-  - event.call.retried: [id, {type: [call.retried]}, time, trace_id, traceparent?, call_id, parent_call_id?, step?, agent, skill?, version?, runner_id?, attempt, error_code, pause_ms?]
+  - event.call.completed: [id, {type: [call.completed]}, time, trace_id, traceparent?, call_id, parent_call_id?, step?, agent, user?, skill?, version?, runner_id?, attempts, duration_ms, input_hash, input_size, output_size, dry_run?, decision_id?, warnings?, job_id?, queued?, cached?, fallback?, endpoint?, {breaker?: [skill, upstream]}, policies?, refused_by?, hook_of?, waited_ms?, {usage?: &input_tokens-output_tokens [input_tokens?, output_tokens?, cost_usd?, upstream_ms?, upstream_errors?]}, {slo?: [p95_ms?, success_rate?]}, input?, output?]
+  - event.call.failed: [id, {type: [call.failed]}, time, trace_id, traceparent?, call_id, parent_call_id?, step?, agent, user?, skill?, version?, runner_id?, attempts, duration_ms, input_hash, input_size, output_size, dry_run?, decision_id?, warnings?, job_id?, queued?, cached?, fallback?, endpoint?, {breaker?: [skill, upstream]}, policies?, refused_by?, hook_of?, waited_ms?, {usage?: *input_tokens-output_tokens}, {slo?: [p95_ms?, success_rate?]}, input?, output?, error_code, key_id?, bad_fields?, bad_kinds?, message?]
+  - event.call.retried: [id, {type: [call.retried]}, time, trace_id, traceparent?, call_id, parent_call_id?, step?, agent, user?, skill?, version?, runner_id?, attempt, error_code, pause_ms?]
   - event.call.settled: [id, {type: [call.settled]}, time, key_id, skill, outcome]
-  - event.context.changed: [id, {type: [context.changed]}, time, agent, {zone: [user, task]}, zone_id, keys, revision, writer, ended?, trace_id?, call_id?]
-  - event.job.done: [id, {type: [job.done]}, time, trace_id, agent, skill, job_id, error_code?]
-  - event.job.queued: [id, {type: [job.queued]}, time, trace_id, agent, skill, job_id]
+  - event.context.changed: [id, {type: [context.changed]}, time, agent, user?, {zone: [user, task]}, zone_id, keys, revision, writer, ended?, trace_id?, call_id?]
+  - event.credential.granted: [id, {type: [credential.granted]}, time, credential, agent, user?]
+  - event.credential.revoked: [id, {type: [credential.revoked]}, time, credential, agent, user?, {by: [holder, operator, provider]}]
+  - event.job.done: [id, {type: [job.done]}, time, trace_id, agent, user?, skill, job_id, error_code?]
+  - event.job.queued: [id, {type: [job.queued]}, time, trace_id, agent, user?, skill, job_id]
   - event.mesh.applied: [id, {type: [mesh.applied]}, time, added, changed, removed]
   - event.quota.exceeded: [id, {type: [quota.exceeded]}, time, store, agent]
+  - event.quota.filling: [id, {type: [quota.filling]}, time, store, agent]
   - event.rollout.advanced: [id, {type: [rollout.advanced]}, time, skill, version, percent, {evidence: *stable-calls}]
   - event.rollout.promoted: [id, {type: [rollout.promoted]}, time, skill, version, previous?, {evidence?: *stable-calls}]
   - event.rollout.rolled_back: [id, {type: [rollout.rolled_back]}, time, skill, version, serving, {cause: *operator-failures}, {evidence?: *stable-calls}]
   - event.rollout.started: [id, {type: [rollout.started]}, time, skill, version, {mode: [shadow, canary]}, stable, percent]
-  - event.route.decided: [id, {type: [route.decided]}, time, decision_id, agent, trace_id?, {mode: [keyword, indexing, hybrid]}, {candidates: [name, score]}, duration_ms, query?]
-  - event.route.feedback: [id, {type: [route.feedback]}, time, decision_id, agent, trace_id?, skill?, helpful]
+  - event.route.decided: [id, {type: [route.decided]}, time, decision_id, agent, user?, trace_id?, {mode: [keyword, indexing, hybrid]}, {candidates: [name, score]}, duration_ms, query?]
+  - event.route.feedback: [id, {type: [route.feedback]}, time, decision_id, agent, user?, trace_id?, skill?, helpful]
   - event.runner.health: [id, {type: [runner.health]}, time, runner_id, owner, {state: [ready, draining]}]
   - event.runner.joined: [id, {type: [runner.joined]}, time, runner_id, owner]
   - event.runner.left: [id, {type: [runner.left]}, time, runner_id, owner]
   - event.runner.lost: [id, {type: [runner.lost]}, time, runner_id, owner]
-  - event.skill.crashed: [id, {type: [skill.crashed]}, time, trace_id, traceparent?, call_id, parent_call_id?, step?, agent, skill, version?, runner_id?, isolated, runners_lost]
+  - event.skill.crashed: [id, {type: [skill.crashed]}, time, trace_id, traceparent?, call_id, parent_call_id?, step?, agent, user?, skill, version?, runner_id?, isolated, runners_lost]
   - event.skill.registered: [id, {type: [skill.registered]}, time, skill, version, runner_id, owner]
   - event.skill.rejected: [id, {type: [skill.rejected]}, time, skill?, version, runner_id, owner, error_code, message]
   - event.skill.state_changed: [id, {type: [skill.state_changed]}, time, skill, {state: [active, deprecated, disabled]}, reason?]
+  - event.store.filling: [id, {type: [store.filling]}, time, store]
   - event.store.full: [id, {type: [store.full]}, time, store]
-  - event.workflow.cleared: [id, {type: [workflow.cleared]}, time, run_id, skill, version, agent, trace_id, job_id?, error_code?, orphaned?, {counts: *undone-undoing}]
+  - event.workflow.cleared: [id, {type: [workflow.cleared]}, time, run_id, skill, version, agent, user?, trace_id, job_id?, error_code?, orphaned?, {counts: *undone-undoing}]
   - event.workflow.dismissed: [id, {type: [workflow.dismissed]}, time, run_id, skill, trace_id, step?, count]
-  - event.workflow.effects_remain: [id, {type: [workflow.effects_remain]}, time, run_id, skill, version, agent, trace_id, job_id?, error_code?, orphaned?, {counts: *undone-undoing}, remaining]
+  - event.workflow.effects_remain: [id, {type: [workflow.effects_remain]}, time, run_id, skill, version, agent, user?, trace_id, job_id?, error_code?, orphaned?, {counts: *undone-undoing}, remaining]
   - event.workflow.retried: [id, {type: [workflow.retried]}, time, run_id, skill, trace_id, step?, count]
-  - feedback: [decision_id, skill?, helpful?, reply, sign]
+  - feedback: [decision_id, skill?, helpful?, {on_behalf_of?: [id, groups?]}, reply, sign]
   - feedback-answer: [[ok, {error: *code-message}], {data: [skill?, learned]}]
-  - find: [query, top_k?, tags?, session_id?, trace_id?]
+  - find: [query, top_k?, tags?, {on_behalf_of?: [id, groups?]}, session_id?, trace_id?]
   - find-answer: [[ok, {error: *code-message}], {data: [decision_id, {mode: [keyword, indexing, hybrid]}, hint?, {skills: [name, score, {card: [name, description, use_when?, not_for?, parameters, call_first?, guidance?, utterances?]}]}]}]
   - heartbeat: [runner_id, {state: [ready, draining, left]}, seq?, clock_ms?, in_flight?, skills?]
   - heartbeat-answer: [[ok, {error: *code-message}]]
-  - invoke: [skill, input?, id?, version?, trace_id?, traceparent?, timeout_ms?, session_id?, task_id?, idempotency_key?, approval_id?, decision_id?, dry_run?, async?, resend_key?, resent?, sent_at?]
-  - invoke-answer: [[ok, {error: *code-message}], data, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?, working, sign?]
-  - job: [{op: [get, wait, cancel]}, job_id, timeout_ms?]
-  - job-answer: [[ok, {error: *code-message}], {data: [job_id, skill, {state: [queued, running, waiting, done]}, waiting_for?, approval_id?, progress?, {result?: [ok, data, {error: *code-message}, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?]}]}]
-  - list: [tags?, cursor?]
+  - hook-input: [policy, {phase: [before, after]}, skill, version, {caller: [agent, user?, groups]}, dry_run, input, output?, {error?: *code-message}]
+  - hook-verdict: [{verdict: [allow, change, refuse]}, message?, input?, output?, {error?: [message?, suggestion?, details?]}]
+  - invoke: [skill, input?, id?, version?, trace_id?, traceparent?, timeout_ms?, {on_behalf_of?: [id, groups?]}, session_id?, task_id?, idempotency_key?, approval_id?, decision_id?, dry_run?, async?, resend_key?, resent?, sent_at?]
+  - invoke-answer: [[ok, {error: *code-message}], data, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?, {policies?: [name, actions]}, working, sign?]
+  - job: [{op: [get, wait, cancel]}, job_id, timeout_ms?, {on_behalf_of?: [id, groups?]}]
+  - job-answer: [[ok, {error: *code-message}], {data: [job_id, skill, {state: [queued, running, waiting, done]}, waiting_for?, approval_id?, progress?, {result?: [ok, data, {error: *code-message}, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?, {policies?: [name, actions]}]}]}]
+  - list: [tags?, cursor?, {on_behalf_of?: [id, groups?]}]
   - list-answer: [[ok, {error: *code-message}], {data: [{skills: [name, version, {state: [active, deprecated, disabled, staged]}, runners, health, owner, description, tags, {staged?: [version, reason, runners]}]}, cursor?]}]
   - manifest: *name-description
   - mesh: *agents-team
-  - nested: [skill, input?, id?, version?, trace_id?, traceparent?, timeout_ms?, session_id?, task_id?, idempotency_key?, approval_id?, decision_id?, dry_run?, async?, resend_key?, resent?, sent_at?, parent]
-  - nested-answer: [[ok, {error: *code-message}], data, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?]
-  - run: [id, {op?: [dry_run, compensate, cancel, status, profile]}, of?, age_ms?, keep?, progress?, isolate?, call_id, trace_id, traceparent?, skill, version, input, timeout_ms, start_by?, attempt, idempotency_key?, {context?: [task?, skill?]}, depth?]
+  - nested: [skill, input?, id?, version?, trace_id?, traceparent?, timeout_ms?, {on_behalf_of?: [id, groups?]}, session_id?, task_id?, idempotency_key?, approval_id?, decision_id?, dry_run?, async?, resend_key?, resent?, sent_at?, parent]
+  - nested-answer: [[ok, {error: *code-message}], data, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?, {policies?: [name, actions]}]
+  - run: [id, {op?: [dry_run, compensate, cancel, status, profile]}, of?, age_ms?, keep?, progress?, isolate?, call_id, trace_id, traceparent?, skill, version, input, timeout_ms, start_by?, attempt, idempotency_key?, credential?, {context?: [task?, skill?]}, depth?]
   - run-answer: [ok, data?, {context?: [task?, skill?]}, id, {warnings?: [code, message]}, {usage?: *input_tokens-output_tokens}, queued_ms?, {error: [code, message, retryable?, suggestion?, retry_after_ms?, details?]}, started?]
   - run-permit: [id, may_start]
   - run-permit-answer: [[ok, {error: *code-message}], {data: [start_within_ms, timeout_ms]}]
