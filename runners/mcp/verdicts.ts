@@ -21,6 +21,7 @@ import { causeIn } from './session.js';
 import { toolError } from './tool-error.js';
 import type { Tool } from './tool-manifest.js';
 import { DeniedError } from './transports/denied.js';
+import { LaterRoundError } from './transports/later-rounds.js';
 import { type Pause, PausedError } from './transports/pause.js';
 
 const NEVER_SENT = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
@@ -93,6 +94,12 @@ export function fromError(error: unknown, mask: Mask): Verdict {
     return error.code === ProtocolErrorCode.InvalidParams
       ? failure('INPUT_INVALID_FORMAT', cause)
       : failure('EXECUTION_ERROR', `The tool failed: ${cause}`);
+  }
+
+  // A status of 4xx tells the breaker that the server is well.
+  if (error instanceof LaterRoundError && error.status) {
+    const details = { status: error.status };
+    return failure('OUTCOME_UNKNOWN', `The MCP server gave no result: ${cause}`, { details });
   }
 
   if (error instanceof DeniedError) return denied(error, mask);

@@ -101,6 +101,26 @@ describe.each(ACCOUNT_KINDS)('over %s', (kind) => {
   });
 });
 
+test.each([401, 403, 404, 429])(
+  'a call that gets %i in its second round has begun',
+  async (status) => {
+    const { whoami, held, refused } = await hosting('stateless');
+    expect((await whoami(BOB, { twice: true })).data.user).toBe('bob');
+
+    const begun = whoami(ADA, { wait: true, twice: true });
+    await vi.waitUntil(() => held.inputs.length === 1, 20_000);
+    refused.set(ADA, status);
+    held.open();
+
+    const result = await begun;
+    expect(result).not.toMatchObject({ started: false });
+    expect(result.error).toMatchObject({
+      code: 'OUTCOME_UNKNOWN',
+      details: { status },
+    });
+  },
+);
+
 test('a session that the server has forgotten is replaced', async () => {
   const { whoami, sessions } = await hosting('sessions');
 

@@ -9,6 +9,7 @@ import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprot
 import {
   bearerAuthChallengeResponse,
   createMcpHandler,
+  inputRequired,
   OAuthError,
   OAuthErrorCode,
   Server,
@@ -77,9 +78,11 @@ export async function startAccounts(
   function newServer() {
     const server = new Server(info, options);
     server.setRequestHandler('tools/list', list);
-    server.setRequestHandler('tools/call', (request, { http, mcpReq }) =>
-      whoami(request, http?.authInfo, undefined, mcpReq.notify),
-    );
+    server.setRequestHandler('tools/call', async (request, { http, mcpReq }) => {
+      const result = await whoami(request, http?.authInfo, undefined, mcpReq.notify);
+      const asksAgain = request.params.arguments?.twice && !mcpReq.requestState();
+      return asksAgain ? inputRequired({ requestState: 'half done' }) : result;
+    });
     return server;
   }
 

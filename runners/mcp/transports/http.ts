@@ -12,6 +12,7 @@ import { unmarkLongNumbers } from '../../../util/json-text.js';
 import { REFUSAL_PAUSE_MS } from '../../http/retry-after.js';
 import type { Service } from '../file/address.js';
 import { DeniedError, isDenial } from './denied.js';
+import { withLaterRounds } from './later-rounds.js';
 import { incoming } from './messages.js';
 import { Pause, PausedError } from './pause.js';
 import { refusalBody } from './refusal-body.js';
@@ -130,7 +131,7 @@ async function openStream(url: string | URL, init: RequestInit, callPause: Pause
 export function streamableTransport(service: Service, pause: Pause): Transport {
   const { url, headers } = service;
   // An SSE server that ignores the method opens a stream for a POST, and would never answer it.
-  const post = fetchFor(service, pause, () => void transport.close());
+  const post = withLaterRounds(fetchFor(service, pause, () => void transport.close()));
   const fetch: FetchLike = (url, init) =>
     init?.method === 'GET' ? openStream(url, init, pause) : post(url, init);
   const transport = new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch });
