@@ -165,6 +165,146 @@ test("steps, nested calls and fallbacks hide what was passed to them, and so do 
   expectClean(failed, zone, await events.stored(), mesh.lines);
 });
 
+test("on_error and a calling skill read an error's details as they were, and the agent does not", async () => {
+  const details = { customer: 'c-1742', limit: 5000, token: TOKEN };
+  const execute = () => Promise.reject(new SkillError('REFUSED', 'Not c-1742.', { details }));
+  const fields = { errors: ['REFUSED'], execute };
+  const watched: Json[] = [];
+  const on_error = { steps: [step('note', { seen: '{{error.details}}' })] };
+
+  const mesh = await tokenMesh([
+    skill('charge', {
+      ...fields,
+      ...binding(
+        { id: '{{user.id}}', limit: '{{user.limit}}', token: '{{user.token}}' },
+        TAKES_TOKEN.input_schema.properties,
+      ),
+    }),
+    skill('note'),
+    workflow('passes_on', [step('charge')]),
+    workflow('handles', [step('charge', {}, { on_error })]),
+    workflow('handles_inner', [step('passes_on', {}, { on_error })]),
+    workflow('relays', [step('calls', { also: '{{user.limit > 0}}' })]),
+    skill('watch', {
+      read_only: true,
+      execute(input: Json) {
+        watched.push(input.error.details);
+        return { verdict: 'allow' };
+      },
+    }),
+    skill('calls', {
+      ...binding({ id: '{{user.id}}' }),
+      calls: ['charge'],
+      execute: async (_: Json, ctx: Json) => (await ctx.invoke('charge', {})).error.details,
+    }),
+  ]);
+  await mesh.set({ limit: 5000 });
+  const seen = { ...details, token: '***' };
+
+  expect((await mesh.invoke('handles')).data).toEqual({ seen });
+  expect((await mesh.invoke('handles_inner')).data).toEqual({ seen: { ...seen, step: 'charge' } });
+  // A skill learns no value of the user zone that it was not given.
+  expect((await mesh.invoke('calls')).data).toEqual({ ...seen, limit: '***' });
+  expect((await mesh.invoke('relays')).data).toEqual({ ...seen, limit: '***' });
+
+  await mesh.apply({ policies: [{ name: 'watch', skills: ['charge'], after: 'watch' }] });
+  expect((await mesh.invoke('handles')).data).toEqual({ seen });
+  expect(watched).toEqual([{ customer: '***', limit: '***', token: '***' }]);
+
+  for (const _time of ['first', 'again']) {
+    const { error } = await mesh.invoke('passes_on', {}, { idempotency_key: 'k' });
+    expect(error.details).toEqual({ customer: '***', limit: '***', token: '***', step: 'charge' });
+  }
+});
+
+test('an unmarked token that a step has bound and returned is on no record of its workflow', async () => {
+  const onRecord = { audit: 'full', capture: true };
+  const mesh = await tokenMesh([
+    echoing('pay', binding({ token: '{{user.token}}' })),
+    skill('note', onRecord),
+    workflow('flow', [step('pay'), step('note', { said: '{{task.pay.said}}' })], onRecord),
+  ]);
+  const events = await mesh.events();
+
+  const { data, trace_id } = await mesh.invoke('flow');
+  expect(data).toEqual({ said: `used ${TOKEN}` });
+  await events.waitFor({ trace_id, skill: 'flow' });
+
+  // The input and output of `note`, and the output of `flow`.
+  const audit = async () => JSON.stringify(await mesh.ask('skill.admin.audit', {}));
+  await expect.poll(async () => (await audit()).match(/used /g)).toHaveLength(3);
+  expectClean(await audit(), await events.stored());
+});
+
+test('a value that only chooses a token, or stands beside it, stays in the output', async () => {
+  const execute = ({ token }: Json) => ({ token, country: 'Germany', account: 'Savings' });
+  const choosing = (name: string, token: string) => echoing(name, { bind: { token }, execute });
+
+  const mesh = await tokenMesh([
+    choosing('by_test', "{{user.country == 'Germany' ? user.token : user.id}}"),
+    choosing('by_key', "{{'Bearer ' + user.accounts[user.country].token}}"),
+    echoing('send', { bind: undefined, execute }),
+    workflow('flow', [step('send', { token: '{{user.accounts[input.at].token}}' })], {
+      input_schema: ANY,
+    }),
+  ]);
+  await mesh.set({ country: 'Germany', accounts: { Germany: { name: 'Savings', token: TOKEN } } });
+
+  for (const name of ['by_test', 'by_key', 'flow']) {
+    const { data } = await mesh.invoke(name, { at: 'Germany' });
+    expect(data).toEqual({ token: '***', country: 'Germany', account: 'Savings' });
+  }
+});
+
+test('a token is sensitive also where an inner workflow picks it from a computed input', async () => {
+  const mesh = await tokenMesh([
+    echoing('send', { bind: undefined }),
+    workflow('inner', [step('send', { token: '{{input.keys[input.at].token}}' })], {
+      input_schema: ANY,
+    }),
+    workflow(
+      'outer',
+      [step('inner', { keys: '{{has(user.keys) ? user.keys : []}}', at: 'main' })],
+      {
+        confirm: true,
+      },
+    ),
+  ]);
+  await mesh.set({ keys: { main: { token: TOKEN } } });
+
+  await mesh.invoke('outer');
+  const { approvals } = (await mesh.decide('list')).data;
+  expect(approvals).toMatchObject([{ context: { user: { keys: { main: { token: '***' } } } } }]);
+});
+
+test('a masked output warns also when it is replayed or cached, so that no step acts on it', async () => {
+  const mesh = await tokenMesh([
+    echoing('pay'),
+    echoing('look', { read_only: true, cache_ttl_ms: 60_000, execute: (input: Json) => input }),
+    skill('send'),
+    workflow('flow', [step('look'), step('send', { to: '{{task.look.token}}' })]),
+  ]);
+
+  for (const _time of ['first', 'again']) {
+    const { warnings } = await mesh.invoke('pay', {}, { idempotency_key: 'k' });
+    expect.soft(warnings.map(({ code }: Json) => code)).toContain('OUTPUT_MASKED');
+    expect(codeOf(await mesh.invoke('flow'))).toBe('WORKFLOW_FAILED');
+  }
+});
+
+test("an error names a field of the input, even if a user's value is the same word", async () => {
+  const { bind, input_schema } = binding({ via: '{{user.via}}' }, { email: { type: 'string' } });
+  const mesh = await tokenMesh([
+    skill('notify', { bind, input_schema: { ...input_schema, required: ['email'] } }),
+  ]);
+  await mesh.set({ via: 'email' });
+
+  expect((await mesh.invoke('notify')).error).toMatchObject({
+    message: expect.stringMatching(/^email: missing/),
+    details: { fields: [{ field: 'email' }] },
+  });
+});
+
 test('an approver sees what is not sensitive, the agent sees neither, and the skill gets both', async () => {
   const { properties } = TAKES_TOKEN.input_schema;
   const mesh = await tokenMesh([
