@@ -33,18 +33,9 @@ export async function readAsProduct(code: string): Promise<void> {
   if (written.mcpServers) return readServers(code);
 
   const { agents, routing, storage, events, context } = written;
-  if (
-    written.policies ||
-    written.credentials ||
-    written.audit?.keep ||
-    agents ||
-    routing ||
-    storage ||
-    events ||
-    context?.session_idle
-  ) {
+  const isMeshFile = code.startsWith('# mesh.yaml') || agents || routing || storage || events;
+  if (isMeshFile || context?.session_idle)
     return accept(await readMeshFile(saved('mesh.yaml', code)));
-  }
 
   const start = written.name ? '' : 'name: some_skill\ndescription: Does something.\n';
   accept(await readManifest(saved('skill.yaml', start + code)));
