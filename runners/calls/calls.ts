@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { failure } from '../../contracts/errors.js';
 import { MAX_NESTING } from '../../contracts/limits.js';
 import { Sampling } from '../../contracts/messages/profile.js';
@@ -39,8 +40,7 @@ export class Calls {
   answer(request: RunRequest, host: Host | undefined, link: Link): Promise<Verdict> {
     const { op, of = '', age_ms = Infinity } = request;
 
-    if (op === 'status')
-      return this.#running.get(of)?.run.verdict ?? this.#ledger.status(of, age_ms);
+    if (op === 'status') return this.#running.get(of)?.run.verdict ?? this.#recall(of, age_ms);
     if (op === 'profile') return profile(request, host);
     if (op === 'cancel') {
       this.#running.get(of)?.run.cancel();
@@ -56,6 +56,15 @@ export class Calls {
   async idle(host: Host): Promise<void> {
     const its = this.#running.entries().filter(([, it]) => it.host === host);
     await Promise.all(its.map(([, { run }]) => run.verdict));
+  }
+
+  /**
+   * The result of a call that has just ended leaves at the end of this turn. The word that the call
+   * is unknown waits for that, or the router would take the result for lost.
+   */
+  async #recall(id: string, ageMs: number): Promise<Verdict> {
+    const verdict = await this.#ledger.status(id, ageMs);
+    return setImmediate(verdict);
   }
 
   async #run(request: RunRequest, host: Host | undefined, link: Link): Promise<Verdict> {
