@@ -55,8 +55,12 @@ async function check(block: Block) {
   await checkExample(block, project);
 }
 
-test.for(BLOCKS.map((block) => [block.place, block]))('the example at %s', ([, block]) =>
-  check(block),
+test.for(BLOCKS.map((block) => [block.place, block]))(
+  'the example at %s',
+  ([, block], { onTestFailed }) => {
+    onTestFailed(() => console.error(project.devLog()));
+    return check(block);
+  },
 );
 
 test('links and anchors lead somewhere', () => {

@@ -106,7 +106,10 @@ export async function openProject() {
     await dev.stop();
   }
 
-  return { cwd, server, mesh, model, gateway, warehouse, served, start, close };
+  /** All examples share this mesh, so the cause of one's failure may lie in an earlier one. */
+  const devLog = () => dev.output.stderr.replace(/.*skill_executed.*\n/g, '');
+
+  return { cwd, devLog, server, mesh, model, gateway, warehouse, served, start, close };
 }
 
 export type Project = Awaited<ReturnType<typeof openProject>>;
