@@ -201,7 +201,15 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
     'with ctx.usage': translating('execute.py', TRANSLATE_PY),
   },
   'docs/deployment.md': {
-    'router skills': { until: 'router_started' },
+    // A folder of its own: once another runner has registered dev's skills, dev may not announce them again.
+    'router skills': {
+      prepare: (line) =>
+        line.replace(
+          / skills$/,
+          ` ${tempFolder(skillFiles('in_router', 'export default () => 1'))}`,
+        ),
+      until: 'router_started',
+    },
     sync_interval: {
       async check(code) {
         const file = `${tempFolder({ 'nats.conf': code })}/nats.conf`;
