@@ -1,17 +1,10 @@
 import type { AuditEnd, AuditPage, AuditRecord } from '../../contracts/messages/audit.js';
-import { jsonSize } from '../../util/json.js';
-import { parseJson } from '../../util/json-text.js';
+import { isObject, jsonSize } from '../../util/json.js';
+import { tryParseJson } from '../../util/json-text.js';
 import type { Bus } from '../connection/connection.js';
-import { requestsOf } from '../jetstream/requests.js';
-import { type AuditMessage, messagesFrom } from './scan.js';
+import { type AuditMessage, auditMessage, messagesFrom } from './scan.js';
 import { keptSince, seek } from './seek.js';
-import {
-  AUDIT,
-  auditSubjects,
-  ensureAuditStream,
-  type StoredEnd,
-  type StoredStart,
-} from './stream.js';
+import { auditSubjects, ensureAuditStream, type StoredEnd, type StoredStart } from './stream.js';
 
 /** A page ends at whichever of these comes first. */
 const MOST_READ = 8192;
@@ -37,12 +30,8 @@ interface Row {
 
 /** Undefined for a message that no router wrote, so that it cannot stop a reader. */
 function valueIn<Value extends { id: string }>({ text }: AuditMessage): Value | undefined {
-  try {
-    const value = parseJson<Value>(text);
-    return typeof value.id === 'string' ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = tryParseJson(text);
+  return isObject(value) && typeof value.id === 'string' ? (value as Value) : undefined;
 }
 
 const outcomeIn = (start: StoredStart) => ('outcome' in start ? start.outcome : 'unknown');
@@ -63,6 +52,8 @@ class PageReader {
     private readonly selection: Selection,
     /** The first message that has not been read. */
     private next: number,
+    /** The last message when the page was asked for. */
+    private readonly last: number,
   ) {}
 
   async read(): Promise<Omit<AuditPage, 'kept_since'>> {
@@ -85,18 +76,13 @@ class PageReader {
     return Math.min(this.bus.maxPayload / 2, MOST_PAGE_BYTES);
   }
 
-  async #get(which: { seq: number; next_by_subj: string } | { last_by_subj: string }) {
-    const found = await requestsOf(this.bus).getMessage(AUDIT, which);
-    return found && { ...found, time: new Date(found.time), text: found.body.toString() };
-  }
-
   /** Gathers the wanted starts, and the ends that lie among them. False if the period has no more. */
   async #scan(): Promise<boolean> {
     const { since, until, wantsStart } = this.selection;
     const stopAt = this.next + MOST_READ;
     let [readBytes, rowBytes] = [0, 0];
 
-    for await (const message of messagesFrom(this.bus, this.next)) {
+    for await (const message of messagesFrom(this.bus, this.next, this.last)) {
       const { seq, subject, time, text } = message;
       if (time.getTime() >= until) return false;
 
@@ -125,7 +111,7 @@ class PageReader {
   async #findEnd(row: Row, group: string): Promise<void> {
     while (!row.end && this.#searched.get(group) !== null) {
       const seq = this.#searched.get(group) ?? this.next;
-      const message = await this.#get({ seq, next_by_subj: auditSubjects.end(group) });
+      const message = await auditMessage(this.bus, { seq, next_by_subj: auditSubjects.end(group) });
 
       this.#searched.set(group, message ? message.seq + 1 : null);
       if (message) this.#noteEnd(message);
@@ -137,7 +123,7 @@ class PageReader {
     const isFinal = end?.outcome === 'ok' || (end?.outcome === 'failed' && end.effect === 'none');
     if (!start.key_id || isFinal) return undefined;
 
-    const message = await this.#get({ last_by_subj: auditSubjects.late(start.id) });
+    const message = await auditMessage(this.bus, { last_by_subj: auditSubjects.late(start.id) });
     const late = message && endIn(message);
     return late?.resolved === 'settled' || end?.outcome !== 'failed' ? late : undefined;
   }
@@ -156,6 +142,6 @@ export async function readAudit(bus: Bus, selection: Selection): Promise<AuditPa
   const info = await ensureAuditStream(bus);
   const from = selection.cursor ?? (await seek(bus, info, selection.since));
 
-  const page = await new PageReader(bus, selection, from).read();
+  const page = await new PageReader(bus, selection, from, info.state.last_seq).read();
   return { ...page, kept_since: keptSince(info) };
 }

@@ -1,9 +1,8 @@
 import type { Bus } from '../connection/connection.js';
-import { jetstreamOf } from '../jetstream/streams.js';
-import { AUDIT } from './stream.js';
+import { readStream } from '../jetstream/read-stream.js';
+import { requestsOf } from '../jetstream/requests.js';
+import { AUDIT, auditSubjects } from './stream.js';
 
-/** The server removes the consumer of a router that has died after this time. */
-const IDLE_MS = 30_000;
 const WAIT_MS = 5000;
 
 export interface AuditMessage {
@@ -13,31 +12,49 @@ export interface AuditMessage {
   text: string;
 }
 
-/** Yields the messages from a sequence number on, up to the last. Throws if the store goes away. */
-export async function* messagesFrom(bus: Bus, seq: number): AsyncGenerator<AuditMessage> {
-  const options = { opt_start_seq: seq, inactive_threshold: IDLE_MS };
-  const consumer = await jetstreamOf(bus).consumers.get(AUDIT, options);
+/** One message, as the stream's leader has it. */
+export async function auditMessage(
+  bus: Bus,
+  which: { seq: number; next_by_subj: string } | { last_by_subj: string },
+): Promise<AuditMessage | undefined> {
+  const found = await requestsOf(bus).getMessage(AUDIT, which);
+  return found && { ...found, time: new Date(found.time), text: found.body.toString() };
+}
+
+/** Yields the messages from `first` on, at least as far as `last`. Throws if the store goes away. */
+export async function* messagesFrom(
+  bus: Bus,
+  first: number,
+  last: number,
+): AsyncGenerator<AuditMessage> {
+  const silence = new AbortController();
+  const timer = setTimeout(() => silence.abort(new Error('JetStream does not answer')), WAIT_MS);
+  let next = first;
 
   try {
-    if ((await consumer.info(true)).num_pending === 0) return;
+    for await (const message of readStream(bus, {
+      stream: AUDIT,
+      subjects: auditSubjects.all,
+      from: { opt_start_seq: first },
+      batch: 256,
+      signal: silence.signal,
+    })) {
+      const { seq, subject, time } = message;
+      timer.refresh();
 
-    const messages = await consumer.consume({ max_messages: 256 });
-    const timer = setTimeout(() => messages.stop(new Error('JetStream does not answer')), WAIT_MS);
-
-    try {
-      for await (const message of messages) {
-        const { seq, subject, time, info } = message;
-        timer.refresh();
-
-        yield { seq, subject, time, text: message.string() };
-        if (info.pending === 0) return;
-      }
-      throw new Error('the connection is closed');
-    } finally {
-      clearTimeout(timer);
-      messages.stop();
+      next = seq + 1;
+      yield { seq, subject, time, text: message.string() };
     }
   } finally {
-    await consumer.delete().catch(() => {});
+    clearTimeout(timer);
+  }
+
+  // Those came from any replica, which may not have the newest messages yet. The leader has.
+  while (next <= last) {
+    const message = await auditMessage(bus, { seq: next, next_by_subj: auditSubjects.all });
+    if (!message) return;
+
+    next = message.seq + 1;
+    yield message;
   }
 }

@@ -3,9 +3,9 @@ import type { JsMsg, StreamInfo } from '@nats-io/jetstream';
 import { messageOf, SetupError } from '../../contracts/errors.js';
 import type { MeshEvent } from '../../contracts/messages/events.js';
 import { isObject } from '../../util/json.js';
-import { parseJson } from '../../util/json-text.js';
+import { tryParseJson } from '../../util/json-text.js';
 import type { Bus } from '../connection/connection.js';
-import { jetstreamOf } from '../jetstream/streams.js';
+import { type Position, readStream } from '../jetstream/read-stream.js';
 import { isDenial } from '../messaging/messages.js';
 import { subjects } from '../subjects.js';
 import { EVENT_STREAM, eventStreamInfo } from './stream.js';
@@ -23,51 +23,17 @@ export interface ReadOptions {
   onStart?(): void;
 }
 
-type Position = { opt_start_time: string } | { opt_start_seq: number };
-
 /** The events in a message. A malformed message gives none, so that it cannot stop a reader. */
-export function eventsIn(message: Pick<JsMsg, 'string'>): MeshEvent[] {
-  try {
-    return [parseJson(message.string())].flat().filter(isObject) as MeshEvent[];
-  } catch {
-    return [];
-  }
-}
+export const eventsIn = (message: Pick<JsMsg, 'string'>) =>
+  [tryParseJson(message.string())].flat().filter(isObject) as MeshEvent[];
 
 export function refuse(error: unknown): never {
   if (isDenial(error)) throw new SetupError("Reading events takes an operator's credentials.");
   throw new SetupError(`Cannot read the events: ${messageOf(error)}.`);
 }
 
-/**
- * Yields the stream's messages from a position. It ends when the connection changes or, without
- * `follow`, at the end of the stream.
- */
-export async function* messagesFrom(
-  bus: Bus,
-  position: Position,
-  filter_subjects: string,
-  follow = false,
-) {
-  const consumer = await jetstreamOf(bus).consumers.get(EVENT_STREAM, {
-    ...position,
-    filter_subjects,
-  });
-  if (!follow && (await consumer.info(true)).num_pending === 0) return;
-
-  const messages = await consumer.consume({ max_messages: 64 });
-  const forget = bus.onConnectionChange(() => messages.stop(new Error('the connection was lost')));
-
-  try {
-    for await (const message of messages) {
-      yield message;
-      if (!follow && message.info.pending === 0) return;
-    }
-  } finally {
-    forget();
-    messages.stop();
-  }
-}
+export const messagesFrom = (bus: Bus, from: Position, filter: string, follow = false) =>
+  readStream(bus, { stream: EVENT_STREAM, subjects: filter, from, follow, batch: 64 });
 
 /** Stored events, in order. A follower outlasts a restart of the server, and misses none. */
 export async function* readEvents(bus: Bus, options: ReadOptions): AsyncGenerator<MeshEvent> {

@@ -102,8 +102,7 @@ export class NoRoom extends Error {
 }
 
 export function storeFull(store: StoreName): Failure {
-  const { holds, freedBy } = specOf(store);
-  const section = store === 'skillmesh_audit' ? 'audit' : 'storage';
+  const { holds, freedBy, section = 'storage' } = specOf(store);
   const remedy = `An operator can give JetStream more room and raise ${section}.max_size in mesh.yaml.`;
   const message = [`The store of ${holds} is full.`, freedBy, remedy].filter(Boolean).join(' ');
 
@@ -111,8 +110,8 @@ export function storeFull(store: StoreName): Failure {
 }
 
 export function quotaExceeded(store: StoreName, agent: string, quota: number): Failure {
-  const { holds, freedBy } = specOf(store);
-  const setting = store === 'skillmesh_audit' ? 'audit.quota' : `storage.quotas.${agent}`;
+  const { holds, freedBy, section } = specOf(store);
+  const setting = section ? `${section}.quota` : `storage.quotas.${agent}`;
   const remedy = `An operator can raise ${setting} in mesh.yaml.`;
   const message = `This would take ${agent} over its quota of ${sizeText(quota)} for ${holds}. ${freedBy} ${remedy}`;
 

@@ -236,10 +236,9 @@ export class Storage {
     return [home, ...guestsOf(home).filter((it) => !this.streams.has(it))];
   }
 
-  /** Two stores have a section of their own in mesh.yaml. */
   #sectionOf(home: StoreName): { keep?: string; max_size?: string } {
-    const { events, audit } = this.settings ?? {};
-    return (home === EVENTS && events) || (home === AUDIT && audit) || {};
+    const { section } = specOf(home);
+    return (section && this.settings?.[section]) ?? {};
   }
 
   #planned(home: StoreName): number {
@@ -328,7 +327,7 @@ export class Storage {
 
     for (const [home, seen] of [...this.streams].sort((a, b) => turnOf(a) - turnOf(b))) {
       // Before mesh.yaml is read, a limit that it sets would be taken back.
-      const awaitsSettings = (home === EVENTS || home === AUDIT) && !this.settings;
+      const awaitsSettings = specOf(home).section && !this.settings;
       if (awaitsSettings || Object.keys(this.#limitChanges(home, seen)).length === 0) continue;
 
       try {

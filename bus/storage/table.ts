@@ -25,6 +25,8 @@ export interface StoreSpec {
   isSealed?: true;
   /** Agents fill it, and each has a quota. This says how room comes back. */
   freedBy?: string;
+  /** The section of mesh.yaml that sets its limits, in place of `storage`. */
+  section?: 'events' | 'audit';
 }
 
 const CONTEXT_ENDS = 'End the sessions and tasks that are finished, or wait until they expire.';
@@ -48,7 +50,14 @@ const TABLE = {
   skillmesh_usage: { holds: "agents' usage", weight: 0.25, livesIn: 'skillmesh_jobs' },
   // A year's counts must not expire with the jobs.
   skillmesh_audit_usage: { holds: "agents' audit usage", weight: 0.25, livesIn: 'skillmesh_meta' },
-  skillmesh_events: { holds: 'events', weight: 5, ttlMs: 7 * DAY_MS, isStream: true, isLazy: true },
+  skillmesh_events: {
+    holds: 'events',
+    weight: 5,
+    ttlMs: 7 * DAY_MS,
+    isStream: true,
+    isLazy: true,
+    section: 'events',
+  },
 
   // What agents make the mesh store.
   // It is not sealed, since its records cannot be rewritten and must outlast any secret key.
@@ -59,6 +68,7 @@ const TABLE = {
     isStream: true,
     isBatched: true,
     freedBy: 'Records expire after audit.keep.',
+    section: 'audit',
   },
   skillmesh_keys: {
     holds: 'idempotency keys',

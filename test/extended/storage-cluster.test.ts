@@ -99,3 +99,24 @@ test.skipIf(isTooOld)(
   },
   120_000,
 );
+
+// A few reads in a hundred get a consumer that is out of reach at first, or a replica that is behind.
+test.skipIf(isTooOld)(
+  'every read of the audit record finds what was just stored',
+  async () => {
+    const mesh = await cluster('');
+    await mesh.router({ replicas: 3 });
+    await mesh.runner({ skills: [operation('pay')] });
+
+    async function payAndRead(agent: string) {
+      for (let n = 0; n < 100; n++) {
+        const since = new Date().toISOString();
+        expect(codeOf(await mesh.call(agent, 'pay', { n }))).toBe('ok');
+
+        expect((await mesh.records({ since, agent })).at(-1)?.input).toEqual({ n });
+      }
+    }
+    await Promise.all(['a', 'b', 'c'].map(payAndRead));
+  },
+  120_000,
+);
