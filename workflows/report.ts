@@ -107,3 +107,9 @@ export function warningOf({ undone: _undone, ...report }: Report): Warning | und
   if (remainingIn(report.counts) === 0) return undefined;
   return { code: 'EFFECTS_REMAIN', message: clip(sentencesOf(report).join(' '), 2000) };
 }
+
+/** Whether a workflow's error says that it had effects, and has undone them all. */
+export function isAllUndone(failed: Failure): boolean {
+  const { counts } = reportIn(failed);
+  return Boolean(counts.undone) && remainingIn(counts) === 0;
+}

@@ -3,6 +3,7 @@ import type { Failure, Outcome } from '../../contracts/answer.js';
 import { cancelled, failure, messageOf } from '../../contracts/errors.js';
 import { isObject, type JsonObject, jsonFlaw } from '../../util/json.js';
 import { toJson, tryParseJson } from '../../util/json-text.js';
+import { MASK } from '../../util/mask.js';
 import { clip } from '../../util/text.js';
 import { holdsLogin, httpUrl } from '../../util/urls.js';
 
@@ -86,7 +87,7 @@ export function endpointOf(options: ModelOptions = {}): Outcome<Endpoint> {
 function refusal({ key }: Endpoint, status: number, text: string, retryAfter: unknown): Failure {
   const [body] = [tryParseJson(text)].flat() as ({ error?: unknown } | undefined)[];
   const said = body?.error ? messageOf(body.error) : text.trim();
-  const cause = clip(key ? said.replaceAll(key, '***') : said, 500);
+  const cause = clip(key ? said.replaceAll(key, MASK) : said, 500);
 
   const passing = status === 408 || status === 429 || status >= 500;
   const seconds = /^\d{1,6}$/.test(`${retryAfter}`) ? Number(retryAfter) : undefined;

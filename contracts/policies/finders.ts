@@ -1,7 +1,6 @@
+import type { Span } from '../../util/mask.js';
 import { compileSearch } from '../schema/patterns/pattern.js';
 import type { MaskRule } from './policy.js';
-
-export type Span = readonly [start: number, end: number];
 
 /** Finds the parts of a text that a mask hides. They may overlap. */
 export type Finder = (text: string) => Iterable<Span>;

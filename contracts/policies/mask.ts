@@ -1,13 +1,12 @@
 import { isObject, type JsonObject } from '../../util/json.js';
+import { hideSpans, MASK, type Span } from '../../util/mask.js';
 import { isNumber } from '../../util/numbers.js';
 import { base64In, withBase64Replaced } from '../manifest/mcp.js';
-import type { Finder, Span } from './finders.js';
-
-export const HIDDEN = '***';
+import type { Finder } from './finders.js';
 
 /** Whether a mask may have replaced a whole value in it, such as an address or an id. */
 export const holdsHidden = (value: unknown): boolean =>
-  value === HIDDEN ||
+  value === MASK ||
   ((Array.isArray(value) || isObject(value)) && Object.values(value).some(holdsHidden));
 
 /** One search is linear, but a pattern such as `a*b|a` makes each of many searches read to the end. */
@@ -22,16 +21,6 @@ export class TooSlowToMask extends Error {
   constructor(readonly policy: string) {
     super(`The mask of the policy ${policy} takes too long.`);
   }
-}
-
-function withoutSpans(text: string, spans: Span[]): string {
-  let [kept, from] = ['', 0];
-
-  for (const [start, end] of spans.sort(([a], [b]) => a - b)) {
-    if (start > from || kept === '') kept += text.slice(from, start) + HIDDEN;
-    from = Math.max(from, end);
-  }
-  return kept + text.slice(from);
 }
 
 /** Masks the values of one answer or record. It gives copies, and throws `TooSlowToMask`. */
@@ -55,12 +44,12 @@ export class Masking {
         this.acted.add(policy);
       }
     }
-    return spans.length > 0 ? withoutSpans(text, spans) : text;
+    return spans.length > 0 ? hideSpans(text, spans) : text;
   }
 
   value(value: unknown): unknown {
     if (typeof value === 'string') return this.text(value);
-    if (isNumber(value)) return this.text(`${value}`) === `${value}` ? value : HIDDEN;
+    if (isNumber(value)) return this.text(`${value}`) === `${value}` ? value : MASK;
     if (Array.isArray(value)) return value.map((item) => this.value(item));
     if (!isObject(value)) return value;
 

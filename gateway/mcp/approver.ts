@@ -8,7 +8,7 @@ import type { Warning } from '../../contracts/answer.js';
 import { valuesText } from '../../contracts/messages/approval-text.js';
 import { printable } from '../../util/text.js';
 import type { AskAsApprover } from '../parts.js';
-import { callStateIn, writeCallState } from './call-state.js';
+import { type CallState, callStateIn, writeCallState } from './call-state.js';
 
 /**
  * A longer question is not put to the MCP client, since a person must see all that they approve.
@@ -33,7 +33,7 @@ export class Approver {
   async question(
     approval_id: string | undefined,
     context: ServerContext,
-    job_id?: string,
+    state: Omit<CallState, 'approval_id'>,
   ): Promise<InputRequiredResult | undefined> {
     if (!approval_id || approval_id === callStateIn(context)?.approval_id) return undefined;
 
@@ -51,7 +51,7 @@ export class Approver {
 
     return inputRequired({
       inputRequests: { [QUESTION]: question },
-      requestState: writeCallState({ approval_id, job_id }),
+      requestState: writeCallState({ ...state, approval_id }),
     });
   }
 

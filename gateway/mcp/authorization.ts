@@ -4,7 +4,7 @@ import {
   inputResponse,
   type ServerContext,
 } from '@modelcontextprotocol/server';
-import type { Failure, Outcome } from '../../contracts/answer.js';
+import type { Answer, Failure, Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { httpUrl } from '../../util/urls.js';
 import { writeCallState } from './call-state.js';
@@ -46,4 +46,17 @@ export function refusalToAuthorize(context: ServerContext): Failure | undefined 
   return failure('AUTHORIZATION_REQUIRED', 'The user chose not to connect their account.', {
     suggestion: 'Do not repeat the call unless the user asks.',
   });
+}
+
+/** A skill that had started before it asked keeps that error under its key, with a link that is used up. */
+export function afterAuthorizing(answer: Answer, context: ServerContext): Answer {
+  const isReplay = answer.warnings?.some(({ code }) => code === 'IDEMPOTENT_REPLAY');
+  const wasAsked = responseIn(context).kind === 'elicit';
+  if (answer.ok || answer.error.code !== 'AUTHORIZATION_REQUIRED' || !isReplay || !wasAsked)
+    return answer;
+
+  const message =
+    'The user has been asked to connect their account. The call had started before that, so it was not run again.';
+  const suggestion = 'Make the call anew, if what it did before it stopped may be done twice.';
+  return { ...answer, ...failure('AUTHORIZATION_REQUIRED', message, { suggestion }) };
 }

@@ -16,22 +16,37 @@ interface Try {
   key: string | undefined;
 }
 
+interface Unanswered {
+  key: string;
+  lastChange: string | undefined;
+}
+
 /**
  * Gives a repeated call the idempotency key of its first try. A client whose stream breaks sends
  * the call again under a new request id, so if an answer reached nobody, the next identical call
  * reuses that key. Identical calls that were answered each get a new key, and run.
  */
 export class RepeatKeys {
-  readonly #unansweredKeys = new LRUCache<string, string[]>({ max: MOST_CALLS });
+  readonly #unanswered = new LRUCache<string, Unanswered[]>({ max: MOST_CALLS });
+  /** The key of each user's latest call that may have an effect. */
+  readonly #lastChange = new LRUCache<string, string>({ max: MOST_CALLS });
 
   begin({ user, manifest, input, key: known }: Try, gone: AbortSignal) {
-    const { name, timeout_ms } = manifest;
-    const call = sha256(canonicalJson([user?.id ?? null, name, input]));
-    const key = known ?? this.#unansweredKeys.get(call)?.shift() ?? `mcp ${newId()}`;
+    const { name, timeout_ms, idempotent, read_only } = manifest;
+    const who = user?.id ?? '';
+    const call = sha256(canonicalJson([who, name, input]));
+
+    // After lock, open and lock again, the first result would report a change that was not made.
+    const first = known ? undefined : this.#unanswered.get(call)?.shift();
+    const isOutdated = idempotent && first?.lastChange !== this.#lastChange.get(who);
+    const key = known ?? (isOutdated ? undefined : first?.key) ?? `mcp ${newId()}`;
+
+    if (!read_only) this.#lastChange.set(who, key);
+    const lastChange = this.#lastChange.get(who);
 
     const leave = () => {
-      const keys = [...(this.#unansweredKeys.get(call) ?? []), key];
-      this.#unansweredKeys.set(call, keys, { ttl: timeout_ms + REPEAT_MS });
+      const tries = [...(this.#unanswered.get(call) ?? []), { key, lastChange }];
+      this.#unanswered.set(call, tries, { ttl: timeout_ms + REPEAT_MS });
     };
     if (gone.aborted) leave();
     else gone.addEventListener('abort', leave);

@@ -14,7 +14,7 @@ import type { User } from '../../contracts/messages/user.js';
 import { isObject, type JsonObject } from '../../util/json.js';
 import type { Approver } from './approver.js';
 import { readCallArguments } from './arguments.js';
-import { askToAuthorize, refusalToAuthorize } from './authorization.js';
+import { afterAuthorizing, askToAuthorize, refusalToAuthorize } from './authorization.js';
 import { type CallState, callStateIn } from './call-state.js';
 import type { Catalogue } from './catalogue.js';
 import { jobResult, waitFor } from './jobs.js';
@@ -132,16 +132,24 @@ export class ToolCall {
     const found = await this.services.catalogue.find(name);
     if (!found.ok) return resultOf(found);
 
-    return this.#invoke(found.data.manifest, found.data.inputOf(args), decision_id);
+    return this.#invoke(
+      found.data.manifest,
+      found.data.inputOf(args),
+      decision_id,
+      this.#state?.key,
+    );
   }
 
-  async #invoke(manifest: Manifest, input: JsonObject, decision_id?: string): Promise<Result> {
+  async #invoke(
+    manifest: Manifest,
+    input: JsonObject,
+    decision_id?: string,
+    key?: string,
+  ): Promise<Result> {
     const { user, mesh, repeats, approver, sessionId: session_id } = this.services;
 
     const given = this.#meta('skillmesh/idempotency_key');
-    const attempt = given
-      ? undefined
-      : repeats.begin({ user, manifest, input, key: this.#state?.key }, this.#gone);
+    const attempt = given ? undefined : repeats.begin({ user, manifest, input, key }, this.#gone);
 
     const answer = await mesh.invoke(manifest.name, input, {
       session_id,
@@ -162,7 +170,8 @@ export class ToolCall {
     const jobId = answer.ok && manifest.async && isObject(answer.data) && answer.data.job_id;
     const result = jobId
       ? await this.#follow(`${jobId}`)
-      : ((await this.#questionFor(answer, attempt?.key)) ?? resultOf(answer));
+      : ((await this.#questionFor(answer, attempt?.key)) ??
+        resultOf(afterAuthorizing(answer, this.context)));
 
     attempt?.end({ isStillRunning: !answer.ok && answer.error.details?.running === true });
     return result;
@@ -172,7 +181,7 @@ export class ToolCall {
     const { approver, opensUrls } = this.services;
 
     const toAuthorize = opensUrls && askToAuthorize(answer, key, this.context);
-    return toAuthorize || approver?.question(approvalAskedBy(answer), this.context);
+    return toAuthorize || approver?.question(approvalAskedBy(answer), this.context, { key });
   }
 
   async #job(job_id: string, op: 'wait' | 'get' | 'cancel' = 'wait'): Promise<Result> {
@@ -193,7 +202,9 @@ export class ToolCall {
     let job = await wait();
     if (await approver?.recordAnswer(approvalAwaitedBy(job), this.context)) job = await wait();
 
-    const question = await approver?.question(approvalAwaitedBy(job), this.context, jobId);
+    const question = await approver?.question(approvalAwaitedBy(job), this.context, {
+      job_id: jobId,
+    });
     return question ?? jobResult(jobId, job);
   }
 }

@@ -8,8 +8,7 @@ import { isUnfinished } from '../keys/durable-run.js';
 import type { MessageLimit } from '../pipeline/answer.js';
 import { type Call, primaryOf } from '../pipeline/call.js';
 import type { Result } from '../pipeline/result.js';
-import { masked } from '../policies/masks.js';
-import { masksOf, WHOLE } from '../records/masks.js';
+import { maskedMessage, masksOf, WHOLE } from '../records/masks.js';
 import { nextRecordId } from './entry.js';
 import { fitted } from './values.js';
 
@@ -75,7 +74,7 @@ export function endOf(result: Result, level: AuditLevel, limits: MessageLimit): 
     return {
       ...end,
       error_code: code,
-      ...(isKept && { message: clip(`${masked(call, message)}`, LONGEST_MESSAGE) }),
+      ...(isKept && { message: clip(maskedMessage(call, message), LONGEST_MESSAGE) }),
     };
   }
   if (level !== 'full') return end;

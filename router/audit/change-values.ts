@@ -1,7 +1,7 @@
 // What goes on record of an operator's request and its answer.
 import { type MeshConfig, readMeshConfig } from '../../contracts/mesh-config.js';
 import { isObject, isSameValue, type JsonObject } from '../../util/json.js';
-import { MASK } from '../secrets/mask.js';
+import { MASK } from '../../util/mask.js';
 
 /** A field that is not listed is masked, so that a new op cannot put a secret on record by oversight. */
 const PLAIN_FIELDS = new Set([

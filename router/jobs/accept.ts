@@ -13,7 +13,7 @@ import { isUnderWay } from '../keys/under-way.js';
 import type { MessageLimit } from '../pipeline/answer.js';
 import { type Call, traceparentOf } from '../pipeline/call.js';
 import { type Result, withOutcome } from '../pipeline/result.js';
-import { secretsOf } from '../secrets/secrets.js';
+import { secretsToPassOn } from '../secrets/for-records.js';
 import { type JobItem, type JobRecord, RECORD_BYTES, STORING_MS, storeAway } from './job-record.js';
 import type { Jobs } from './jobs.js';
 
@@ -45,7 +45,7 @@ function itemOf(call: Call): JobItem {
   };
   const snapshot = snapshotOf(call)?.state;
   const [owner, bind] = [call.parent?.skill?.manifest.owner, call.skill?.manifest.bind ?? {}];
-  return { job_id, agent, user, owner, request, snapshot, bind, secrets: secretsOf(call)?.texts };
+  return { job_id, agent, user, owner, request, snapshot, bind, secrets: secretsToPassOn(call) };
 }
 
 const newRecord = (job_id: string, call: Call): JobRecord => ({

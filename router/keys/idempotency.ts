@@ -1,9 +1,10 @@
 import { tooLarge } from '../../bus/messaging/messages.js';
 import { resultNotKept } from '../../bus/storage/refusals.js';
-import type { Failure, Outcome } from '../../contracts/answer.js';
+import type { Failure } from '../../contracts/answer.js';
 import { failure, unsafeToRepeat } from '../../contracts/errors.js';
 import { steadyNow } from '../../util/clock.js';
 import { jsonSize } from '../../util/json.js';
+import { isAllUndone } from '../../workflows/report.js';
 import { mayNeedApproval } from '../approvals/need.js';
 import { continueRecord, ownRecordOf } from '../audit/entry.js';
 import { mayWrite } from '../context/context.js';
@@ -17,6 +18,7 @@ import { following, notStarted, type Result, withOutcome } from '../pipeline/res
 import { policiesToKeep, withKeptPolicies } from '../policies/kept-matches.js';
 import { maskResult } from '../policies/mask-result.js';
 import type { PolicyLookup } from '../policies/policies.js';
+import { withQuotes } from '../secrets/for-records.js';
 import { newTo, secretsOf } from '../secrets/secrets.js';
 import { CALL_KEY, storedKeyId } from './call-key.js';
 import { DURABLE_RUN, isUnfinished } from './durable-run.js';
@@ -35,9 +37,11 @@ const storeAway = () =>
     'The idempotency key cannot be stored just now, so nothing was sent.',
   );
 
-/** A call that only a nested call's missing credential has stopped is to be repeated. */
-const awaitsAuthorization = ({ outcome, effect }: Result) =>
-  !outcome.ok && outcome.error.code === 'AUTHORIZATION_REQUIRED' && effect === 'none';
+/** A call that only a nested call's missing credential has stopped is to be repeated, if it has left no effect. */
+function awaitsAuthorization({ call, outcome, effect }: Result): boolean {
+  if (outcome.ok || outcome.error.code !== 'AUTHORIZATION_REQUIRED') return false;
+  return effect === 'none' || (call.skill?.manifest.workflow !== undefined && isAllUndone(outcome));
+}
 
 /** What another router would need to find out what came of a request. Undefined if it can simply repeat it. */
 function startOf(call: Call, sending: Sending): Pick<KeyRecord, 'sent' | 'run'> | undefined {
@@ -132,19 +136,23 @@ export const idempotency = {
       // A router that takes a run over makes a step's undo from what is stored here.
       const isStepsOutput = result.call.step !== undefined && result.outcome.ok;
       const { outcome, effect } = isStepsOutput ? result : maskResult(result);
-      const [bytes, room] = [jsonSize(outcome), limits.maxPayload - RECORD_BYTES];
       const standInHadEffect = (manifest.read_only && effect !== 'none') || undefined;
       const ran = { version: manifest.version, standInHadEffect };
 
-      const finish = (it: Outcome) =>
-        lease.finish({ ...ran, outcome: it }, policiesToKeep(result.call));
+      const kept = withQuotes(result.call, { ...ran, outcome });
+      const [bytes, room] = [jsonSize(kept), limits.maxPayload - RECORD_BYTES];
+
+      const finish = (done: KeyRecord['done']) => lease.finish(done, policiesToKeep(result.call));
 
       await finish(
         bytes > room
-          ? unsafeToRepeat(tooLarge('The call ran, but its result', bytes, room))
-          : outcome,
+          ? {
+              ...ran,
+              outcome: unsafeToRepeat(tooLarge('The call ran, but its result', bytes, room)),
+            }
+          : kept,
       );
-      if (lease.foundNoRoom) await finish(resultNotKept(outcome));
+      if (lease.foundNoRoom) await finish({ ...ran, outcome: resultNotKept(outcome) });
     }
 
     /** Leaves the key so that a repeat replays the result, looks for it, or runs anew. */

@@ -6,6 +6,7 @@ import { canonicalJson, sha256 } from '../../util/json.js';
 import type { AuditRef } from '../audit/entry.js';
 import type { Origin } from '../context/task-access.js';
 import type { Call } from '../pipeline/call.js';
+import type { WithQuotes } from '../secrets/for-records.js';
 import type { SecretTexts } from '../secrets/secrets.js';
 
 export const KEY_STORE = { name: 'skillmesh_keys' } as const;
@@ -43,7 +44,7 @@ export interface KeyRecord {
   /** The policies that judge its result, if a hook has changed its input. */
   policies?: string[];
   /** The result that every repeat gets. */
-  done?: { outcome: Outcome; version?: string; standInHadEffect?: true };
+  done?: WithQuotes<{ outcome: Outcome; version?: string; standInHadEffect?: true }>;
 }
 
 export const isHeld = ({ holder, at }: KeyRecord) =>

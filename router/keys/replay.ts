@@ -2,6 +2,7 @@ import { failure } from '../../contracts/errors.js';
 import { continueRecord } from '../audit/entry.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import { notStarted, type Result, started } from '../pipeline/result.js';
+import { takeQuotes } from '../secrets/for-records.js';
 import type { Access } from '../teams/access.js';
 import { storedKeyId } from './call-key.js';
 import { conflict, fingerprintOf, type KeyRecord } from './key-record.js';
@@ -18,7 +19,7 @@ export function replay(call: Call, record: KeyRecord, access: Access): Result {
   if (record.fingerprint !== fingerprintOf(call)) return notStarted(call, conflict());
   if (!record.done) return notStarted(call, stillRunning(call));
 
-  const { outcome, version, standInHadEffect = false } = record.done;
+  const { outcome, version, standInHadEffect = false } = takeQuotes(call, record.done);
   const first = access.resolve(call.rights, { skill: record.skill, version });
   const skill = first.ok ? first.data : call.skill;
 

@@ -12,6 +12,7 @@ import { Attachment } from '../pipeline/attachment.js';
 import type { Call } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import type { Catalogue } from '../registry/catalogue.js';
+import { takeQuotes, type WithQuotes, withQuotes } from '../secrets/for-records.js';
 
 const MOST_CHARACTERS = 32 * 2 ** 20;
 /** What an entry costs beside its text. */
@@ -54,7 +55,7 @@ export const cache = {
         return CACHE_KEY.attach(snapshot ? withSnapshot(call, snapshot) : call, key);
 
       call.history.addToEvent({ cached: true });
-      return { ok: true, data: parseJson(known) };
+      return takeQuotes(call, parseJson<WithQuotes<Outcome>>(known));
     }
 
     /** Its nested calls then read the very values that the result is kept under. */
@@ -68,10 +69,10 @@ export const cache = {
       appliesTo: (call) => !call.op && !isResumed(call),
       admit: (call) => (manifest.calls ? lookUpWithContext(call) : lookUp(call)),
 
-      settle({ outcome }, call): undefined {
+      settle({ outcome, call: ran }, call): undefined {
         const key = CACHE_KEY.of(call);
         if (key && outcome.ok && !hasNestedCredential(call))
-          cache.set(key, toJson(outcome.data), { ttl });
+          cache.set(key, toJson(withQuotes(ran, { ok: true, data: outcome.data })), { ttl });
       },
     };
   },

@@ -1,6 +1,8 @@
 import type { MeshError, Outcome } from '../../contracts/answer.js';
-import { HIDDEN, Masking, type Search, TooSlowToMask } from '../../contracts/policies/mask.js';
+import { Masking, type Search, TooSlowToMask } from '../../contracts/policies/mask.js';
+import { MASK } from '../../util/mask.js';
 import { omit, pick } from '../context/reads.js';
+import { linkIn, maskAround } from '../credentials/spare-link.js';
 import { ancestryOf, type Call, primaryOf } from '../pipeline/call.js';
 import { MATCHES, matchesOf } from './matches.js';
 
@@ -9,7 +11,7 @@ const NONE: readonly Search[] = [];
 /** The details that a caller or a job needs in order to go on, by error code. A pattern for ids must not hide them. */
 const HANDLES: Record<string, string[]> = {
   CONFIRMATION_REQUIRED: ['approval_id', 'expires_at'],
-  AUTHORIZATION_REQUIRED: ['url'],
+  AUTHORIZATION_REQUIRED: ['url', 'credential'],
   OUTCOME_UNKNOWN: ['key_id', 'job_id'],
   POLICY_DENIED: ['policy'],
 };
@@ -41,17 +43,10 @@ export function searchesForAnswer(call: Call, outcome: Outcome): readonly Search
 function maskError(error: MeshError, masking: Masking): MeshError {
   const { code, message, suggestion, details } = error;
   const handles = HANDLES[code] ?? [];
-  // The link is in the message too, which is all that some clients show.
-  const url = handles.includes('url') && typeof details?.url === 'string' && details.url;
 
   return {
     ...error,
-    message: url
-      ? message
-          .split(url)
-          .map((part) => masking.text(part))
-          .join(url)
-      : masking.text(message),
+    message: maskAround(linkIn(error), message, (it) => masking.text(it)),
     suggestion: masking.text(suggestion),
     ...(details && {
       details: { ...masking.fields(omit(details, handles)), ...pick(details, handles) },
@@ -83,7 +78,7 @@ export const maskedBy = (searches: readonly Search[], value: unknown): unknown =
   tryMasking(
     searches,
     (masking) => masking.value(value),
-    () => HIDDEN,
+    () => MASK,
   ) ?? value;
 
 /** A value of a call, as it may be stored or shown. */

@@ -4,9 +4,9 @@ import { toJson } from '../../util/json-text.js';
 import { clip } from '../../util/text.js';
 import type { Call } from '../pipeline/call.js';
 import { isHookCall } from '../policies/hook-call.js';
-import { masked, searchesForRecords } from '../policies/masks.js';
+import { searchesForRecords } from '../policies/masks.js';
 import { secretsOf } from '../secrets/secrets.js';
-import { ABRIDGED, masksOf } from './masks.js';
+import { ABRIDGED, maskedMessage, masksOf } from './masks.js';
 
 const MOST_CHARACTERS = 4000;
 
@@ -34,7 +34,7 @@ export function captured(call: Call, outcome: Outcome) {
       keepsOutput && outcome.ok ? kept(masks.output(call, outcome.data, ABRIDGED)) : undefined,
     message:
       keepsMessage && !outcome.ok
-        ? clip(`${masked(call, outcome.error.message)}`, ABRIDGED.longestText)
+        ? clip(maskedMessage(call, outcome.error.message), ABRIDGED.longestText)
         : undefined,
   };
 }

@@ -3,11 +3,11 @@ import { hasSecrets, isSensitive } from '../../contracts/schema/sensitive.js';
 import { type Shape, shapeOf } from '../../contracts/schema/shape.js';
 import type { Schema } from '../../contracts/schema/walk.js';
 import { isObject } from '../../util/json.js';
+import { MASK } from '../../util/mask.js';
 import { clip } from '../../util/text.js';
 import type { Call } from '../pipeline/call.js';
 import { masked } from '../policies/masks.js';
 import { withoutUserValues } from '../secrets/for-records.js';
-import { MASK } from '../secrets/mask.js';
 
 /** How much of each text and list is kept. */
 export interface Extent {
@@ -86,3 +86,7 @@ export function masksOf(manifest: Manifest) {
   }
   return known;
 }
+
+/** An error's message as the records may hold it. */
+export const maskedMessage = (call: Call, message: string): string =>
+  `${masked(call, withoutUserValues(call, message))}`;

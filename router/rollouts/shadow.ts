@@ -7,7 +7,8 @@ import type { Pipeline } from '../pipeline/pipeline.js';
 import { readCall } from '../pipeline/read-call.js';
 import type { Result } from '../pipeline/result.js';
 import { masked } from '../policies/masks.js';
-import { secretsOf, withSecrets } from '../secrets/secrets.js';
+import { secretsToPassOn } from '../secrets/for-records.js';
+import { withSecrets } from '../secrets/secrets.js';
 import { assignmentOf } from './assignment.js';
 import { isInconclusive } from './canary.js';
 import type { Trial } from './trial.js';
@@ -43,7 +44,7 @@ function copyOf(call: Call, { version, dry_run }: Rollout): Call {
   const data = { skill, version, input, timeout_ms, session_id, task_id, dry_run, traceparent };
 
   const { traceId, parent, depth } = call;
-  const copy = withSecrets(readCall({ ok: true, data }, call, call.rights), secretsOf(call)?.texts);
+  const copy = withSecrets(readCall({ ok: true, data }, call, call.rights), secretsToPassOn(call));
   const { isCancelled } = parent ?? copy;
   return callWith(copy, { isShadow: true, traceId, parent, depth, isCancelled });
 }

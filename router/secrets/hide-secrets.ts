@@ -3,12 +3,13 @@ import { userFieldsOf } from '../../contracts/manifest/bind.js';
 import type { Progress } from '../../contracts/messages/job.js';
 import { valueAt } from '../../contracts/schema/walk.js';
 import { jsonFlaw } from '../../util/json.js';
+import { MASK } from '../../util/mask.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import { type Result, withOutcome } from '../pipeline/result.js';
 import { isHookCall } from '../policies/hook-call.js';
-import { noteForRecords } from './for-records.js';
-import { MASK, type Mask, textsIn } from './mask.js';
+import { noteForRecords, withSecretsBelow } from './for-records.js';
+import { type Mask, textsIn } from './mask.js';
 import { maskedFailure } from './masked-failure.js';
 import { secretsOf, withSecrets } from './secrets.js';
 import { sensitiveTextsIn } from './user-values.js';
@@ -72,8 +73,9 @@ export const hideSecrets = {
     }
 
     return {
-      // A workflow reads the user zone only further down.
-      appliesTo: (call) => boundFields.length > 0 || manifest.workflow || secretsOf(call),
+      // A workflow or a nested call reads the user zone only further down.
+      appliesTo: (call) =>
+        boundFields.length > 0 || manifest.workflow || manifest.calls || secretsOf(call),
 
       admit(asked) {
         const call = withSecretsOfInput(asked);
@@ -89,10 +91,11 @@ export const hideSecrets = {
       afterAttempt: (result) => withOutcome(result, withoutSecrets(result.outcome, result.call)),
 
       settle(result) {
-        const { call, outcome } = result;
+        const { outcome } = result;
+        const call = withSecretsBelow(result.call);
         const { warnings } = call.history;
         const secrets = secretsOf(call);
-        if (secrets && call.parent) noteForRecords(call, secrets);
+        if (secrets && call.parent) noteForRecords(call, secrets.values);
 
         const isPlainSuccess = outcome.ok && !call.op && warnings.length === 0;
         if (!secrets || (isPlainSuccess && !secrets.marked)) return undefined;
@@ -101,7 +104,7 @@ export const hideSecrets = {
         const mayBeKept = secrets.marked && outcome.ok && !result.attempt;
         if (mayBeKept && textsIn(outcome.data).some((it) => it.includes(MASK))) warnOfMask(call);
 
-        const told = forCaller(result, secrets.all);
+        const told = forCaller({ ...result, call }, secrets.all);
         for (const [at, { code, message }] of warnings.entries())
           warnings[at] = { code, message: secrets.all.text(message) };
         return withOutcome(result, told);

@@ -1,8 +1,7 @@
 import { isObject } from '../../util/json.js';
+import { hideSpans, MASK, type Span } from '../../util/mask.js';
 import { isNumber } from '../../util/numbers.js';
 import { SHORTEST_SECRET, wholeSpellings } from '../../util/spellings.js';
-
-export const MASK = '***';
 
 /** A shorter text, such as "admin", is hidden only where it stands as a whole word. */
 const SHORTEST_INSIDE_WORDS = 8;
@@ -52,8 +51,12 @@ export class Mask {
   }
 
   text(text: string): string {
+    return hideSpans(text, this.spansIn(text));
+  }
+
+  spansIn(text: string): Span[] {
     this.#comparisons = 0;
-    return this.#hideIn(text);
+    return this.#spansIn(text);
   }
 
   /** With `evenShort`, it also hides a member that is exactly a secret too short to look for in texts. */
@@ -83,23 +86,26 @@ export class Mask {
   }
 
   #hideIn(text: string): string {
+    return hideSpans(text, this.#spansIn(text));
+  }
+
+  #spansIn(text: string): Span[] {
     const isClean =
       this.#spellings.length <= FEW &&
       !text.includes('…') &&
       !this.#spellings.some((it) => text.includes(it));
-    if (isClean) return text;
+    if (isClean) return [];
 
-    let [masked, done] = ['', 0];
+    const spans: Span[] = [];
 
-    // Secrets that overlap are hidden as one, so that hiding one never leaves the rest of another.
-    for (let at = 0; at <= text.length - SHORTEST_SECRET && done < text.length; at++) {
+    for (let at = 0, done = 0; at <= text.length - SHORTEST_SECRET && done < text.length; at++) {
       const end = this.#endOfSecret(text, at);
-      if (end === at) continue;
+      if (end <= Math.max(at, done)) continue;
 
-      if (at >= done) masked += text.slice(done, at) + MASK;
-      done = Math.max(done, end);
+      spans.push([at, end]);
+      done = end;
     }
-    return masked + text.slice(done);
+    return spans;
   }
 
   /** The end of the longest secret that starts here, or `at` if none does. */

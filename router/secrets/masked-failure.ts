@@ -4,13 +4,16 @@ import { eachSchema, propertiesOf } from '../../contracts/schema/walk.js';
 import type { JsonObject } from '../../util/json.js';
 import { detailsForOnError, UNMASKED } from '../../workflows/unmasked.js';
 import { omit, pick } from '../context/reads.js';
+import { linkIn, maskAround } from '../credentials/spare-link.js';
 import type { Call } from '../pipeline/call.js';
 import { textsIn } from './mask.js';
 import { Secrets, secretsOf } from './secrets.js';
 
 /** The details that the mesh writes and acts on. A user's value may equal one by chance. */
-const OWN_DETAILS = ['approval_id', 'job_id', 'key_id', 'run_id', 'expires_at', 'step'];
-const REPORT_DETAILS = [...OWN_DETAILS, 'counts', 'undone', ...REMAINING];
+const OWN_DETAILS = ['approval_id', 'job_id', 'key_id', 'run_id', 'expires_at'];
+const REPORT_DETAILS = [...OWN_DETAILS, 'step', 'counts', 'undone', ...REMAINING];
+const LINK_DETAILS = ['url', 'credential'];
+const ID_OR_TIME = /^([\dA-Z]{26}|[\da-f]{32,}|[\d-]{10}T[\d:.]+Z)$/;
 
 const NO_SECRETS = new Secrets({ values: [], sensitive: [] });
 
@@ -32,8 +35,24 @@ function givenToCaller({ parent, step, isFallback }: Call): string[] {
   return values ? textsIn(parent?.sent.value).filter((it) => values.has(it)) : [];
 }
 
-function maskedDetails(details: JsonObject, call: Call, secrets: Secrets, names: string[]) {
-  const own = details.counts ? REPORT_DETAILS : OWN_DETAILS;
+/** A skill may use the same names for details of its own, so its values must also look like the mesh's. */
+function ownDetailsOf(error: MeshError, { skill }: Call, { marked }: Secrets): string[] {
+  const { details = {} } = error;
+  const isOfWorkflow = skill?.manifest.workflow || (skill?.manifest.fallback && details.counts);
+  const link = linkIn(error) ? LINK_DETAILS : [];
+  const ids = OWN_DETAILS.filter((it) => ID_OR_TIME.test(`${details[it]}`));
+
+  const isClean = (name: string) => !marked || marked.json(details[name]) === details[name];
+  return [...(isOfWorkflow ? REPORT_DETAILS : []), ...[...ids, ...link].filter(isClean)];
+}
+
+function maskedDetails(
+  details: JsonObject,
+  own: string[],
+  call: Call,
+  secrets: Secrets,
+  names: string[],
+) {
   const mask = secrets.allBut(new Set([...names, ...givenToCaller(call)]));
 
   const given = omit(details, [...own, UNMASKED]);
@@ -56,9 +75,15 @@ export function maskedFailure(failed: Failure, call: Call): Failure {
 
   const names = fieldNamesOf(call);
   const mask = secrets.allBut(new Set(names));
-  const masked = { ...error, message: mask.text(message), suggestion: mask.text(suggestion) };
+  const own = ownDetailsOf(error, call, secrets);
+  const link = own.includes('url') ? linkIn(error) : undefined;
 
-  if (details) masked.details = maskedDetails(details, call, secrets, names);
+  const masked = {
+    ...error,
+    message: maskAround(link, message, (it) => mask.text(it)),
+    suggestion: mask.text(suggestion),
+  };
+  if (details) masked.details = maskedDetails(details, own, call, secrets, names);
   return { ok: false, error: masked };
 }
 

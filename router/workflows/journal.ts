@@ -4,11 +4,13 @@ import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { sha256 } from '../../util/json.js';
 import type { Journal, StepResult } from '../../workflows/ports.js';
+import type { Call } from '../pipeline/call.js';
+import { takeQuotes, type WithQuotes, withQuotes } from '../secrets/for-records.js';
 
 const STORE = { name: 'skillmesh_steps' } as const;
 const PATIENCE_MS = 5000;
 
-export type Journals = Store<StepResult>;
+export type Journals = Store<WithQuotes<StepResult>>;
 
 export const createJournals = (bus: Bus): Journals => new Store(bus, STORE);
 
@@ -36,5 +38,17 @@ export function journalOf(store: Journals, runId: string, agent?: string): Journ
 
       return stored?.data.value ? { ok: true, data: stored.data.value } : storeAway();
     },
+  };
+}
+
+/** The journal of a run that this call begins or resumes. */
+export function journalOfCall(store: Journals, runId: string, call: Call): Journal {
+  const journal = journalOf(store, runId, call.agent);
+  const taken = <Kept extends StepResult | undefined>(read: Outcome<Kept>): Outcome<Kept> =>
+    read.ok && read.data ? { ok: true, data: takeQuotes(call, read.data) } : read;
+
+  return {
+    get: async (label) => taken(await journal.get(label)),
+    put: async (label, result) => taken(await journal.put(label, withQuotes(call, result))),
   };
 }

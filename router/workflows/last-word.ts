@@ -10,6 +10,7 @@ import { isHeld, type KeyRecord, type Sent } from '../keys/key-record.js';
 import { applyRecoveredWrites, type RecoveryNeeds } from '../keys/recovery.js';
 import { type Call, callWith, History } from '../pipeline/call.js';
 import { Deadline } from '../pipeline/deadline.js';
+import { noteForRecords, takeQuotes } from '../secrets/for-records.js';
 import { withoutSecrets } from '../secrets/hide-secrets.js';
 import { withSecrets } from '../secrets/secrets.js';
 import { UNLIMITED } from '../teams/rights.js';
@@ -40,6 +41,8 @@ function resultOf(outcome: Outcome): StepResult {
 async function fromRunner(sent: Sent, parent: Call, services: LastWordNeeds) {
   const { keys, access } = services;
   const sender = withSecrets(parent, sent.secrets);
+  noteForRecords(parent, sent.secrets?.values ?? []);
+
   const asking = callWith(sender, {
     deadline: new Deadline(performance.now() + ASKING_MS),
     history: new History(),
@@ -77,7 +80,7 @@ async function fromInnerRun(runId: string, { runs, journals }: LastWordNeeds) {
 async function fromKey({ done, sent, run }: KeyRecord, parent: Call, services: LastWordNeeds) {
   if (done) {
     const isWorkflow = run && hasReport(done.outcome) ? (true as const) : undefined;
-    return { ...resultOf(done.outcome), isWorkflow };
+    return { ...resultOf(takeQuotes(parent, done).outcome), isWorkflow };
   }
   if (sent) return fromRunner(sent, parent, services);
   return run ? fromInnerRun(run.id, services) : NEVER_STARTED;

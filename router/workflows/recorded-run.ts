@@ -9,6 +9,7 @@ import { trimmed } from '../../workflows/undo-draft.js';
 import { snapshotOf } from '../context/snapshot.js';
 import { DURABLE_RUN, isResumed } from '../keys/durable-run.js';
 import type { Call } from '../pipeline/call.js';
+import { takeQuotes, withQuotes } from '../secrets/for-records.js';
 import { secretsOf } from '../secrets/secrets.js';
 import { interrupted, undoPatiently } from './patient-undo.js';
 import type { RunLease } from './run-lease.js';
@@ -193,7 +194,8 @@ export class RecordedRun {
       return undefined;
     }
 
-    for (const { generation: _generation, ...effect } of stored) this.effects.restore(effect);
+    for (const { generation: _generation, ...effect } of stored)
+      this.effects.restore(takeQuotes(call, effect));
     this.#lease = lease;
     if (lease) return undefined;
 
@@ -239,7 +241,7 @@ export class RecordedRun {
 
     this.effects.restore(effect);
     const isKept = await lease.keepSnapshot(snapshotOf(this.call)?.state);
-    if (isKept && (await lease.announce(effect))) return undefined;
+    if (isKept && (await lease.announce(withQuotes(this.call, effect)))) return undefined;
     return lease.isLost || isResumed(this.call) ? interrupted() : notSent;
   }
 
@@ -247,7 +249,7 @@ export class RecordedRun {
     if (this.#isOver) return;
 
     await this.open();
-    await this.#lease?.save(effect);
+    await this.#lease?.save(withQuotes(this.call, effect));
     await this.#lease?.keepSnapshot(snapshotOf(this.call)?.state);
     this.#lease?.note({ counts: this.#remaining() });
   }

@@ -4,6 +4,7 @@ import { steadyNow } from '../../util/clock.js';
 import { jsonSize } from '../../util/json.js';
 import type { Effect } from '../../workflows/effects.js';
 import type { SnapshotState } from '../context/snapshot.js';
+import type { WithQuotes } from '../secrets/for-records.js';
 import {
   type EffectRecord,
   effectKey,
@@ -22,12 +23,13 @@ const ENVELOPE_BYTES = 1024;
 const soon = () => performance.now() + STORING_MS;
 
 /** An undo that does not fit the store would not fit a message to its runner either. */
-function withinLimit(effect: Effect, room: number): Effect {
+function withinLimit(effect: WithQuotes<Effect>, room: number): WithQuotes<Effect> {
   if (jsonSize(effect) <= room) return effect;
 
   const { sent, undo } = effect;
   return {
     ...effect,
+    quotes: undefined,
     sent: sent && { ...sent, draft: undefined },
     undo: undo && { skill: undo.skill },
     error: { code: 'PAYLOAD_TOO_LARGE', message: 'The input of its undo is too large to store.' },

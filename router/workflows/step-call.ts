@@ -1,11 +1,10 @@
 import type { Outcome } from '../../contracts/answer.js';
 import { cancelled, failure, isUnheard } from '../../contracts/errors.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
-import { remainingIn } from '../../contracts/messages/effect.js';
 import type { Effect } from '../../workflows/effects.js';
 import { refuseMaskedInput } from '../../workflows/masked-input.js';
 import type { StepRequest, StepResult } from '../../workflows/ports.js';
-import { reportIn } from '../../workflows/report.js';
+import { isAllUndone, reportIn } from '../../workflows/report.js';
 import { mayNeedApproval } from '../approvals/need.js';
 import { hasHeldKey } from '../keys/call-key.js';
 import { isResumed, isUnfinished } from '../keys/durable-run.js';
@@ -63,8 +62,7 @@ function effectOf({ call, outcome, effect, attempt }: Result): StepResult['effec
   if (effect === 'done' && code === 'POLICY_DENIED') return 'unknown';
 
   // Whatever a workflow's error, nothing is in doubt if all of its effects were undone.
-  const { counts } = reportIn(outcome);
-  if (manifest?.workflow && counts.undone && remainingIn(counts) === 0) return 'possible';
+  if (manifest?.workflow && isAllUndone(outcome)) return 'possible';
   return isUnheard(outcome) || attempt?.silence ? 'unknown' : 'possible';
 }
 

@@ -13,6 +13,7 @@ import { type SnapshotState, snapshotOf, withSnapshot } from '../context/snapsho
 import { KEY_STORE } from '../keys/key-record.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import { readCall } from '../pipeline/read-call.js';
+import { takeQuotes, withQuotes } from '../secrets/for-records.js';
 import { withSecrets } from '../secrets/secrets.js';
 import { type LastWordNeeds, lastWordOn } from './last-word.js';
 import { undoPatiently } from './patient-undo.js';
@@ -78,7 +79,7 @@ export class Takeover {
 
     this.#parent = parentOf(record, snapshot, services);
     this.effects = new Effects(async (effect) => {
-      await lease.save(effect);
+      await lease.save(withQuotes(this.#parent, effect));
       lease.note({ counts: this.effects.counts(record.hasSucceeded) });
     });
 
@@ -98,7 +99,8 @@ export class Takeover {
     if (!stored || !snapshot) return lease.release();
 
     const takeover = new Takeover(lease, snapshot.value, services);
-    for (const { generation: _generation, ...effect } of stored) takeover.effects.restore(effect);
+    for (const { generation: _generation, ...effect } of stored)
+      takeover.effects.restore(takeQuotes(takeover.#parent, effect));
 
     if (before.state !== 'left' && steadyNow() - before.at > KEYS_LAST_MS)
       await takeover.#distrustKeys(before);

@@ -17,7 +17,7 @@ import { type Call, inShadow } from '../pipeline/call.js';
 import { afterAttempt, beforeSend, type Feature, type Phases } from '../pipeline/feature.js';
 import { notStarted, type Result, started } from '../pipeline/result.js';
 import { type VersionsNeed, withUserValues } from '../secrets/user-values.js';
-import { type Journals, journalOf } from './journal.js';
+import { type Journals, journalOfCall } from './journal.js';
 import { outputRefusal } from './output-refusal.js';
 import { RecordedRun } from './recorded-run.js';
 import { type ContextNeeds, runContext, scopeOf } from './run-context.js';
@@ -97,7 +97,7 @@ export const workflow = {
     async function runWorkflow(admitted: Call): Promise<Result> {
       const runId = DURABLE_RUN.of(admitted)?.id;
       const journal =
-        runId && needs.journals ? journalOf(needs.journals, runId, admitted.agent) : undefined;
+        runId && needs.journals ? journalOfCall(needs.journals, runId, admitted) : undefined;
 
       // A run with effects asks for room before the first of them.
       const isNew = journal && manifest.read_only && !isResumed(admitted) && !isUnderWay(admitted);

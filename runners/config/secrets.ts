@@ -1,5 +1,6 @@
 import querystring from 'node:querystring';
 import { isObject } from '../../util/json.js';
+import { MASK } from '../../util/mask.js';
 import { SHORTEST_SECRET } from '../../util/spellings.js';
 
 /**
@@ -49,7 +50,7 @@ export function maskOf(secrets: string[], { keepWords = false } = {}): Mask {
   if (patterns.length === 0) return (text) => text;
 
   const anySecret = new RegExp(patterns.join('|'), 'gi');
-  return (text) => text.replace(anySecret, '***');
+  return (text) => text.replace(anySecret, MASK);
 }
 
 /** Masks the start of a secret at the end of a text that was already clipped. */
@@ -66,7 +67,7 @@ export function maskCutEnd(text: string, secrets: string[]): string {
       if (uncut.endsWith(secret.slice(0, length))) longest = length;
     }
   }
-  return longest > 0 ? `${uncut.slice(0, -longest)}***` : text;
+  return longest > 0 ? uncut.slice(0, -longest) + MASK : text;
 }
 
 export function maskJson(value: unknown, mask: Mask): unknown {

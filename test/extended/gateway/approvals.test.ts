@@ -16,12 +16,14 @@ async function open(era: (typeof ERAS)[number], server: string, flags: string[])
 
 test.each(ERAS)('the %s client approves a nested call or a step, which then runs', async (era) => {
   const execute = vi.fn(() => ({ refunded: true }));
+  let outerRuns = 0;
   const { server } = await usersMesh(
     skill('refund', { confirm: true, execute }),
     workflow('close_order', [step('refund')]),
     skill('cancel_order', {
       calls: ['refund'],
       async execute(_: Json, ctx: Json) {
+        outerRuns++;
         const { ok, data, error } = await ctx.invoke('refund', {});
         if (!ok) throw new SkillError(error.code, error.message, error);
         return data;
@@ -33,6 +35,7 @@ test.each(ERAS)('the %s client approves a nested call or a step, which then runs
   const results = [await mcp.call('close_order'), await mcp.call('cancel_order')];
   expect(results.map((it) => errorIn(it)?.code)).toEqual([undefined, undefined]);
   expect(execute).toHaveBeenCalledTimes(2);
+  expect(outerRuns).toBe(2);
 });
 
 test('a client that gave up on a call that a policy had approved gets its result', async () => {
@@ -57,6 +60,30 @@ test('a client that gave up on a call that a policy had approved gets its result
 
   expect((await mcp.call('salaries', { year: 1 })).structuredContent).toEqual({ year: 1 });
   expect(execute).toHaveBeenCalledOnce();
+});
+
+test('an idempotent call that was given up runs again after another change', async () => {
+  const held = gate();
+  const mesh = await usersMesh(
+    skill('set_door', {
+      category: 'operation',
+      confirm: false,
+      idempotent: true,
+      execute: held.execute,
+    }),
+  );
+  const mcp = await open('new', mesh.server, []);
+
+  const giveUp = new AbortController();
+  const first = mcp.call('set_door', { to: 'locked' }, { signal: giveUp.signal });
+  await expect.poll(() => held.inputs).toHaveLength(1);
+  giveUp.abort();
+  await expect(first).rejects.toThrow();
+  await mcp.tools();
+  held.open();
+
+  for (const to of ['open', 'locked']) await mcp.call('set_door', { to });
+  expect(held.inputs).toEqual([{ to: 'locked' }, { to: 'open' }, { to: 'locked' }]);
 });
 
 test('--user and --group hold for every call, and that user is told why they cannot approve', async () => {
