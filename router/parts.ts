@@ -1,9 +1,9 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { AuditLog } from '../bus/audit/log.js';
 import { openEventLog } from '../bus/events/log.js';
 import { waitForJetStream } from '../bus/jetstream/prepare.js';
 import type { ServiceContext } from '../bus/service.js';
 import { watchClock } from '../util/clock.js';
+import { waitAtMost } from '../util/wait-at-most.js';
 import { Approvals } from './approvals/approvals.js';
 import { Approvers } from './approvals/approvers.js';
 import { roomWarnings } from './audit/warnings.js';
@@ -104,8 +104,7 @@ export async function openParts(service: ServiceContext) {
 
   // Another router may have taken an announcement a moment ago.
   async function catchUp() {
-    const caughtUp = Promise.all([catalogue.catchUp(), roster.catchUp()]);
-    await Promise.race([caughtUp, delay(CATCH_UP_MS, undefined, { ref: false })]);
+    await waitAtMost(Promise.all([catalogue.catchUp(), roster.catchUp()]), CATCH_UP_MS);
   }
 
   function abortCancelled() {

@@ -25,3 +25,6 @@ export function metadataUrls(issuer: string): string[] {
     `${origin}/.well-known/oauth-authorization-server${path}`,
   ];
 }
+
+export const isSameIssuer = (issuer: string, other: unknown): other is string =>
+  typeof other === 'string' && withoutEndSlash(other) === withoutEndSlash(issuer);

@@ -1,10 +1,10 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import type { Failure } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import type { AuditEnd, AuditStart } from '../../contracts/messages/audit.js';
 import type { Logger } from '../../platform/logger.js';
 import { randomHex } from '../../util/ids.js';
 import { jsonSize } from '../../util/json.js';
+import { waitAtMost } from '../../util/wait-at-most.js';
 import type { Bus } from '../connection/connection.js';
 import { expecting } from '../jetstream/bucket.js';
 import { until } from '../jetstream/store.js';
@@ -113,8 +113,7 @@ export class AuditLog {
   }
 
   async close(): Promise<void> {
-    const timeUp = delay(PATIENCE_MS, undefined, { ref: false });
-    await Promise.race([Promise.all(this.#waiting), timeUp]);
+    await waitAtMost(Promise.all(this.#waiting), PATIENCE_MS);
 
     this.#isClosed = true;
     await Promise.all(this.#waiting);

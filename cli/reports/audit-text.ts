@@ -2,7 +2,7 @@ import type { AuditRecord } from '../../contracts/messages/audit.js';
 import type { Period } from '../../ops/period.js';
 import { toJson } from '../../util/json-text.js';
 import { clip, count, printable } from '../../util/text.js';
-import { localTime } from '../output/record-text.js';
+import { callerText, localTime } from '../output/record-text.js';
 import { table } from '../output/table.js';
 
 /** Turns records into text as they come, and holds few of them. */
@@ -22,18 +22,26 @@ const HEADING = ['TIME', 'WHO', 'WHAT', 'APPROVER', 'OUTCOME', 'INPUT'];
 const ROWS_A_TABLE = 1000;
 const LONGEST_INPUT = 500;
 
-function whoIn({ operator, agent = '-', user }: AuditRecord): string {
-  if (operator) return `operator ${operator}`;
-  return user === undefined ? agent : `${agent} for ${user}`;
-}
+const whoIn = ({ operator, agent = '-', user }: AuditRecord): string =>
+  operator ? `operator ${operator}` : callerText({ agent, user });
 
 function whatIn({ action, skill, version }: AuditRecord): string {
   return [action, skill && (version ? `${skill}@${version}` : skill)].filter(Boolean).join(' ');
 }
 
-function outcomeIn({ outcome, error_code, policy, resolved }: AuditRecord): string {
+const EFFECTS = { none: undefined, possible: 'may have taken effect', done: 'took effect' };
+
+function outcomeIn({
+  outcome,
+  effect = 'none',
+  error_code,
+  policy,
+  resolved,
+}: AuditRecord): string {
   const cause = policy ?? (error_code === 'OUTCOME_UNKNOWN' ? undefined : error_code);
-  return `${outcome}${cause ? `: ${cause}` : ''}${resolved ? ` (${resolved})` : ''}`;
+  const notes = [outcome === 'failed' && EFFECTS[effect], resolved].filter(Boolean).join(', ');
+
+  return `${outcome}${cause ? `: ${cause}` : ''}${notes && ` (${notes})`}`;
 }
 
 function inputIn({ input, input_cut }: AuditRecord): string {

@@ -27,7 +27,6 @@ const AuditStart = Type.Object({
       fallback: Type.Boolean(),
       job_id: Token,
       key_id: Token,
-      policy: Type.String({ description: 'The policy that refused the call.' }),
       input: Type.Unknown(),
       input_cut: Cut('input'),
     }),
@@ -41,6 +40,7 @@ const AuditEnd = Type.Object({
     Type.Object({
       effect: OneOf('none', 'possible', 'done'),
       error_code: Code,
+      policy: Type.String({ description: 'The policy that refused the call or its result.' }),
       message: Type.String(),
       output: Type.Unknown(),
       output_cut: Cut('output'),

@@ -17,6 +17,9 @@ const ADDRESS =
 /** As in `tool@1.2.0-rc.next` and `logo@2x.png`. */
 const VERSION_OR_SCALE = /^\d+(\.\d+\.\d|x\.(png|jpe?g|gif|webp|avif|svg)$)/;
 
+/** What follows the host in `git@example.com:shop/app.git`, which is no address. */
+const REPOSITORY = /^[:/][\w~]/;
+
 const ESCAPED = /^(?:[nrt]|u[\dA-Fa-f]{4})(?=.)/;
 
 function* addresses(text: string): Iterable<Span> {
@@ -25,8 +28,10 @@ function* addresses(text: string): Iterable<Span> {
     // Without its letter, an escape would leave JSON text that cannot be parsed.
     const escaped = text[start - 1] === '\\' ? (ESCAPED.exec(name)?.[0].length ?? 0) : 0;
 
-    if (!VERSION_OR_SCALE.test(domain))
-      yield [start + escaped, index + sign.length + domain.length];
+    const end = index + sign.length + domain.length;
+    const isRemote = name === 'git' && REPOSITORY.test(text.slice(end, end + 2));
+
+    if (!isRemote && !VERSION_OR_SCALE.test(domain)) yield [start + escaped, end];
   }
 }
 

@@ -1,12 +1,6 @@
 import { messageOf } from '../../contracts/errors.js';
 import { isObject, type JsonObject } from '../../util/json.js';
-import {
-  holdsLogin,
-  httpUrl,
-  isProtected,
-  metadataUrls,
-  withoutEndSlash,
-} from '../../util/urls.js';
+import { holdsLogin, httpUrl, isProtected, isSameIssuer, metadataUrls } from '../../util/urls.js';
 
 export const PROVIDER_TIMEOUT_MS = 5000;
 
@@ -27,7 +21,7 @@ async function metadataAt(url: string, expected: string): Promise<IssuerMetadata
   if (!isObject(metadata)) throw new Error('it is not JSON');
 
   const { issuer, jwks_uri } = metadata;
-  if (typeof issuer !== 'string' || withoutEndSlash(issuer) !== withoutEndSlash(expected)) {
+  if (!isSameIssuer(expected, issuer)) {
     throw new Error(`it names the issuer ${JSON.stringify(issuer)}`);
   }
   if (typeof jwks_uri !== 'string' || !isSecureUrl(jwks_uri)) {

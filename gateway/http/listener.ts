@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { createServer, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { setTimeout as delay } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import { failure, messageOf, SetupError } from '../../contracts/errors.js';
 import { hostnameOf } from '../../platform/http-guard.js';
+import { waitAtMost } from '../../util/wait-at-most.js';
 import { respond } from './respond.js';
 
 /** Longer than a load balancer keeps an idle connection, so that it never sends on one being closed. */
@@ -69,7 +69,7 @@ export async function listen(host: string, ports: number[]) {
       await endStreams();
 
       const sent = Promise.allSettled([...responses].map((it) => once(it, 'close')));
-      await Promise.race([sent, delay(SLOW_CLIENTS_MS, undefined, { ref: false })]);
+      await waitAtMost(sent, SLOW_CLIENTS_MS);
       server.closeAllConnections();
     },
   };

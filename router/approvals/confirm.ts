@@ -10,7 +10,6 @@ import type { Feature, Handler, Phases } from '../pipeline/feature.js';
 import { notStarted, type Result } from '../pipeline/result.js';
 import { REPLACED_INPUT } from '../policies/hook-call.js';
 import { askingPolicies } from '../policies/matches.js';
-import type { PolicyLookup } from '../policies/policies.js';
 import { noteActed } from '../policies/refusal.js';
 import { GRANT, Grant } from './grant.js';
 import { letsThrough, lookup, spenderOf } from './lookup.js';
@@ -42,18 +41,17 @@ const asksItself = (manifest: Manifest, call: Call) =>
   [call.input, ...REPLACED_INPUT.allOf(call)].some((input) => needsApproval(manifest, input, call));
 
 /**
- * Lets a call run only once a person has approved it. An approval is found by what it approves: agent, user,
- * skill, version, input, session and the context values that the call can read. So it holds for a
- * nested call or a fallback too, which no caller can hand an id.
+ * Lets a call run only once a person has approved it. A caller cannot hand an approval's id to a
+ * nested call or a fallback, so an approval is found by what it approves: the agent, user, skill,
+ * version, input and session, and the context values that the call can read.
  */
 export const confirm = {
   name: 'confirm',
   inShadows: false,
   inTests: false,
 
-  phasesFor({ manifest }, needs: RequestNeeds & ZoneServices & { policies: PolicyLookup }): Phases {
+  phasesFor({ manifest }, needs: RequestNeeds & ZoneServices): Phases {
     const { approvals, catalogue } = needs;
-    const policyMayAsk = needs.policies.covering(manifest.name).some((it) => it.confirm);
     const find = lookup(approvals);
     const { ask, noteOnNamed } = requester(manifest, needs);
 
@@ -100,7 +98,7 @@ export const confirm = {
     return {
       appliesTo(call) {
         if (call.op || isResumed(call)) return false;
-        if (policyMayAsk && askingPolicies(call).length > 0) return true;
+        if (askingPolicies(call).length > 0) return true;
         if (asksItself(manifest, call)) return true;
 
         // The serving version's `confirm` holds for all, so asking for another gets round nothing.

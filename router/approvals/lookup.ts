@@ -53,8 +53,8 @@ export function lookup({ records, withdrawal }: Approvals) {
   }
 
   /**
-   * Such a record is for no user, and does not say which session, job or context values it was asked with. It counts
-   * for a call that reads no context, if that has no session or job, or shows that it is its own.
+   * A request that the first release stored has no user, session, job or context values. So it counts
+   * only for a call that reads no context, and that either names the request or has no session or job.
    */
   async function ofFirstRelease(call: Call, subject: Subject): Promise<Found> {
     if (call.user) return NONE;

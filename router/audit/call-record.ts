@@ -74,6 +74,7 @@ export function endOf(result: Result, level: AuditLevel, limits: MessageLimit): 
     return {
       ...end,
       error_code: code,
+      policy: call.history.eventFields?.refused_by,
       ...(isKept && { message: clip(maskedMessage(call, message), LONGEST_MESSAGE) }),
     };
   }

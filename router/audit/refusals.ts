@@ -46,8 +46,8 @@ export function refusalRecorder({ auditLog, catalogue, limits }: RefusalNeeds) {
     if (!mayRecord(call.agent)) return;
 
     auditLog.addIfPossible(
-      { ...startOf(call, 'summary', limits), policy },
-      { outcome: 'refused', effect: 'none', error_code: outcome.error.code },
+      startOf(call, 'summary', limits),
+      { outcome: 'refused', effect: 'none', error_code: outcome.error.code, policy },
       { agent: `${call.agent}/refusals`, level: 'spare' },
     );
   };

@@ -20,8 +20,8 @@ function whereMissing(error: unknown, { request, user }: Call): string {
 }
 
 /**
- * Fills input fields from the user zone or from who is calling, and never from the input. From here on they count as part
- * of the input that was sent, so one user's key, approval or cached result is never another's.
+ * Fills the bound fields from the user zone or from the caller's identity, whatever the input says.
+ * Later features see them as part of the input, so keys, approvals and the cache depend on them too.
  */
 export const bind = {
   name: 'bind',

@@ -4,6 +4,7 @@ import type { JsonObject } from '../../util/json.js';
 import { readsOf } from '../../workflows/reads.js';
 import type { Call } from '../pipeline/call.js';
 import type { Catalogue } from '../registry/catalogue.js';
+import { reachableFrom } from '../registry/reachable.js';
 
 /** Some keys of a zone, or all of them, as for an expression such as `user[input.key]`. */
 export type Keys = readonly string[] | 'all';
@@ -47,32 +48,18 @@ export function userKeysOf(manifest: Manifest) {
 
 /**
  * All that a call of this version can read, itself or through its steps, nested calls and fallbacks.
- * A nested call may name any version, so every version counts. The call's own `bind` does not,
- * since those values are part of its input.
+ * The call's own `bind` does not count, since those values are part of its input.
  */
 export function reachableReads(root: Manifest, catalogue: Pick<Catalogue, 'versions'>): Reads {
-  const [user, task] = [[] as Keys[], [] as string[]];
-  const names = new Set<string>();
+  const below = reachableFrom(root, catalogue);
+  const user = [
+    userKeysOf(root).inWorkflow,
+    ...below.map(userKeysOf).flatMap(({ bound, inWorkflow }) => [bound, inWorkflow]),
+  ];
 
-  function add(manifest: Manifest) {
-    const { context, calls = [], fallback } = manifest;
-
-    user.push(userKeysOf(manifest).inWorkflow);
-    task.push(...(context?.reads ?? []));
-    for (const name of fallback ? [...calls, fallback] : calls) names.add(name);
-  }
-
-  add(root);
-  // A set's iterator also visits the names that are added on the way.
-  for (const name of names) {
-    for (const { manifest } of catalogue.versions(name)) {
-      user.push(userKeysOf(manifest).bound);
-      add(manifest);
-    }
-  }
   return {
     user: user.includes('all') ? 'all' : [...new Set(user.flat())],
-    task: [...new Set(task)],
+    task: [...new Set([root, ...below].flatMap(({ context }) => context?.reads ?? []))],
   };
 }
 

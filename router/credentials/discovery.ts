@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Outcome } from '../../contracts/answer.js';
 import { MOST_UPSTREAMS } from '../../contracts/upstream.js';
 import type { JsonObject } from '../../util/json.js';
-import { isProtected, metadataUrls, withoutEndSlash } from '../../util/urls.js';
+import { isProtected, isSameIssuer, metadataUrls } from '../../util/urls.js';
 import { notSetUp, providerDown } from './failures.js';
 import { askProvider, isDown } from './provider-http.js';
 import type { NamedUpstream } from './upstreams.js';
@@ -16,9 +16,6 @@ export interface Endpoints {
   /** The provider promises to name itself in each authorization response, as in RFC 9207. */
   namesItself: boolean;
 }
-
-export const isSameIssuer = (issuer: string, other: unknown): boolean =>
-  typeof other === 'string' && withoutEndSlash(other) === withoutEndSlash(issuer);
 
 /** Finds a provider's endpoints. A URL in mesh.yaml comes before the one that its issuer gives. */
 export class Discovery {

@@ -1,4 +1,5 @@
 import { isObject, type JsonObject } from '../../util/json.js';
+import { tryParseJson } from '../../util/json-text.js';
 
 export const PROVIDER_TIMEOUT_MS = 8000;
 const MAX_RESPONSE_BYTES = 256 * 1024;
@@ -21,15 +22,6 @@ async function textOf({ body }: Response): Promise<string> {
   return Buffer.concat(chunks).toString();
 }
 
-function objectIn(text: string): JsonObject {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isObject(value) ? value : {};
-  } catch {
-    return {};
-  }
-}
-
 /**
  * A GET, or with a form, a POST. It follows no redirect, which would take the form's secrets along.
  * It never rejects, so no error that quotes a request or a response can reach a log.
@@ -48,7 +40,8 @@ export async function askProvider(
       redirect: 'manual',
       signal: AbortSignal.timeout(PROVIDER_TIMEOUT_MS),
     });
-    return { status: response.status, body: objectIn(await textOf(response)) };
+    const body = tryParseJson(await textOf(response));
+    return { status: response.status, body: isObject(body) ? body : {} };
   } catch {
     return { status: 0, body: {} };
   }

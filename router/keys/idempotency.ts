@@ -17,6 +17,7 @@ import type { Feature, Handler, Phases, Sending } from '../pipeline/feature.js';
 import { following, notStarted, type Result, withOutcome } from '../pipeline/result.js';
 import { policiesToKeep, withKeptPolicies } from '../policies/kept-matches.js';
 import { maskResult } from '../policies/mask-result.js';
+import { maskWarningsOf } from '../policies/mask-warnings.js';
 import type { PolicyLookup } from '../policies/policies.js';
 import { withQuotes } from '../secrets/for-records.js';
 import { newTo, secretsOf } from '../secrets/secrets.js';
@@ -139,7 +140,11 @@ export const idempotency = {
       const standInHadEffect = (manifest.read_only && effect !== 'none') || undefined;
       const ran = { version: manifest.version, standInHadEffect };
 
-      const kept = withQuotes(result.call, { ...ran, outcome });
+      const kept = withQuotes(result.call, {
+        ...ran,
+        outcome,
+        masked: maskWarningsOf(result.call),
+      });
       const [bytes, room] = [jsonSize(kept), limits.maxPayload - RECORD_BYTES];
 
       const finish = (done: KeyRecord['done']) => lease.finish(done, policiesToKeep(result.call));

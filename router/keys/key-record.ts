@@ -44,7 +44,13 @@ export interface KeyRecord {
   /** The policies that judge its result, if a hook has changed its input. */
   policies?: string[];
   /** The result that every repeat gets. */
-  done?: WithQuotes<{ outcome: Outcome; version?: string; standInHadEffect?: true }>;
+  done?: WithQuotes<{
+    outcome: Outcome;
+    version?: string;
+    standInHadEffect?: true;
+    /** Its warnings that something in it is masked. */
+    masked?: string[];
+  }>;
 }
 
 export const isHeld = ({ holder, at }: KeyRecord) =>

@@ -2,6 +2,7 @@ import { failure } from '../../contracts/errors.js';
 import { continueRecord } from '../audit/entry.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import { notStarted, type Result, started } from '../pipeline/result.js';
+import { warnOfMask } from '../policies/mask-warnings.js';
 import { takeQuotes } from '../secrets/for-records.js';
 import type { Access } from '../teams/access.js';
 import { storedKeyId } from './call-key.js';
@@ -19,7 +20,7 @@ export function replay(call: Call, record: KeyRecord, access: Access): Result {
   if (record.fingerprint !== fingerprintOf(call)) return notStarted(call, conflict());
   if (!record.done) return notStarted(call, stillRunning(call));
 
-  const { outcome, version, standInHadEffect = false } = takeQuotes(call, record.done);
+  const { outcome, version, standInHadEffect = false, masked = [] } = takeQuotes(call, record.done);
   const first = access.resolve(call.rights, { skill: record.skill, version });
   const skill = first.ok ? first.data : call.skill;
 
@@ -30,6 +31,8 @@ export function replay(call: Call, record: KeyRecord, access: Access): Result {
     code: 'IDEMPOTENT_REPLAY',
     message: 'This is the result of an earlier call with the same key.',
   });
+  for (const message of masked) warnOfMask(call, message);
+
   const hasEffects = standInHadEffect || !skill?.manifest.read_only;
   return started(callWith(call, { skill }), outcome, { hasEffects });
 }

@@ -1,7 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import type { Outcome } from '../../contracts/answer.js';
+import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { sha256 } from '../../util/json.js';
 import { parseJson, toJson } from '../../util/json-text.js';
+import { GRANT } from '../approvals/grant.js';
 import { takeSnapshot } from '../context/reading.js';
 import { reachableReads, zoneIdsOf } from '../context/reads.js';
 import { type SnapshotState, withSnapshot, type ZoneServices } from '../context/snapshot.js';
@@ -11,7 +13,10 @@ import { isResumed } from '../keys/durable-run.js';
 import { Attachment } from '../pipeline/attachment.js';
 import type { Call } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
+import { maskWarningsOf, warnOfMask } from '../policies/mask-warnings.js';
+import type { PolicyLookup } from '../policies/policies.js';
 import type { Catalogue } from '../registry/catalogue.js';
+import { reachableFrom } from '../registry/reachable.js';
 import { takeQuotes, type WithQuotes, withQuotes } from '../secrets/for-records.js';
 
 const MOST_CHARACTERS = 32 * 2 ** 20;
@@ -26,7 +31,10 @@ export const createCache = (): Cache =>
 export interface CacheNeeds extends ZoneServices {
   cache: Cache;
   catalogue: Catalogue;
+  policies: PolicyLookup;
 }
+
+type Entry = WithQuotes<{ data: unknown; masked?: string[] }>;
 
 const CACHE_KEY = new Attachment<string>();
 
@@ -37,7 +45,7 @@ export const cache = {
   inTests: false,
 
   phasesFor({ key: version, manifest }, needs: CacheNeeds): Phases | undefined {
-    const { cache, catalogue } = needs;
+    const { cache, catalogue, policies } = needs;
     const ttl = manifest.cache_ttl_ms;
     if (!ttl) return undefined;
 
@@ -55,24 +63,34 @@ export const cache = {
         return CACHE_KEY.attach(snapshot ? withSnapshot(call, snapshot) : call, key);
 
       call.history.addToEvent({ cached: true });
-      return takeQuotes(call, parseJson<WithQuotes<Outcome>>(known));
+
+      const { data, masked = [] } = takeQuotes(call, parseJson<Entry>(known));
+      for (const message of masked) warnOfMask(call, message);
+      return { ok: true, data };
     }
 
     /** Its nested calls then read the very values that the result is kept under. */
     async function lookUpWithContext(call: Call): Promise<Outcome | Call> {
+      // A hit would skip the nested calls, and with them their approvals and policies.
+      const isGuarded = ({ name, confirm }: Manifest) =>
+        confirm || policies.covering(name).length > 0;
+      if (reachableFrom(manifest, catalogue).some(isGuarded)) return call;
+
       const snapshot = await takeSnapshot(call, reachableReads(manifest, catalogue), needs);
       return snapshot.ok ? lookUp(call, snapshot.data) : snapshot;
     }
 
     return {
-      // A run that is resumed has read its values earlier.
-      appliesTo: (call) => !call.op && !isResumed(call),
+      // A resumed run has read its values earlier. An approved call must spend its approval, and be audited.
+      appliesTo: (call) => !call.op && !isResumed(call) && !GRANT.of(call),
       admit: (call) => (manifest.calls ? lookUpWithContext(call) : lookUp(call)),
 
       settle({ outcome, call: ran }, call): undefined {
         const key = CACHE_KEY.of(call);
-        if (key && outcome.ok && !hasNestedCredential(call))
-          cache.set(key, toJson(withQuotes(ran, { ok: true, data: outcome.data })), { ttl });
+        if (!key || !outcome.ok || hasNestedCredential(call)) return;
+
+        const entry: Entry = withQuotes(ran, { data: outcome.data, masked: maskWarningsOf(call) });
+        cache.set(key, toJson(entry), { ttl });
       },
     };
   },

@@ -17,7 +17,10 @@ export interface Feature<Needs = never> {
   readonly inShadows: boolean;
   /** Whether `testSkill` has it. It can then need nothing of a mesh. */
   readonly inTests: boolean;
-  /** Called once for each version of a skill, and again if its policies change. Undefined if that version does not use the feature. */
+  /**
+   * Called once for each version of a skill, and again when its policies change. Gives undefined if
+   * that version does not use the feature.
+   */
   phasesFor(skill: Skill, needs: Needs): Phases | undefined;
 }
 

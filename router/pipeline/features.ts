@@ -24,6 +24,7 @@ import { concurrency } from '../limits/concurrency.js';
 import { rateLimit } from '../limits/rate-limit.js';
 import { beforeHooks } from '../policies/before-hooks.js';
 import { deny } from '../policies/deny.js';
+import { refuseLateApproval } from '../policies/late-approval.js';
 import { matchPolicies } from '../policies/match-policies.js';
 import { screenAnswer } from '../policies/screen-answer.js';
 import { guardEffects } from '../retries/guard-effects.js';
@@ -31,6 +32,7 @@ import { retry } from '../retries/retry.js';
 import { canary } from '../rollouts/canary.js';
 import { shadow } from '../rollouts/shadow.js';
 import { hideSecrets } from '../secrets/hide-secrets.js';
+import { noteSensitive } from '../secrets/note-sensitive.js';
 import { quarantine } from '../suspects/quarantine.js';
 import { workflow } from '../workflows/workflow.js';
 
@@ -44,6 +46,7 @@ export const FEATURES = [
   bind,
   // Before all that may quote the input, so that its `settle` comes after theirs.
   hideSecrets,
+  noteSensitive,
   // Before policies, whose hooks may change an error.
   ownLinks,
   // Before keys, so that a result that is replayed is masked and judged too.
@@ -60,6 +63,7 @@ export const FEATURES = [
   credential,
   workflowCredentials,
   enqueue,
+  refuseLateApproval,
   // Before the approval, so that a person approves the input that will run.
   beforeHooks,
   // Before the fallback, which must be no way round an approval.

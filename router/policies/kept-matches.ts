@@ -1,6 +1,6 @@
 import type { Call } from '../pipeline/call.js';
 import { REPLACED_INPUT } from './hook-call.js';
-import { matchesOf, searchesOf, withMatches } from './matches.js';
+import { matchesOf, sureMatch, withMatches } from './matches.js';
 import type { PolicyLookup } from './policies.js';
 
 /**
@@ -28,7 +28,7 @@ export function withKeptPolicies(
     const known = matchesOf(call).find((it) => it.policy.name === policy.name);
     if (known || !names.includes(policy.name)) return known ?? [];
 
-    return { policy, doubt: undefined, searches: searchesOf(policy) };
+    return sureMatch(policy);
   });
   return withMatches(call, matches);
 }

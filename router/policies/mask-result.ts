@@ -2,6 +2,7 @@ import type { Failure } from '../../contracts/answer.js';
 import { afterEffect, asInterrupted, unsafeToRepeat } from '../../contracts/errors.js';
 import type { Masking } from '../../contracts/policies/mask.js';
 import { type Result, withOutcome } from '../pipeline/result.js';
+import { isMaskWarning, warnOfMask } from './mask-warnings.js';
 import { maskOutcome, searchesForAnswer, tryMasking } from './masks.js';
 import { noteActed, refuse } from './refusal.js';
 
@@ -25,13 +26,11 @@ export function maskResult(result: Result): Result {
   function mask(masking: Masking): Result {
     const outcome = maskOutcome(result.outcome, masking);
 
-    for (const [at, { code, message }] of warnings.entries())
-      if (code !== 'OUTPUT_MASKED') warnings[at] = { code, message: masking.text(message) };
+    for (const [at, it] of warnings.entries())
+      if (!isMaskWarning(it)) warnings[at] = { code: it.code, message: masking.text(it.message) };
 
     for (const policy of masking.acted) {
-      const message = `The policy ${policy} has put *** in place of some values.`;
-      if (warnings.every((it) => it.message !== message))
-        warnings.push({ code: 'OUTPUT_MASKED', message });
+      warnOfMask(call, `The policy ${policy} has put *** in place of some values.`);
       noteActed(call, policy);
     }
     return withOutcome(result, outcome);

@@ -1,7 +1,7 @@
 import { expression } from '../../contracts/cel/expression.js';
 import { callCondition, inputPathsOf, type Truth } from '../../contracts/input/condition.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
-import { AuditLevel } from '../../contracts/messages/audit-level.js';
+import { AUDIT_LEVELS } from '../../contracts/messages/audit-level.js';
 import { callerOf } from '../../contracts/messages/user.js';
 import { finderOf } from '../../contracts/policies/finders.js';
 import type { Search } from '../../contracts/policies/mask.js';
@@ -22,9 +22,11 @@ export const MATCHES = new Attachment<readonly Match[]>();
 
 export const matchesOf = (call: Call): readonly Match[] => MATCHES.of(call) ?? [];
 
+const NO_POLICY: readonly Policy[] = [];
+
 /** The policies that want a person to approve the call. */
-export const askingPolicies = (call: Call): Policy[] =>
-  matchesOf(call).flatMap(({ policy }) => (policy.confirm ? policy : []));
+export const askingPolicies = (call: Call): readonly Policy[] =>
+  MATCHES.of(call)?.flatMap(({ policy }) => (policy.confirm ? policy : [])) ?? NO_POLICY;
 
 function compile(policy: Policy) {
   const { name, when, mask = [] } = policy;
@@ -79,8 +81,12 @@ export function match(
   });
 }
 
-/** From the least on record to the most. */
-const LEVELS: AuditLevel[] = AuditLevel.enum;
+/** For a policy that is known to apply, since it did to an earlier call. */
+export const sureMatch = (policy: Policy): Match => ({
+  policy,
+  doubt: undefined,
+  searches: searchesOf(policy),
+});
 
 /** A copy of the call that has these matches, and the highest audit level that they set. */
 export function withMatches(call: Call, matches: readonly Match[]): Call {
@@ -92,7 +98,7 @@ export function withMatches(call: Call, matches: readonly Match[]): Call {
   }
 
   // A condition that cannot be decided must not take a call off the record.
-  const level = LEVELS.findLast((it) =>
+  const level = AUDIT_LEVELS.findLast((it) =>
     matches.some(({ policy, doubt }) => policy.audit === it && (!doubt || it === 'full')),
   );
   return MATCHES.attach(level ? AUDIT_LEVEL.attach(call, level) : call, matches);

@@ -6,13 +6,14 @@ import type { Settings } from '../settings.js';
 import { scopeTest } from '../teams/rights.js';
 
 export interface PolicyLookup {
+  readonly all: readonly Policy[];
   /** In the order of `mesh.yaml`. It is the very same list until the policies or the skill's versions change. */
   covering(skill: string): readonly Policy[];
 }
 
 const NONE: readonly Policy[] = [];
 
-export const NO_POLICIES: PolicyLookup = { covering: () => NONE };
+export const NO_POLICIES: PolicyLookup = { all: NONE, covering: () => NONE };
 
 /**
  * A policy covers a name, with all its versions. A tag counts if any version has it, so no
@@ -28,6 +29,7 @@ export function coverageTest({ skills, tags, except }: Policy) {
 
 /** The policies of the `mesh.yaml` that was last applied. */
 export class Policies implements PolicyLookup {
+  all = NONE;
   #tests: { policy: Policy; covers: ReturnType<typeof coverageTest> }[] = [];
   #text = '';
   /** The catalogue makes a new list whenever a skill's versions change. */
@@ -42,13 +44,10 @@ export class Policies implements PolicyLookup {
       if (text === this.#text) return;
 
       this.#text = text;
+      this.all = policies;
       this.#tests = policies.map((policy) => ({ policy, covers: coverageTest(policy) }));
       this.#known = new WeakMap();
     });
-  }
-
-  named(names: readonly string[]): Policy[] {
-    return this.#tests.flatMap(({ policy }) => (names.includes(policy.name) ? policy : []));
   }
 
   covering(skill: string): readonly Policy[] {
@@ -64,4 +63,11 @@ export class Policies implements PolicyLookup {
     }
     return found;
   }
+}
+
+/** The masks that a stored value was under. If one is gone it may have been renamed, so then all count. */
+export function masksNamed(names: readonly string[], { all }: PolicyLookup): Policy[] {
+  const masks = all.filter((it) => it.mask);
+  const named = masks.filter((it) => names.includes(it.name));
+  return named.length < names.length ? masks : named;
 }

@@ -8,13 +8,16 @@ import type { Policy } from '../../contracts/policies/policy.js';
 import { shapeOf } from '../../contracts/schema/shape.js';
 import type { Catalogue } from '../registry/catalogue.js';
 import { summarise } from '../registry/holds.js';
+import type { Resolver } from '../registry/resolver.js';
 import { type HookNeeds, hookFault } from './hooks.js';
+import { lateApprovalIn } from './late-approval.js';
 import { coverageTest } from './policies.js';
 
 const MOST_WARNINGS = 100;
 
 interface ReviewNeeds extends Pick<HookNeeds, 'identity'> {
   catalogue: Catalogue;
+  resolver: Resolver;
 }
 
 const hooksOf = ({ before, after }: Policy) =>
@@ -38,8 +41,22 @@ function* undeclaredFields({ when, confirm }: Policy, covered: Manifest[]): Iter
   }
 }
 
+/** The workflows that cannot wait for an approval of these skills. */
+function* lateApprovals(
+  covered: Set<string>,
+  { catalogue, resolver }: ReviewNeeds,
+): Iterable<string> {
+  for (const name of catalogue.names) {
+    const manifest = catalogue.current(name)?.manifest;
+    const fault =
+      manifest && !manifest.async && lateApprovalIn(manifest, (it) => covered.has(it), resolver);
+    if (fault) yield `in ${name}, ${fault}`;
+  }
+}
+
 /** What is probably a mistake, though skills that register later may put it right. */
-function* doubtsAbout(policy: Policy, { catalogue, identity }: ReviewNeeds): Iterable<string> {
+function* doubtsAbout(policy: Policy, needs: ReviewNeeds): Iterable<string> {
+  const { catalogue, identity } = needs;
   const coveredBy = (it: Policy) => {
     const covers = coverageTest(it);
     return catalogue.names.filter((name) => covers(catalogue.versions(name)));
@@ -59,6 +76,7 @@ function* doubtsAbout(policy: Policy, { catalogue, identity }: ReviewNeeds): Ite
   else if (covered.length === 0) yield 'it covers no registered skill';
 
   yield* undeclaredFields(policy, covered);
+  if (policy.confirm) yield* lateApprovals(new Set(covered.map((it) => it.name)), needs);
 
   for (const skill of hooksOf(policy)) {
     const hook = catalogue.current(skill)?.manifest;

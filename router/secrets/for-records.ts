@@ -2,7 +2,7 @@ import { ancestryOf, type Call, type History } from '../pipeline/call.js';
 import { textsIn } from './mask.js';
 import { Secrets, type SecretTexts, secretsOf, withSecrets } from './secrets.js';
 
-/** What the calls below an agent's call have bound so far, by the history of the agent's call. */
+/** What the calls below an agent's call have bound or marked as sensitive so far, by the history of the agent's call. */
 const boundBelow = new WeakMap<History, Secrets>();
 
 const rootOf = (call: Call) => (ancestryOf(call)[0] ?? call).history;

@@ -3,26 +3,18 @@ import { userFieldsOf } from '../../contracts/manifest/bind.js';
 import type { Progress } from '../../contracts/messages/job.js';
 import { valueAt } from '../../contracts/schema/walk.js';
 import { jsonFlaw } from '../../util/json.js';
-import { MASK } from '../../util/mask.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import { type Result, withOutcome } from '../pipeline/result.js';
 import { isHookCall } from '../policies/hook-call.js';
+import { warnOfMask } from '../policies/mask-warnings.js';
 import { noteForRecords, withSecretsBelow } from './for-records.js';
 import { type Mask, textsIn } from './mask.js';
 import { maskedFailure } from './masked-failure.js';
 import { secretsOf, withSecrets } from './secrets.js';
 import { sensitiveTextsIn } from './user-values.js';
 
-const OUTPUT_MASKED = {
-  code: 'OUTPUT_MASKED',
-  message: 'The output held a secret from the user zone, and has *** in its place.',
-};
-
-function warnOfMask({ op, history: { warnings } }: Call): void {
-  if (!op && warnings.every(({ code }) => code !== OUTPUT_MASKED.code))
-    warnings.push(OUTPUT_MASKED);
-}
+const OUTPUT_MASKED = 'The output held a secret from the user zone, and has *** in its place.';
 
 /** An error without any of the call's secrets, or an output without the sensitive ones. */
 export function withoutSecrets(outcome: Outcome, call: Call): Outcome {
@@ -35,7 +27,7 @@ export function withoutSecrets(outcome: Outcome, call: Call): Outcome {
   const data = mask.json(outcome.data);
   if (data === outcome.data) return outcome;
 
-  warnOfMask(call);
+  if (!call.op) warnOfMask(call, OUTPUT_MASKED);
   return { ok: true, data };
 }
 
@@ -99,10 +91,6 @@ export const hideSecrets = {
 
         const isPlainSuccess = outcome.ok && !call.op && warnings.length === 0;
         if (!secrets || (isPlainSuccess && !secrets.marked)) return undefined;
-
-        // A result from a key or the cache was masked before it was kept, and its warning was not kept.
-        const mayBeKept = secrets.marked && outcome.ok && !result.attempt;
-        if (mayBeKept && textsIn(outcome.data).some((it) => it.includes(MASK))) warnOfMask(call);
 
         const told = forCaller({ ...result, call }, secrets.all);
         for (const [at, { code, message }] of warnings.entries())

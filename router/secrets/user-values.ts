@@ -41,7 +41,7 @@ function flowsOf(manifest: Manifest) {
   return flows;
 }
 
-function markedIn(value: unknown, shape: Shape): string[] {
+export function markedIn(value: unknown, shape: Shape): string[] {
   if (shape.parts.some(isSensitive)) return textsIn(value);
   if (Array.isArray(value)) return value.flatMap((it, at) => markedIn(it, shape.item(at)));
 

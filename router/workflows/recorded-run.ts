@@ -9,6 +9,7 @@ import { trimmed } from '../../workflows/undo-draft.js';
 import { snapshotOf } from '../context/snapshot.js';
 import { DURABLE_RUN, isResumed } from '../keys/durable-run.js';
 import type { Call } from '../pipeline/call.js';
+import { maskingPolicies } from '../policies/masks.js';
 import { takeQuotes, withQuotes } from '../secrets/for-records.js';
 import { secretsOf } from '../secrets/secrets.js';
 import { interrupted, undoPatiently } from './patient-undo.js';
@@ -46,6 +47,7 @@ function newRecord(call: Call, manifest: Manifest, run_id: string) {
     task_id: request.task_id,
     results: resultsOf(call, manifest),
     secrets: secretsOf(call)?.texts,
+    masks: maskingPolicies(call),
     started_at: new Date().toISOString(),
     state: 'running',
     hasJournal: DURABLE_RUN.of(call) !== undefined,

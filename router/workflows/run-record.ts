@@ -37,6 +37,8 @@ export interface RunRecord extends Omit<WorkflowRun, 'error_code'> {
   results?: { ids: string[]; origin: Origin };
   /** What its undos may hold of the user zone. */
   secrets?: SecretTexts;
+  /** The policies whose masks hold for the records of its undos. */
+  masks?: string[];
   hasJournal: boolean;
   /** What may follow if its router dies: its caller resumes it, runs it anew, or does neither. */
   repeat: 'resumes' | 'runs_anew' | 'none';

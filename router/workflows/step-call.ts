@@ -16,6 +16,7 @@ import type { Pipeline } from '../pipeline/pipeline.js';
 import { readCall } from '../pipeline/read-call.js';
 import { nestedIn } from '../pipeline/read-nested.js';
 import type { Result } from '../pipeline/result.js';
+import { isMaskWarning } from '../policies/mask-warnings.js';
 import type { PolicyLookup } from '../policies/policies.js';
 import type { Teams } from '../teams/teams.js';
 import { stepKey } from './journal.js';
@@ -168,8 +169,7 @@ export function stepCaller(manifest: Caller, needs: StepNeeds): StepCaller {
     const { workflow, fallback } = result.call.skill?.manifest ?? {};
     const isWorkflow = (workflow || fallback) && hasReport(outcome) ? true : undefined;
 
-    const isMasked =
-      call.history.warnings.some(({ code }) => code === 'OUTPUT_MASKED') || undefined;
+    const isMasked = call.history.warnings.some(isMaskWarning) || undefined;
 
     return { outcome, effect, pending, isWorkflow, isMasked };
   };

@@ -13,6 +13,8 @@ import { type SnapshotState, snapshotOf, withSnapshot } from '../context/snapsho
 import { KEY_STORE } from '../keys/key-record.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import { readCall } from '../pipeline/read-call.js';
+import { MATCHES, sureMatch } from '../policies/matches.js';
+import { masksNamed } from '../policies/policies.js';
 import { takeQuotes, withQuotes } from '../secrets/for-records.js';
 import { withSecrets } from '../secrets/secrets.js';
 import { type LastWordNeeds, lastWordOn } from './last-word.js';
@@ -41,18 +43,19 @@ export const givenUp = (record: RunRecord): RunRecord => ({
   ...(record.state === 'running' && { orphaned: true, error: record.error ?? ORPHANED }),
 });
 
-/** Stands in for the call that began the run, so that its undos have the same user, keys, trace and context. */
+/** Stands in for the call that began the run, so that its undos have the same user, keys, trace, masks and context. */
 function parentOf(
   record: RunRecord,
   snapshot: SnapshotState | undefined,
-  { teams }: StepNeeds,
+  { teams, policies }: StepNeeds,
 ): Call {
   const { skill, version, session_id, task_id, trace_id, agent, owner } = record;
   const data = { skill, version, session_id, task_id, trace_id };
   const user = record.user === undefined ? undefined : { id: record.user, groups: record.groups };
 
   const read = readCall({ ok: true, data }, { agent, user }, teams.ofOwner(owner));
-  const call = callWith(withSecrets(read, record.secrets), { callId: record.run_id });
+  const masked = MATCHES.attach(read, masksNamed(record.masks ?? [], policies).map(sureMatch));
+  const call = callWith(withSecrets(masked, record.secrets), { callId: record.run_id });
   return snapshot ? withSnapshot(call, snapshot) : call;
 }
 

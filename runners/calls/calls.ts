@@ -59,8 +59,8 @@ export class Calls {
   }
 
   /**
-   * The result of a call that has just ended leaves at the end of this turn. The word that the call
-   * is unknown waits for that, or the router would take the result for lost.
+   * Answers a `status` request one turn of the event loop later. The result of a call that has just
+   * ended is sent in this turn, and the router would count it as lost if this answer came first.
    */
   async #recall(id: string, ageMs: number): Promise<Verdict> {
     const verdict = await this.#ledger.status(id, ageMs);

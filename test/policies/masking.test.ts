@@ -40,6 +40,7 @@ describe('a mask', () => {
 
   it.each([
     'get_order@1.2.0, tool@1.2.0-rc.next, @scope/package, logo@2x.png, ada@localhost',
+    'git@example.com:shop/app.git ssh://git@example.com/shop/app.git',
     '2026-03-01T10:00:00Z 20260301100000 1772359200003 1772359200000005',
     '4111111111111112 0.4111111111111111 x4111111111111111 41111111111111110000',
     '550e8400-e29b-41d4-a716-446655440000 01JNB7Q0Z8S6W1V4R9T2K3M5XY +49 30 1234 5678',

@@ -38,7 +38,12 @@ const ACTIONS: Record<string, string[]> = {
   'See and decide approvals': ['pub skill.approval.NAME'],
   'Make changes as an operator': ['pub skill.admin.apply.NAME', 'pub skill.admin.state.NAME'],
   'Read by `skill.admin`': ['pub skill.admin.list', 'pub skill.admin.status'],
-  'Read the audit record': ['pub skill.admin.audit'],
+  'Search the audit record': ['pub skill.admin.audit'],
+  "Read the audit record's store": [
+    'sub skill.audit.>',
+    'pub $JS.API.STREAM.MSG.GET.skillmesh_audit',
+    'pub $JS.API.CONSUMER.CREATE.skillmesh_audit',
+  ],
   'Write the audit record': [
     'pub skill.audit.start',
     'pub $JS.API.STREAM.PURGE.skillmesh_audit',
