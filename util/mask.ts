@@ -13,3 +13,10 @@ export function hideSpans(text: string, spans: readonly Span[]): string {
   }
   return masked + text.slice(done);
 }
+
+/** Masks all of a text except where `spared` stands in it. */
+export const maskAround = (
+  spared: string | undefined,
+  text: string,
+  mask: (text: string) => string,
+): string => (spared ? text.split(spared).map(mask).join(spared) : mask(text));

@@ -70,9 +70,12 @@ const sentencesOf = (report: Report): string[] =>
     return `${IN_WORDS[fate]}: ${names.join(', ')}${rest}.`;
   });
 
+/** The part of a failure's message that reports on its steps. Empty if it has none. */
+export const reportTextIn = (failed: Failure): string => sentencesOf(reportIn(failed)).join(' ');
+
 /** The failure without the report that an inner workflow gave it. */
 export function withoutReport(failed: Failure): Failure {
-  const said = ` ${sentencesOf(reportIn(failed)).join(' ')}`;
+  const said = ` ${reportTextIn(failed)}`;
   if (said === ' ') return failed;
 
   const isOwn = ([field]: [string, unknown]) => field !== 'counts' && !(field in IN_WORDS);

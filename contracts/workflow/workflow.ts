@@ -66,6 +66,12 @@ export const listsIn = (step: Step): [string, Step[]][] =>
 export const everyStep = (steps: Step[]): Step[] =>
   steps.flatMap((step) => [step, ...listsIn(step).flatMap(([, inner]) => everyStep(inner))]);
 
+/** The steps that every successful run takes, and that nothing catches if they fail. */
+export const certainSteps = (steps: Step[]): Step[] =>
+  steps
+    .filter(({ when, for_each, on_error }) => !when && for_each === undefined && !on_error)
+    .flatMap((step) => [step, ...certainSteps(step.steps ?? step.parallel ?? [])]);
+
 export const callOf = ({ skill, version, input, timeout_ms }: Step): StepCall | undefined =>
   skill === undefined ? undefined : { skill, version, input, timeout_ms };
 

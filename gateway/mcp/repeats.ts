@@ -19,6 +19,7 @@ interface Try {
 interface Unanswered {
   key: string;
   lastChange: string | undefined;
+  hasEnded: boolean;
 }
 
 /**
@@ -37,15 +38,17 @@ export class RepeatKeys {
     const call = sha256(canonicalJson([who, name, input]));
 
     // After lock, open and lock again, the first result would report a change that was not made.
+    // A first try that is still running is joined, since it might yet undo what a second has done.
     const first = known ? undefined : this.#unanswered.get(call)?.shift();
-    const isOutdated = idempotent && first?.lastChange !== this.#lastChange.get(who);
+    const isOutdated =
+      idempotent && first?.hasEnded && first.lastChange !== this.#lastChange.get(who);
     const key = known ?? (isOutdated ? undefined : first?.key) ?? `mcp ${newId()}`;
 
     if (!read_only) this.#lastChange.set(who, key);
-    const lastChange = this.#lastChange.get(who);
+    const own: Unanswered = { key, lastChange: this.#lastChange.get(who), hasEnded: false };
 
     const leave = () => {
-      const tries = [...(this.#unanswered.get(call) ?? []), { key, lastChange }];
+      const tries = [...(this.#unanswered.get(call) ?? []), own];
       this.#unanswered.set(call, tries, { ttl: timeout_ms + REPEAT_MS });
     };
     if (gone.aborted) leave();
@@ -55,6 +58,7 @@ export class RepeatKeys {
       key,
       end({ isStillRunning }: { isStillRunning: boolean }) {
         gone.removeEventListener('abort', leave);
+        own.hasEnded = !isStillRunning && !manifest.async;
         if (isStillRunning && !gone.aborted) leave();
       },
     };

@@ -77,7 +77,7 @@ export const bind = {
           if (refusal) return refusal;
         } catch (error) {
           // An expression's error may quote the value that it could not use.
-          const cause = new Mask(new Set(textsIn(taken))).text(messageOf(error));
+          const cause = new Mask(textsIn(taken)).text(messageOf(error));
           return failure('CONTEXT_MISSING', `${cause} ${whereMissing(error, call)}.`);
         }
 

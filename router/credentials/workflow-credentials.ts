@@ -1,6 +1,11 @@
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { namesOf } from '../../contracts/messages/user.js';
-import { callOf, type Step, type StepCall } from '../../contracts/workflow/workflow.js';
+import {
+  callOf,
+  certainSteps,
+  type Step,
+  type StepCall,
+} from '../../contracts/workflow/workflow.js';
 import { isResumed } from '../keys/durable-run.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import type { Resolver } from '../registry/resolver.js';
@@ -9,12 +14,7 @@ import type { Credentials } from './credentials.js';
 
 /** The calls that every successful run makes, and their undos. */
 const certainCalls = (steps: Step[]): StepCall[] =>
-  steps
-    .filter(({ when, for_each, on_error }) => !when && for_each === undefined && !on_error)
-    .flatMap((step) => [
-      ...[callOf(step) ?? [], step.undo ?? []].flat(),
-      ...certainCalls(step.steps ?? step.parallel ?? []),
-    ]);
+  certainSteps(steps).flatMap((step) => [callOf(step) ?? [], step.undo ?? []].flat());
 
 /**
  * Asks for the credentials that a workflow is sure to need before it has had any effect, and before

@@ -1,31 +1,54 @@
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import type { Policy } from '../../contracts/policies/policy.js';
-import type { Lookup } from '../../workflows/check/data-flow.js';
-import { lateApprovalFaults } from '../../workflows/check/order.js';
+import { callOf, certainSteps, type Step } from '../../contracts/workflow/workflow.js';
 import { isResumed } from '../keys/durable-run.js';
+import { ancestryOf, type Call } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import type { Resolver } from '../registry/resolver.js';
 import type { PolicyLookup } from './policies.js';
 import { refuse } from './refusal.js';
 
-/**
- * Says which step of a workflow would need approval after an effect, if exactly these skills ask for it.
- * An undo that a policy holds waits for its approver, so it does not count.
- */
-export function lateApprovalIn(
-  { workflow }: Manifest,
-  isCovered: (skill: string) => boolean,
-  resolver: Pick<Resolver, 'findLive'>,
-): string | undefined {
-  const lookup: Lookup = (call) => resolver.findLive(call)?.manifest;
-  const rules = { lookup, needsApproval: ({ name }: Manifest) => isCovered(name), inUndos: false };
-
-  return lateApprovalFaults(workflow?.steps ?? [], rules)[0];
+interface Search {
+  /** Which of a workflow's steps count. */
+  stepsIn(steps: Step[]): Step[];
+  needsApproval(skill: string): boolean;
+  resolver: Pick<Resolver, 'findLive'>;
 }
+
+/**
+ * Says which skill a workflow would call for approval after it has had an effect, through inner
+ * workflows too. An undo waits for its approver, so it does not count.
+ */
+export function lateApprovalIn(root: Manifest, search: Search): string | undefined {
+  const { stepsIn, needsApproval, resolver } = search;
+  /** A second visit matters only if there has been an effect since the first. */
+  const visited = new Map<Manifest, string | undefined>();
+  let effect: string | undefined;
+
+  function visit(manifest: Manifest): string | undefined {
+    if (visited.has(manifest) && visited.get(manifest) === effect) return undefined;
+    visited.set(manifest, effect);
+
+    for (const call of stepsIn(manifest.workflow?.steps ?? []).flatMap((it) => callOf(it) ?? [])) {
+      const called = resolver.findLive(call)?.manifest;
+      if (!called) continue;
+      if (effect && needsApproval(called.name))
+        return `${called.name} needs approval when ${effect} has had its effect. Run it as a job, so that it can wait`;
+
+      const found = called.workflow && visit(called);
+      if (found) return found;
+      if (!called.workflow && !called.read_only) effect ??= called.name;
+    }
+    return undefined;
+  }
+  return visit(root);
+}
+
+const isUndoing = (call: Call) => ancestryOf(call).some(({ step }) => step?.endsWith('.undo'));
 
 const alwaysAsks = ({ confirm, when }: Policy) => confirm && when === undefined;
 
-/** Only a job can wait for a step's approval. Any other run would stop half done, so it does not begin. */
+/** Only a job can wait for a step's approval. Any other run that is sure to stop half done does not begin. */
 export const refuseLateApproval = {
   name: 'refuseLateApproval',
   inShadows: false,
@@ -38,12 +61,16 @@ export const refuseLateApproval = {
     if (!manifest.workflow || manifest.read_only) return undefined;
 
     return {
-      appliesTo: (call) => !call.op && !call.job && !isResumed(call),
+      appliesTo: (call) => !call.op && !call.job && !isResumed(call) && !isUndoing(call),
 
       admit(call) {
         for (const policy of policies.all.filter(alwaysAsks)) {
-          const isCovered = (skill: string) => policies.covering(skill).includes(policy);
-          const fault = lateApprovalIn(manifest, isCovered, resolver);
+          const needsApproval = (skill: string) => policies.covering(skill).includes(policy);
+          const fault = lateApprovalIn(manifest, {
+            stepsIn: certainSteps,
+            needsApproval,
+            resolver,
+          });
           if (fault) return refuse(call, policy.name, `Under the policy ${policy.name}, ${fault}.`);
         }
         return undefined;

@@ -1,8 +1,8 @@
 import type { MeshError, Outcome } from '../../contracts/answer.js';
 import { Masking, type Search, TooSlowToMask } from '../../contracts/policies/mask.js';
-import { MASK } from '../../util/mask.js';
+import { MASK, maskAround } from '../../util/mask.js';
 import { omit, pick } from '../context/reads.js';
-import { linkIn, maskAround } from '../credentials/spare-link.js';
+import { linkIn } from '../credentials/link-in.js';
 import { ancestryOf, type Call, primaryOf } from '../pipeline/call.js';
 import { MATCHES, matchesOf } from './matches.js';
 

@@ -6,6 +6,7 @@ import { type Applied, readMeshConfig } from '../../contracts/mesh-config.js';
 import { didYouMean } from '../../contracts/names.js';
 import type { Policy } from '../../contracts/policies/policy.js';
 import { shapeOf } from '../../contracts/schema/shape.js';
+import { everyStep } from '../../contracts/workflow/workflow.js';
 import type { Catalogue } from '../registry/catalogue.js';
 import { summarise } from '../registry/holds.js';
 import type { Resolver } from '../registry/resolver.js';
@@ -46,10 +47,11 @@ function* lateApprovals(
   covered: Set<string>,
   { catalogue, resolver }: ReviewNeeds,
 ): Iterable<string> {
+  const search = { stepsIn: everyStep, needsApproval: (it: string) => covered.has(it), resolver };
+
   for (const name of catalogue.names) {
     const manifest = catalogue.current(name)?.manifest;
-    const fault =
-      manifest && !manifest.async && lateApprovalIn(manifest, (it) => covered.has(it), resolver);
+    const fault = manifest && !manifest.async && lateApprovalIn(manifest, search);
     if (fault) yield `in ${name}, ${fault}`;
   }
 }

@@ -1,27 +1,29 @@
 import { ancestryOf, type Call, type History } from '../pipeline/call.js';
-import { textsIn } from './mask.js';
-import { Secrets, type SecretTexts, secretsOf, withSecrets } from './secrets.js';
+import { Mask, textsIn } from './mask.js';
+import { type SecretTexts, secretsOf, withSecrets } from './secrets.js';
 
 /** What the calls below an agent's call have bound or marked as sensitive so far, by the history of the agent's call. */
-const boundBelow = new WeakMap<History, Secrets>();
+const boundBelow = new WeakMap<History, Mask>();
 
 const rootOf = (call: Call) => (ancestryOf(call)[0] ?? call).history;
 
 /** A step or a nested call may return what it has bound, and its caller may pass that on. */
 export function noteForRecords(call: Call, values: Iterable<string>): void {
   const root = rootOf(call);
-  const known = boundBelow.get(root)?.values ?? new Set<string>();
-  const all = new Set([...known, ...values]);
+  const mask = boundBelow.get(root) ?? new Mask([]);
 
-  if (all.size > known.size) boundBelow.set(root, new Secrets({ values: [...all], sensitive: [] }));
+  mask.add(values);
+  if (mask.secrets.size > 0) boundBelow.set(root, mask);
 }
 
 /** A copy of an agent's call that also has the secrets of the calls below it. */
-export const withSecretsBelow = (call: Call): Call =>
-  call.parent ? call : withSecrets(call, boundBelow.get(call.history)?.texts);
+export function withSecretsBelow(call: Call): Call {
+  const below = call.parent ? undefined : boundBelow.get(call.history);
+  return below ? withSecrets(call, { values: [...below.secrets] }) : call;
+}
 
 const masksOf = (call: Call) =>
-  [secretsOf(call), boundBelow.get(rootOf(call))].flatMap((it) => it?.all ?? []);
+  [secretsOf(call)?.all, boundBelow.get(rootOf(call))].filter((it) => it !== undefined);
 
 /** A value of a call as events and the audit record may hold it, since these are not encrypted. */
 export const withoutUserValues = <Value>(call: Call, value: Value): Value =>
@@ -34,9 +36,12 @@ function quotesIn(call: Call, value: unknown): Map<string, Quote> {
   const masks = masksOf(call);
   const quotes = new Map<string, Quote>();
 
-  for (const [at, text] of masks.length > 0 ? textsIn(value).entries() : []) {
-    for (const [start, end] of masks.flatMap((mask) => mask.spansIn(text)))
-      quotes.set(text.slice(start, end), [at, start, end]);
+  const texts = masks.length > 0 ? textsIn(value) : [];
+
+  for (const mask of masks) {
+    for (const [at, spans] of mask.spansIn(texts).entries())
+      for (const [start, end] of spans)
+        quotes.set(texts[at]?.slice(start, end) ?? '', [at, start, end]);
   }
   return quotes;
 }

@@ -30,33 +30,36 @@ export function textsIn(value: unknown): string[] {
 
 /** Puts `***` in place of some texts, however they are spelt. It gives back as it is what has none. */
 export class Mask {
-  readonly #spellings: string[];
+  readonly secrets = new Set<string>();
+  /** Secrets are spelt out only when a text is searched, which for many masks is never. */
+  readonly #unspelt: string[] = [];
+  readonly #pieces = new Set<string>();
+  readonly #spellings = new Set<string>();
   readonly #byStart = new Map<string, string[]>();
   #comparisons = 0;
 
-  constructor(private readonly secrets: ReadonlySet<string>) {
-    const pieces = [...secrets].flatMap((it) => [it.trim(), ...(it.match(LONG_PIECES) ?? [])]);
-    const spellings = [...new Set(pieces)]
-      .filter((it) => it.length >= SHORTEST_SECRET)
-      .flatMap((it, at) => (at < MOST_SPELT_OUT ? wholeSpellings(it) : it));
-    this.#spellings = [...new Set(spellings)];
+  constructor(secrets: Iterable<string>) {
+    this.add(secrets);
+  }
 
-    for (const spelling of this.#spellings) {
-      const start = spelling.slice(0, SHORTEST_SECRET);
-      const alike = this.#byStart.get(start) ?? [];
-
-      alike.push(spelling);
-      this.#byStart.set(start, alike);
+  add(secrets: Iterable<string>): void {
+    for (const secret of secrets) {
+      if (!this.secrets.has(secret)) this.#unspelt.push(secret);
+      this.secrets.add(secret);
     }
   }
 
   text(text: string): string {
-    return hideSpans(text, this.spansIn(text));
+    this.#comparisons = 0;
+    return this.#hideIn(text);
   }
 
-  spansIn(text: string): Span[] {
+  /** The parts of each text that it would hide. */
+  spansIn(texts: string[]): Span[][] {
+    const isSecret = (text: string) => text.length >= SHORTEST_SECRET && this.secrets.has(text);
+
     this.#comparisons = 0;
-    return this.#spansIn(text);
+    return texts.map((text) => (isSecret(text) ? [[0, text.length]] : this.#spansIn(text)));
   }
 
   /** With `evenShort`, it also hides a member that is exactly a secret too short to look for in texts. */
@@ -89,11 +92,33 @@ export class Mask {
     return hideSpans(text, this.#spansIn(text));
   }
 
+  #spellOut(secret: string): void {
+    for (const piece of [secret.trim(), ...(secret.match(LONG_PIECES) ?? [])]) {
+      if (piece.length < SHORTEST_SECRET || this.#pieces.has(piece)) continue;
+
+      this.#pieces.add(piece);
+      const spellings = this.#pieces.size <= MOST_SPELT_OUT ? wholeSpellings(piece) : [piece];
+
+      for (const spelling of spellings) {
+        if (this.#spellings.has(spelling)) continue;
+
+        const start = spelling.slice(0, SHORTEST_SECRET);
+        const alike = this.#byStart.get(start) ?? [];
+
+        alike.push(spelling);
+        this.#byStart.set(start, alike);
+        this.#spellings.add(spelling);
+      }
+    }
+  }
+
   #spansIn(text: string): Span[] {
+    for (const secret of this.#unspelt.splice(0)) this.#spellOut(secret);
+
     const isClean =
-      this.#spellings.length <= FEW &&
+      this.#spellings.size <= FEW &&
       !text.includes('…') &&
-      !this.#spellings.some((it) => text.includes(it));
+      ![...this.#spellings].some((it) => text.includes(it));
     if (isClean) return [];
 
     const spans: Span[] = [];

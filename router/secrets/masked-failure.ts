@@ -2,9 +2,11 @@ import type { Failure, MeshError } from '../../contracts/answer.js';
 import { REMAINING } from '../../contracts/messages/effect.js';
 import { eachSchema, propertiesOf } from '../../contracts/schema/walk.js';
 import type { JsonObject } from '../../util/json.js';
+import { maskAround } from '../../util/mask.js';
+import { reportTextIn } from '../../workflows/report.js';
 import { detailsForOnError, UNMASKED } from '../../workflows/unmasked.js';
 import { omit, pick } from '../context/reads.js';
-import { linkIn, maskAround } from '../credentials/spare-link.js';
+import { linkIn } from '../credentials/link-in.js';
 import type { Call } from '../pipeline/call.js';
 import { textsIn } from './mask.js';
 import { Secrets, secretsOf } from './secrets.js';
@@ -77,10 +79,11 @@ export function maskedFailure(failed: Failure, call: Call): Failure {
   const mask = secrets.allBut(new Set(names));
   const own = ownDetailsOf(error, call, secrets);
   const link = own.includes('url') ? linkIn(error) : undefined;
+  const report = own.includes('counts') ? reportTextIn(failed) : undefined;
 
   const masked = {
     ...error,
-    message: maskAround(link, message, (it) => mask.text(it)),
+    message: maskAround(link, message, (rest) => maskAround(report, rest, (it) => mask.text(it))),
     suggestion: mask.text(suggestion),
   };
   if (details) masked.details = maskedDetails(details, own, call, secrets, names);

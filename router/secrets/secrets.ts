@@ -37,7 +37,7 @@ export class Secrets {
   /** Hides every value but these, which the reader knows already. It hides the sensitive ones even so. */
   allBut(known: ReadonlySet<string>): Mask {
     const hidden = [...this.values].filter((it) => this.sensitive.has(it) || !known.has(it));
-    return hidden.length === this.values.size ? this.all : new Mask(new Set(hidden));
+    return hidden.length === this.values.size ? this.all : new Mask(hidden);
   }
 
   get texts(): SecretTexts {

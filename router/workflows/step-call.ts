@@ -1,6 +1,7 @@
 import type { Outcome } from '../../contracts/answer.js';
 import { cancelled, failure, isUnheard } from '../../contracts/errors.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
+import { MASK } from '../../util/mask.js';
 import type { Effect } from '../../workflows/effects.js';
 import { refuseMaskedInput } from '../../workflows/masked-input.js';
 import type { StepRequest, StepResult } from '../../workflows/ports.js';
@@ -18,6 +19,7 @@ import { nestedIn } from '../pipeline/read-nested.js';
 import type { Result } from '../pipeline/result.js';
 import { isMaskWarning } from '../policies/mask-warnings.js';
 import type { PolicyLookup } from '../policies/policies.js';
+import { textsIn } from '../secrets/mask.js';
 import type { Teams } from '../teams/teams.js';
 import { stepKey } from './journal.js';
 import { type StepRegistry, stepVersion } from './step-version.js';
@@ -169,7 +171,9 @@ export function stepCaller(manifest: Caller, needs: StepNeeds): StepCaller {
     const { workflow, fallback } = result.call.skill?.manifest ?? {};
     const isWorkflow = (workflow || fallback) && hasReport(outcome) ? true : undefined;
 
-    const isMasked = call.history.warnings.some(isMaskWarning) || undefined;
+    // The warning may be about a nested call whose result the step did not pass on.
+    const wasWarned = call.history.warnings.some(isMaskWarning);
+    const isMasked = (wasWarned && textsIn(outcome).some((it) => it.includes(MASK))) || undefined;
 
     return { outcome, effect, pending, isWorkflow, isMasked };
   };

@@ -29,13 +29,7 @@ export function checkWorkflow(manifest: Manifest, lookup: Lookup): Judgement {
     ...deadBranchFaults(workflow.steps, lookup),
     ...parallelWriteFaults(workflow.steps, lookup),
     ...sharedKeyFaults(workflow.steps, lookup),
-    ...(manifest.async
-      ? []
-      : lateApprovalFaults(workflow.steps, {
-          lookup,
-          needsApproval: (it) => it.confirm,
-          inUndos: true,
-        })),
+    ...(manifest.async ? [] : lateApprovalFaults(workflow.steps, lookup)),
     ...FLAGS.filter((flag) => manifest[flag] && lacking(flag)).map(
       (flag) => `it says that it is ${flag}, and ${lacking(flag)} is not`,
     ),

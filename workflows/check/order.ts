@@ -86,25 +86,18 @@ export function sharedKeyFaults(steps: Step[], lookup: Lookup): string[] {
   );
 }
 
-interface ApprovalRules {
-  lookup: Lookup;
-  needsApproval(skill: Manifest): unknown;
-  inUndos: boolean;
-}
-
 /**
  * Finds steps that may need approval after an earlier step has had an effect. The caller repeats an
  * approved call from its start, which would repeat that effect. Only a job may do this, since it
  * waits instead.
  */
-export function lateApprovalFaults(steps: Step[], rules: ApprovalRules, effect?: string): string[] {
-  const { lookup, needsApproval, inUndos } = rules;
+export function lateApprovalFaults(steps: Step[], lookup: Lookup, effect?: string): string[] {
   const effectIn = (some: Step[]) => reached(some, lookup).find((it) => !it.read_only)?.name;
 
   function asks(call: StepCall | undefined): boolean {
     const called = call && lookup(call);
     if (!called) return false;
-    return [called, ...reached(called.workflow?.steps ?? [], lookup)].some(needsApproval);
+    return [called, ...reached(called.workflow?.steps ?? [], lookup)].some((it) => it.confirm);
   }
 
   function within(step: Step, before: string | undefined): string[] {
@@ -115,7 +108,7 @@ export function lateApprovalFaults(steps: Step[], rules: ApprovalRules, effect?:
       ...(earlier && asks(callOf(step))
         ? [`step ${id} may need approval when ${earlier} has had its effect; ${REMEDY}`]
         : []),
-      ...(inUndos && asks(undo) ? [`step ${id} may need approval to be undone; ${REMEDY}`] : []),
+      ...(asks(undo) ? [`step ${id} may need approval to be undone; ${REMEDY}`] : []),
       ...parallel.flatMap((it) =>
         within(it, earlier ?? effectIn(parallel.filter((other) => other !== it))),
       ),
@@ -123,7 +116,7 @@ export function lateApprovalFaults(steps: Step[], rules: ApprovalRules, effect?:
         if (field === 'parallel') return [];
         const failed =
           field === 'on_error.steps' ? effectIn([{ ...step, on_error: undefined }]) : undefined;
-        return lateApprovalFaults(inner, rules, earlier ?? failed);
+        return lateApprovalFaults(inner, lookup, earlier ?? failed);
       }),
     ];
   }

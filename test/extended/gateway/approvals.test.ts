@@ -86,6 +86,30 @@ test('an idempotent call that was given up runs again after another change', asy
   expect(held.inputs).toEqual([{ to: 'locked' }, { to: 'open' }, { to: 'locked' }]);
 });
 
+test('a repeat joins an idempotent workflow that is still running, also after another change', async () => {
+  const held = gate();
+  const mesh = await usersMesh(
+    skill('reserve', { idempotent: true, execute: held.execute }),
+    skill('other'),
+    workflow('book', [step('reserve')], { idempotent: true }),
+  );
+  const mcp = await open('new', mesh.server, []);
+
+  const giveUp = new AbortController();
+  const first = mcp.call('book', {}, { signal: giveUp.signal });
+  await expect.poll(() => held.inputs).toHaveLength(1);
+  giveUp.abort();
+  await expect(first).rejects.toThrow();
+  await mcp.call('other');
+
+  const repeat = mcp.call('book');
+  await mcp.call('other');
+  held.open();
+
+  expect(errorIn(await repeat)).toBeUndefined();
+  expect(held.inputs).toHaveLength(1);
+});
+
 test('--user and --group hold for every call, and that user is told why they cannot approve', async () => {
   const mesh = await usersMesh(skill('refund', { confirm: true }), skill('payroll'));
   await mesh.apply({ groups: { finance: { skills: ['refund'] } } });
