@@ -66,12 +66,13 @@ test("a skill's nested call has its link offered in the gateway's words, and no 
   const flags = ['--server', server, '--agent', 'gateway', '--user', 'ada'];
   const [first, second] = await Promise.all([startGateway(flags), startGateway(flags)]);
 
-  const person = vi.fn((_: string) => sendTo(second) && { action: 'accept' });
+  const person = vi.fn((_message: string, _params: Json) => sendTo(second) && { action: 'accept' });
   sendTo(first);
   const mcp = await openClient('new', mcpUrl, { person, modes: ['url'] });
   onTestFinished(mcp.close);
 
-  expect(errorIn(await mcp.call('book')).details.url).toContain(`${CONNECT.url}/connect/`);
+  expect(errorIn(await mcp.call('book')).message).toContain('it was not run again');
+  expect(person.mock.calls[0]?.[1].url).toContain(`${CONNECT.url}/connect/`);
   expect(execute).toHaveBeenCalledOnce();
 
   await mcp.call('book', { url: 'https://elsewhere.example' });
