@@ -5,6 +5,8 @@ export type Span = readonly [start: number, end: number];
 
 /** Spans that overlap are hidden as one, so that hiding one never leaves the rest of another. */
 export function hideSpans(text: string, spans: readonly Span[]): string {
+  if (spans.length === 0) return text;
+
   let [masked, done] = ['', 0];
 
   for (const [start, end] of spans.toSorted(([a], [b]) => a - b)) {

@@ -1,7 +1,7 @@
 import type { StreamInfo } from '@nats-io/jetstream';
 import type { Bus } from '../connection/connection.js';
-import { requestsOf } from '../jetstream/requests.js';
-import { AUDIT, auditSubjects } from './stream.js';
+import { auditMessage } from './scan.js';
+import { auditSubjects } from './stream.js';
 
 /** The sequence number from which on messages were stored at this time or later, found by bisection. */
 export async function seek(bus: Bus, { state }: StreamInfo, time: number): Promise<number> {
@@ -10,9 +10,9 @@ export async function seek(bus: Bus, { state }: StreamInfo, time: number): Promi
   while (low < high) {
     const seq = Math.floor((low + high) / 2);
     // That very message may have expired, or been deleted by hand.
-    const next = await requestsOf(bus).getMessage(AUDIT, { seq, next_by_subj: auditSubjects.all });
+    const next = await auditMessage(bus, { seq, next_by_subj: auditSubjects.all });
 
-    if (next && Date.parse(next.time) < time) low = next.seq + 1;
+    if (next && next.time.getTime() < time) low = next.seq + 1;
     else high = seq;
   }
   return low;

@@ -26,8 +26,8 @@ class ConsumerUnreachable extends Error {
 }
 
 /**
- * In a cluster, a new consumer may be on another server, and our first request for messages may
- * arrive before ours has heard of it. The client library would then wait half a minute.
+ * In a cluster, a new consumer may be placed on another server. If we ask it for messages before our
+ * own server knows of it, nobody answers, and the client library waits half a minute to ask again.
  */
 async function stopIfUnreachable(messages: ConsumerMessages): Promise<void> {
   for await (const { type } of messages.status())
@@ -66,7 +66,7 @@ async function* throughOneConsumer(bus: Bus, read: StreamRead): AsyncGenerator<J
       messages.stop();
     }
   } finally {
-    // A server that has gone would keep the reader waiting for an answer that it does not need.
+    // This is not awaited, so that a server that has gone cannot hold the reader up.
     consumer.delete().catch(() => {});
   }
 }
@@ -90,8 +90,8 @@ export async function* readStream(bus: Bus, read: StreamRead): AsyncGenerator<Js
       }
       return;
     } catch (error) {
-      const mayPass = error instanceof ConsumerUnreachable && !read.follow;
-      if (!mayPass || ++failures === MOST_TRIES) throw error;
+      const mayRetry = error instanceof ConsumerUnreachable && !read.follow;
+      if (!mayRetry || ++failures === MOST_TRIES) throw error;
       await delay(RETRY_MS);
     }
   }

@@ -44,7 +44,7 @@ export class Masking {
         this.acted.add(policy);
       }
     }
-    return spans.length > 0 ? hideSpans(text, spans) : text;
+    return hideSpans(text, spans);
   }
 
   value(value: unknown): unknown {

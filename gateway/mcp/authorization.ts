@@ -48,7 +48,10 @@ export function refusalToAuthorize(context: ServerContext): Failure | undefined 
   });
 }
 
-/** A skill that had started before it asked keeps that error under its key, with a link that is used up. */
+/**
+ * If a skill had started before it needed the account, the repeat only replays its error. The link
+ * in that error may be used up by now, so the model is told what happened instead.
+ */
 export function afterAuthorizing(answer: Answer, context: ServerContext): Answer {
   const isReplay = answer.warnings?.some(({ code }) => code === 'IDEMPOTENT_REPLAY');
   const wasAsked = responseIn(context).kind === 'elicit';

@@ -18,6 +18,7 @@ interface Try {
 
 interface Unanswered {
   key: string;
+  /** The user's latest call with an effect when this try began. */
   lastChange: string | undefined;
   hasEnded: boolean;
 }
@@ -37,8 +38,8 @@ export class RepeatKeys {
     const who = user?.id ?? '';
     const call = sha256(canonicalJson([who, name, input]));
 
-    // After lock, open and lock again, the first result would report a change that was not made.
-    // A first try that is still running is joined, since it might yet undo what a second has done.
+    // If a user locks a door, opens it and locks it again, the third call must run, not replay the first.
+    // While the first is still running it is joined even so, since it might undo what a new run has done.
     const first = known ? undefined : this.#unanswered.get(call)?.shift();
     const isOutdated =
       idempotent && first?.hasEnded && first.lastChange !== this.#lastChange.get(who);

@@ -11,6 +11,7 @@ import { notStarted, type Result } from '../pipeline/result.js';
 import { REPLACED_INPUT } from '../policies/hook-call.js';
 import { askingPolicies } from '../policies/matches.js';
 import { noteActed } from '../policies/refusal.js';
+import { reachableFrom } from '../registry/reachable.js';
 import { GRANT, Grant } from './grant.js';
 import { letsThrough, lookup, spenderOf } from './lookup.js';
 import { needsApproval } from './need.js';
@@ -79,7 +80,8 @@ export const confirm = {
     }
 
     async function runIfApproved(call: Call, next: Handler): Promise<Result> {
-      const snapshot = await takeSnapshot(call, reachableReads(manifest, catalogue), needs);
+      const reads = reachableReads(manifest, reachableFrom(manifest, catalogue));
+      const snapshot = await takeSnapshot(call, reads, needs);
       if (!snapshot.ok) return notStarted(call, snapshot);
 
       const subject = subjectOf(call, manifest, snapshot.data);

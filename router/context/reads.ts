@@ -3,8 +3,6 @@ import { expressionsIn, parseTemplate } from '../../contracts/workflow/template.
 import type { JsonObject } from '../../util/json.js';
 import { readsOf } from '../../workflows/reads.js';
 import type { Call } from '../pipeline/call.js';
-import type { Catalogue } from '../registry/catalogue.js';
-import { reachableFrom } from '../registry/reachable.js';
 
 /** Some keys of a zone, or all of them, as for an expression such as `user[input.key]`. */
 export type Keys = readonly string[] | 'all';
@@ -47,11 +45,10 @@ export function userKeysOf(manifest: Manifest) {
 }
 
 /**
- * All that a call of this version can read, itself or through its steps, nested calls and fallbacks.
+ * All that a call of this version can read, itself or through the skills that are `reachableFrom` it.
  * The call's own `bind` does not count, since those values are part of its input.
  */
-export function reachableReads(root: Manifest, catalogue: Pick<Catalogue, 'versions'>): Reads {
-  const below = reachableFrom(root, catalogue);
+export function reachableReads(root: Manifest, below: Manifest[]): Reads {
   const user = [
     userKeysOf(root).inWorkflow,
     ...below.map(userKeysOf).flatMap(({ bound, inWorkflow }) => [bound, inWorkflow]),

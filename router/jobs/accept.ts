@@ -13,7 +13,7 @@ import { isUnderWay } from '../keys/under-way.js';
 import type { MessageLimit } from '../pipeline/answer.js';
 import { type Call, traceparentOf } from '../pipeline/call.js';
 import { type Result, withOutcome } from '../pipeline/result.js';
-import { secretsToPassOn } from '../secrets/for-records.js';
+import { secretsToPassOn } from '../secrets/quotes.js';
 import { type JobItem, type JobRecord, RECORD_BYTES, STORING_MS, storeAway } from './job-record.js';
 import type { Jobs } from './jobs.js';
 

@@ -1,6 +1,6 @@
 import { tooLarge } from '../../bus/messaging/messages.js';
 import { resultNotKept } from '../../bus/storage/refusals.js';
-import type { Failure } from '../../contracts/answer.js';
+import type { Failure, Outcome } from '../../contracts/answer.js';
 import { failure, unsafeToRepeat } from '../../contracts/errors.js';
 import { steadyNow } from '../../util/clock.js';
 import { jsonSize } from '../../util/json.js';
@@ -19,7 +19,7 @@ import { policiesToKeep, withKeptPolicies } from '../policies/kept-matches.js';
 import { maskResult } from '../policies/mask-result.js';
 import { maskWarningsOf } from '../policies/mask-warnings.js';
 import type { PolicyLookup } from '../policies/policies.js';
-import { withQuotes } from '../secrets/for-records.js';
+import { withQuotes } from '../secrets/quotes.js';
 import { newTo, secretsOf } from '../secrets/secrets.js';
 import { CALL_KEY, storedKeyId } from './call-key.js';
 import { DURABLE_RUN, isUnfinished } from './durable-run.js';
@@ -38,7 +38,7 @@ const storeAway = () =>
     'The idempotency key cannot be stored just now, so nothing was sent.',
   );
 
-/** A call that only a nested call's missing credential has stopped is to be repeated, if it has left no effect. */
+/** Whether the call stopped for a missing credential and left no effect, so that it may run again. */
 function awaitsAuthorization({ call, outcome, effect }: Result): boolean {
   if (outcome.ok || outcome.error.code !== 'AUTHORIZATION_REQUIRED') return false;
   return effect === 'none' || (call.skill?.manifest.workflow !== undefined && isAllUndone(outcome));
@@ -140,24 +140,16 @@ export const idempotency = {
       const standInHadEffect = (manifest.read_only && effect !== 'none') || undefined;
       const ran = { version: manifest.version, standInHadEffect };
 
-      const kept = withQuotes(result.call, {
-        ...ran,
-        outcome,
-        masked: maskWarningsOf(result.call),
-      });
+      const masked = maskWarningsOf(result.call);
+      const kept = withQuotes(result.call, { ...ran, outcome, masked });
       const [bytes, room] = [jsonSize(kept), limits.maxPayload - RECORD_BYTES];
 
-      const finish = (done: KeyRecord['done']) => lease.finish(done, policiesToKeep(result.call));
+      const policies = policiesToKeep(result.call);
+      const keepInstead = (it: Outcome) => lease.finish({ ...ran, outcome: it }, policies);
 
-      await finish(
-        bytes > room
-          ? {
-              ...ran,
-              outcome: unsafeToRepeat(tooLarge('The call ran, but its result', bytes, room)),
-            }
-          : kept,
-      );
-      if (lease.foundNoRoom) await finish({ ...ran, outcome: resultNotKept(outcome) });
+      if (bytes <= room) await lease.finish(kept, policies);
+      else await keepInstead(unsafeToRepeat(tooLarge('The call ran, but its result', bytes, room)));
+      if (lease.foundNoRoom) await keepInstead(resultNotKept(outcome));
     }
 
     /** Leaves the key so that a repeat replays the result, looks for it, or runs anew. */

@@ -6,7 +6,7 @@ import { canonicalJson, sha256 } from '../../util/json.js';
 import type { AuditRef } from '../audit/entry.js';
 import type { Origin } from '../context/task-access.js';
 import type { Call } from '../pipeline/call.js';
-import type { WithQuotes } from '../secrets/for-records.js';
+import type { WithQuotes } from '../secrets/quotes.js';
 import type { SecretTexts } from '../secrets/secrets.js';
 
 export const KEY_STORE = { name: 'skillmesh_keys' } as const;

@@ -3,7 +3,7 @@ import { continueRecord } from '../audit/entry.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import { notStarted, type Result, started } from '../pipeline/result.js';
 import { warnOfMask } from '../policies/mask-warnings.js';
-import { takeQuotes } from '../secrets/for-records.js';
+import { takeQuotes } from '../secrets/quotes.js';
 import type { Access } from '../teams/access.js';
 import { storedKeyId } from './call-key.js';
 import { conflict, fingerprintOf, type KeyRecord } from './key-record.js';

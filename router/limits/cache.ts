@@ -17,7 +17,7 @@ import { maskWarningsOf, warnOfMask } from '../policies/mask-warnings.js';
 import type { PolicyLookup } from '../policies/policies.js';
 import type { Catalogue } from '../registry/catalogue.js';
 import { reachableFrom } from '../registry/reachable.js';
-import { takeQuotes, type WithQuotes, withQuotes } from '../secrets/for-records.js';
+import { takeQuotes, type WithQuotes, withQuotes } from '../secrets/quotes.js';
 
 const MOST_CHARACTERS = 32 * 2 ** 20;
 /** What an entry costs beside its text. */
@@ -74,9 +74,10 @@ export const cache = {
       // A hit would skip the nested calls, and with them their approvals and policies.
       const isGuarded = ({ name, confirm }: Manifest) =>
         confirm || policies.covering(name).length > 0;
-      if (reachableFrom(manifest, catalogue).some(isGuarded)) return call;
+      const below = reachableFrom(manifest, catalogue);
+      if (below.some(isGuarded)) return call;
 
-      const snapshot = await takeSnapshot(call, reachableReads(manifest, catalogue), needs);
+      const snapshot = await takeSnapshot(call, reachableReads(manifest, below), needs);
       return snapshot.ok ? lookUp(call, snapshot.data) : snapshot;
     }
 

@@ -16,8 +16,8 @@ interface Search {
 }
 
 /**
- * Says which skill a workflow would call for approval after it has had an effect, through inner
- * workflows too. An undo waits for its approver, so it does not count.
+ * Finds a step that needs approval after an earlier step has had an effect, also in inner workflows.
+ * Unlike `lateApprovalFaults` it leaves out undos, since one that a policy holds can wait for its approver.
  */
 export function lateApprovalIn(root: Manifest, search: Search): string | undefined {
   const { stepsIn, needsApproval, resolver } = search;

@@ -9,8 +9,8 @@ function warnOnce({ history: { warnings } }: Call, message: string): void {
 }
 
 /**
- * Warns the call, and the calls above it, which may pass the masked value on. A workflow takes over
- * its steps' warnings by itself.
+ * Warns the call, and the calls above it, which may pass the masked value on. A step's workflow is left
+ * out, since it copies all of its steps' warnings.
  */
 export function warnOfMask(call: Call, message: string): void {
   warnOnce(call, message);

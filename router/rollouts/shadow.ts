@@ -7,7 +7,7 @@ import type { Pipeline } from '../pipeline/pipeline.js';
 import { readCall } from '../pipeline/read-call.js';
 import type { Result } from '../pipeline/result.js';
 import { masked } from '../policies/masks.js';
-import { secretsToPassOn } from '../secrets/for-records.js';
+import { secretsToPassOn } from '../secrets/quotes.js';
 import { withSecrets } from '../secrets/secrets.js';
 import { assignmentOf } from './assignment.js';
 import { isInconclusive } from './canary.js';

@@ -83,14 +83,17 @@ export const hideSecrets = {
       afterAttempt: (result) => withOutcome(result, withoutSecrets(result.outcome, result.call)),
 
       settle(result) {
-        const { outcome } = result;
-        const call = withSecretsBelow(result.call);
-        const { warnings } = call.history;
-        const secrets = secretsOf(call);
-        if (secrets && call.parent) noteForRecords(call, secrets.values);
+        const { call: ended, outcome } = result;
+        const { warnings } = ended.history;
+        const own = secretsOf(ended);
+        if (own && ended.parent) noteForRecords(ended, own.values);
 
-        const isPlainSuccess = outcome.ok && !call.op && warnings.length === 0;
-        if (!secrets || (isPlainSuccess && !secrets.marked)) return undefined;
+        const isPlainSuccess = outcome.ok && !ended.op && warnings.length === 0;
+        if (isPlainSuccess && !own?.marked) return undefined;
+
+        const call = withSecretsBelow(ended);
+        const secrets = secretsOf(call);
+        if (!secrets) return undefined;
 
         const told = forCaller({ ...result, call }, secrets.all);
         for (const [at, { code, message }] of warnings.entries())

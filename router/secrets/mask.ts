@@ -112,14 +112,18 @@ export class Mask {
     }
   }
 
-  #spansIn(text: string): Span[] {
-    for (const secret of this.#unspelt.splice(0)) this.#spellOut(secret);
+  /** A quick test that is never wrong when it says no. */
+  #mayHoldSecret(text: string): boolean {
+    if (this.#spellings.size > FEW || text.includes('…')) return true;
 
-    const isClean =
-      this.#spellings.size <= FEW &&
-      !text.includes('…') &&
-      ![...this.#spellings].some((it) => text.includes(it));
-    if (isClean) return [];
+    for (const spelling of this.#spellings) if (text.includes(spelling)) return true;
+    return false;
+  }
+
+  #spansIn(text: string): Span[] {
+    if (this.#unspelt.length > 0)
+      for (const secret of this.#unspelt.splice(0)) this.#spellOut(secret);
+    if (!this.#mayHoldSecret(text)) return [];
 
     const spans: Span[] = [];
 

@@ -37,7 +37,10 @@ function givenToCaller({ parent, step, isFallback }: Call): string[] {
   return values ? textsIn(parent?.sent.value).filter((it) => values.has(it)) : [];
 }
 
-/** A skill may use the same names for details of its own, so its values must also look like the mesh's. */
+/**
+ * The names of the details that stay unmasked. A skill may use the same names, so outside a workflow
+ * the value must be an id, a time or the link, and hold nothing sensitive.
+ */
 function ownDetailsOf(error: MeshError, { skill }: Call, { marked }: Secrets): string[] {
   const { details = {} } = error;
   const isOfWorkflow = skill?.manifest.workflow || (skill?.manifest.fallback && details.counts);

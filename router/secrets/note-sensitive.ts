@@ -4,7 +4,7 @@ import type { Feature, Phases } from '../pipeline/feature.js';
 import { noteForRecords } from './for-records.js';
 import { markedIn, sensitiveTextsIn } from './user-values.js';
 
-/** Keeps what a step, a fallback or a nested call marks as sensitive off its callers' records and errors. */
+/** Keeps the sensitive values of a step, fallback or nested call off its callers' records and the agent's error. */
 export const noteSensitive = {
   name: 'noteSensitive',
   inShadows: false,

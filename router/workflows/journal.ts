@@ -5,7 +5,7 @@ import { failure } from '../../contracts/errors.js';
 import { sha256 } from '../../util/json.js';
 import type { Journal, StepResult } from '../../workflows/ports.js';
 import type { Call } from '../pipeline/call.js';
-import { takeQuotes, type WithQuotes, withQuotes } from '../secrets/for-records.js';
+import { takeQuotes, type WithQuotes, withQuotes } from '../secrets/quotes.js';
 
 const STORE = { name: 'skillmesh_steps' } as const;
 const PATIENCE_MS = 5000;

@@ -10,7 +10,7 @@ import { snapshotOf } from '../context/snapshot.js';
 import { DURABLE_RUN, isResumed } from '../keys/durable-run.js';
 import type { Call } from '../pipeline/call.js';
 import { maskingPolicies } from '../policies/masks.js';
-import { takeQuotes, withQuotes } from '../secrets/for-records.js';
+import { takeQuotes, withQuotes } from '../secrets/quotes.js';
 import { secretsOf } from '../secrets/secrets.js';
 import { interrupted, undoPatiently } from './patient-undo.js';
 import type { RunLease } from './run-lease.js';

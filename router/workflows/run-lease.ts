@@ -4,7 +4,7 @@ import { steadyNow } from '../../util/clock.js';
 import { jsonSize } from '../../util/json.js';
 import type { Effect } from '../../workflows/effects.js';
 import type { SnapshotState } from '../context/snapshot.js';
-import type { WithQuotes } from '../secrets/for-records.js';
+import type { WithQuotes } from '../secrets/quotes.js';
 import {
   type EffectRecord,
   effectKey,

@@ -3,7 +3,7 @@ import type { WorkflowRun } from '../../contracts/messages/effect.js';
 import { sha256 } from '../../util/json.js';
 import type { Effect } from '../../workflows/effects.js';
 import type { Origin } from '../context/task-access.js';
-import type { WithQuotes } from '../secrets/for-records.js';
+import type { WithQuotes } from '../secrets/quotes.js';
 import type { SecretTexts } from '../secrets/secrets.js';
 
 /** Nothing here expires. A run is purged once none of its effects is left to deal with. */

@@ -15,7 +15,7 @@ import { type Call, callWith } from '../pipeline/call.js';
 import { readCall } from '../pipeline/read-call.js';
 import { MATCHES, sureMatch } from '../policies/matches.js';
 import { masksNamed } from '../policies/policies.js';
-import { takeQuotes, withQuotes } from '../secrets/for-records.js';
+import { takeQuotes, withQuotes } from '../secrets/quotes.js';
 import { withSecrets } from '../secrets/secrets.js';
 import { type LastWordNeeds, lastWordOn } from './last-word.js';
 import { undoPatiently } from './patient-undo.js';

@@ -208,3 +208,18 @@ test("a workflow's report keeps the name of a step that equals a sensitive value
 
   expect((await mesh.call('flow')).error.message).toMatch(/: charge\.$/);
 });
+
+test('a step may be given *** as written, if no masked value has reached its workflow', async () => {
+  const execute = async (_: Json, ctx: Json) => ({ found: (await ctx.invoke('get', {})).ok });
+  const mesh = await policyMesh(
+    [
+      get,
+      skill('check', { read_only: true, calls: ['get'], execute }),
+      skill('print'),
+      workflow('flow', [step('check'), step('print', { divider: '***' })]),
+    ],
+    [{ ...HIDE, skills: ['get'] }],
+  );
+
+  expect((await mesh.call('flow')).data).toEqual({ divider: '***' });
+});
