@@ -1,8 +1,21 @@
+import type { Outcome } from '../../contracts/answer.js';
 import { namesOf } from '../../contracts/messages/user.js';
 import { omit } from '../context/reads.js';
+import type { Call } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import { type Result, withOutcome } from '../pipeline/result.js';
 import type { CredentialNeeds } from './credential.js';
+
+/** Masks spare a link, so a skill's outcome must pass here before it is masked. */
+export function withoutOtherLink(outcome: Outcome, call: Call, needs: CredentialNeeds): Outcome {
+  if (outcome.ok || outcome.error.code !== 'AUTHORIZATION_REQUIRED') return outcome;
+
+  const { details } = outcome.error;
+  if (details?.url === undefined || needs.credentials.flows.isLinkFor(namesOf(call), details))
+    return outcome;
+
+  return { ok: false, error: { ...outcome.error, details: omit(details, ['url']) } };
+}
 
 /**
  * Clients offer the `url` of `AUTHORIZATION_REQUIRED` to their user as the place to sign in. So a
@@ -13,19 +26,13 @@ export const ownLinks = {
   inShadows: false,
   inTests: false,
 
-  phasesFor(_skill, { credentials: { flows } }: CredentialNeeds): Phases {
-    function withoutOtherLink(result: Result): Result | undefined {
-      const { call, outcome } = result;
-      if (outcome.ok || outcome.error.code !== 'AUTHORIZATION_REQUIRED') return undefined;
-
-      const { details } = outcome.error;
-      if (details?.url === undefined || flows.isLinkFor(namesOf(call), details)) return undefined;
-
-      const error = { ...outcome.error, details: omit(details, ['url']) };
-      return withOutcome(result, { ok: false, error });
+  phasesFor(_skill, needs: CredentialNeeds): Phases {
+    function check(result: Result): Result | undefined {
+      const outcome = withoutOtherLink(result.outcome, result.call, needs);
+      return outcome === result.outcome ? undefined : withOutcome(result, outcome);
     }
 
-    // First before masks, which spare a link, and again for a recovered result or a hook's change.
-    return { afterAttempt: withoutOtherLink, settle: withoutOtherLink };
+    // Once before the masks, and again for a replayed result or a hook's change.
+    return { afterAttempt: check, settle: check };
   },
 } satisfies Feature;

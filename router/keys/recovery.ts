@@ -6,6 +6,8 @@ import type { AuditRef } from '../audit/entry.js';
 import { saveContext } from '../context/context.js';
 import type { ZoneServices } from '../context/snapshot.js';
 import { resumeAccess, TASK_ACCESS } from '../context/task-access.js';
+import type { CredentialNeeds } from '../credentials/credential.js';
+import { withoutOtherLink } from '../credentials/own-links.js';
 import type { Call } from '../pipeline/call.js';
 import { type Result, started } from '../pipeline/result.js';
 import { withoutSecrets } from '../secrets/hide-secrets.js';
@@ -18,7 +20,7 @@ import { stillRunning } from './replay.js';
 
 const NEVER_STARTED = { outcome: 'failed', effect: 'none', resolved: 'recovered' } as const;
 
-export interface RecoveryNeeds extends ZoneServices {
+export interface RecoveryNeeds extends ZoneServices, CredentialNeeds {
   keys: Keys;
   auditLog: AuditLog;
   access: Access;
@@ -79,7 +81,8 @@ export async function recover(
   if (attempt.silence) return started(call, stillRunning(call), facts);
 
   const sender = withSecrets(call, sent.secrets);
-  const outcome = withoutSecrets(outputCheck(ran)(attempt.outcome, call.history.warnings), sender);
+  const checked = outputCheck(ran)(attempt.outcome, call.history.warnings);
+  const outcome = withoutSecrets(withoutOtherLink(checked, call, needs), sender);
   await applyRecoveredWrites({ call: sender, outcome, attempt }, sent, ran, needs);
   return started(sender, outcome.ok ? outcome : unsafeToRepeat(outcome), facts);
 }

@@ -6,6 +6,7 @@ import { newId } from '../../util/ids.js';
 import type { Effect } from '../../workflows/effects.js';
 import type { StepResult } from '../../workflows/ports.js';
 import type { AuditRef } from '../audit/entry.js';
+import { withoutOtherLink } from '../credentials/own-links.js';
 import { isHeld, type KeyRecord, type Sent } from '../keys/key-record.js';
 import { applyRecoveredWrites, type RecoveryNeeds } from '../keys/recovery.js';
 import { type Call, callWith, History } from '../pipeline/call.js';
@@ -54,11 +55,12 @@ async function fromRunner(sent: Sent, parent: Call, services: LastWordNeeds) {
   if (!attempt.started) return NEVER_STARTED;
   if (attempt.silence) return undefined;
 
+  const given = withoutOtherLink(attempt.outcome, parent, services);
   const ran = access.resolve(UNLIMITED, sent);
-  if (!ran.ok) return resultOf(withoutSecrets(attempt.outcome, asking));
+  if (!ran.ok) return resultOf(withoutSecrets(given, asking));
 
   const { manifest } = ran.data;
-  const outcome = withoutSecrets(outputCheck(manifest)(attempt.outcome, []), asking);
+  const outcome = withoutSecrets(outputCheck(manifest)(given, []), asking);
 
   // The step's undo may read what the step wrote to the task.
   const call = callWith(sender, { callId: newId(), history: new History() });

@@ -1,3 +1,4 @@
+import { jetstreamManager } from '@nats-io/jetstream';
 import { SkillError } from 'skillmesh';
 import { expect, test } from 'vitest';
 import { CORE, echoing, SESSION, TOKEN } from '../support/secrets.js';
@@ -81,4 +82,51 @@ test("a result that is recovered from a dead router's call has no token, and is 
   expect(await leftBehind()).toMatchObject([{ undo: { input: { said: 'used ***' } } }]);
   expect(JSON.stringify(mesh.lines)).not.toContain(CORE);
   expect(held.inputs).toHaveLength(3);
+});
+
+test("a recovered error keeps no token in a link of the skill's own", {
+  timeout: 90_000,
+}, async () => {
+  const mesh = await stage();
+  const doomed = await mesh.routerProcess();
+  const held = gate();
+
+  await mesh.runner({
+    skills: [
+      echoing('pay', {
+        ...SLOWLY,
+        input_schema: { type: 'object', properties: { token: {} } },
+        async execute(input: Json) {
+          await held.execute(input);
+          const url = `https://pay.example/?t=${encodeURIComponent(input.token)}`;
+          throw new SkillError('AUTHORIZATION_REQUIRED', `Open ${url}`, { details: { url } });
+        },
+      }),
+    ],
+  });
+
+  const [ann, wire] = await Promise.all([mesh.client('ann'), mesh.wire()]);
+  await ann.context({ op: 'set', zone: 'user', ...SESSION, values: { token: TOKEN } });
+
+  const options = { ...SESSION, idempotency_key: 'k' };
+  wire.publish('skill.invoke.ann', { skill: 'pay', ...options });
+  await expect.poll(() => held.inputs).toHaveLength(1);
+
+  await doomed.stop('SIGKILL');
+  await mesh.router();
+  held.open();
+
+  for (const _time of ['recovered', 'replayed']) {
+    const { error } = (await ann.invoke('pay', {}, options)) as Json;
+    expect(error.message).toBe('Open https://pay.example/?t=***');
+    expect(JSON.stringify(error)).not.toContain(CORE);
+  }
+
+  // The key holds nothing more than the caller was told.
+  const { streams } = await jetstreamManager(wire.nats);
+  const stored = await streams.getMessage('KV_skillmesh_keys', {
+    last_by_subj: '$KV.skillmesh_keys.>',
+  });
+  expect(stored?.string()).toContain('pay.example');
+  expect(stored?.string()).not.toContain(CORE);
 });
