@@ -255,21 +255,31 @@ export function conformance(kind: Kind): void {
         expect(mesh.logged('usage_ignored')).toMatchObject(new Array(3).fill({ call_id }));
       });
 
-      test("a profile shows the skill's own function, while calls go on", async () => {
+      test("a profile shows the skill's own code, while calls go on", async () => {
         const wire = await openWire(mesh.server);
         onTestFinished(() => wire.close());
 
-        await vi.waitFor(async () => {
-          let profile: Json;
-          const asked = wire.request('skill.admin.profile', { skill: 'probe', duration_ms: 150 });
-          void asked.then((answer) => (profile = answer));
-          while (!profile) expect(codeOf(await probe('spin'))).toBe('ok');
+        async function profileUnderLoad(): Promise<Json> {
+          let isTaken = false;
+          async function load() {
+            while (!isTaken) expect(codeOf(await probe('spin'))).toBe('ok');
+          }
 
-          const { nodes, samples } = JSON.parse(
-            `${gunzipSync(Buffer.from(profile.data.cpuprofile, 'base64'))}`,
-          );
-          expect(nodes.map((it) => it.callFrame.functionName)).toContain('spin');
+          const asked = wire.request('skill.admin.profile', { skill: 'probe', duration_ms: 150 });
+          const [{ data }] = await Promise.all([asked.finally(() => (isTaken = true)), load()]);
+          return JSON.parse(`${gunzipSync(Buffer.from(data.cpuprofile, 'base64'))}`);
+        }
+
+        // On a busy machine, no call may fall within so short a profile.
+        await vi.waitFor(async () => {
+          const { nodes, samples } = await profileUnderLoad();
           expect(nodes.map((it) => it.id)).toEqual(expect.arrayContaining(samples));
+
+          // This asks for the file, since V8 may count the time of `spin` for its caller there.
+          const sampled = nodes.filter((it) => samples.includes(it.id));
+          expect(sampled.map((it) => it.callFrame.url)).toContainEqual(
+            expect.stringMatching(/\/(probe|execute)\.(mjs|py)$/),
+          );
         }, 30_000);
       });
 
