@@ -43,6 +43,8 @@ function fromJournal<Data>(label: string, outcome: Outcome<Data>): Data {
 /** The calls of one run. With a journal, each is made once, however often the run begins again. */
 export class Calls {
   hadEffect = false;
+  /** True if a step with effects failed after it had started. No undo covers what it did until then. */
+  hadPartialEffect = false;
   #sawMasked = false;
   readonly #inner = new Map<string, Report>();
 
@@ -64,7 +66,12 @@ export class Calls {
     const result = await this.#resultOf(request, { isHandled, beforeWait: note });
     await note(result);
 
-    if (result.outcome.ok) return result.outcome.data;
+    const { outcome, effect, isWorkflow } = result;
+    if (outcome.ok) return outcome.data;
+
+    // With a report, an inner workflow gives this code only if it has left nothing behind.
+    const isClean = isWorkflow && outcome.error.code === 'AUTHORIZATION_REQUIRED';
+    this.hadPartialEffect ||= effect !== 'none' && !isClean;
     throw haltOf(request.label, result);
   }
 

@@ -40,7 +40,9 @@ function failureOf(halt: Halt, calls: Calls): Failure {
   const cause = causeOf(halt);
   const report = calls.report();
 
-  const hasLeftEffects = Object.keys(report.counts).some((fate) => fate !== 'undone');
+  // A report that all is undone lets the call run again under its key, so it must be the whole truth.
+  const fates = Object.keys(report.counts);
+  const hasLeftEffects = fates.some((fate) => fate !== 'undone' || calls.hadPartialEffect);
   if (hasLeftEffects && cause.error.code === 'AUTHORIZATION_REQUIRED')
     return withReport(withoutAuthorization(cause), report);
 

@@ -200,6 +200,45 @@ test('a workflow asks before its first effect if it can, and otherwise invites n
   expect(accountIn(await run('outer'))).toBe('alice');
 });
 
+test('a workflow runs again under its key once the user has connected, unless a step was cut short', async () => {
+  const payments: string[] = [];
+  const payThenAsk = (input: Json, ctx: Json) => {
+    payments.push(input.for);
+    return relay(input, ctx);
+  };
+  const booked = { id: 'book', skill: 'book', undo: { skill: 'book' } };
+  const pay = (name: string) => ({ id: 'pay', skill: 'pay', input: { for: name } });
+  const ask = { id: 'ask', skill: 'whoami', when: 'true' };
+  const flow = (...steps: Json[]) => ({ workflow: { steps } });
+
+  const { alice } = await credentialMesh({
+    config,
+    code: [skill('book'), skill('pay', { calls: ['whoami'], execute: payThenAsk })],
+    skills: {
+      whoami: {},
+      clean: flow(booked, ask),
+      paying: flow(booked, pay('paying')),
+      inner: flow(booked, pay('outer')),
+      outer: flow(booked, { id: 'inner', skill: 'inner' }),
+      catching: flow(booked, { ...pay('catching'), on_error: { steps: [ask] } }),
+    },
+  });
+  const cutShort = ['paying', 'outer', 'catching'];
+  const run = (name: string): Promise<Json> => alice.invoke(name, {}, { idempotency_key: name });
+
+  expect(codeOf(await run('clean'))).toBe(MISSING);
+  const first = [];
+  for (const name of cutShort) first.push((await run(name)).error);
+
+  await alice.credentials.set('crm', 'key-of-alice');
+  expect(accountIn(await run('clean'))).toBe('alice');
+  for (const name of cutShort) await run(name);
+
+  expect(payments).toEqual(cutShort);
+  const details = { credential: 'crm', url: expect.any(String) };
+  expect(first).toMatchObject(cutShort.map(() => ({ code: 'WORKFLOW_FAILED', details })));
+});
+
 test('an undo whose credential is gone remains, and is retried as the same user', async () => {
   const book = gate();
   const steps = [
