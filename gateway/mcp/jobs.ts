@@ -2,6 +2,7 @@ import type { CallToolResult, ServerContext } from '@modelcontextprotocol/server
 import type { Client } from '../../agents/client.js';
 import type { Failure, Outcome } from '../../contracts/answer.js';
 import type { Job } from '../../contracts/messages/job.js';
+import { isObject } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
 import { JOB } from './own-tools.js';
 import { resultOf } from './results.js';
@@ -9,6 +10,16 @@ import { resultOf } from './results.js';
 /** Well within the minute that clients allow a call. */
 const WAIT_MS = 25_000;
 const POLL_MS = 500;
+
+/** The job that a call to an `async` skill has started. */
+export const jobIdIn = (answer: Outcome): string | undefined =>
+  answer.ok && isObject(answer.data) && answer.data.job_id ? `${answer.data.job_id}` : undefined;
+
+/** False also if its state cannot be read, since the job may still be running. */
+export async function isDone(mesh: Client, jobId: string): Promise<boolean> {
+  const job = await mesh.job('get', jobId);
+  return job.ok && job.data.state === 'done';
+}
 
 /**
  * Waits for a job for a limited time, and passes on its progress. Returns early if the job needs a

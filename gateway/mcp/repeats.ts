@@ -14,6 +14,7 @@ interface Try {
   input: JsonObject;
   /** Set if the call already has one, since it goes on after a question. */
   key: string | undefined;
+  isJobDone(jobId: string): Promise<boolean>;
 }
 
 interface Unanswered {
@@ -21,6 +22,13 @@ interface Unanswered {
   /** The user's latest call with an effect when this try began. */
   lastChange: string | undefined;
   hasEnded: boolean;
+  /** A try that has ended may have left a job, which goes on without it. */
+  jobId?: string;
+}
+
+interface Ending {
+  isStillRunning: boolean;
+  jobId?: string;
 }
 
 /**
@@ -33,7 +41,7 @@ export class RepeatKeys {
   /** The key of each user's latest call that may have an effect. */
   readonly #lastChange = new LRUCache<string, string>({ max: MOST_CALLS });
 
-  begin({ user, manifest, input, key: known }: Try, gone: AbortSignal) {
+  async begin({ user, manifest, input, key: known, isJobDone }: Try, gone: AbortSignal) {
     const { name, timeout_ms, idempotent, read_only } = manifest;
     const who = user?.id ?? '';
     const call = sha256(canonicalJson([who, name, input]));
@@ -42,7 +50,10 @@ export class RepeatKeys {
     // While the first is still running it is joined even so, since it might undo what a new run has done.
     const first = known ? undefined : this.#unanswered.get(call)?.shift();
     const isOutdated =
-      idempotent && first?.hasEnded && first.lastChange !== this.#lastChange.get(who);
+      idempotent &&
+      first?.hasEnded &&
+      first.lastChange !== this.#lastChange.get(who) &&
+      (!first.jobId || (await isJobDone(first.jobId)));
     const key = known ?? (isOutdated ? undefined : first?.key) ?? `mcp ${newId()}`;
 
     if (!read_only) this.#lastChange.set(who, key);
@@ -57,9 +68,10 @@ export class RepeatKeys {
 
     return {
       key,
-      end({ isStillRunning }: { isStillRunning: boolean }) {
+      end({ isStillRunning, jobId }: Ending) {
         gone.removeEventListener('abort', leave);
-        own.hasEnded = !isStillRunning && !manifest.async;
+        own.hasEnded = !isStillRunning;
+        own.jobId = jobId;
         if (isStillRunning && !gone.aborted) leave();
       },
     };

@@ -11,13 +11,13 @@ import type { Manifest } from '../../contracts/manifest/manifest.js';
 import type { Job } from '../../contracts/messages/job.js';
 import { isSampled, traceIdIn } from '../../contracts/messages/trace.js';
 import type { User } from '../../contracts/messages/user.js';
-import { isObject, type JsonObject } from '../../util/json.js';
+import type { JsonObject } from '../../util/json.js';
 import type { Approver } from './approver.js';
 import { readCallArguments } from './arguments.js';
 import { afterAuthorizing, askToAuthorize, refusalToAuthorize } from './authorization.js';
 import { type CallState, callStateIn } from './call-state.js';
 import type { Catalogue } from './catalogue.js';
-import { jobResult, waitFor } from './jobs.js';
+import { isDone, jobIdIn, jobResult, waitFor } from './jobs.js';
 import { CALL, FIND, JOB, readCall, readFind, readJob } from './own-tools.js';
 import type { RepeatKeys } from './repeats.js';
 import { notesOn, resultOf } from './results.js';
@@ -149,7 +149,10 @@ export class ToolCall {
     const { user, mesh, repeats, approver, sessionId: session_id } = this.services;
 
     const given = this.#meta('skillmesh/idempotency_key');
-    const attempt = given ? undefined : repeats.begin({ user, manifest, input, key }, this.#gone);
+    const isJobDone = (id: string) => isDone(mesh, id);
+    const attempt = given
+      ? undefined
+      : await repeats.begin({ user, manifest, input, key, isJobDone }, this.#gone);
 
     const answer = await mesh.invoke(manifest.name, input, {
       session_id,
@@ -167,13 +170,13 @@ export class ToolCall {
       return this.#invoke(manifest, input, decision_id);
     }
 
-    const jobId = answer.ok && manifest.async && isObject(answer.data) && answer.data.job_id;
+    const jobId = manifest.async ? jobIdIn(answer) : undefined;
     const result = jobId
-      ? await this.#follow(`${jobId}`)
+      ? await this.#follow(jobId)
       : ((await this.#questionFor(answer, attempt?.key)) ??
         resultOf(afterAuthorizing(answer, this.context)));
 
-    attempt?.end({ isStillRunning: !answer.ok && answer.error.details?.running === true });
+    attempt?.end({ isStillRunning: !answer.ok && answer.error.details?.running === true, jobId });
     return result;
   }
 

@@ -86,6 +86,26 @@ test('an idempotent call that was given up runs again after another change', asy
   expect(held.inputs).toEqual([{ to: 'locked' }, { to: 'open' }, { to: 'locked' }]);
 });
 
+test('so does an idempotent job, once it is done', async () => {
+  const held = gate();
+  const mesh = await usersMesh(
+    skill('set_door', { async: true, idempotent: true, execute: held.execute }),
+  );
+  const [mcp, events] = [await open('new', mesh.server, []), await mesh.events()];
+
+  const giveUp = new AbortController();
+  const first = mcp.call('set_door', { to: 'locked' }, { signal: giveUp.signal });
+  await expect.poll(() => held.inputs).toHaveLength(1);
+  giveUp.abort();
+  await expect(first).rejects.toThrow();
+  await mcp.tools();
+  held.open();
+  await events.waitFor({ type: 'job.done' });
+
+  for (const to of ['open', 'locked']) await mcp.call('set_door', { to });
+  expect(held.inputs).toEqual([{ to: 'locked' }, { to: 'open' }, { to: 'locked' }]);
+});
+
 test('a repeat joins an idempotent workflow that is still running, also after another change', async () => {
   const held = gate();
   const mesh = await usersMesh(
