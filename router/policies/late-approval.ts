@@ -1,50 +1,52 @@
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import type { Policy } from '../../contracts/policies/policy.js';
-import { callOf, certainSteps, type Step } from '../../contracts/workflow/workflow.js';
+import type { Step } from '../../contracts/workflow/workflow.js';
+import type { Lookup } from '../../workflows/check/data-flow.js';
+import { lateApprovals } from '../../workflows/check/late-approval.js';
 import { isResumed } from '../keys/durable-run.js';
-import { ancestryOf, type Call } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import type { Resolver } from '../registry/resolver.js';
 import type { PolicyLookup } from './policies.js';
 import { refuse } from './refusal.js';
 
-interface Search {
-  /** Which of a workflow's steps count. */
-  stepsIn(steps: Step[]): Step[];
-  needsApproval(skill: string): boolean;
-  resolver: Pick<Resolver, 'findLive'>;
+/** Names a step that a policy would hold after an earlier step has had an effect, or an undo that it would hold. */
+export function lateApprovalIn(
+  steps: Step[],
+  lookup: Lookup,
+  isHeld: (skill: string) => boolean,
+): string | undefined {
+  const [late] = lateApprovals(steps, lookup, ({ name }) => isHeld(name));
+  if (!late) return undefined;
+
+  const when = late.effect ? `when ${late.effect} has had its effect` : `to undo ${late.step.id}`;
+  return `${late.asking} needs approval ${when}. Run it as a job, so that it can wait`;
 }
 
-/**
- * Finds a step that needs approval after an earlier step has had an effect, also in inner workflows.
- * Unlike `lateApprovalFaults` it leaves out undos, since one that a policy holds can wait for its approver.
- */
-export function lateApprovalIn(root: Manifest, search: Search): string | undefined {
-  const { stepsIn, needsApproval, resolver } = search;
-  /** A second visit matters only if there has been an effect since the first. */
-  const visited = new Map<Manifest, string | undefined>();
-  let effect: string | undefined;
+/** What every run does, unless a step fails: no conditions, loops, error handlers or undos. */
+const plainPath = (steps: Step[]): Step[] =>
+  steps
+    .filter(({ when, for_each }) => !when && for_each === undefined)
+    .map(({ undo: _undo, on_error: _onError, steps, parallel, ...step }) => ({
+      ...step,
+      steps: steps && plainPath(steps),
+      parallel: parallel && plainPath(parallel),
+    }));
 
-  function visit(manifest: Manifest): string | undefined {
-    if (visited.has(manifest) && visited.get(manifest) === effect) return undefined;
-    visited.set(manifest, effect);
+/** Gives each inner workflow as its plain path. */
+function plainPathLookup(resolver: Resolver): Lookup {
+  const paths = new Map<Manifest, Manifest>();
 
-    for (const call of stepsIn(manifest.workflow?.steps ?? []).flatMap((it) => callOf(it) ?? [])) {
-      const called = resolver.findLive(call)?.manifest;
-      if (!called) continue;
-      if (effect && needsApproval(called.name))
-        return `${called.name} needs approval when ${effect} has had its effect. Run it as a job, so that it can wait`;
+  return (call) => {
+    const manifest = resolver.findLive(call)?.manifest;
+    if (!manifest?.workflow) return manifest;
 
-      const found = called.workflow && visit(called);
-      if (found) return found;
-      if (!called.workflow && !called.read_only) effect ??= called.name;
+    if (!paths.has(manifest)) {
+      const workflow = { steps: plainPath(manifest.workflow.steps) };
+      paths.set(manifest, { ...manifest, workflow });
     }
-    return undefined;
-  }
-  return visit(root);
+    return paths.get(manifest);
+  };
 }
-
-const isUndoing = (call: Call) => ancestryOf(call).some(({ step }) => step?.endsWith('.undo'));
 
 const alwaysAsks = ({ confirm, when }: Policy) => confirm && when === undefined;
 
@@ -60,17 +62,15 @@ export const refuseLateApproval = {
   ): Phases | undefined {
     if (!manifest.workflow || manifest.read_only) return undefined;
 
+    const steps = plainPath(manifest.workflow.steps);
+
     return {
-      appliesTo: (call) => !call.op && !call.job && !isResumed(call) && !isUndoing(call),
+      appliesTo: (call) => !call.op && !call.job && !isResumed(call),
 
       admit(call) {
         for (const policy of policies.all.filter(alwaysAsks)) {
-          const needsApproval = (skill: string) => policies.covering(skill).includes(policy);
-          const fault = lateApprovalIn(manifest, {
-            stepsIn: certainSteps,
-            needsApproval,
-            resolver,
-          });
+          const isHeld = (skill: string) => policies.covering(skill).includes(policy);
+          const fault = lateApprovalIn(steps, plainPathLookup(resolver), isHeld);
           if (fault) return refuse(call, policy.name, `Under the policy ${policy.name}, ${fault}.`);
         }
         return undefined;

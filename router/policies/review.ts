@@ -6,7 +6,7 @@ import { type Applied, readMeshConfig } from '../../contracts/mesh-config.js';
 import { didYouMean } from '../../contracts/names.js';
 import type { Policy } from '../../contracts/policies/policy.js';
 import { shapeOf } from '../../contracts/schema/shape.js';
-import { everyStep } from '../../contracts/workflow/workflow.js';
+import type { StepCall } from '../../contracts/workflow/workflow.js';
 import type { Catalogue } from '../registry/catalogue.js';
 import { summarise } from '../registry/holds.js';
 import type { Resolver } from '../registry/resolver.js';
@@ -47,11 +47,12 @@ function* lateApprovals(
   covered: Set<string>,
   { catalogue, resolver }: ReviewNeeds,
 ): Iterable<string> {
-  const search = { stepsIn: everyStep, needsApproval: (it: string) => covered.has(it), resolver };
+  const lookup = (call: StepCall) => resolver.findLive(call)?.manifest;
 
   for (const name of catalogue.names) {
-    const manifest = catalogue.current(name)?.manifest;
-    const fault = manifest && !manifest.async && lateApprovalIn(manifest, search);
+    const { workflow, async } = catalogue.current(name)?.manifest ?? {};
+    const fault =
+      workflow && !async && lateApprovalIn(workflow.steps, lookup, (it) => covered.has(it));
     if (fault) yield `in ${name}, ${fault}`;
   }
 }

@@ -2,7 +2,8 @@ import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { callsIn, type StepCall } from '../../contracts/workflow/workflow.js';
 import { dataFlowFaults, type Lookup } from './data-flow.js';
 import { deadBranchFaults } from './error-codes.js';
-import { cycleFaults, lateApprovalFaults, parallelWriteFaults, sharedKeyFaults } from './order.js';
+import { lateApprovalFaults } from './late-approval.js';
+import { cycleFaults, parallelWriteFaults, sharedKeyFaults } from './order.js';
 
 const FLAGS = ['read_only', 'idempotent'] as const;
 

@@ -1,12 +1,5 @@
 import type { Manifest } from '../../contracts/manifest/manifest.js';
-import {
-  callOf,
-  callsIn,
-  everyStep,
-  listsIn,
-  type Step,
-  type StepCall,
-} from '../../contracts/workflow/workflow.js';
+import { callsIn, everyStep, type Step } from '../../contracts/workflow/workflow.js';
 import type { Lookup } from './data-flow.js';
 
 /** The first chain of steps that leads back to this workflow. */
@@ -43,9 +36,7 @@ export function reached(steps: Step[], lookup: Lookup, found = new Set<Manifest>
   return [...found];
 }
 
-const REMEDY = 'add "async: true", so that it can wait';
-
-const repeats = (step: Step) => 'for_each' in step;
+export const repeats = (step: Step) => 'for_each' in step;
 
 /**
  * Finds task keys that concurrent steps would both write. Duplicate step ids are already refused
@@ -84,46 +75,4 @@ export function sharedKeyFaults(steps: Step[], lookup: Lookup): string[] {
       .filter((key) => ids.has(key))
       .map((key) => `step ${key} and ${name} both write the task's key ${key}; change the id`),
   );
-}
-
-/**
- * Finds steps that may need approval after an earlier step has had an effect. The caller repeats an
- * approved call from its start, which would repeat that effect. Only a job may do this, since it
- * waits instead.
- */
-export function lateApprovalFaults(steps: Step[], lookup: Lookup, effect?: string): string[] {
-  const effectIn = (some: Step[]) => reached(some, lookup).find((it) => !it.read_only)?.name;
-
-  function asks(call: StepCall | undefined): boolean {
-    const called = call && lookup(call);
-    if (!called) return false;
-    return [called, ...reached(called.workflow?.steps ?? [], lookup)].some((it) => it.confirm);
-  }
-
-  function within(step: Step, before: string | undefined): string[] {
-    const earlier = before ?? (repeats(step) ? effectIn([step]) : undefined);
-    const { id, undo, parallel = [] } = step;
-
-    return [
-      ...(earlier && asks(callOf(step))
-        ? [`step ${id} may need approval when ${earlier} has had its effect; ${REMEDY}`]
-        : []),
-      ...(asks(undo) ? [`step ${id} may need approval to be undone; ${REMEDY}`] : []),
-      ...parallel.flatMap((it) =>
-        within(it, earlier ?? effectIn(parallel.filter((other) => other !== it))),
-      ),
-      ...listsIn(step).flatMap(([field, inner]) => {
-        if (field === 'parallel') return [];
-        const failed =
-          field === 'on_error.steps' ? effectIn([{ ...step, on_error: undefined }]) : undefined;
-        return lateApprovalFaults(inner, lookup, earlier ?? failed);
-      }),
-    ];
-  }
-
-  return steps.flatMap((step) => {
-    const faults = within(step, effect);
-    effect ??= effectIn([step]);
-    return faults;
-  });
 }

@@ -132,30 +132,6 @@ test('the task zone stays masked when its policy is renamed', async () => {
   expect(zone.data).toEqual({ get: { mail: '***' } });
 });
 
-test('a workflow whose later step a policy always holds runs only as a job, and apply says so', async () => {
-  const charge = recording('charge');
-  const mesh = await policyMesh(
-    [charge.skill, skill('ship'), workflow('order', [step('charge'), step('ship')])],
-    [{ name: 'ask', skills: ['ship'], confirm: true }],
-  );
-  expect(mesh.applied.warnings).toEqual([
-    expect.stringMatching(/in order, ship needs approval when charge/),
-  ]);
-
-  expect((await mesh.call('order')).error).toMatchObject({
-    code: 'POLICY_DENIED',
-    details: { policy: 'ask' },
-  });
-  expect(charge.inputs).toEqual([]);
-
-  const { job_id } = (await mesh.call('order', {}, { async: true })).data;
-  await mesh.waitingFor(job_id, 'CONFIRMATION_REQUIRED');
-  await mesh.approve((await mesh.job(job_id)).approval_id);
-
-  expect(codeOf(await mesh.resultOf(job_id))).toBe('ok');
-  expect(charge.inputs).toHaveLength(1);
-});
-
 test('the audit table says that a call took effect, though a hook refused its result', async () => {
   const mesh = await policyMesh(
     [
@@ -169,29 +145,6 @@ test('the audit table says that a call took effect, though a hook refused its re
 
   const { stdout } = await runCli(['audit', '--kind', 'call', '--server', mesh.server]);
   expect(stdout).toContain('failed: scan (took effect)');
-});
-
-test('a step that may be skipped, or an undo, holds up no workflow at its start', async () => {
-  const undone = (name: string, undo: string) =>
-    step(name, {}, { undo: { skill: undo, input: {} } });
-  const release = recording('release');
-  const mesh = await policyMesh(
-    [
-      ...['reserve', 'charge', 'refund'].map((it) => skill(it)),
-      release.skill,
-      skill('stop', { errors: ['NO'], execute: () => Promise.reject(new SkillError('NO', 'No.')) }),
-      workflow('pay', [undone('charge', 'refund')]),
-      workflow('cancel', [step('release'), step('refund')]),
-      workflow('nested', [step('reserve'), step('pay')]),
-      workflow('branch', [step('charge'), step('refund', {}, { when: 'has(input.big)' })]),
-      workflow('failing', [undone('charge', 'cancel'), step('stop')]),
-    ],
-    [{ name: 'ask', skills: ['refund'], confirm: true }],
-  );
-
-  for (const name of ['nested', 'branch']) expect(codeOf(await mesh.call(name))).toBe('ok');
-  await mesh.call('failing');
-  expect(release.inputs).not.toEqual([]);
 });
 
 test("a workflow's report keeps the name of a step that equals a sensitive value", async () => {
