@@ -82,7 +82,8 @@ export async function recover(
 
   const sender = withSecrets(call, sent.secrets);
   const checked = outputCheck(ran)(attempt.outcome, call.history.warnings);
-  const outcome = withoutSecrets(withoutOtherLink(checked, call, needs), sender);
+  const given = withoutOtherLink(checked, call, needs);
+  const outcome = withoutSecrets({ call: sender, outcome: given, attempt });
   await applyRecoveredWrites({ call: sender, outcome, attempt }, sent, ran, needs);
   return started(sender, outcome.ok ? outcome : unsafeToRepeat(outcome), facts);
 }

@@ -5,11 +5,17 @@ import { secretsOf, withSecrets } from './secrets.js';
 /** For each call of an agent, the values that the calls below it have bound or marked as sensitive. */
 const secretsBelow = new WeakMap<History, Mask>();
 
+/** The agent's call for which some values were last noted. Each step of a loop inherits the same ones. */
+const noted = new WeakMap<object, History>();
+
 const rootOf = (call: Call) => (ancestryOf(call)[0] ?? call).history;
 
 /** A step or a nested call may return what it has bound, and its caller may pass that on. */
-export function noteForRecords(call: Call, values: Iterable<string>): void {
+export function noteForRecords(call: Call, values: ReadonlySet<string> | string[]): void {
   const root = rootOf(call);
+  if (noted.get(values) === root) return;
+  noted.set(values, root);
+
   const mask = secretsBelow.get(root) ?? new Mask([]);
 
   mask.add(values);

@@ -16,9 +16,11 @@ import { sensitiveTextsIn } from './user-values.js';
 
 const OUTPUT_MASKED = 'The output held a secret from the user zone, and has *** in its place.';
 
+type Told = Pick<Result, 'call' | 'outcome' | 'attempt'>;
+
 /** An error without any of the call's secrets, or an output without the sensitive ones. */
-export function withoutSecrets(outcome: Outcome, call: Call): Outcome {
-  if (!outcome.ok) return maskedFailure(outcome, call);
+export function withoutSecrets({ call, outcome, attempt }: Told): Outcome {
+  if (!outcome.ok) return maskedFailure(outcome, call, attempt ? 'skill' : 'router');
 
   // A hook answers the router, and the input that it hands back must still work.
   const mask = secretsOf(call)?.marked;
@@ -32,13 +34,12 @@ export function withoutSecrets(outcome: Outcome, call: Call): Outcome {
 }
 
 /** What the caller is told, which may also be the router's own refusal, a hook's change or a kept result. */
-function forCaller({ call, outcome, attempt }: Result, mask: Mask): Outcome {
+function forCaller(told: Told, mask: Mask): Outcome {
+  const { call, outcome } = told;
+
   // A dry run's account is a message, and a workflow's is made of the values that it would pass on.
   if (outcome.ok && call.op === 'dry_run') return { ok: true, data: mask.json(outcome.data) };
-
-  // The router made this URL without the input, and it must still work.
-  const isSignIn = !outcome.ok && outcome.error.code === 'AUTHORIZATION_REQUIRED' && !attempt;
-  return isSignIn ? outcome : withoutSecrets(outcome, call);
+  return withoutSecrets(told);
 }
 
 /** Keeps what `bind` or a workflow took from the user zone from coming back to the caller. */
@@ -80,7 +81,7 @@ export const hideSecrets = {
       },
 
       // Here, so that no key, cache or skill zone ever holds what a skill has echoed.
-      afterAttempt: (result) => withOutcome(result, withoutSecrets(result.outcome, result.call)),
+      afterAttempt: (result) => withOutcome(result, withoutSecrets(result)),
 
       settle(result) {
         const { call: ended, outcome } = result;

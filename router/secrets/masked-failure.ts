@@ -17,6 +17,9 @@ const REPORT_DETAILS = [...OWN_DETAILS, 'step', 'counts', 'undone', ...REMAINING
 const LINK_DETAILS = ['url', 'credential'];
 const ID_OR_TIME = /^([\dA-Z]{26}|[\da-f]{32,}|[\d-]{10}T[\d:.]+Z)$/;
 
+/** Who gave an error. The router gives its refusals, a workflow's error and a kept result. */
+type Source = 'skill' | 'router';
+
 const NO_SECRETS = new Secrets({ values: [], sensitive: [] });
 
 /** A caller could not mend "***: missing" just because its user prefers to be reached by "email". */
@@ -38,17 +41,25 @@ function givenToCaller({ parent, step, isFallback }: Call): string[] {
 }
 
 /**
- * The names of the details that stay unmasked. A skill may use the same names, so outside a workflow
- * the value must be an id, a time or the link, and hold nothing sensitive.
+ * The names of the details that stay unmasked. A skill may use the same names, so in its error the
+ * value must be an id, a time or the link, and hold nothing sensitive.
  */
-function ownDetailsOf(error: MeshError, { skill }: Call, { marked }: Secrets): string[] {
+function ownDetailsOf(
+  error: MeshError,
+  { skill }: Call,
+  { marked }: Secrets,
+  source: Source,
+): string[] {
   const { details = {} } = error;
-  const isOfWorkflow = skill?.manifest.workflow || (skill?.manifest.fallback && details.counts);
+  const mayHaveReport = skill?.manifest.workflow || (skill?.manifest.fallback && details.counts);
   const link = linkIn(error) ? LINK_DETAILS : [];
   const ids = OWN_DETAILS.filter((it) => ID_OR_TIME.test(`${details[it]}`));
 
   const isClean = (name: string) => !marked || marked.json(details[name]) === details[name];
-  return [...(isOfWorkflow ? REPORT_DETAILS : []), ...[...ids, ...link].filter(isClean)];
+  if (source === 'skill') return [...ids, ...link].filter(isClean);
+
+  // The router has made this link or checked it, and it must still work.
+  return [...link, ...(mayHaveReport ? REPORT_DETAILS : ids.filter(isClean))];
 }
 
 function maskedDetails(
@@ -70,7 +81,7 @@ function maskedDetails(
 }
 
 /** The failure with `***` in place of the secrets. */
-export function maskedFailure(failed: Failure, call: Call): Failure {
+export function maskedFailure(failed: Failure, call: Call, source: Source): Failure {
   const { error } = failed;
   const { message, suggestion, details } = error;
 
@@ -80,7 +91,7 @@ export function maskedFailure(failed: Failure, call: Call): Failure {
 
   const names = fieldNamesOf(call);
   const mask = secrets.allBut(new Set(names));
-  const own = ownDetailsOf(error, call, secrets);
+  const own = ownDetailsOf(error, call, secrets, source);
   const link = own.includes('url') ? linkIn(error) : undefined;
   const report = own.includes('counts') ? reportTextIn(failed) : undefined;
 

@@ -1,8 +1,9 @@
-import type { Outcome } from '../../contracts/answer.js';
+import type { Failure, Outcome } from '../../contracts/answer.js';
 import { cancelled, failure, isUnheard } from '../../contracts/errors.js';
 import { outputCheck } from '../../contracts/output.js';
 import { steadyNow } from '../../util/clock.js';
 import { newId } from '../../util/ids.js';
+import { MASK } from '../../util/mask.js';
 import type { Effect } from '../../workflows/effects.js';
 import type { StepResult } from '../../workflows/ports.js';
 import type { AuditRef } from '../audit/entry.js';
@@ -11,6 +12,9 @@ import { isHeld, type KeyRecord, type Sent } from '../keys/key-record.js';
 import { applyRecoveredWrites, type RecoveryNeeds } from '../keys/recovery.js';
 import { type Call, callWith, History } from '../pipeline/call.js';
 import { Deadline } from '../pipeline/deadline.js';
+import { maskOutcome, tryMasking } from '../policies/masks.js';
+import { searchesOf } from '../policies/matches.js';
+import type { PolicyLookup } from '../policies/policies.js';
 import { noteForRecords } from '../secrets/for-records.js';
 import { withoutSecrets } from '../secrets/hide-secrets.js';
 import { takeQuotes } from '../secrets/quotes.js';
@@ -24,6 +28,7 @@ import { hasReport } from './step-call.js';
 export interface LastWordNeeds extends RecoveryNeeds {
   runs: Runs;
   journals: Journals;
+  policies: PolicyLookup;
 }
 
 /** How long one question to a runner waits for a step that is still running. */
@@ -40,7 +45,15 @@ function resultOf(outcome: Outcome): StepResult {
   return { outcome, effect: !outcome.ok && isUnheard(outcome) ? 'unknown' : 'possible' };
 }
 
-async function fromRunner(sent: Sent, parent: Call, services: LastWordNeeds) {
+/** The step's input is gone, so no condition can be decided, and every mask on these skills applies. */
+function underMasks(failed: Failure, skills: string[], { policies }: LastWordNeeds): Outcome {
+  const searches = skills.flatMap((it) => policies.covering(it)).flatMap(searchesOf);
+  const hiddenWhole = () => failure(failed.error.code, MASK);
+
+  return tryMasking(searches, (masking) => maskOutcome(failed, masking), hiddenWhole) ?? failed;
+}
+
+async function fromRunner(skill: string, sent: Sent, parent: Call, services: LastWordNeeds) {
   const { keys, access } = services;
   const sender = withSecrets(parent, sent.secrets);
   noteForRecords(parent, sent.secrets?.values ?? []);
@@ -57,15 +70,14 @@ async function fromRunner(sent: Sent, parent: Call, services: LastWordNeeds) {
 
   const given = withoutOtherLink(attempt.outcome, parent, services);
   const ran = access.resolve(UNLIMITED, sent);
-  if (!ran.ok) return resultOf(withoutSecrets(given, asking));
-
-  const { manifest } = ran.data;
-  const outcome = withoutSecrets(outputCheck(manifest)(given, []), asking);
+  const checked = ran.ok ? outputCheck(ran.data.manifest)(given, []) : given;
+  const outcome = withoutSecrets({ call: asking, outcome: checked, attempt });
 
   // The step's undo may read what the step wrote to the task.
   const call = callWith(sender, { callId: newId(), history: new History() });
-  await applyRecoveredWrites({ call, outcome, attempt }, sent, manifest, services);
-  return resultOf(outcome);
+  if (ran.ok)
+    await applyRecoveredWrites({ call, outcome, attempt }, sent, ran.data.manifest, services);
+  return resultOf(outcome.ok ? outcome : underMasks(outcome, [skill, sent.skill], services));
 }
 
 /** An inner workflow has a record of its own, and is undone before the steps that came before it. */
@@ -80,12 +92,16 @@ async function fromInnerRun(runId: string, { runs, journals }: LastWordNeeds) {
   return { ...ending.data, isWorkflow: true } as const;
 }
 
-async function fromKey({ done, sent, run }: KeyRecord, parent: Call, services: LastWordNeeds) {
+async function fromKey(
+  { skill, done, sent, run }: KeyRecord,
+  parent: Call,
+  services: LastWordNeeds,
+) {
   if (done) {
     const isWorkflow = run && hasReport(done.outcome) ? (true as const) : undefined;
     return { ...resultOf(takeQuotes(parent, done).outcome), isWorkflow };
   }
-  if (sent) return fromRunner(sent, parent, services);
+  if (sent) return fromRunner(skill, sent, parent, services);
   return run ? fromInnerRun(run.id, services) : NEVER_STARTED;
 }
 

@@ -167,9 +167,10 @@ export function stepCaller(manifest: Caller, needs: StepNeeds): StepCaller {
     const [effect, pending] = [effectOf(result), pendingOf(result, isResumed(parent))];
     if (pending === 'passing' && call.isCancelled()) return { outcome: cancelled(), effect };
 
-    const { outcome } = result;
+    // A runner's error is never a workflow's report, whatever its details look like.
+    const { outcome, attempt } = result;
     const { workflow, fallback } = result.call.skill?.manifest ?? {};
-    const isWorkflow = (workflow || fallback) && hasReport(outcome) ? true : undefined;
+    const isWorkflow = (workflow || fallback) && !attempt && hasReport(outcome) ? true : undefined;
 
     // The warning may be about a nested call whose result the step did not pass on.
     const wasWarned = call.history.warnings.some(isMaskWarning);

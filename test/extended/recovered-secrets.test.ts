@@ -130,3 +130,50 @@ test("a recovered error keeps no token in a link of the skill's own", {
   expect(stored?.string()).toContain('pay.example');
   expect(stored?.string()).not.toContain(CORE);
 });
+
+test("the error of a step that another router takes over meets the policies' masks, and keeps no token", {
+  timeout: 90_000,
+}, async () => {
+  const mesh = await stage();
+  const doomed = await mesh.routerProcess();
+  const held = gate();
+
+  async function execute(input: Json) {
+    await held.execute(input);
+    const url = `https://pay.example/?t=${encodeURIComponent(input.token)}`;
+    // A run keeps a step's error only if its effect is in doubt.
+    const details = { url, interrupted: true };
+    throw new SkillError('AUTHORIZATION_REQUIRED', `Send ada@example.com to ${url}`, { details });
+  }
+  const input_schema = { type: 'object', properties: { token: {} } };
+  await mesh.runner({
+    skills: [
+      echoing('pay', { ...SLOWLY, input_schema, execute }),
+      workflow('order', [step('pay')], SLOWLY),
+    ],
+  });
+
+  const [ann, wire] = await Promise.all([mesh.client('ann'), mesh.wire()]);
+  const policies = [{ name: 'hide', skills: ['pay'], mask: ['email'] }];
+  await wire.request('skill.admin.apply', { policies });
+  await ann.context({ op: 'set', zone: 'user', ...SESSION, values: { token: TOKEN } });
+  await expect.poll(async () => (await ann.describe('order')).ok).toBe(true);
+
+  wire.publish('skill.invoke.ann', { skill: 'order', ...SESSION });
+  await expect.poll(() => held.inputs).toHaveLength(1);
+
+  await doomed.stop('SIGKILL');
+  await mesh.router();
+  held.open();
+
+  const ask = async (body: Json) => (await wire.request('skill.admin.effects', body)).data;
+  async function errorLeft() {
+    const [run] = (await ask({ op: 'list' })).runs;
+    return run && (await ask({ op: 'get', run_id: run.run_id })).effects[0]?.error;
+  }
+
+  await expect
+    .poll(errorLeft, { timeout: 60_000 })
+    .toHaveProperty('code', 'AUTHORIZATION_REQUIRED');
+  expect((await errorLeft()).message).toBe('Send *** to https://pay.example/?t=***');
+});

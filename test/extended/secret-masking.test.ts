@@ -382,3 +382,44 @@ test('an operator who looks at a failed undo sees no token, even after another r
       },
     ]);
 });
+
+test("a skill's details that look like a workflow's report carry no token", async () => {
+  function execute({ token }: Json) {
+    const details = { counts: { unknown: 1 }, unknown: [token] };
+    throw new SkillError('REFUSED', 'Some keys are not known.', { details });
+  }
+  const mesh = await tokenMesh([
+    skill('spare'),
+    echoing('check', { fallback: 'spare', execute }),
+    workflow('flow', [step('check')]),
+  ]);
+
+  for (const name of ['check', 'flow']) {
+    const { error } = await mesh.invoke(name);
+    expect(error.details.unknown).toEqual(['***']);
+    expect(error.message).toMatch(/Some keys are not known\.$/);
+  }
+});
+
+test("a request to sign in hides a step's or a nested call's sensitive value, also when replayed", async () => {
+  const code = 'AUTHORIZATION_REQUIRED';
+  async function passOn(_: Json, ctx: Json) {
+    const { error } = await ctx.invoke('use', { token: CORE });
+    throw new SkillError(code, error.message);
+  }
+  const mesh = await tokenMesh([
+    skill('use', {
+      ...TAKES_TOKEN,
+      execute: ({ token }: Json) => Promise.reject(new SkillError(code, `${token} has expired.`)),
+    }),
+    skill('outer', { calls: ['use'], execute: passOn }),
+    workflow('flow', [step('use', { token: CORE })]),
+  ]);
+
+  for (const name of ['flow', 'flow', 'outer', 'outer']) {
+    const { error } = await mesh.invoke(name, {}, { idempotency_key: name });
+    expect
+      .soft(error)
+      .toMatchObject({ code, message: expect.stringContaining('*** has expired.') });
+  }
+});
