@@ -2,50 +2,67 @@ import type { Manifest } from '../../contracts/manifest/manifest.js';
 import type { Policy } from '../../contracts/policies/policy.js';
 import type { Step } from '../../contracts/workflow/workflow.js';
 import type { Lookup } from '../../workflows/check/data-flow.js';
-import { lateApprovals } from '../../workflows/check/late-approval.js';
+import { lateApprovalSearch } from '../../workflows/check/late-approval.js';
+import { reached } from '../../workflows/check/order.js';
 import { isResumed } from '../keys/durable-run.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import type { Resolver } from '../registry/resolver.js';
 import type { PolicyLookup } from './policies.js';
 import { refuse } from './refusal.js';
 
-/** Names a step that a policy would hold after an earlier step has had an effect, or an undo that it would hold. */
-export function lateApprovalIn(
-  steps: Step[],
-  lookup: Lookup,
-  isHeld: (skill: string) => boolean,
-): string | undefined {
-  const [late] = lateApprovals(steps, lookup, ({ name }) => isHeld(name));
-  if (!late) return undefined;
+type Steps = (steps: Step[]) => Step[];
 
-  const when = late.effect ? `when ${late.effect} has had its effect` : `to undo ${late.step.id}`;
-  return `${late.asking} needs approval ${when}. Run it as a job, so that it can wait`;
-}
+/** Every step that a run may take. Undos are left out, since one that a policy holds waits for its approver. */
+export const possibleSteps: Steps = (list) =>
+  list.map(({ undo: _undo, steps, parallel, else: otherwise, on_error, ...step }) => ({
+    ...step,
+    steps: steps && possibleSteps(steps),
+    parallel: parallel && possibleSteps(parallel),
+    else: otherwise && possibleSteps(otherwise),
+    on_error: on_error && { steps: possibleSteps(on_error.steps) },
+  }));
 
-/** What every run does, unless a step fails: no conditions, loops, error handlers or undos. */
-const plainPath = (steps: Step[]): Step[] =>
-  steps
+/** The steps that every run takes unless one fails. */
+const plainSteps: Steps = (list) =>
+  list
     .filter(({ when, for_each }) => !when && for_each === undefined)
     .map(({ undo: _undo, on_error: _onError, steps, parallel, ...step }) => ({
       ...step,
-      steps: steps && plainPath(steps),
-      parallel: parallel && plainPath(parallel),
+      steps: steps && plainSteps(steps),
+      parallel: parallel && plainSteps(parallel),
     }));
 
-/** Gives each inner workflow as its plain path. */
-function plainPathLookup(resolver: Resolver): Lookup {
-  const paths = new Map<Manifest, Manifest>();
+/** Finds skills, and gives each workflow with only the steps that count. */
+function lookupWith(stepsOf: Steps, resolver: Resolver): Lookup {
+  const known = new Map<Manifest, Manifest>();
 
   return (call) => {
     const manifest = resolver.findLive(call)?.manifest;
     if (!manifest?.workflow) return manifest;
 
-    if (!paths.has(manifest)) {
-      const workflow = { steps: plainPath(manifest.workflow.steps) };
-      paths.set(manifest, { ...manifest, workflow });
-    }
-    return paths.get(manifest);
+    if (!known.has(manifest))
+      known.set(manifest, { ...manifest, workflow: { steps: stepsOf(manifest.workflow.steps) } });
+    return known.get(manifest);
   };
+}
+
+interface Search {
+  stepsOf: Steps;
+  isHeld(skill: string): boolean;
+  resolver: Resolver;
+}
+
+/** Names a step that a policy would hold after an earlier step has had an effect, also in an inner workflow. */
+export function lateApprovalIn(
+  all: Step[],
+  { stepsOf, isHeld, resolver }: Search,
+): string | undefined {
+  const [steps, lookup] = [stepsOf(all), lookupWith(stepsOf, resolver)];
+  const inner = reached(steps, lookup).map((it) => it.workflow?.steps ?? []);
+
+  const [late] = [steps, ...inner].flatMap(lateApprovalSearch(lookup, ({ name }) => isHeld(name)));
+  if (!late) return undefined;
+  return `${late.asking} needs approval when ${late.effect} has had its effect. Run it as a job, so that it can wait`;
 }
 
 const alwaysAsks = ({ confirm, when }: Policy) => confirm && when === undefined;
@@ -60,9 +77,8 @@ export const refuseLateApproval = {
     { manifest },
     { policies, resolver }: { policies: PolicyLookup; resolver: Resolver },
   ): Phases | undefined {
-    if (!manifest.workflow || manifest.read_only) return undefined;
-
-    const steps = plainPath(manifest.workflow.steps);
+    const { workflow, read_only } = manifest;
+    if (!workflow || read_only) return undefined;
 
     return {
       appliesTo: (call) => !call.op && !call.job && !isResumed(call),
@@ -70,7 +86,7 @@ export const refuseLateApproval = {
       admit(call) {
         for (const policy of policies.all.filter(alwaysAsks)) {
           const isHeld = (skill: string) => policies.covering(skill).includes(policy);
-          const fault = lateApprovalIn(steps, plainPathLookup(resolver), isHeld);
+          const fault = lateApprovalIn(workflow.steps, { stepsOf: plainSteps, isHeld, resolver });
           if (fault) return refuse(call, policy.name, `Under the policy ${policy.name}, ${fault}.`);
         }
         return undefined;

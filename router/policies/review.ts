@@ -6,12 +6,11 @@ import { type Applied, readMeshConfig } from '../../contracts/mesh-config.js';
 import { didYouMean } from '../../contracts/names.js';
 import type { Policy } from '../../contracts/policies/policy.js';
 import { shapeOf } from '../../contracts/schema/shape.js';
-import type { StepCall } from '../../contracts/workflow/workflow.js';
 import type { Catalogue } from '../registry/catalogue.js';
 import { summarise } from '../registry/holds.js';
 import type { Resolver } from '../registry/resolver.js';
 import { type HookNeeds, hookFault } from './hooks.js';
-import { lateApprovalIn } from './late-approval.js';
+import { lateApprovalIn, possibleSteps } from './late-approval.js';
 import { coverageTest } from './policies.js';
 
 const MOST_WARNINGS = 100;
@@ -47,12 +46,11 @@ function* lateApprovals(
   covered: Set<string>,
   { catalogue, resolver }: ReviewNeeds,
 ): Iterable<string> {
-  const lookup = (call: StepCall) => resolver.findLive(call)?.manifest;
+  const search = { stepsOf: possibleSteps, isHeld: (it: string) => covered.has(it), resolver };
 
   for (const name of catalogue.names) {
     const { workflow, async } = catalogue.current(name)?.manifest ?? {};
-    const fault =
-      workflow && !async && lateApprovalIn(workflow.steps, lookup, (it) => covered.has(it));
+    const fault = workflow && !async && lateApprovalIn(workflow.steps, search);
     if (fault) yield `in ${name}, ${fault}`;
   }
 }

@@ -1,7 +1,13 @@
 import type { Manifest } from '../../contracts/manifest/manifest.js';
-import { callOf, listsIn, type Step, type StepCall } from '../../contracts/workflow/workflow.js';
+import {
+  callOf,
+  callsIn,
+  listsIn,
+  type Step,
+  type StepCall,
+} from '../../contracts/workflow/workflow.js';
 import type { Lookup } from './data-flow.js';
-import { reached, repeats } from './order.js';
+import { repeats } from './order.js';
 
 /** A step that may ask for approval when its run can no longer be repeated from the start. */
 export interface LateApproval {
@@ -12,19 +18,37 @@ export interface LateApproval {
   effect?: string;
 }
 
+/** Names the first skill that passes the test, of those that some calls reach. It looks into each workflow once. */
+function firstReached(lookup: Lookup, test: (skill: Manifest) => unknown) {
+  const known = new Map<Manifest, string | undefined>();
+
+  return function search(calls: StepCall[]): string | undefined {
+    for (const skill of calls.flatMap((call) => lookup(call) ?? [])) {
+      if (!known.has(skill)) {
+        // This ends a cycle, which is refused elsewhere.
+        known.set(skill, undefined);
+        known.set(skill, test(skill) ? skill.name : search(callsIn(skill.workflow?.steps ?? [])));
+      }
+      if (known.get(skill)) return known.get(skill);
+    }
+    return undefined;
+  };
+}
+
 /**
- * Finds steps that may need approval after an earlier step has had an effect. The caller repeats an
- * approved call from its start, which would repeat that effect. Only a job may do this, since it
- * waits instead.
+ * Gives a search for steps that may need approval after an earlier step has had an effect. The caller
+ * repeats an approved call from its start, which would repeat that effect. Only a job may do this,
+ * since it waits instead.
  */
-export function lateApprovals(
-  steps: Step[],
+export function lateApprovalSearch(
   lookup: Lookup,
   needsApproval: (skill: Manifest) => unknown,
-): LateApproval[] {
-  const effectIn = (step: Step) => reached([step], lookup).find((it) => !it.read_only)?.name;
-  const askingIn = (call: StepCall | undefined) =>
-    call && reached([call], lookup).find(needsApproval)?.name;
+): (steps: Step[]) => LateApproval[] {
+  const firstEffect = firstReached(lookup, (it) => !it.read_only);
+  const firstAsking = firstReached(lookup, needsApproval);
+
+  const effectIn = (step: Step) => firstEffect(callsIn([step]));
+  const askingIn = (call: StepCall | undefined) => call && firstAsking([call]);
 
   function inParallel(branches: Step[], before: string | undefined): LateApproval[] {
     const effects = branches.map(effectIn);
@@ -60,12 +84,15 @@ export function lateApprovals(
     });
   }
 
-  return inSequence(steps, undefined);
+  return (steps) => inSequence(steps, undefined);
 }
 
 /** The steps that ask too late because of their skills' own `confirm`. */
 export const lateApprovalFaults = (steps: Step[], lookup: Lookup): string[] =>
-  lateApprovals(steps, lookup, (it) => it.confirm).map(({ step, effect }) => {
+  lateApprovalSearch(
+    lookup,
+    (it) => it.confirm,
+  )(steps).map(({ step, effect }) => {
     const when = effect ? `when ${effect} has had its effect` : 'to be undone';
     return `step ${step.id} may need approval ${when}; add "async: true", so that it can wait`;
   });

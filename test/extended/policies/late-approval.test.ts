@@ -30,11 +30,12 @@ test('one that is sure to ask too late is refused at its start, and apply says s
     caught: [charge, { ...ship, on_error: { steps: [step('release')] } }],
     grouped: [{ steps: [charge] }, { steps: [ship] }],
     nested: [step('charges'), step('ships')],
+    within: [step('release', {}, ifBig), step('after')],
   };
   const mesh = await shop({ charges: [charge], ships: [ship], ...late });
 
   for (const name of Object.keys(late)) {
-    expect((await mesh.call(name)).error, name).toMatchObject({
+    expect((await mesh.call(name, { big: true })).error, name).toMatchObject({
       code: 'POLICY_DENIED',
       message: expect.stringMatching(/ship needs approval when charges? has had its effect/),
       details: { policy: 'ask' },
@@ -72,7 +73,20 @@ test('one that may not ask too late begins, and apply warns only if it can', asy
     codes.push(codeOf(await mesh.call(name, { items: ['a'] })));
 
   expect(codes).toEqual(['ok', 'ok', 'CONFIRMATION_REQUIRED', 'CONFIRMATION_REQUIRED', 'ok']);
-  expect(mesh.warnedOf).toEqual(['branch', 'inner_branch', 'loop', 'pays', 'undoable']);
+  expect(mesh.warnedOf).toEqual(['branch', 'inner_branch', 'loop']);
+});
+
+test('an undo that a policy holds waits for its approver', async () => {
+  const mesh = await shop({ order: [undoneBy('ship'), step('stop', { refuse: true })] });
+  const pending = async () =>
+    (await mesh.request('skill.approval.boss', { op: 'list' })).data.approvals;
+
+  const answer = mesh.call('order');
+  await expect.poll(pending).toHaveLength(1);
+  await mesh.approve((await pending())[0].approval_id);
+
+  expect((await answer).error.details.undone).toEqual(['charge']);
+  expect(mesh.entries).toEqual(['charge', 'stop', 'ship']);
 });
 
 test('as an undo it is refused whole, and the step is reported as not undone', async () => {
