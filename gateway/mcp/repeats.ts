@@ -70,7 +70,8 @@ export class RepeatKeys {
       key,
       end({ isStillRunning, jobId }: Ending) {
         gone.removeEventListener('abort', leave);
-        own.hasEnded = !isStillRunning;
+        // Without its id, a job may have been accepted though no answer came.
+        own.hasEnded = !isStillRunning && (!manifest.async || jobId !== undefined);
         own.jobId = jobId;
         if (isStillRunning && !gone.aborted) leave();
       },
