@@ -5,17 +5,20 @@ import { Calls } from './calls.js';
 import { Evaluator } from './evaluate.js';
 import { asHalt, Halt } from './halt.js';
 import type { Ending, Ports } from './ports.js';
-import { warningOf, withReport } from './report.js';
+import { detailsWithoutReport, warningOf, withReport } from './report.js';
 import { type Frame, Run } from './run.js';
 import type { Scope } from './scope.js';
 
 /** The step's own error, with its name. */
-function causeOf({ label, failed: { error } }: Halt): Failure {
+function causeOf({ label, failed }: Halt): Failure {
+  const { error } = failed;
   // A `fail` step without an id is named after its code, which the caller has already.
   const message = label === error.code ? error.message : `Step ${label}: ${error.message}`;
   const step = error.details?.step ? `${label}/${error.details.step}` : label;
 
-  return failure(error.code, message, { ...error, details: { ...error.details, step } });
+  // A skill may pass on the report of a workflow that it has called. It must not be taken for this run's.
+  const details = { ...detailsWithoutReport(failed), step };
+  return failure(error.code, message, { ...error, details });
 }
 
 /**

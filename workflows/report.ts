@@ -73,15 +73,21 @@ const sentencesOf = (report: Report): string[] =>
 /** The part of a failure's message that reports on its steps. Empty if it has none. */
 export const reportTextIn = (failed: Failure): string => sentencesOf(reportIn(failed)).join(' ');
 
+/** A failure's details, without any that read as a report. */
+export function detailsWithoutReport(failed: Failure): JsonObject | undefined {
+  const { details } = failed.error;
+  if (!details || !reportTextIn(failed)) return details;
+
+  const isOwn = ([field]: [string, unknown]) => field !== 'counts' && !(field in IN_WORDS);
+  return Object.fromEntries(Object.entries(details).filter(isOwn));
+}
+
 /** The failure without the report that an inner workflow gave it. */
 export function withoutReport(failed: Failure): Failure {
   const said = ` ${reportTextIn(failed)}`;
   if (said === ' ') return failed;
 
-  const isOwn = ([field]: [string, unknown]) => field !== 'counts' && !(field in IN_WORDS);
-  const details: JsonObject = Object.fromEntries(
-    Object.entries(failed.error.details ?? {}).filter(isOwn),
-  );
+  const details = detailsWithoutReport(failed);
   const message = failed.error.message.replace(said, '');
   return { ok: false, error: { ...failed.error, message, details } };
 }

@@ -5,10 +5,11 @@ import type { Call } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import { type Result, withOutcome } from '../pipeline/result.js';
 import type { CredentialNeeds } from './credential.js';
+import { asksToConnect } from './link-in.js';
 
 /** Masks spare a link, so a skill's outcome must pass here before it is masked. */
 export function withoutOtherLink(outcome: Outcome, call: Call, needs: CredentialNeeds): Outcome {
-  if (outcome.ok || outcome.error.code !== 'AUTHORIZATION_REQUIRED') return outcome;
+  if (outcome.ok || !asksToConnect(outcome.error)) return outcome;
 
   const { details } = outcome.error;
   if (details?.url === undefined || needs.credentials.flows.isLinkFor(namesOf(call), details))

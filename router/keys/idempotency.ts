@@ -39,9 +39,11 @@ const storeAway = () =>
   );
 
 /** Whether the call stopped for a missing credential and left no effect, so that it may run again. */
-function awaitsAuthorization({ call, outcome, effect }: Result): boolean {
+function awaitsAuthorization({ call, outcome, effect, attempt }: Result): boolean {
   if (outcome.ok || outcome.error.code !== 'AUTHORIZATION_REQUIRED') return false;
-  return effect === 'none' || (call.skill?.manifest.workflow !== undefined && isAllUndone(outcome));
+
+  const isOfWorkflow = call.skill?.manifest.workflow !== undefined && !attempt;
+  return effect === 'none' || (isOfWorkflow && isAllUndone(outcome));
 }
 
 /** What another router would need to find out what came of a request. Undefined if it can simply repeat it. */

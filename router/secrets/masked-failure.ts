@@ -22,12 +22,17 @@ type Source = 'skill' | 'router';
 
 const NO_SECRETS = new Secrets({ values: [], sensitive: [] });
 
-/** A caller could not mend "***: missing" just because its user prefers to be reached by "email". */
-function fieldNamesOf({ skill }: Call): string[] {
-  const names: string[][] = [];
+/**
+ * Words that a user's value may equal by chance, and that stay unless it is sensitive. A caller could
+ * not mend "***: missing" just because its user prefers to be reached by "email".
+ */
+function knownWordsOf({ skill }: Call, { details }: MeshError): string[] {
+  const { input_schema = {}, credential, fallback } = skill?.manifest ?? {};
+  // A fallback may be a workflow, whose report comes back as this skill's error.
+  const words = [credential ? [credential] : [], fallback && details?.counts ? REPORT_DETAILS : []];
 
-  eachSchema(skill?.manifest.input_schema ?? {}, (it) => names.push(Object.keys(propertiesOf(it))));
-  return names.flat();
+  eachSchema(input_schema, (it) => words.push(Object.keys(propertiesOf(it))));
+  return words.flat();
 }
 
 /** A step's error goes on to its `on_error`, also from the step's fallback. */
@@ -51,7 +56,6 @@ function ownDetailsOf(
   source: Source,
 ): string[] {
   const { details = {} } = error;
-  const mayHaveReport = skill?.manifest.workflow || (skill?.manifest.fallback && details.counts);
   const link = linkIn(error) ? LINK_DETAILS : [];
   const ids = OWN_DETAILS.filter((it) => ID_OR_TIME.test(`${details[it]}`));
 
@@ -59,7 +63,7 @@ function ownDetailsOf(
   if (source === 'skill') return [...ids, ...link].filter(isClean);
 
   // The router has made this link or checked it, and it must still work.
-  return [...link, ...(mayHaveReport ? REPORT_DETAILS : ids.filter(isClean))];
+  return [...link, ...(skill?.manifest.workflow ? REPORT_DETAILS : ids.filter(isClean))];
 }
 
 function maskedDetails(
@@ -89,7 +93,7 @@ export function maskedFailure(failed: Failure, call: Call, source: Source): Fail
   const secrets = secretsOf(call) ?? (details?.[UNMASKED] ? NO_SECRETS : undefined);
   if (!secrets) return failed;
 
-  const names = fieldNamesOf(call);
+  const names = knownWordsOf(call, error);
   const mask = secrets.allBut(new Set(names));
   const own = ownDetailsOf(error, call, secrets, source);
   const link = own.includes('url') ? linkIn(error) : undefined;

@@ -77,7 +77,8 @@ async function fromRunner(skill: string, sent: Sent, parent: Call, services: Las
   const call = callWith(sender, { callId: newId(), history: new History() });
   if (ran.ok)
     await applyRecoveredWrites({ call, outcome, attempt }, sent, ran.data.manifest, services);
-  return resultOf(outcome.ok ? outcome : underMasks(outcome, [skill, sent.skill], services));
+  const shown = outcome.ok ? outcome : underMasks(outcome, [skill, sent.skill], services);
+  return { ...resultOf(outcome), outcome: shown };
 }
 
 /** An inner workflow has a record of its own, and is undone before the steps that came before it. */

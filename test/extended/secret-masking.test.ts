@@ -383,21 +383,28 @@ test('an operator who looks at a failed undo sees no token, even after another r
     ]);
 });
 
-test("a skill's details that look like a workflow's report carry no token", async () => {
-  function execute({ token }: Json) {
-    const details = { counts: { unknown: 1 }, unknown: [token] };
+test("a skill's details that look like a workflow's report carry no bound value", async () => {
+  function refuseAll(...unknown: string[]) {
+    const details = { counts: { unknown: 1 }, unknown };
     throw new SkillError('REFUSED', 'Some keys are not known.', { details });
   }
+  const nested = async (_: Json, ctx: Json) => refuseAll((await ctx.invoke('who', {})).data.id);
   const mesh = await tokenMesh([
     skill('spare'),
-    echoing('check', { fallback: 'spare', execute }),
-    workflow('flow', [step('check')]),
+    skill('who', binding({ id: '{{user.id}}' })),
+    echoing('own', { fallback: 'spare', execute: ({ token }: Json) => refuseAll(token) }),
+    skill('nested', { fallback: 'spare', errors: ['REFUSED'], calls: ['who'], execute: nested }),
+    ...['own', 'nested'].map((it) => workflow(`${it}_flow`, [step(it)])),
   ]);
 
-  for (const name of ['check', 'flow']) {
-    const { error } = await mesh.invoke(name);
+  for (const name of ['own', 'own', 'nested', 'nested']) {
+    const { error } = await mesh.invoke(name, {}, { idempotency_key: name });
     expect(error.details.unknown).toEqual(['***']);
-    expect(error.message).toMatch(/Some keys are not known\.$/);
+  }
+  for (const name of ['own', 'nested']) {
+    const { error } = await mesh.invoke(`${name}_flow`);
+    expect(error.message).toBe(`Step ${name}: Some keys are not known.`);
+    expect(error.details).toEqual({ step: name });
   }
 });
 

@@ -11,9 +11,9 @@ import type { Json } from '../../support/wire.js';
 const config = { connect: CONNECT, credentials: { crm: API_KEY, mail: API_KEY } };
 const MISSING = 'AUTHORIZATION_REQUIRED';
 
-/** Calls `whoami`, and passes its error on. */
-async function relay(_: Json, ctx: Json) {
-  const { ok, data, error } = await ctx.invoke('whoami', {});
+/** Calls `whoami` or the `callee`, and passes its error on. */
+async function relay({ callee = 'whoami' }: Json, ctx: Json) {
+  const { ok, data, error } = await ctx.invoke(callee, {});
   if (ok) return data;
   throw new SkillError(error.code, error.message, error);
 }
@@ -213,12 +213,13 @@ test('a workflow runs again under its key once the user has connected, unless a 
 
   const { alice } = await credentialMesh({
     config,
-    code: [skill('book'), skill('pay', { calls: ['whoami'], execute: payThenAsk })],
+    code: [skill('book'), skill('pay', { calls: ['whoami', 'clean'], execute: payThenAsk })],
     skills: {
       whoami: {},
       clean: flow(booked, ask),
       paying: flow(booked, pay('paying')),
       inner: flow(booked, pay('outer')),
+      relaying: flow({ id: 'pay', skill: 'pay', input: { for: 'relaying', callee: 'clean' } }),
       outer: flow(booked, { id: 'inner', skill: 'inner' }),
       catching: flow(booked, { ...pay('catching'), on_error: { steps: [ask] } }),
     },
@@ -229,14 +230,57 @@ test('a workflow runs again under its key once the user has connected, unless a 
   expect(codeOf(await run('clean'))).toBe(MISSING);
   const first = [];
   for (const name of cutShort) first.push((await run(name)).error);
+  expect(codeOf(await run('relaying'))).toBe(MISSING);
 
   await alice.credentials.set('crm', 'key-of-alice');
   expect(accountIn(await run('clean'))).toBe('alice');
-  for (const name of cutShort) await run(name);
+  for (const name of [...cutShort, 'relaying']) await run(name);
 
-  expect(payments).toEqual(cutShort);
+  expect(payments).toEqual([...cutShort, 'relaying']);
   const details = { credential: 'crm', url: expect.any(String) };
   expect(first).toMatchObject(cutShort.map(() => ({ code: 'WORKFLOW_FAILED', details })));
+});
+
+test("no mask spoils the link of a run that has left an effect, or the name of a skill's credential", async () => {
+  const ids = { name: 'ids', skills: ['stuck'], mask: [{ pattern: '[A-Za-z0-9_-]{20,}' }] };
+  const steps = [
+    { id: 'book', skill: 'book', input: { domain: '{{user.domain}}' } },
+    { id: 'ask', skill: 'whoami', when: 'true' },
+  ];
+  const bound = {
+    bind: { system: '{{user.system}}' },
+    input_schema: { type: 'object', properties: { system: {} } },
+  };
+  const forge = (details: Json) =>
+    Promise.reject(new SkillError('WORKFLOW_FAILED', 'No.', { details }));
+
+  const credentials = { crm: API_KEY, salesforce: API_KEY };
+  const { alice, apply } = await credentialMesh({
+    config: { connect: CONNECT, credentials, policies: [ids] },
+    code: [skill('book'), skill('forge', { execute: forge })],
+    skills: {
+      whoami: {},
+      stuck: { workflow: { steps } },
+      sell: { ...bound, credential: 'salesforce' },
+    },
+  });
+  const values = { domain: 'mesh.example', system: 'salesforce' };
+  await alice.context({ op: 'set', zone: 'user', session_id: 's', values });
+  const errorOf = async (name: string, input = {}) =>
+    ((await alice.invoke(name, input, { session_id: 's' })) as Json).error;
+
+  const { code, message, details } = await errorOf('stuck');
+  expect([code, details.url]).toEqual([
+    'WORKFLOW_FAILED',
+    expect.stringMatching(/^https:\/\/mesh\.example\/[^*]+$/),
+  ]);
+  expect(message).toContain(details.url);
+
+  const forged = await errorOf('forge', { credential: 'crm', url: 'https://elsewhere.example/' });
+  expect([forged.code, forged.details]).toEqual(['WORKFLOW_FAILED', { credential: 'crm' }]);
+
+  await apply({ credentials });
+  expect((await errorOf('sell')).details).toEqual({ credential: 'salesforce' });
 });
 
 test('an undo whose credential is gone remains, and is retried as the same user', async () => {
