@@ -3,7 +3,7 @@ import { REMAINING } from '../../contracts/messages/effect.js';
 import { eachSchema, propertiesOf } from '../../contracts/schema/walk.js';
 import type { JsonObject } from '../../util/json.js';
 import { maskAround } from '../../util/mask.js';
-import { reportTextIn } from '../../workflows/report.js';
+import { reportIn, reportTextIn } from '../../workflows/report.js';
 import { detailsForOnError, UNMASKED } from '../../workflows/unmasked.js';
 import { omit, pick } from '../context/reads.js';
 import { linkIn } from '../credentials/link-in.js';
@@ -13,7 +13,7 @@ import { Secrets, secretsOf } from './secrets.js';
 
 /** The details that the mesh writes and acts on. A user's value may equal one by chance. */
 const OWN_DETAILS = ['approval_id', 'job_id', 'key_id', 'run_id', 'expires_at'];
-const REPORT_DETAILS = [...OWN_DETAILS, 'step', 'counts', 'undone', ...REMAINING];
+const REPORT_WORDS = [...OWN_DETAILS, 'step', 'counts', 'undone', ...REMAINING];
 const LINK_DETAILS = ['url', 'credential'];
 const ID_OR_TIME = /^([\dA-Z]{26}|[\da-f]{32,}|[\d-]{10}T[\d:.]+Z)$/;
 
@@ -29,7 +29,7 @@ const NO_SECRETS = new Secrets({ values: [], sensitive: [] });
 function knownWordsOf({ skill }: Call, { details }: MeshError): string[] {
   const { input_schema = {}, credential, fallback } = skill?.manifest ?? {};
   // A fallback may be a workflow, whose report comes back as this skill's error.
-  const words = [credential ? [credential] : [], fallback && details?.counts ? REPORT_DETAILS : []];
+  const words = [credential ? [credential] : [], fallback && details?.counts ? REPORT_WORDS : []];
 
   eachSchema(input_schema, (it) => words.push(Object.keys(propertiesOf(it))));
   return words.flat();
@@ -63,7 +63,11 @@ function ownDetailsOf(
   if (source === 'skill') return [...ids, ...link].filter(isClean);
 
   // The router has made this link or checked it, and it must still work.
-  return [...link, ...(skill?.manifest.workflow ? REPORT_DETAILS : ids.filter(isClean))];
+  if (!skill?.manifest.workflow) return [...link, ...ids.filter(isClean)];
+
+  // The rest of a workflow's details are those of the step that failed.
+  const fates = Object.keys(reportIn({ ok: false, error }).counts);
+  return [...link, ...ids, 'step', ...(fates.length > 0 ? ['counts', ...fates] : [])];
 }
 
 function maskedDetails(

@@ -408,6 +408,23 @@ test("a skill's details that look like a workflow's report carry no bound value"
   }
 });
 
+test("a step's details are masked in its workflow's error, also under a report's names", async () => {
+  function execute({ id }: Json) {
+    throw new SkillError('REFUSED', 'No.', {
+      details: { unknown: [id], counts: [id], run_id: id },
+    });
+  }
+  const mesh = await tokenMesh([
+    skill('who', binding({ id: '{{user.id}}' })),
+    skill('check', { errors: ['REFUSED'], execute }),
+    workflow('flow', [step('who'), step('check', { id: '{{task.who.id}}' })]),
+  ]);
+
+  const { details } = (await mesh.invoke('flow')).error;
+  expect(details).toMatchObject({ unknown: ['***'], no_undo: ['who'], step: 'check' });
+  expect(JSON.stringify(details)).not.toContain('c-1742');
+});
+
 test("a request to sign in hides a step's or a nested call's sensitive value, also when replayed", async () => {
   const code = 'AUTHORIZATION_REQUIRED';
   async function passOn(_: Json, ctx: Json) {
