@@ -270,15 +270,18 @@ export function conformance(kind: Kind): void {
           return JSON.parse(`${gunzipSync(Buffer.from(data.cpuprofile, 'base64'))}`);
         }
 
-        // On a busy machine, no call may fall within so short a profile.
+        // On a busy machine, so short a profile may miss every call.
         await vi.waitFor(async () => {
           const { nodes, samples } = await profileUnderLoad();
           expect(nodes.map((it) => it.id)).toEqual(expect.arrayContaining(samples));
 
-          // This asks for the file, since V8 may count the time of `spin` for its caller there.
+          // V8 may count the time of `spin` for its caller, which is the file's default export.
           const sampled = nodes.filter((it) => samples.includes(it.id));
-          expect(sampled.map((it) => it.callFrame.url)).toContainEqual(
-            expect.stringMatching(/\/(probe|execute)\.(mjs|py)$/),
+          expect(sampled.map((it) => it.callFrame)).toContainEqual(
+            expect.objectContaining({
+              url: expect.stringMatching(/\/(probe|execute)\.(mjs|py)$/),
+              functionName: expect.stringMatching(/^spin$|default/),
+            }),
           );
         }, 30_000);
       });

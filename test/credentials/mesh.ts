@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { SkillError } from 'skillmesh';
 import { expect } from 'vitest';
 import { runCli } from '../support/cli.js';
 import { tempFolder } from '../support/folders.js';
@@ -85,3 +86,10 @@ export const accountIn = (answer: Json): string =>
   answer.ok ? answer.data.account : codeOf(answer);
 
 export const linkIn = (answer: Json): string => answer.error.details.url.split('/').at(-1);
+
+/** Calls `whoami` or the `callee`, and passes its error on. */
+export async function relay({ callee = 'whoami' }: Json, ctx: Json) {
+  const { ok, data, error } = await ctx.invoke(callee, {});
+  if (ok) return data;
+  throw new SkillError(error.code, error.message, error);
+}

@@ -14,6 +14,18 @@ async function open(era: (typeof ERAS)[number], server: string, flags: string[])
   return mcp;
 }
 
+/** Makes a call, and cancels it once its skill has started. */
+async function giveUpOn(mcp: Json, held: { inputs: Json[] }, name: string, input: Json = {}) {
+  const giveUp = new AbortController();
+  const call = mcp.call(name, input, { signal: giveUp.signal });
+  await expect.poll(() => held.inputs).toHaveLength(1);
+  giveUp.abort();
+  await expect(call).rejects.toThrow();
+
+  // Over stdio, this is answered only after the cancellation was read.
+  await mcp.tools();
+}
+
 test.each(ERAS)('the %s client approves a nested call or a step, which then runs', async (era) => {
   const execute = vi.fn(() => ({ refunded: true }));
   let outerRuns = 0;
@@ -48,14 +60,7 @@ test('a client that gave up on a call that a policy had approved gets its result
   const { details } = errorIn(await mcp.call('salaries', { year: 1 }));
   await mesh.as('kim', 'approve', details.approval_id);
 
-  const giveUp = new AbortController();
-  const first = mcp.call('salaries', { year: 1 }, { signal: giveUp.signal });
-  await expect.poll(() => execute).toHaveBeenCalled();
-  giveUp.abort();
-  await expect(first).rejects.toThrow();
-
-  // Over stdio, this is answered only after the cancellation was read.
-  await mcp.tools();
+  await giveUpOn(mcp, held, 'salaries', { year: 1 });
   held.open();
 
   expect((await mcp.call('salaries', { year: 1 })).structuredContent).toEqual({ year: 1 });
@@ -74,12 +79,7 @@ test('an idempotent call that was given up runs again after another change', asy
   );
   const mcp = await open('new', mesh.server, []);
 
-  const giveUp = new AbortController();
-  const first = mcp.call('set_door', { to: 'locked' }, { signal: giveUp.signal });
-  await expect.poll(() => held.inputs).toHaveLength(1);
-  giveUp.abort();
-  await expect(first).rejects.toThrow();
-  await mcp.tools();
+  await giveUpOn(mcp, held, 'set_door', { to: 'locked' });
   held.open();
 
   for (const to of ['open', 'locked']) await mcp.call('set_door', { to });
@@ -93,12 +93,7 @@ test('so does an idempotent job, once it is done', async () => {
   );
   const [mcp, events] = [await open('new', mesh.server, []), await mesh.events()];
 
-  const giveUp = new AbortController();
-  const first = mcp.call('set_door', { to: 'locked' }, { signal: giveUp.signal });
-  await expect.poll(() => held.inputs).toHaveLength(1);
-  giveUp.abort();
-  await expect(first).rejects.toThrow();
-  await mcp.tools();
+  await giveUpOn(mcp, held, 'set_door', { to: 'locked' });
   held.open();
   await events.waitFor({ type: 'job.done' });
 
@@ -115,11 +110,7 @@ test('a repeat joins an idempotent workflow that is still running, also after an
   );
   const mcp = await open('new', mesh.server, []);
 
-  const giveUp = new AbortController();
-  const first = mcp.call('book', {}, { signal: giveUp.signal });
-  await expect.poll(() => held.inputs).toHaveLength(1);
-  giveUp.abort();
-  await expect(first).rejects.toThrow();
+  await giveUpOn(mcp, held, 'book', {});
   await mcp.call('other');
 
   const repeat = mcp.call('book');

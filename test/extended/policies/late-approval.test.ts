@@ -47,6 +47,9 @@ test('one that is sure to ask too late is refused at its start, and apply says s
 
 test('it runs as a job, which waits for the approval', async () => {
   const mesh = await shop({ order: [charge, ship] });
+  expect(mesh.applied.warnings).toEqual([
+    expect.stringMatching(/in order, ship needs approval when charge/),
+  ]);
 
   const { job_id } = (await mesh.call('order', {}, { async: true })).data;
   await mesh.waitingFor(job_id, 'CONFIRMATION_REQUIRED');
@@ -56,7 +59,7 @@ test('it runs as a job, which waits for the approval', async () => {
   expect(mesh.entries).toEqual(['charge', 'ship']);
 });
 
-test('one that may not ask too late begins, and apply warns only if it can', async () => {
+test('one that might ask in time begins, and apply warns only if it can', async () => {
   const mesh = await shop({
     ships_if_big: [{ ...ship, ...ifBig }],
     pays: [undoneBy('ship')],
@@ -74,6 +77,15 @@ test('one that may not ask too late begins, and apply warns only if it can', asy
 
   expect(codes).toEqual(['ok', 'ok', 'CONFIRMATION_REQUIRED', 'CONFIRMATION_REQUIRED', 'ok']);
   expect(mesh.warnedOf).toEqual(['branch', 'inner_branch', 'loop']);
+});
+
+test('a step in an error handler fails the run only when it is reached', async () => {
+  const stop = step('stop', { refuse: '{{input.refuse}}' }, { on_error: { steps: [ship] } });
+  const mesh = await shop({ order: [charge, stop] });
+
+  expect(codeOf(await mesh.call('order', { refuse: false }))).toBe('ok');
+  expect(codeOf(await mesh.call('order', { refuse: true }))).toBe('WORKFLOW_FAILED');
+  expect(mesh.entries).not.toContain('ship');
 });
 
 test('an undo that a policy holds waits for its approver', async () => {
