@@ -69,7 +69,7 @@ export class Calls {
     const { outcome, effect, isWorkflow } = result;
     if (outcome.ok) return outcome.data;
 
-    // With a report, an inner workflow gives this code only if it has left nothing behind.
+    // An inner workflow that reports effects gives this code only if it has undone them all.
     const isClean = isWorkflow && outcome.error.code === 'AUTHORIZATION_REQUIRED';
     this.hadPartialEffect ||= effect !== 'none' && !isClean;
     throw haltOf(request.label, result);

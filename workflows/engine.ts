@@ -43,9 +43,12 @@ function failureOf(halt: Halt, calls: Calls): Failure {
   const cause = causeOf(halt);
   const report = calls.report();
 
-  // A report that all is undone lets the call run again under its key, so it must be the whole truth.
+  // If the report lists only undone steps, the call may run again under its key. That is unsafe
+  // when a step failed partway, which the report does not list.
   const fates = Object.keys(report.counts);
-  const hasLeftEffects = fates.some((fate) => fate !== 'undone' || calls.hadPartialEffect);
+  const hasLeftEffects = calls.hadPartialEffect
+    ? fates.length > 0
+    : fates.some((it) => it !== 'undone');
   if (hasLeftEffects && cause.error.code === 'AUTHORIZATION_REQUIRED')
     return withReport(withoutAuthorization(cause), report);
 

@@ -70,7 +70,7 @@ export class RepeatKeys {
       key,
       end({ isStillRunning, jobId }: Ending) {
         gone.removeEventListener('abort', leave);
-        // Without its id, a job may have been accepted though no answer came.
+        // If no job id came back, the job may have been accepted even so, and may be running.
         own.hasEnded = !isStillRunning && (!manifest.async || jobId !== undefined);
         own.jobId = jobId;
         if (isStillRunning && !gone.aborted) leave();

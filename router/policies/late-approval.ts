@@ -10,10 +10,11 @@ import type { Resolver } from '../registry/resolver.js';
 import type { PolicyLookup } from './policies.js';
 import { refuse } from './refusal.js';
 
-type Steps = (steps: Step[]) => Step[];
+/** Copies a tree of steps, with only those that a search is to count. */
+type StepFilter = (steps: Step[]) => Step[];
 
 /** Every step that a run may take. Undos are left out, since one that a policy holds waits for its approver. */
-export const possibleSteps: Steps = (list) =>
+export const possibleSteps: StepFilter = (list) =>
   list.map(({ undo: _undo, steps, parallel, else: otherwise, on_error, ...step }) => ({
     ...step,
     steps: steps && possibleSteps(steps),
@@ -23,17 +24,17 @@ export const possibleSteps: Steps = (list) =>
   }));
 
 /** The steps that every run takes unless one fails. */
-const plainSteps: Steps = (list) =>
+const unconditionalSteps: StepFilter = (list) =>
   list
     .filter(({ when, for_each }) => !when && for_each === undefined)
     .map(({ undo: _undo, on_error: _onError, steps, parallel, ...step }) => ({
       ...step,
-      steps: steps && plainSteps(steps),
-      parallel: parallel && plainSteps(parallel),
+      steps: steps && unconditionalSteps(steps),
+      parallel: parallel && unconditionalSteps(parallel),
     }));
 
-/** Finds skills, and gives each workflow with only the steps that count. */
-function lookupWith(stepsOf: Steps, resolver: Resolver): Lookup {
+/** Looks skills up, and applies the filter to those that are workflows. */
+function filteredLookup(filter: StepFilter, resolver: Resolver): Lookup {
   const known = new Map<Manifest, Manifest>();
 
   return (call) => {
@@ -41,13 +42,13 @@ function lookupWith(stepsOf: Steps, resolver: Resolver): Lookup {
     if (!manifest?.workflow) return manifest;
 
     if (!known.has(manifest))
-      known.set(manifest, { ...manifest, workflow: { steps: stepsOf(manifest.workflow.steps) } });
+      known.set(manifest, { ...manifest, workflow: { steps: filter(manifest.workflow.steps) } });
     return known.get(manifest);
   };
 }
 
 interface Search {
-  stepsOf: Steps;
+  filter: StepFilter;
   isHeld(skill: string): boolean;
   resolver: Resolver;
 }
@@ -55,9 +56,9 @@ interface Search {
 /** Names a step that a policy would hold after an earlier step has had an effect, also in an inner workflow. */
 export function lateApprovalIn(
   all: Step[],
-  { stepsOf, isHeld, resolver }: Search,
+  { filter, isHeld, resolver }: Search,
 ): string | undefined {
-  const [steps, lookup] = [stepsOf(all), lookupWith(stepsOf, resolver)];
+  const [steps, lookup] = [filter(all), filteredLookup(filter, resolver)];
   const inner = reached(steps, lookup).map((it) => it.workflow?.steps ?? []);
 
   const [late] = [steps, ...inner].flatMap(lateApprovalSearch(lookup, ({ name }) => isHeld(name)));
@@ -86,7 +87,11 @@ export const refuseLateApproval = {
       admit(call) {
         for (const policy of policies.all.filter(alwaysAsks)) {
           const isHeld = (skill: string) => policies.covering(skill).includes(policy);
-          const fault = lateApprovalIn(workflow.steps, { stepsOf: plainSteps, isHeld, resolver });
+          const fault = lateApprovalIn(workflow.steps, {
+            filter: unconditionalSteps,
+            isHeld,
+            resolver,
+          });
           if (fault) return refuse(call, policy.name, `Under the policy ${policy.name}, ${fault}.`);
         }
         return undefined;

@@ -42,6 +42,7 @@ export function searchesForAnswer(call: Call, outcome: Outcome): readonly Search
 
 function maskError(error: MeshError, masking: Masking): MeshError {
   const { code, message, suggestion, details } = error;
+  // A workflow's error may hold the same link under another code.
   const handles = HANDLES[linkIn(error) ? 'AUTHORIZATION_REQUIRED' : code] ?? [];
 
   return {

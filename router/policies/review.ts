@@ -46,7 +46,7 @@ function* lateApprovals(
   covered: Set<string>,
   { catalogue, resolver }: ReviewNeeds,
 ): Iterable<string> {
-  const search = { stepsOf: possibleSteps, isHeld: (it: string) => covered.has(it), resolver };
+  const search = { filter: possibleSteps, isHeld: (it: string) => covered.has(it), resolver };
 
   for (const name of catalogue.names) {
     const { workflow, async } = catalogue.current(name)?.manifest ?? {};

@@ -5,7 +5,7 @@ import { secretsOf, withSecrets } from './secrets.js';
 /** For each call of an agent, the values that the calls below it have bound or marked as sensitive. */
 const secretsBelow = new WeakMap<History, Mask>();
 
-/** The agent's call for which some values were last noted. Each step of a loop inherits the same ones. */
+/** Maps a set of values to the agent's call that has it, so that the steps of a loop do not add it again. */
 const noted = new WeakMap<object, History>();
 
 const rootOf = (call: Call) => (ancestryOf(call)[0] ?? call).history;

@@ -16,10 +16,12 @@ import { sensitiveTextsIn } from './user-values.js';
 
 const OUTPUT_MASKED = 'The output held a secret from the user zone, and has *** in its place.';
 
-type Told = Pick<Result, 'call' | 'outcome' | 'attempt'>;
-
 /** An error without any of the call's secrets, or an output without the sensitive ones. */
-export function withoutSecrets({ call, outcome, attempt }: Told): Outcome {
+export function withoutSecrets({
+  call,
+  outcome,
+  attempt,
+}: Pick<Result, 'call' | 'outcome' | 'attempt'>): Outcome {
   if (!outcome.ok) return maskedFailure(outcome, call, attempt ? 'skill' : 'router');
 
   // A hook answers the router, and the input that it hands back must still work.
@@ -34,12 +36,12 @@ export function withoutSecrets({ call, outcome, attempt }: Told): Outcome {
 }
 
 /** What the caller is told, which may also be the router's own refusal, a hook's change or a kept result. */
-function forCaller(told: Told, mask: Mask): Outcome {
-  const { call, outcome } = told;
+function forCaller(result: Result, mask: Mask): Outcome {
+  const { call, outcome } = result;
 
   // A dry run's account is a message, and a workflow's is made of the values that it would pass on.
   if (outcome.ok && call.op === 'dry_run') return { ok: true, data: mask.json(outcome.data) };
-  return withoutSecrets(told);
+  return withoutSecrets(result);
 }
 
 /** Keeps what `bind` or a workflow took from the user zone from coming back to the caller. */

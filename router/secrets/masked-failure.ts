@@ -1,5 +1,4 @@
 import type { Failure, MeshError } from '../../contracts/answer.js';
-import { REMAINING } from '../../contracts/messages/effect.js';
 import { eachSchema, propertiesOf } from '../../contracts/schema/walk.js';
 import type { JsonObject } from '../../util/json.js';
 import { maskAround } from '../../util/mask.js';
@@ -13,7 +12,6 @@ import { Secrets, secretsOf } from './secrets.js';
 
 /** The details that the mesh writes and acts on. A user's value may equal one by chance. */
 const OWN_DETAILS = ['approval_id', 'job_id', 'key_id', 'run_id', 'expires_at'];
-const REPORT_WORDS = [...OWN_DETAILS, 'step', 'counts', 'undone', ...REMAINING];
 const LINK_DETAILS = ['url', 'credential'];
 const ID_OR_TIME = /^([\dA-Z]{26}|[\da-f]{32,}|[\d-]{10}T[\d:.]+Z)$/;
 
@@ -23,16 +21,15 @@ type Source = 'skill' | 'router';
 const NO_SECRETS = new Secrets({ values: [], sensitive: [] });
 
 /**
- * Words that a user's value may equal by chance, and that stay unless it is sensitive. A caller could
- * not mend "***: missing" just because its user prefers to be reached by "email".
+ * The names of the skill's fields and credential, which stay unmasked unless a sensitive value equals one.
+ * A caller could not mend "***: missing" just because its user prefers to be reached by "email".
  */
-function knownWordsOf({ skill }: Call, { details }: MeshError): string[] {
-  const { input_schema = {}, credential, fallback } = skill?.manifest ?? {};
-  // A fallback may be a workflow, whose report comes back as this skill's error.
-  const words = [credential ? [credential] : [], fallback && details?.counts ? REPORT_WORDS : []];
+function declaredNamesOf({ skill }: Call): string[] {
+  const { input_schema = {}, credential } = skill?.manifest ?? {};
+  const names = credential ? [[credential]] : [];
 
-  eachSchema(input_schema, (it) => words.push(Object.keys(propertiesOf(it))));
-  return words.flat();
+  eachSchema(input_schema, (it) => names.push(Object.keys(propertiesOf(it))));
+  return names.flat();
 }
 
 /** A step's error goes on to its `on_error`, also from the step's fallback. */
@@ -97,7 +94,7 @@ export function maskedFailure(failed: Failure, call: Call, source: Source): Fail
   const secrets = secretsOf(call) ?? (details?.[UNMASKED] ? NO_SECRETS : undefined);
   if (!secrets) return failed;
 
-  const names = knownWordsOf(call, error);
+  const names = declaredNamesOf(call);
   const mask = secrets.allBut(new Set(names));
   const own = ownDetailsOf(error, call, secrets, source);
   const link = own.includes('url') ? linkIn(error) : undefined;

@@ -18,7 +18,10 @@ export interface LateApproval {
   effect?: string;
 }
 
-/** Names the first skill that passes the test, of those that some calls reach. It looks into each workflow once. */
+/**
+ * Gives a search for the first skill that some calls reach and that passes the test. Unlike `reached`,
+ * it remembers what it found in each workflow, so asking once for every step stays cheap.
+ */
 function firstReached(lookup: Lookup, test: (skill: Manifest) => unknown) {
   const known = new Map<Manifest, string | undefined>();
 
@@ -88,11 +91,11 @@ export function lateApprovalSearch(
 }
 
 /** The steps that ask too late because of their skills' own `confirm`. */
-export const lateApprovalFaults = (steps: Step[], lookup: Lookup): string[] =>
-  lateApprovalSearch(
-    lookup,
-    (it) => it.confirm,
-  )(steps).map(({ step, effect }) => {
+export function lateApprovalFaults(steps: Step[], lookup: Lookup): string[] {
+  const search = lateApprovalSearch(lookup, (it) => it.confirm);
+
+  return search(steps).map(({ step, effect }) => {
     const when = effect ? `when ${effect} has had its effect` : 'to be undone';
     return `step ${step.id} may need approval ${when}; add "async: true", so that it can wait`;
   });
+}
