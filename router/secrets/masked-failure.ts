@@ -62,9 +62,10 @@ function ownDetailsOf(
   // The router has made this link or checked it, and it must still work.
   if (!skill?.manifest.workflow) return [...link, ...ids.filter(isClean)];
 
-  // The rest of a workflow's details are those of the step that failed.
+  // The rest of a workflow's details come from the step that failed, as does all after a slash in `step`.
+  const step = `${details.step}`.includes('/') ? [] : ['step'];
   const fates = Object.keys(reportIn({ ok: false, error }).counts);
-  return [...link, ...ids, 'step', ...(fates.length > 0 ? ['counts', ...fates] : [])];
+  return [...link, ...ids, ...step, ...(fates.length > 0 ? ['counts', ...fates] : [])];
 }
 
 function maskedDetails(

@@ -76,3 +76,19 @@ test("a request to sign in hides a step's or a nested call's sensitive value, al
       .toMatchObject({ code, message: expect.stringContaining('*** has expired.') });
   }
 });
+
+test("a skill's own details.step is masked in its workflow's error, and the step's id is not", async () => {
+  const execute = ({ id }: Json) =>
+    Promise.reject(new SkillError('REFUSED', 'No.', { details: id ? { step: id } : {} }));
+  const mesh = await tokenMesh([
+    who,
+    skill('check', { errors: ['REFUSED'], execute }),
+    workflow('quoting', [step('who'), step('check', { id: '{{task.who.id}}' })]),
+    workflow('silent', [step('who'), step('check')]),
+  ]);
+
+  expect((await mesh.invoke('quoting')).error.details.step).toBe('check/***');
+
+  await mesh.set({ id: 'check' });
+  expect((await mesh.invoke('silent')).error.details.step).toBe('check');
+});
