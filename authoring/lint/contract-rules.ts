@@ -1,4 +1,4 @@
-import { endpointOf } from '../../contracts/manifest/credential.js';
+import { endpointOf } from '../../contracts/manifest/endpoint.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { unusableDefaults } from '../../contracts/schema/defaults.js';
 import { pointerSteps, valueAt } from '../../contracts/schema/walk.js';

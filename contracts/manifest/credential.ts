@@ -1,4 +1,5 @@
 import { canonicalJson } from '../../util/json.js';
+import { endpointOf, textHeadersOf } from './endpoint.js';
 import type { Manifest } from './manifest.js';
 
 /** Stands for the user's token in the value of a header. */
@@ -14,9 +15,6 @@ type Headers = Record<string, string>;
 
 export const placesToken = (headers: Headers): boolean =>
   Object.values(headers).some((value) => TOKEN_PLACEHOLDER.test(value));
-
-export const endpointOf = ({ endpoint = '' }: Manifest): { url: string; headers?: Headers } =>
-  typeof endpoint === 'string' ? { url: endpoint } : endpoint;
 
 export const tokenInUrlFault = (field: string, url: string): string | false =>
   TOKEN_PLACEHOLDER.test(url) &&
@@ -35,7 +33,8 @@ export function tokenHeaderFaults(field: string, headers: Headers): string[] {
 }
 
 export function credentialFaults(manifest: Manifest): (string | false)[] {
-  const { url, headers = {} } = endpointOf(manifest);
+  const { url } = endpointOf(manifest);
+  const headers = textHeadersOf(endpointOf(manifest));
 
   return [
     tokenInUrlFault('endpoint', url),

@@ -17,6 +17,7 @@ import { MAX_ZONE_KEYS, Values } from '../messages/context.js';
 import { forUser } from '../messages/user.js';
 import { TOKEN } from '../names.js';
 import { Workflow } from '../workflow/workflow.js';
+import { EndpointSource } from './endpoint.js';
 import { Slo } from './slo.js';
 
 const Keys = Type.Array(Label, { maxItems: MAX_ZONE_KEYS });
@@ -76,11 +77,6 @@ const Isolation = Type.Union([
   }),
 ]);
 
-const Endpoint = Type.Union([
-  Text,
-  Closed({ url: Text, headers: Type.Optional(Type.Record(Type.String(), Type.String())) }),
-]);
-
 const optional = Type.Partial(
   Type.Object({
     $schema: Type.String(),
@@ -131,7 +127,7 @@ const optional = Type.Partial(
     capture: Type.Union([Type.Boolean(), OneOf('input', 'output')]),
     audit: AuditLevel,
 
-    endpoint: Endpoint,
+    endpoint: EndpointSource,
     credential: Token,
     workflow: Workflow,
   }),

@@ -1,11 +1,11 @@
 import querystring from 'node:querystring';
 import { SetupError } from '../../contracts/errors.js';
-import { endpointOf, placesToken } from '../../contracts/manifest/credential.js';
+import { placesToken } from '../../contracts/manifest/credential.js';
+import { endpointOf, RESERVED_HEADERS, textHeadersOf } from '../../contracts/manifest/endpoint.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { holdsLogin, httpUrl } from '../../util/urls.js';
 import { resolveVariables, type VariableOptions } from '../config/config.js';
 import { type Mask, maskOf } from '../config/secrets.js';
-import { CALL_HEADERS } from './call-headers.js';
 
 const DEFAULT_HEADERS = {
   'content-type': 'application/json',
@@ -16,7 +16,6 @@ const DEFAULT_HEADERS = {
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t -~]*$/;
-const RESERVED_HEADERS = [...CALL_HEADERS, 'content-length', 'transfer-encoding'];
 
 /** An endpoint with its variables filled in. It holds secrets, so it is never logged. */
 export interface Target {
@@ -94,7 +93,9 @@ export function resolveEndpoint(
 
 export function resolveTarget(manifest: Manifest): Target {
   const fields = { whole: 'endpoint', url: 'endpoint', headers: 'endpoint.headers' };
-  const { url, headers, secrets } = resolveEndpoint(endpointOf(manifest), fields);
+  const endpoint = endpointOf(manifest);
+  const written = { url: endpoint.url, headers: textHeadersOf(endpoint) };
+  const { url, headers, secrets } = resolveEndpoint(written, fields);
 
   if (manifest.credential && headers.authorization && !placesToken(headers)) {
     throw new SetupError(
