@@ -1,0 +1,30 @@
+# The scenarios that fail, and why. SCENARIO:CHECK excuses only that check.
+server:
+  - reason: Sampling, roots and logging are deprecated, and the gateway does not carry them.
+    scenarios:
+      - input-required-result-basic-sampling
+      - input-required-result-basic-list-roots
+      - input-required-result-multiple-input-requests
+      - input-required-result-capability-check
+      - server-stateless:sep-2575-server-rejects-undeclared-capability
+      - server-stateless:sep-2575-missing-capability-http-400
+      - tools-call-sampling
+      - tools-call-with-logging
+      - logging-set-level
+
+  - reason: The gateway asks for approvals and sign-ins, but a skill cannot put a question of its own.
+    scenarios:
+      - input-required-result-basic-elicitation
+      - input-required-result-request-state
+      - input-required-result-multi-round
+      - input-required-result-missing-input-response
+      - input-required-result-non-tool-request
+      - input-required-result-result-type
+      - input-required-result-tampered-state
+      - tasks-mrtr-input
+      - tasks-mrtr-composition
+      - tools-call-elicitation
+      - elicitation-sep1034-defaults
+      - elicitation-sep1330-enums
+
+client: []
