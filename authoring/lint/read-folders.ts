@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { SKILL_MD } from '../../contracts/manifest/agent-skill.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { versionKey } from '../../contracts/names.js';
+import type { Bundle } from '../../runners/agent-skills/bundle.js';
 import { readManifest } from '../../runners/folders/read-manifest.js';
 import { MANIFESTS, readSkillFolder } from '../../runners/folders/scan.js';
 import { foldersToCheck } from '../folders.js';
@@ -10,7 +12,7 @@ import { error, type Finding } from './rule.js';
 export interface Reading {
   skills: number;
   /** Every manifest that can be read, even one whose code is not written yet. */
-  files: { file: string; manifest: Manifest }[];
+  files: { file: string; manifest: Manifest; bundle?: Bundle }[];
   /** Why a runner would refuse a folder. */
   refusals: Finding[];
 }
@@ -27,7 +29,9 @@ export async function readFolders(roots: readonly string[]): Promise<Reading> {
   }
 
   for (const dir of dirs) {
-    const file = MANIFESTS.map((name) => join(dir, name)).find((it) => existsSync(it));
+    const file = [...MANIFESTS, SKILL_MD]
+      .map((name) => join(dir, name))
+      .find((it) => existsSync(it));
     const folder = await readSkillFolder(dir);
 
     if (!folder.ok) {
@@ -37,15 +41,17 @@ export async function readFolders(roots: readonly string[]): Promise<Reading> {
       refuse(place, message.slice(`${place}: `.length));
     }
 
-    const read = file ? await readManifest(file) : undefined;
-    if (!file || !read?.ok) continue;
+    const bundle = folder.ok ? folder.data.bundle : undefined;
+    const read = file && !file.endsWith(SKILL_MD) ? await readManifest(file) : undefined;
+    const manifest = read?.ok ? read.data : bundle?.manifest;
+    if (!file || !manifest) continue;
 
-    const key = versionKey(read.data);
+    const key = versionKey(manifest);
     if (homes.has(key))
       refuse(file, `${key} is also in ${homes.get(key)}; change one's name or version`);
 
     homes.set(key, dir);
-    reading.files.push({ file, manifest: read.data });
+    reading.files.push({ file, manifest, bundle });
   }
   return reading;
 }

@@ -25,6 +25,8 @@ const CONTRACT = [
   'context',
   // A job that is under way must find the steps that it began with.
   'workflow',
+  // An Agent Skill is its files, so two runners must not serve different ones as one version.
+  'agent_skill',
 ] as const;
 
 const ANNOTATIONS = ['title', 'description', 'examples', '$comment', 'x-expected'];
@@ -50,6 +52,7 @@ function contractOf(manifest: Manifest): JsonObject {
     external_schemas: Boolean(manifest.external_schemas),
     allow: manifest.allow?.toSorted(),
     calls: manifest.calls?.toSorted(),
+    agent_skill: manifest.agent_skill?.files,
     // A workflow gets these two from its steps each time it is announced, so they are not compared.
     ...(manifest.workflow && { read_only: null, idempotent: null }),
   };

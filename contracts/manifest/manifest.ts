@@ -17,6 +17,7 @@ import { MAX_ZONE_KEYS, Values } from '../messages/context.js';
 import { forUser } from '../messages/user.js';
 import { TOKEN } from '../names.js';
 import { Workflow } from '../workflow/workflow.js';
+import { AgentSkill } from './agent-skill.js';
 import { EndpointSource } from './endpoint.js';
 import { Slo } from './slo.js';
 
@@ -130,6 +131,7 @@ const optional = Type.Partial(
     endpoint: EndpointSource,
     credential: Token,
     workflow: Workflow,
+    agent_skill: AgentSkill,
   }),
 );
 

@@ -1,8 +1,10 @@
-import { readdir, realpath, stat } from 'node:fs/promises';
+import { lstat, readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure, SetupError } from '../../contracts/errors.js';
+import { SKILL_MD } from '../../contracts/manifest/agent-skill.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
+import type { Bundle } from '../agent-skills/bundle.js';
 import { readManifest } from './read-manifest.js';
 
 export const MANIFESTS = ['skill.yaml', 'skill.yml', 'skill.json', 'meta.json'];
@@ -13,6 +15,9 @@ export const SKILL_FILES = [...MANIFESTS, ...CODE];
 
 const MOST_LEVELS = 6;
 
+/** What these folders of an Agent Skill hold is only served, even if it looks like a skill. */
+const BUNDLE_FOLDERS = ['scripts', 'references', 'assets', 'examples', 'templates'];
+
 export const NO_TOKEN_FOR_CODE =
   "credential: code never gets a user's token; give it to an HTTP skill, and call that";
 
@@ -22,12 +27,23 @@ export interface SkillFolder {
   manifest: Manifest;
   /** A skill with an `endpoint` or a `workflow` has none. */
   codeFile: string | undefined;
+  /** Set for an Agent Skill, whose manifest is made from its `SKILL.md`. */
+  bundle?: Bundle;
 }
+
+/** Beside a manifest, a `SKILL.md` is only a document. */
+const isBundle = (names: string[]) =>
+  names.includes(SKILL_MD) && !names.some((name) => MANIFESTS.includes(name));
 
 const isSkipped = (name: string) => /^[._]/.test(name) || ['node_modules', 'venv'].includes(name);
 const isFolder = (path: string) =>
   stat(path).then(
     (it) => it.isDirectory(),
+    () => false,
+  );
+const isLink = (path: string) =>
+  lstat(path).then(
+    (it) => it.isSymbolicLink(),
     () => false,
   );
 
@@ -38,33 +54,59 @@ interface SearchOptions {
   onPath?(path: string): void;
 }
 
-/** Every folder with a manifest or an `execute` file: the given ones, or those below them. */
+/** Within an Agent Skill, a `meta.json` or an `execute.py` may be just one of its files. */
+const isSkillInBundle = async (dir: string, names: string[]) =>
+  names.some((name) => /^skill\.ya?ml$/.test(name)) ||
+  (!isBundle(names) && (await readSkillFolder(dir)).ok);
+
+/**
+ * Every folder with a manifest, an `execute` file or a `SKILL.md`: the given ones, or those below
+ * them.
+ */
 export async function findSkillFolders(
   roots: readonly string[],
   { mayBeMissing = false, onPath }: SearchOptions = {},
 ): Promise<string[]> {
   const found: string[] = [];
   const visited = new Set<string>();
+  const bundles = new Set<string>();
 
-  async function search(dir: string, level: number) {
+  async function search(dir: string, level: number, isInBundle = false) {
     const real = await realpath(dir);
     if (visited.has(real)) return;
     visited.add(real);
 
     const names = (await readdir(dir)).sort();
-    if (names.some((name) => SKILL_FILES.includes(name))) {
-      found.push(dir);
-      return;
-    }
+    if (isBundle(names)) return searchBundle(dir, level, names);
 
+    const isSkill = isInBundle
+      ? await isSkillInBundle(dir, names)
+      : names.some((name) => SKILL_FILES.includes(name));
+    if (isSkill) found.push(dir);
+    else await searchBelow(dir, level, names, isInBundle);
+  }
+
+  async function searchBelow(dir: string, level: number, names: string[], isInBundle: boolean) {
     if (level === MOST_LEVELS) return;
 
     for (const name of names.filter((it) => !isSkipped(it))) {
       const path = join(dir, name);
+      if (isInBundle && (BUNDLE_FOLDERS.includes(name) || (await isLink(path)))) continue;
+
       onPath?.(path);
       // A folder that cannot be read, or is being removed, holds no skill.
-      if (await isFolder(path)) await search(path, level + 1).catch(() => {});
+      if (await isFolder(path)) await search(path, level + 1, isInBundle).catch(() => {});
     }
+  }
+
+  /** A `SKILL.md` above skills with manifests only describes them, and their code is not served. */
+  async function searchBundle(dir: string, level: number, names: string[]) {
+    const start = found.length;
+    await searchBelow(dir, level, names, true);
+    if (!found.slice(start).every((it) => bundles.has(it))) return;
+
+    bundles.add(dir);
+    found.splice(start, 0, dir);
   }
 
   for (const root of roots) {
@@ -75,9 +117,22 @@ export async function findSkillFolders(
   return found;
 }
 
+async function readBundleFolder(dir: string): Promise<Outcome<SkillFolder>> {
+  const read = await (await import('../agent-skills/bundle.js')).readBundle(dir);
+  if (!read.ok) return read;
+
+  const bundle = read.data;
+  const manifestFile = join(dir, SKILL_MD);
+  return {
+    ok: true,
+    data: { dir, manifestFile, manifest: bundle.manifest, codeFile: undefined, bundle },
+  };
+}
+
 export async function readSkillFolder(dir: string): Promise<Outcome<SkillFolder>> {
   const refuse = (cause: string) => failure('MANIFEST_INVALID', `${dir}: ${cause}`);
   const names = await readdir(dir).catch((): string[] => []);
+  if (isBundle(names)) return readBundleFolder(dir);
 
   const [manifestName, rival] = MANIFESTS.filter((name) => names.includes(name));
   if (!manifestName) return refuse('it has no manifest; add a skill.yaml');
@@ -95,7 +150,12 @@ export async function readSkillFolder(dir: string): Promise<Outcome<SkillFolder>
   }
   if (codeName && instead) return refuse(`it has both ${codeName} and ${instead}; keep one`);
   if (codeName && credential) return refuse(NO_TOKEN_FOR_CODE);
-  if (!codeName && !instead) return refuse(`it has no code; add one of ${CODE.join(', ')}`);
+  if (!codeName && !instead) {
+    const other = names.includes(SKILL_MD)
+      ? `, or remove ${manifestName} to serve ${SKILL_MD}`
+      : '';
+    return refuse(`it has no code; add one of ${CODE.join(', ')}${other}`);
+  }
 
   return {
     ok: true,

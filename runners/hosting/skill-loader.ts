@@ -5,7 +5,7 @@ import { versionKey } from '../../contracts/names.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Registry } from '../../platform/metrics.js';
 import { maskingFor } from '../config/masking.js';
-import type { Host, HostServices } from '../host.js';
+import type { Host, HostServices, Numbering } from '../host.js';
 import { skillMetrics } from '../telemetry/skill-metrics.js';
 import type { Hosting } from './hosting.js';
 import type { SkillSource } from './sources.js';
@@ -56,7 +56,9 @@ export class SkillLoader {
     const named = this.log.child({ skill_name: manifest.name, version: manifest.version });
     const { log, wrap } = maskingFor(manifest, named);
     const count = skillMetrics(manifest, this.metrics, log);
-    const host = wrap(source.host({ log, onFiles, count }));
+    const bare = wrap(source.host({ log, onFiles, count }));
+    const numbering = this.#numberingOf(source);
+    const host = numbering ? { ...bare, numbering } : bare;
 
     // Code usually loads on first use. A skill with settings starts now, so that a wrong one is logged early.
     if (eager || manifest.config || manifest.endpoint) return this.#setUp(source, host, log);
@@ -75,6 +77,16 @@ export class SkillLoader {
     this.#closed = true;
     this.#latest.clear();
     for (const host of this.#starting.values()) void host.close();
+  }
+
+  #numberingOf({ renumbered }: SkillSource): Numbering | undefined {
+    if (!renumbered) return undefined;
+
+    const next = () => {
+      void this.take({ ok: true, data: renumbered() });
+      return true;
+    };
+    return { next, settle: () => {} };
   }
 
   #refuse(cause: string): false {

@@ -17,6 +17,8 @@ export interface SkillSource {
   origin: string;
   manifest: Manifest;
   host(services: HostServices): Host;
+  /** The same skill under its next number, if the mesh may choose one. */
+  renumbered?(): SkillSource;
 }
 
 /** Node cannot unload a module, so `reloadable` code lives in a process that can be ended. */
@@ -27,7 +29,12 @@ export async function fromFolder(
   const folder = await readSkillFolder(dir);
   if (!folder.ok) return folder;
 
-  const { manifest, codeFile } = folder.data;
+  const { manifest, codeFile, bundle } = folder.data;
+  if (bundle) {
+    const { bundleSource } = await import('../agent-skills/source.js');
+    return { ok: true, data: bundleSource(bundle) };
+  }
+
   const file = codeFile && resolve(codeFile);
 
   function host(services: HostServices): Host {

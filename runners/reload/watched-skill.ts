@@ -1,4 +1,5 @@
 import { dirname, join, resolve } from 'node:path';
+import { SKILL_MD } from '../../contracts/manifest/agent-skill.js';
 import { SKILL_FILES } from '../folders/scan.js';
 import type { SkillLoader } from '../hosting/skill-loader.js';
 import { fromFolder } from '../hosting/sources.js';
@@ -42,7 +43,7 @@ export class WatchedSkill {
 
   /** Resolves to whether the folder, as it is now, serves. */
   async load(eager: boolean): Promise<boolean> {
-    const own = SKILL_FILES.map((name) => resolve(this.dir, name));
+    const own = [...SKILL_FILES, SKILL_MD].map((name) => resolve(this.dir, name));
     const files = [...own, ...this.paths].filter((it) => !statOf(it)?.isDirectory());
 
     // If the load fails for want of a file or a package, that will appear in one of these folders.
