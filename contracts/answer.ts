@@ -1,5 +1,5 @@
 import { type Static, type TSchema, Type } from '@sinclair/typebox';
-import { Code, Milliseconds, RequestId } from './fields.js';
+import { Code, Milliseconds, OneOf, RequestId } from './fields.js';
 import { ApplyingPolicy } from './policies/policy.js';
 
 export const MeshError = Type.Object({
@@ -22,6 +22,16 @@ export const Outcome = <Data extends TSchema>(data: Data) =>
   Type.Union([Type.Object({ ok: Type.Literal(true), data }), Failure]);
 export type Outcome<Data = unknown> = { ok: true; data: Data } | Failure;
 
+export const EffectReport = Type.Object({
+  started: Type.Boolean({ description: 'Whether code ran and was not undone.' }),
+  effect: OneOf('none', 'possible', 'done'),
+  unfinished: Type.Boolean({ description: 'Whether a repeat under its key takes it further.' }),
+  held_key: Type.Boolean({
+    description: 'Whether it held its key, and so answers for earlier requests under that key.',
+  }),
+});
+export type EffectReport = Static<typeof EffectReport>;
+
 /** What an answer says about its call. A call that was refused early has only the first few. */
 export const CallFacts = Type.Object({
   id: Type.Optional(RequestId),
@@ -36,6 +46,8 @@ export const CallFacts = Type.Object({
   policies: Type.Optional(
     Type.Array(ApplyingPolicy, { description: 'In a dry run: those that apply.' }),
   ),
+  /** Only the failure of a call with `via` has it. */
+  effect_report: Type.Optional(EffectReport),
 });
 export type CallFacts = Static<typeof CallFacts>;
 

@@ -3,6 +3,7 @@ import { canonicalJson } from '../util/json.js';
 import { clip } from '../util/text.js';
 import type { Failure, Outcome, Warning } from './answer.js';
 import { afterEffect, failure, isCatalogued } from './errors.js';
+import { isImported } from './manifest/imported.js';
 import type { Manifest } from './manifest/manifest.js';
 import { compile, matcher } from './schema/compile.js';
 import { lenient } from './schema/external.js';
@@ -115,8 +116,8 @@ export function outputCheck(manifest: Manifest): OutputCheck {
 
   return (outcome, warnings, dryRun) => {
     if (!outcome.ok) {
-      // A workflow passes on the codes of its steps.
-      if (workflow) return outcome;
+      // A workflow passes on the codes of its steps, and an imported skill may be a workflow.
+      if (workflow || isImported(manifest)) return outcome;
 
       const { code } = outcome.error;
       if (code === 'OUTPUT_INVALID' && !dryRun) return withheld(outcome);

@@ -1,6 +1,7 @@
 import type { ServiceContext } from '../bus/service.js';
 import type { Outcome } from '../contracts/answer.js';
 import { outcomeRecorder } from './audit/audit.js';
+import { Cancellations } from './cancellations.js';
 import { dispatcher } from './dispatch/dispatch.js';
 import { paced } from './dispatch/pacing.js';
 import type { Endpoints } from './endpoints.js';
@@ -49,10 +50,11 @@ export function openCalls(
 
   function serve(endpoints: Endpoints, clock: RouterClock): void {
     const keepalives = new Keepalives();
+    const cancellations = new Cancellations(parts.abortCancelled);
     const checkAge = ageCheck(clock, keepalives);
     const invokeForAgent = selection.notingChoices(invoke);
 
-    endpoints.calls(keepalives, (body: Outcome, agent, arrivedAt, reply) => {
+    endpoints.calls(keepalives, cancellations, (body: Outcome, agent, arrivedAt, reply) => {
       // A user that cannot be read makes the whole request invalid, so such a call never runs.
       const named = readPrincipal(body.ok && body.data, agent);
       const principal = named.ok ? named.data : { agent };
@@ -61,7 +63,11 @@ export function openCalls(
       if ('error' in call) return { id: read.request.id, ...call, attempts: 0 };
 
       const refusal = call.refusal ?? teams.lockout ?? channel.permits.refusal(call);
-      return invokeForAgent(refusal ? callWith(call, { refusal }) : call).then(answerJson);
+      const taken = refusal ? callWith(call, { refusal }) : call;
+      const ended = call.request.cancel_key
+        ? cancellations.run(taken, invokeForAgent)
+        : invokeForAgent(taken);
+      return ended.then(answerJson);
     });
 
     endpoints.nestedCalls(id, (body, owner) => {

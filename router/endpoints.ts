@@ -17,6 +17,7 @@ import { ANONYMOUS, TOKEN } from '../contracts/names.js';
 import type { Logger } from '../platform/logger.js';
 import { isObject } from '../util/json.js';
 import type { ChangeRecorder } from './audit/changes.js';
+import type { Cancellations } from './cancellations.js';
 import type { Keepalives } from './lateness/keepalives.js';
 import { TooLate, writeDeadline } from './lateness/late-requests.js';
 import { readPrincipal } from './teams/principal.js';
@@ -132,7 +133,7 @@ export function endpoints(
       answer([subjects.heartbeat('*')], endpoint);
     },
 
-    calls(keepalives: Keepalives, invoke: Invoke) {
+    calls(keepalives: Keepalives, cancellations: Cancellations, invoke: Invoke) {
       function handlerFor(subject: string, reply?: string, arrivedAt?: number): Handle {
         const agent = senderOf(subject);
         return TOKEN.test(agent)
@@ -152,8 +153,14 @@ export function endpoints(
       subscriptions.push(serve(bus, log, service));
 
       // Every router hears these, and goes on hearing them while it finishes its last calls.
-      for (const subject of agentSubjects(KEEPALIVE_VERB))
-        subscribe(bus, subject, ({ body }) => body.ok && keepalives.hear(body.data));
+      for (const on of agentSubjects(KEEPALIVE_VERB)) {
+        subscribe(bus, on, ({ subject, body }) => {
+          if (!body.ok) return;
+
+          keepalives.hear(body.data);
+          cancellations.hear(body.data, senderOf(subject));
+        });
+      }
     },
 
     nestedCalls(routerId: string, invoke: Invoke) {

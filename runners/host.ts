@@ -1,4 +1,4 @@
-import type { Answer, Failure, Outcome } from '../contracts/answer.js';
+import type { Answer, EffectReport, Failure, Outcome, Warning } from '../contracts/answer.js';
 import type { Manifest } from '../contracts/manifest/manifest.js';
 import type { Invocation } from '../contracts/messages/agent.js';
 import type { CallContext } from '../contracts/messages/context.js';
@@ -14,7 +14,10 @@ export const START_MS = 120_000;
 export const TEARDOWN_MS = 5000;
 
 /** A failure with `started: false` promises that the call had no effect. */
-export type Verdict = (Outcome | (Failure & { started?: false })) & {
+type Failed = Failure & { started?: false } & Partial<Pick<EffectReport, 'effect' | 'unfinished'>>;
+
+export type Verdict = (Outcome | Failed) & {
+  warnings?: Warning[];
   context?: CallContext;
   usage?: Usage;
   queued_ms?: number;

@@ -10,6 +10,7 @@ import { auditLevelOf, higherLevel } from './audit.js';
 import { isTighter } from './compatibility.js';
 import { comparable, withoutText } from './contract.js';
 import { changedCredential } from './credential.js';
+import { isImported } from './imported.js';
 import type { Manifest } from './manifest.js';
 import { changedToolText } from './tool-text.js';
 
@@ -139,6 +140,11 @@ function* claims(before: Manifest, after: Manifest) {
   else if (after.idempotent && !before.idempotent) yield 'it now claims to be idempotent';
 }
 
+/** Another mesh chooses the names under its prefix, and must not take over the calls of a local skill. */
+function* source(before: Manifest, after: Manifest) {
+  if (isImported(after) && !isImported(before)) yield 'it now comes from another mesh';
+}
+
 const CHECKS: Check[] = [
   confirm,
   bind,
@@ -147,6 +153,7 @@ const CHECKS: Check[] = [
   audit,
   allow,
   claims,
+  source,
   changedCredential,
 ];
 

@@ -2,6 +2,15 @@ import { type Static, Type } from '@sinclair/typebox';
 import { Label, OneOf, RequestId, SentAt, SkillName, Timeout, Token } from '../fields.js';
 import { forUser } from './user.js';
 
+/** How often a call, with the calls that it leads to, may pass from one mesh to another. */
+export const MAX_HOPS = 8;
+
+export const Via = Type.Array(Token, {
+  minItems: 1,
+  maxItems: MAX_HOPS,
+  description: 'For a call that another mesh forwards: an entry for each hop that has led to it.',
+});
+
 export const Invocation = Type.Object({
   skill: SkillName,
   input: Type.Optional(Type.Unknown({ description: 'An object; {} if left out.' })),
@@ -18,6 +27,8 @@ export const Invocation = Type.Object({
   decision_id: Type.Optional(Token),
   dry_run: Type.Optional(Type.Boolean()),
   async: Type.Optional(Type.Boolean()),
+  cancel_key: Type.Optional(Label),
+  via: Type.Optional(Via),
   resend_key: Type.Optional(
     Type.String({
       minLength: 1,

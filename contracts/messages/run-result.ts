@@ -1,13 +1,13 @@
 import { Type } from '@sinclair/typebox';
 import { isObject, type JsonObject, jsonFlaw } from '../../util/json.js';
 import { clip } from '../../util/text.js';
-import type { Outcome, Warning } from '../answer.js';
+import type { EffectReport, Outcome, Warning } from '../answer.js';
 import { failure } from '../errors.js';
 import { reader } from '../schema/reader.js';
 import type { CallContext } from './context.js';
 import { RunResult } from './runner.js';
 
-export interface Attempt {
+export interface Attempt extends Partial<Pick<EffectReport, 'effect' | 'unfinished'>> {
   outcome: Outcome;
   /** Whether the skill's code may have run. */
   started: boolean;
@@ -58,5 +58,6 @@ export function readRunResult(value: unknown): Attempt {
 
   const { code, message } = result.error;
   const outcome = failure(code, clip(message, 4000), result.error);
-  return { outcome, started: result.started !== false, warnings, context, queuedMs, usage };
+  const { started = true, effect, unfinished } = result;
+  return { outcome, started, effect, unfinished, warnings, context, queuedMs, usage };
 }

@@ -1,7 +1,8 @@
 import { type Static, Type } from '@sinclair/typebox';
-import { MeshError, Warning } from '../answer.js';
+import { EffectReport, MeshError, Warning } from '../answer.js';
 import { Label, OneOf, SkillName, Timeout, Token, Version } from '../fields.js';
 import { MAX_NESTING, PROTOCOL } from '../limits.js';
+import { Via } from './agent.js';
 import { CallContext } from './context.js';
 import { Progress } from './job.js';
 import { Usage } from './usage.js';
@@ -47,7 +48,7 @@ export const AnnounceResult = Type.Object({
       staged: Type.Optional(Type.String({ description: 'Why it gets no traffic.' })),
       reviewed: Type.Optional(
         Type.Unknown({
-          description: 'For a hosted MCP tool: the manifest that serves, which it can host too.',
+          description: 'For a hosted MCP tool or an imported skill: the manifest that serves.',
         }),
       ),
     }),
@@ -104,6 +105,10 @@ export const RunRequest = Type.Object({
     Type.String({ description: "The user's token, as a JWE for the runner's public_key." }),
   ),
   context: Type.Optional(CallContext),
+  via: Type.Optional(Via),
+  in_doubt: Type.Optional(
+    Type.Boolean({ description: 'For an imported skill: its own mesh may have run this call.' }),
+  ),
   depth: Type.Optional(
     Type.Integer({
       minimum: 0,
@@ -143,6 +148,9 @@ export const RunResult = Type.Union([
     started: Type.Optional(
       Type.Boolean({ description: 'False promises that the call had no effect at all.' }),
     ),
+    /** For an imported skill, as its own mesh has reported them. */
+    effect: Type.Optional(EffectReport.properties.effect),
+    unfinished: Type.Optional(EffectReport.properties.unfinished),
     ...resultFields,
   }),
 ]);

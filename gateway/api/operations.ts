@@ -39,7 +39,8 @@ const inQuery = ({ properties }: TObject) =>
 const inPath = (name: string) => ({ name, in: 'path', required: true, schema: { type: 'string' } });
 
 const CALL_PARAMETERS = [
-  ...inQuery(CallQuery),
+  // Only another mesh's runner has a use for `via`.
+  ...inQuery(CallQuery).filter(({ name }) => name !== 'via'),
   { name: 'Idempotency-Key', in: 'header', schema: Label },
   { name: 'traceparent', in: 'header', schema: { type: 'string' } },
 ];
@@ -51,7 +52,7 @@ export const CALL_PARAMETER_REFS = CALL_PARAMETERS.map(({ name }) => ({
 export const OTHER_RESPONSES = { default: { $ref: '#/components/responses/Failure' } };
 export const JOB_RESPONSE = { 202: { $ref: '#/components/responses/JobStarted' } };
 
-const { id: _id, ...facts } = CallFacts.properties;
+const { id: _id, effect_report: _report, ...facts } = CallFacts.properties;
 
 export const COMPONENTS = {
   schemas: { Failure, CallFacts: { type: 'object', properties: facts }, Job },
@@ -92,6 +93,9 @@ export const OWN_PATHS = {
   '/v1/skills/{name}': { get: operation('describe', 'Get a manifest', describing, AnyObject) },
   '/v1/find': {
     post: { ...operation('find', 'Find skills', [], Shortlist), requestBody: bodyOf(FindBody) },
+  },
+  '/v1/calls/{cancel_key}': {
+    delete: operation('cancel_call', 'Cancel calls in flight', [inPath('cancel_key')], {}),
   },
   '/v1/jobs/{id}': {
     get: operation('job', 'Get a job, or wait for it', waiting, schemaRef('Job')),

@@ -10,6 +10,8 @@ const LONGEST_WAIT_MS = 50_000;
 const { session_id, task_id, version, dry_run, async, timeout_ms, approval_id, decision_id } =
   Invocation.properties;
 
+const { trace_id, cancel_key, via } = Invocation.properties;
+
 const tag = Type.Optional(Type.Array(Label, { maxItems: 64 }));
 
 export const CallQuery = Closed({
@@ -21,13 +23,16 @@ export const CallQuery = Closed({
   timeout_ms,
   approval_id,
   decision_id,
+  trace_id,
+  cancel_key,
+  via,
 });
 
 export const ListQuery = Closed({ tag, cursor: Type.Optional(Label) });
 export const DescribeQuery = Closed({ version });
 export const DocumentQuery = Closed({ tag });
 
-const { query, top_k, tags, trace_id } = FindRequest.properties;
+const { query, top_k, tags } = FindRequest.properties;
 
 export const FindBody = Closed({ query, top_k, tags, session_id, trace_id });
 

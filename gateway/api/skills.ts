@@ -1,5 +1,5 @@
 import { Hono } from 'hono';
-import type { Client } from '../../agents/client.js';
+import type { Client, InvokeOptions } from '../../agents/client.js';
 import type { Answer, Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { traceIdIn } from '../../contracts/messages/trace.js';
@@ -20,17 +20,22 @@ const readDescribe = queryReader(DescribeQuery);
 const unquoted = (key: string | undefined) => key?.replace(/^"(.*)"$/, '$1');
 
 /** The id of the job that a call started. A skill's own output may have a `job_id` too. */
-async function jobIdIn(answer: Answer, mesh: Client, isAsync = false): Promise<string | undefined> {
+async function jobIdIn(
+  answer: Answer,
+  mesh: Client,
+  { async: isAsync, via }: InvokeOptions,
+): Promise<string | undefined> {
   const { ok, attempts, skill, version } = answer;
   const jobId = ok && attempts === 0 && isObject(answer.data) && answer.data.job_id;
   if (typeof jobId !== 'string' || !skill) return undefined;
   if (isAsync) return jobId;
+  if (via) return undefined;
 
   const manifest = await mesh.describe(skill, { version });
   return manifest.ok && manifest.data.async ? jobId : undefined;
 }
 
-/** Listing, describing, finding and calling. */
+/** Listing, describing, finding, calling and cancelling. */
 export function skillRoutes({ publicUrl, sessionId }: GatewayParts): Hono<GatewayEnv> {
   // Location is a path, which is right under whatever host name the client used.
   const base = publicUrl.slice(new URL(publicUrl).origin.length);
@@ -63,6 +68,11 @@ export function skillRoutes({ publicUrl, sessionId }: GatewayParts): Hono<Gatewa
       return respond(asked.ok ? await mesh.find(asked.data.query, asked.data) : asked);
     })
 
+    .delete('/calls/:key', ({ req, var: { mesh } }) => {
+      mesh.cancel(req.param('key'));
+      return respond({ ok: true, data: null });
+    })
+
     .post('/skills/:name', async ({ req, var: { mesh } }) => {
       const input = await readJson(req.raw);
       if (!input.ok) return respond(input);
@@ -84,7 +94,7 @@ export function skillRoutes({ publicUrl, sessionId }: GatewayParts): Hono<Gatewa
         traceparent: traceIdIn(traceparent) ? traceparent : undefined,
       });
 
-      const jobId = await jobIdIn(answer, mesh, options.data.async);
+      const jobId = await jobIdIn(answer, mesh, options.data);
       if (!jobId) return respond(answer);
       return respond(answer, { status: 202, headers: { location: `${base}/v1/jobs/${jobId}` } });
     });

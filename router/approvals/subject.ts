@@ -3,7 +3,7 @@ import type { Approval } from '../../contracts/messages/approval.js';
 import { canonicalJson, sha256 } from '../../util/json.js';
 import { zoneIdsOf } from '../context/reads.js';
 import type { SnapshotState } from '../context/snapshot.js';
-import { ancestryOf, type Call } from '../pipeline/call.js';
+import { ancestryOf, type Call, viaOf } from '../pipeline/call.js';
 import { KEY_LENGTH } from './records.js';
 
 /** What a call needs an approval for. */
@@ -41,7 +41,8 @@ export function subjectOf(call: Call, manifest: Manifest, snapshot: SnapshotStat
     task_id: usesTask ? request.task_id : undefined,
     context: contextIn(snapshot),
   };
-  const binding = hashOf([agent, name, version, values]);
+  // Another mesh makes the calls of all its users as one agent, and only `via` tells them apart.
+  const binding = hashOf([agent, name, version, values, ...(viaOf(call) ?? [])]);
 
   const line = ancestryOf(call);
   const [root = call] = line;

@@ -1,3 +1,4 @@
+import { originOf } from '../../contracts/manifest/imported.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { mayNeedApproval } from '../approvals/need.js';
 import { ancestryOf, asDryRun, type Call, inShadow } from '../pipeline/call.js';
@@ -7,7 +8,9 @@ import type { PolicyLookup } from '../policies/policies.js';
 
 /** Nobody has approved a shadow's call, and it must change nothing. */
 export const mayRunInShadow = (manifest: Manifest, policies: PolicyLookup): boolean =>
-  Boolean(manifest.read_only) && !mayNeedApproval(manifest, policies);
+  Boolean(manifest.read_only) &&
+  !mayNeedApproval(manifest, policies) &&
+  !originOf(manifest)?.confirm;
 
 const isBelowDryRun = ({ parent }: Call) =>
   parent !== undefined && ancestryOf(parent).some(({ op }) => op === 'dry_run');

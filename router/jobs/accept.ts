@@ -11,7 +11,7 @@ import { storedKeyId } from '../keys/call-key.js';
 import { conflict, fingerprintOf } from '../keys/key-record.js';
 import { isUnderWay } from '../keys/under-way.js';
 import type { MessageLimit } from '../pipeline/answer.js';
-import { type Call, traceparentOf } from '../pipeline/call.js';
+import { type Call, traceparentOf, viaOf } from '../pipeline/call.js';
 import { type Result, withOutcome } from '../pipeline/result.js';
 import { secretsToPassOn } from '../secrets/quotes.js';
 import { type JobItem, type JobRecord, RECORD_BYTES, STORING_MS, storeAway } from './job-record.js';
@@ -41,6 +41,7 @@ function itemOf(call: Call): JobItem {
     approval_id: call.request.approval_id,
     trace_id: call.traceId,
     traceparent: traceparentOf(call),
+    via: viaOf(call),
     input: call.sent.value,
   };
   const snapshot = snapshotOf(call)?.state;

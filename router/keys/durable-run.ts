@@ -13,8 +13,8 @@ export const DURABLE_RUN = new Attachment<DurableRun>();
 
 export const isResumed = (call: Call): boolean => DURABLE_RUN.of(call)?.isResumed === true;
 
-/** Whether the call leaves a durable run that has begun and not ended. */
-export function isUnfinished({ call, isPaused }: Result): boolean {
+/** Whether the call leaves a durable run that has begun and not ended, here or in another mesh. */
+export function isUnfinished({ call, isPaused, attempt }: Result): boolean {
   const run = DURABLE_RUN.of(call);
-  return run !== undefined && (isPaused ?? run.isResumed);
+  return run ? (isPaused ?? run.isResumed) : Boolean(isPaused && attempt?.unfinished);
 }

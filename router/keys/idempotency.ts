@@ -2,6 +2,7 @@ import { tooLarge } from '../../bus/messaging/messages.js';
 import { resultNotKept } from '../../bus/storage/refusals.js';
 import type { Failure, Outcome } from '../../contracts/answer.js';
 import { failure, unsafeToRepeat } from '../../contracts/errors.js';
+import { isImported } from '../../contracts/manifest/imported.js';
 import { steadyNow } from '../../util/clock.js';
 import { jsonSize } from '../../util/json.js';
 import { isAllUndone } from '../../workflows/report.js';
@@ -12,6 +13,7 @@ import { TASK_ACCESS } from '../context/task-access.js';
 import { type Balancer, PREFERRED_RUNNER } from '../dispatch/balancer.js';
 import { type AcceptNeeds, unlessAccepted } from '../jobs/accept.js';
 import { isJob } from '../jobs/enqueue.js';
+import { askAgain, isOpenThere } from '../meshes/ask-again.js';
 import { type Call, callWith } from '../pipeline/call.js';
 import type { Feature, Handler, Phases, Sending } from '../pipeline/feature.js';
 import { following, notStarted, type Result, withOutcome } from '../pipeline/result.js';
@@ -132,6 +134,7 @@ export const idempotency = {
 
       const recovered = sent && (await recover(call, sent, manifest, needs, earlier.audit));
       if (recovered || begun) continueRecord(call, earlier.audit);
+      if (sent && isImported(manifest)) return askAgain(call, recovered, next);
       return recovered ?? next(call);
     }
 
@@ -162,7 +165,11 @@ export const idempotency = {
       else if (isUnfinished(result)) await lease.leave();
       else if (!started || outcome.error.retryable || awaitsAuthorization(result))
         await lease.free();
-      else if (outcome.error.code === 'OUTCOME_UNKNOWN' || attempt?.silence) {
+      else if (
+        outcome.error.code === 'OUTCOME_UNKNOWN' ||
+        attempt?.silence ||
+        isOpenThere(result)
+      ) {
         await lease.leave();
 
         const details = { ...outcome.error.details, key_id: storedKeyId(call) };

@@ -3,6 +3,7 @@ import type { Answer } from '../../contracts/answer.js';
 import { afterEffect } from '../../contracts/errors.js';
 import { member, quoted } from '../../util/json-members.js';
 import { parseJson, toJson } from '../../util/json-text.js';
+import { effectReportOf } from '../meshes/report.js';
 import type { Call } from './call.js';
 import { type Result, withOutcome } from './result.js';
 
@@ -36,7 +37,7 @@ export function factsJson({ result: { call }, durationMs }: EndedCall): string {
 
 export function answerJson(ended: EndedCall): string {
   const { call, outcome } = ended.result;
-  const { id } = call.request;
+  const { id, via } = call.request;
   const { warnings, policies } = call.history;
 
   return (
@@ -46,6 +47,7 @@ export function answerJson(ended: EndedCall): string {
       : `"ok":false,"error":${toJson(outcome.error)}`) +
     `,"call_id":"${call.callId}","trace_id":${quoted(call.traceId)}${factsJson(ended)}` +
     member('policies', policies) +
+    (via ? member('effect_report', effectReportOf(ended.result)) : '') +
     `,"warnings":${warnings.length === 0 ? '[]' : toJson(warnings)}}`
   );
 }

@@ -146,6 +146,10 @@ export function traceparentOf({ parent, request }: Call): string | undefined {
   return traceIdIn(request.traceparent) ? request.traceparent : undefined;
 }
 
+/** The hops between meshes that have led to the agent's own call, if any have. */
+export const viaOf = ({ parent, request }: Call): string[] | undefined =>
+  parent ? viaOf(parent) : request.via;
+
 /** The fields that every event about a call has. */
 export const aboutCall = (call: Call) => ({
   trace_id: call.traceId,

@@ -22,6 +22,7 @@ import { idempotency } from '../keys/idempotency.js';
 import { cache } from '../limits/cache.js';
 import { concurrency } from '../limits/concurrency.js';
 import { rateLimit } from '../limits/rate-limit.js';
+import { forward } from '../meshes/forward.js';
 import { beforeHooks } from '../policies/before-hooks.js';
 import { deny } from '../policies/deny.js';
 import { refuseLateApproval } from '../policies/late-approval.js';
@@ -59,6 +60,7 @@ export const FEATURES = [
   checkState,
   validateInput,
   deny,
+  forward,
   // Before a job is stored, a person is asked or the cache answers.
   credential,
   workflowCredentials,

@@ -5,7 +5,7 @@ import { reader } from '../../contracts/schema/reader.js';
 import type { Logger } from '../../platform/logger.js';
 import type { Breakers } from '../breakers/breakers.js';
 import type { Cache } from '../limits/cache.js';
-import { reviewedToolManifest } from './holds.js';
+import { reviewedToolManifest, servingImport } from './holds.js';
 import { inBatches } from './in-batches.js';
 import { type JudgementNeeds, judge } from './judgement.js';
 import { whyStaged } from './releases.js';
@@ -55,7 +55,8 @@ export function announcements(services: AnnouncementNeeds) {
         catalogue.version(ref.name, ref.version),
       ];
       ref.staged = record && skill && whyStaged(catalogue, record, skill);
-      if (skill && !reviser) ref.reviewed = reviewedToolManifest(catalogue, skill);
+      if (skill && !reviser)
+        ref.reviewed = reviewedToolManifest(catalogue, skill) ?? servingImport(catalogue, skill);
     }
     return { accepted, rejected };
   }

@@ -1,5 +1,6 @@
 import type { Failure } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
+import { isImported } from '../../contracts/manifest/imported.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { isHostedTool, withoutLostHints } from '../../contracts/manifest/tool-text.js';
 import { versionKey } from '../../contracts/names.js';
@@ -107,4 +108,16 @@ export function reviewedToolManifest(catalogue: Catalogue, tool: Skill): Manifes
   // The runner's file may have gained a safeguard, such as `confirm`, that the old manifest lacks.
   const isSafe = breaks(reviewed, tool).length === 0 && weakens(tool, reviewed).length === 0;
   return isSafe ? reviewed.manifest : undefined;
+}
+
+/**
+ * The manifest that serves in place of a staged version of an imported skill. The other mesh lists
+ * only its own serving version, so the runner would not know which earlier one to go on hosting.
+ */
+export function servingImport(catalogue: Catalogue, { manifest }: Skill): Manifest | undefined {
+  const record = catalogue.record(manifest.name);
+  if (!record?.serving || !isImported(manifest) || isReleased(record, manifest.version))
+    return undefined;
+
+  return catalogue.version(record.name, record.serving)?.manifest;
 }

@@ -147,9 +147,9 @@ export class OwnerChannel {
     }
 
     const id = body.ok && isObject(body.data) ? body.data.id : undefined;
-    const { context, usage, queued_ms } = verdict;
+    const { context, usage, queued_ms, warnings } = verdict;
     return verdict.ok
-      ? { id, ok: true, data: verdict.data, context, usage, queued_ms }
+      ? { id, ok: true, data: verdict.data, context, usage, queued_ms, warnings }
       : { id, ...verdict };
   }
 }

@@ -1,0 +1,20 @@
+import { isObject } from '../../util/json.js';
+import type { Manifest } from './manifest.js';
+
+/** The field of a manifest that `runner --mesh` has made from a skill of another mesh. */
+export const IMPORTED = 'x-mesh';
+
+export interface Origin {
+  /** A digest of the gateway's URL, since every agent that may call the skill can read this. */
+  gateway: string;
+  /** The skill's name and version in its own mesh. */
+  name: string;
+  version: string;
+  /** Whether its own mesh may ask a person to approve a call. */
+  confirm?: boolean;
+}
+
+export const isImported = (manifest: Manifest): boolean => isObject(manifest[IMPORTED]);
+
+export const originOf = (manifest: Manifest): Origin | undefined =>
+  isImported(manifest) ? (manifest[IMPORTED] as Origin) : undefined;
