@@ -12,6 +12,7 @@ import { workflowFaults } from '../workflow/faults.js';
 import { callsIn } from '../workflow/workflow.js';
 import { bindFaults } from './bind.js';
 import { credentialFaults } from './credential.js';
+import { endpointFaults } from './endpoint-faults.js';
 import { type Manifest, ManifestSource } from './manifest.js';
 
 const readSource = reader(ManifestSource, 'the manifest', 'MANIFEST_INVALID');
@@ -120,6 +121,7 @@ function faultsOf(manifest: Manifest): string[] {
     ...ruleFaults(manifest),
     ...bindFaults(manifest),
     ...credentialFaults(manifest),
+    ...endpointFaults(manifest),
   ].filter((fault) => typeof fault === 'string');
 }
 

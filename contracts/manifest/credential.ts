@@ -35,17 +35,24 @@ export function tokenHeaderFaults(field: string, headers: Headers): string[] {
 export function credentialFaults(manifest: Manifest): (string | false)[] {
   const { url } = endpointOf(manifest);
   const headers = textHeadersOf(endpointOf(manifest));
+  // The other headers are templates, which may read the input.
+  const forToken = Object.entries(headers).filter(
+    ([name, value]) => name.toLowerCase() === 'authorization' || TOKEN_PLACEHOLDER.test(value),
+  );
 
   return [
     tokenInUrlFault('endpoint', url),
     ...(manifest.credential
-      ? tokenHeaderFaults('endpoint.headers', headers)
+      ? tokenHeaderFaults('endpoint.headers', Object.fromEntries(forToken))
       : [placesToken(headers) && 'credential: missing; it names the token for {{credential}}']),
   ];
 }
 
 const destinationOf = (manifest: Manifest) =>
-  canonicalJson([{ headers: {}, ...endpointOf(manifest) }, manifest[MCP_ADDRESS] ?? null]);
+  canonicalJson([
+    { method: 'POST', headers: {}, ...endpointOf(manifest) },
+    manifest[MCP_ADDRESS] ?? null,
+  ]);
 
 /**
  * Any change counts. A version that gains a credential gets tokens that nobody meant it to have, and

@@ -11,6 +11,17 @@ export const RESERVED_HEADERS = [
   'transfer-encoding',
 ];
 
+/** These choose the server or steer the connection, so the input cannot fill them. */
+export const CONNECTION_HEADERS = [
+  'host',
+  'connection',
+  'keep-alive',
+  'upgrade',
+  'expect',
+  'te',
+  'proxy-authorization',
+];
+
 /** OpenAPI's names, with `tabDelimited` for Swagger's `tsv` and `json` for a JSON `content`. */
 const PAIR_STYLES = [
   'form',
@@ -106,3 +117,8 @@ export const textHeadersOf = ({ headers }: Endpoint): Record<string, string> =>
       typeof value === 'string' ? [[name, value]] : [],
     ),
   );
+
+export function bodyFormatOf({ method = 'POST', body, body_format }: Endpoint) {
+  const hasBody = body !== undefined || ['POST', 'PUT', 'PATCH', 'QUERY'].includes(method);
+  return body_format ?? (hasBody ? 'json' : 'none');
+}

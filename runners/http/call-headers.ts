@@ -7,15 +7,8 @@ const headerText = (text: string) =>
     Buffer.from(run).toString('hex').toUpperCase().replace(/../g, '%$&'),
   );
 
-export const CALL_HEADERS = [
-  'traceparent',
-  'x-trace-id',
-  'x-timeout-ms',
-  'idempotency-key',
-] as const;
-
-/** What the service learns of a call besides its input. */
-export function callHeaders(request: RunRequest): Record<(typeof CALL_HEADERS)[number], string> {
+/** What the service learns of a call besides its input. All of these are `RESERVED_HEADERS`. */
+export function callHeaders(request: RunRequest): Record<string, string> {
   const { trace_id, traceparent, call_id, timeout_ms, idempotency_key } = request;
   const trace = traceIdIn(traceparent) ?? w3cTraceId(trace_id);
 

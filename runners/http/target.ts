@@ -1,28 +1,12 @@
 import querystring from 'node:querystring';
 import { SetupError } from '../../contracts/errors.js';
-import { placesToken } from '../../contracts/manifest/credential.js';
-import { endpointOf, RESERVED_HEADERS, textHeadersOf } from '../../contracts/manifest/endpoint.js';
-import type { Manifest } from '../../contracts/manifest/manifest.js';
+import { RESERVED_HEADERS } from '../../contracts/manifest/endpoint.js';
 import { holdsLogin, httpUrl } from '../../util/urls.js';
 import { resolveVariables, type VariableOptions } from '../config/config.js';
-import { type Mask, maskOf } from '../config/secrets.js';
-
-const DEFAULT_HEADERS = {
-  'content-type': 'application/json',
-  accept: 'application/json',
-  'accept-encoding': 'identity',
-  'user-agent': 'skillmesh',
-};
+import { HEADER_VALUE } from './request/unsendable.js';
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
-const HEADER_VALUE = /^[\t -~]*$/;
-
-/** An endpoint with its variables filled in. It holds secrets, so it is never logged. */
-export interface Target {
-  url: URL;
-  headers: Record<string, string>;
-  mask: Mask;
-}
+const HEADER_EXPECTED = 'expected a name such as X-Api-Key, and one line of ASCII as its value';
 
 /**
  * Percent-encodes a value in a URL's query or login, so that an `&` or `@` in a secret cannot
@@ -32,7 +16,9 @@ function encodeInUrl(value: string, before: string, after: string): string {
   const inQuery = /[?&]/.test(before);
   const inLogin = /:\/\/[^/]*$/.test(before) && /^[^/?]*@/.test(after);
 
-  return inQuery || inLogin ? encodeURIComponent(value.trim()) : value;
+  if (inQuery || inLogin) return encodeURIComponent(value.trim());
+  // A base URL is often copied with a slash at its end.
+  return after.startsWith('/') ? value.replace(/(?<=[^:/])\/\s*$/, '') : value;
 }
 
 function readUrl(text: string, field: string): URL {
@@ -45,15 +31,22 @@ function readUrl(text: string, field: string): URL {
   return url;
 }
 
+/** The name in lower case. Throws a `SetupError` if a manifest cannot set this header. */
+export function headerName(written: string, field: string): string {
+  const name = written.toLowerCase();
+
+  if (RESERVED_HEADERS.includes(name)) {
+    throw new SetupError(`${field}.${written}: the runner sets this header; remove it`);
+  }
+  if (!HEADER_NAME.test(name)) throw new SetupError(`${field}.${written}: ${HEADER_EXPECTED}`);
+  return name;
+}
+
 function readHeader([written, text]: [string, string], field: string): [string, string] {
   // A secret that was read from a file often ends in a line break.
-  const [name, value] = [written.toLowerCase(), text.trim()];
-  const refuse = (cause: string) => new SetupError(`${field}.${written}: ${cause}`);
+  const [name, value] = [headerName(written, field), text.trim()];
 
-  if (RESERVED_HEADERS.includes(name)) throw refuse('the runner sets this header; remove it');
-  if (!HEADER_NAME.test(name) || !HEADER_VALUE.test(value)) {
-    throw refuse('expected a name such as X-Api-Key, and one line of ASCII as its value');
-  }
+  if (!HEADER_VALUE.test(value)) throw new SetupError(`${field}.${written}: ${HEADER_EXPECTED}`);
   return [name, value];
 }
 
@@ -89,18 +82,4 @@ export function resolveEndpoint(
     ),
   );
   return { url, headers, secrets };
-}
-
-export function resolveTarget(manifest: Manifest): Target {
-  const fields = { whole: 'endpoint', url: 'endpoint', headers: 'endpoint.headers' };
-  const endpoint = endpointOf(manifest);
-  const written = { url: endpoint.url, headers: textHeadersOf(endpoint) };
-  const { url, headers, secrets } = resolveEndpoint(written, fields);
-
-  if (manifest.credential && headers.authorization && !placesToken(headers)) {
-    throw new SetupError(
-      "endpoint: the URL's login and the user's token cannot both go in Authorization; remove the login, or put {{credential}} in another header",
-    );
-  }
-  return { url, headers: { ...DEFAULT_HEADERS, ...headers }, mask: maskOf(secrets) };
 }

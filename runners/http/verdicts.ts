@@ -1,15 +1,15 @@
 import type { Outcome } from '../../contracts/answer.js';
 import { type ErrorCode, type ErrorOptions, failure } from '../../contracts/errors.js';
+import { type Endpoint, endpointOf } from '../../contracts/manifest/endpoint.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
-import { parseJson } from '../../util/json-text.js';
-import { utf8 } from '../../util/text.js';
 import { fromReturned } from '../code/verdicts.js';
 import type { Mask } from '../config/secrets.js';
 import { needsToken } from '../credentials/as-user.js';
 import { unstarted, type Verdict } from '../host.js';
-import { readErrorBody } from './error-body.js';
-import { MAX_RESPONSE_BYTES, type NoReply, type Reply } from './poster.js';
+import { READERS } from './content.js';
+import { errorContentOf, readErrorBody } from './error-body.js';
 import { REFUSAL_PAUSE_MS, retryAfterMs } from './retry-after.js';
+import { MAX_RESPONSE_BYTES, type NoReply, type Reply } from './sender.js';
 
 const CODES: Record<number, ErrorCode> = {
   400: 'INPUT_INVALID_FORMAT',
@@ -35,24 +35,7 @@ const PERMANENT: ErrorOptions = {
   suggestion: 'The same call will fail again. Change it, or tell the user.',
 };
 
-/**
- * Parses a body as JSON whatever its content type, since services often get that wrong. Other text
- * is accepted only as plain text.
- */
-function contentOf({ body, headers }: Reply): unknown {
-  if (typeof body === 'string') return undefined;
-  if (body.length === 0) return null;
-
-  let text: string | undefined;
-  try {
-    text = utf8.decode(body);
-    return parseJson(text);
-  } catch {
-    return /^text\/plain/i.test(headers['content-type'] ?? '') ? text : undefined;
-  }
-}
-
-function fromSuccess(reply: Reply): Outcome {
+function fromSuccess(reply: Reply, endpoint: Endpoint, mask: Mask): Outcome {
   if (reply.body === 'cut off') {
     return failure('OUTCOME_UNKNOWN', "The connection broke during the service's answer.");
   }
@@ -63,19 +46,45 @@ function fromSuccess(reply: Reply): Outcome {
     );
   }
 
-  const content = contentOf(reply);
-  return content === undefined
-    ? failure('OUTPUT_INVALID', "The service's answer is not JSON in UTF-8.")
-    : fromReturned(content);
+  const { status, headers } = reply;
+  const { method, response_format = 'json', response_headers } = endpoint;
+  const hasContent = method !== 'HEAD' && status !== 204 && status < 300;
+  const body = hasContent
+    ? READERS[response_format](reply.body, headers['content-type'] ?? '')
+    : null;
+
+  if (body === undefined) {
+    const expected = response_format === 'json' ? 'JSON in UTF-8' : 'text';
+    return failure('OUTPUT_INVALID', `The service's answer is not ${expected}.`);
+  }
+  if (!response_headers) return fromReturned(body);
+
+  // A `Link` or a `Location` often repeats the query, and with it an API key.
+  const wanted = Object.entries(headers)
+    .filter(([name]) => asksFor(endpoint, name))
+    .map(([name, value = '']) => [name, mask(value)]);
+  return fromReturned({ status, headers: Object.fromEntries(wanted), body });
 }
+
+const asksFor = ({ response_headers = [] }: Endpoint, header: string) =>
+  response_headers.some((name) => name.toLowerCase() === header);
+
+/** A 3xx is a result if the caller gets the header that gives it its meaning. */
+const isResult = (status: number, endpoint: Endpoint) =>
+  status < 300 || (status < 400 && asksFor(endpoint, status === 304 ? 'etag' : 'location'));
 
 export function fromReply(reply: Reply, manifest: Manifest, mask: Mask): Verdict {
   const { status } = reply;
+  const endpoint = endpointOf(manifest);
   const answered = `The service answered with HTTP ${status}`;
 
-  if (status >= 200 && status < 300) return fromSuccess(reply);
+  if (isResult(status, endpoint)) return fromSuccess(reply, endpoint, mask);
+  if (status === 304) {
+    const unchanged = `${answered}: nothing has changed since the version that the call named.`;
+    return failure('EXECUTION_ERROR', unchanged, { ...PERMANENT, details: { status } });
+  }
   if (status < 400) {
-    return failure('EXECUTION_ERROR', `${answered}, and redirects are not followed.`, {
+    return failure('EXECUTION_ERROR', `${answered}, and this redirect is not followed.`, {
       retryable: false,
       suggestion: "Tell the user that this skill's endpoint needs correcting.",
       details: { status },
@@ -84,8 +93,10 @@ export function fromReply(reply: Reply, manifest: Manifest, mask: Mask): Verdict
 
   const refused = status === REFUSAL;
   const retry_after_ms = retryAfterMs(reply.headers) ?? (refused ? REFUSAL_PAUSE_MS : undefined);
-  const { code, message, options } = readErrorBody(contentOf(reply), mask);
-  const said = answered + (message ? `: ${message}` : '.');
+  const { code, message, particulars, options } = readErrorBody(errorContentOf(reply), mask);
+  // The rest of a 5xx tells a caller nothing to correct, and may show the service's insides.
+  const cause = [message, status < 500 && particulars].filter(Boolean).join(' ');
+  const said = answered + (cause ? `: ${cause}` : '.');
   if (status === 401 && manifest.credential) return needsToken(said, { status });
 
   const failed =

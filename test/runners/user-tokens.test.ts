@@ -142,7 +142,7 @@ const url = 'https://crm.test/notes';
 
 test.for([
   [{ endpoint: `${url}?key={{credential}}` }, 'a token cannot go in a URL'],
-  [{ endpoint: { url, headers: { 'X-Key': '{{token}}' } } }, 'the only placeholder is'],
+  [{ endpoint: { url, headers: { 'X-Key': '{{token}}' } } }, 'or is {{credential}}'],
   [{ endpoint: { url, headers: { Authorization: 'Bearer app' } } }, "the user's token goes here"],
   [{ endpoint: 'https://app:pass@crm.test' }, 'cannot both go in Authorization'],
   [{ endpoint: { url, headers: { A: '{{credential}}' } }, credential: undefined }, 'missing'],
