@@ -15,6 +15,8 @@ export const OPEN_INPUT_LENGTH = 128 * 2 ** 20;
 export const DEFAULT_TIMEOUT_MS = 10_000;
 export const DEFAULT_CONFIRM_TTL_MS = 60 * 60 * 1000;
 export const MAX_TIMEOUT_MS = 24 * 60 * 60 * 1000;
+/** How long a job is kept after its last change. */
+export const JOB_TTL_MS = 7 * 24 * 60 * 60 * 1000;
 /** A router holds a request that waits for no longer than this, and the client then asks again. */
 export const LONGEST_WAIT_MS = 5000;
 

@@ -1,3 +1,5 @@
+import { JOB_TTL_MS } from '../../contracts/limits.js';
+
 const HOUR_MS = 60 * 60 * 1000;
 const DAY_MS = 24 * HOUR_MS;
 
@@ -82,7 +84,7 @@ const TABLE = {
   skillmesh_jobs: {
     holds: 'jobs',
     weight: 9,
-    ttlMs: 7 * DAY_MS,
+    ttlMs: JOB_TTL_MS,
     isBatched: true,
     isWatched: true,
     isSealed: true,

@@ -1,6 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { Answer } from '../answer.js';
-import { Milliseconds, OneOf, SkillName, Token } from '../fields.js';
+import { Milliseconds, OneOf, SkillName, Time, Token } from '../fields.js';
 import { forUser } from './user.js';
 
 export const Progress = Type.Record(Type.String(), Type.Unknown());
@@ -17,6 +17,8 @@ export const Job = Type.Object({
   job_id: Token,
   skill: SkillName,
   state: OneOf('queued', 'running', 'waiting', 'done'),
+  created_at: Time,
+  updated_at: Time,
   waiting_for: Type.Optional(
     Type.String({ description: 'The error code of the failure that the job is waiting out.' }),
   ),

@@ -1,5 +1,6 @@
 import {
   type InputRequiredResult,
+  type InputResponseView,
   inputRequired,
   inputResponse,
   type ServerContext,
@@ -37,10 +38,21 @@ export class Approver {
   ): Promise<InputRequiredResult | undefined> {
     if (!approval_id || approval_id === callStateIn(context)?.approval_id) return undefined;
 
+    const form = await this.formFor(approval_id);
+    if (!form) return undefined;
+
+    return inputRequired({
+      inputRequests: { [QUESTION]: form },
+      requestState: writeCallState({ ...state, approval_id }),
+    });
+  }
+
+  /** Gives nothing for an approval that is decided, or too long to show. */
+  async formFor(approval_id: string) {
     const message = await this.#messageFor(approval_id);
     if (!message) return undefined;
 
-    const question = inputRequired.elicit({
+    return inputRequired.elicit({
       message,
       requestedSchema: {
         type: 'object',
@@ -48,21 +60,20 @@ export class Approver {
         required: ['approve'],
       },
     });
-
-    return inputRequired({
-      inputRequests: { [QUESTION]: question },
-      requestState: writeCallState({ ...state, approval_id }),
-    });
   }
 
-  /**
-   * If the request carries the person's answer, approves or denies accordingly. Dismissing the form
-   * does neither. Gives true if that has decided the approval, which can happen only once.
-   */
+  /** If the request repeats a call with the person's answer, decides by that. */
   async recordAnswer(approval_id: string | undefined, context: ServerContext): Promise<boolean> {
     if (!approval_id || approval_id !== callStateIn(context)?.approval_id) return false;
 
-    const response = inputResponse(context.mcpReq.inputResponses, QUESTION);
+    return this.decide(approval_id, inputResponse(context.mcpReq.inputResponses, QUESTION));
+  }
+
+  /**
+   * Approves or denies as the person has filled in the form. Dismissing it does neither. Gives true
+   * if that has decided the approval, which can happen only once.
+   */
+  async decide(approval_id: string, response: InputResponseView): Promise<boolean> {
     if (response.kind !== 'elicit') return false;
 
     const said = response.action === 'accept' ? response.content?.approve : undefined;
@@ -78,7 +89,6 @@ export class Approver {
     return decided.ok;
   }
 
-  /** Gives nothing for an approval that is decided, or too long to show. */
   async #messageFor(approval_id: string): Promise<string | undefined> {
     const found = await this.ask({ op: 'get', approval_id });
     if (!found.ok || found.data.state !== 'pending') return undefined;

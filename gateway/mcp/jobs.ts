@@ -21,6 +21,17 @@ export async function isDone(mesh: Client, jobId: string): Promise<boolean> {
   return job.ok && job.data.state === 'done';
 }
 
+/** A job still names its approval for a while after the decision, so this checks that it is pending. */
+export async function pendingApprovalOf(mesh: Client, job: Job): Promise<string | undefined> {
+  if (!job.approval_id || job.result) return undefined;
+
+  const decision = await mesh.decision(job.approval_id, { timeout_ms: 0 });
+  return decision.ok && decision.data.state === 'pending' ? job.approval_id : undefined;
+}
+
+export const progressText = ({ progress, state }: Job): string =>
+  progress ? toJson(progress) : state;
+
 /**
  * Waits for a job for a limited time, and passes on its progress. Returns early if the job needs a
  * person's approval.
@@ -39,13 +50,10 @@ export async function waitFor(
     if (!job.ok || job.data.state === 'done') return job;
     if (mcpReq.signal.aborted || performance.now() > deadline) return job;
 
-    // A job still names its approval for a while after the decision, so check that it is pending.
-    const { approval_id, state } = job.data;
-    const decision = approval_id ? await mesh.decision(approval_id, { timeout_ms: 0 }) : undefined;
-    if (decision?.ok && decision.data.state === 'pending') return job;
+    if (await pendingApprovalOf(mesh, job.data)) return job;
 
     // MCP wants a rising number and a skill's progress has any shape, so that goes in the message.
-    const message = job.data.progress ? toJson(job.data.progress) : state;
+    const message = progressText(job.data);
     if (progressToken !== undefined && message !== told) {
       const params = { progressToken, progress, message };
       await mcpReq.notify({ method: 'notifications/progress', params }).catch(() => {});

@@ -15,6 +15,7 @@ import { parseCallState } from './call-state.js';
 import { Catalogues } from './catalogues.js';
 import { RepeatKeys } from './repeats.js';
 import { resultOf } from './results.js';
+import { serveTasks } from './tasks.js';
 import { ToolCall, type ToolCallNeeds } from './tool-call.js';
 
 const INSTRUCTIONS =
@@ -63,8 +64,12 @@ export class McpService {
       tools: await this.catalogues.of(user).tools(),
     }));
 
+    const needsOf = (context: ServerContext) =>
+      this.#needsOf(user, elicitationModes(capabilitiesOf(server, context)));
+    serveTasks(server, needsOf);
+
     server.setRequestHandler('tools/call', ({ params }, context) => {
-      const needs = this.#needsOf(user, elicitationModes(capabilitiesOf(server, context)));
+      const needs = needsOf(context);
       if (!needs) return resultOf(noMesh());
 
       const call = new ToolCall(needs, context).answer(params);

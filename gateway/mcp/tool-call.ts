@@ -5,6 +5,7 @@ import {
   isInputRequiredResult,
   type ServerContext,
 } from '@modelcontextprotocol/server';
+import { declaresTasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import type { Client } from '../../agents/client.js';
 import type { Answer, Failure, Outcome, Warning } from '../../contracts/answer.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
@@ -21,6 +22,7 @@ import { isDone, jobIdIn, jobResult, waitFor } from './jobs.js';
 import { CALL, FIND, JOB, readCall, readFind, readJob } from './own-tools.js';
 import type { RepeatKeys } from './repeats.js';
 import { notesOn, resultOf } from './results.js';
+import { handleOf } from './tasks.js';
 
 type Result = CallToolResult | InputRequiredResult;
 
@@ -172,12 +174,20 @@ export class ToolCall {
 
     const jobId = manifest.async ? jobIdIn(answer) : undefined;
     const result = jobId
-      ? await this.#follow(jobId)
+      ? await this.#handOver(jobId)
       : ((await this.#questionFor(answer, attempt?.key)) ??
         resultOf(afterAuthorizing(answer, this.context)));
 
     attempt?.end({ isStillRunning: !answer.ok && answer.error.details?.running === true, jobId });
     return result;
+  }
+
+  /** A client that knows tasks follows the job by itself. For any other, the call waits a while. */
+  async #handOver(jobId: string): Promise<Result> {
+    if (!declaresTasksExtension(this.context)) return this.#follow(jobId);
+
+    const job = await this.services.mesh.job('get', jobId);
+    return job.ok ? handleOf(job.data) : jobResult(jobId, job);
   }
 
   async #questionFor(answer: Answer, key: string | undefined): Promise<Result | undefined> {

@@ -2,6 +2,7 @@ import { failure } from '../../contracts/errors.js';
 import type { Invocation } from '../../contracts/messages/agent.js';
 import type { Job } from '../../contracts/messages/job.js';
 import type { User } from '../../contracts/messages/user.js';
+import { steadyNow } from '../../util/clock.js';
 import type { SnapshotState } from '../context/snapshot.js';
 import type { SecretTexts } from '../secrets/secrets.js';
 
@@ -28,13 +29,15 @@ export interface JobItem {
   bind?: Record<string, string>;
 }
 
-export interface JobRecord extends Job {
+export interface JobRecord extends Omit<Job, 'created_at' | 'updated_at'> {
   agent: string;
   /** The user's id. */
   user?: string;
   trace_id: string;
   fingerprint: string;
   accepted_at: number;
+  /** When its state or progress last changed. */
+  changed_at?: number;
   /** The version that it began with, which binds every later run. */
   version?: string;
   /** An attempt may be under way, which its worker must stop. */
@@ -44,5 +47,11 @@ export interface JobRecord extends Job {
   /** A workflow that waits between two steps. Only its worker can end it, by undoing them. */
   begun?: boolean;
 }
+
+export const changed = (record: JobRecord, fields: Partial<JobRecord>): JobRecord => ({
+  ...record,
+  ...fields,
+  changed_at: steadyNow(),
+});
 
 export const storeAway = () => failure('SKILL_UNAVAILABLE', 'Jobs cannot be reached just now.');

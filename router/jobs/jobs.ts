@@ -15,6 +15,7 @@ import { reader } from '../../contracts/schema/reader.js';
 import { jsonSize } from '../../util/json.js';
 import { longPoll } from '../long-poll.js';
 import {
+  changed,
   JOB_STORE,
   type JobItem,
   type JobRecord,
@@ -35,7 +36,14 @@ function shown(
     return failure('JOB_NOT_FOUND', `${who.user ? 'This user' : who.agent} has no job ${job_id}.`);
 
   const { skill, state, waiting_for, approval_id, progress, result } = stored.value;
-  return { ok: true, data: { job_id, skill, state, waiting_for, approval_id, progress, result } };
+  const { accepted_at, changed_at = accepted_at } = stored.value;
+  const times = {
+    created_at: new Date(accepted_at).toISOString(),
+    updated_at: new Date(changed_at).toISOString(),
+  };
+
+  const data = { job_id, skill, state, ...times, waiting_for, approval_id, progress, result };
+  return { ok: true, data };
 }
 
 /** Lets agents read, await and cancel jobs. The queue holds a job's input, and the store its state. */
@@ -65,7 +73,7 @@ export class Jobs {
         waiting_for: undefined,
       } as const;
       return this.store.write(id, (it) =>
-        it && it.state !== 'done' && when(it) ? { ...it, ...ending } : undefined,
+        it && it.state !== 'done' && when(it) ? changed(it, ending) : undefined,
       );
     };
 
@@ -97,7 +105,7 @@ export class Jobs {
 
       const { error: _error, ...about } = job.result;
       const result = { ...about, ok: true, data } as Answer;
-      return outcome === 'happened' ? { ...job, result } : null;
+      return outcome === 'happened' ? changed(job, { result }) : null;
     }
 
     await this.store.update(key_id, settled, performance.now() + STORING_MS);

@@ -17,7 +17,7 @@ import type { Resolver } from '../registry/resolver.js';
 import { withSecrets } from '../secrets/secrets.js';
 import type { Teams } from '../teams/teams.js';
 import type { JobLink } from './job-link.js';
-import type { JobItem, JobRecord } from './job-record.js';
+import { changed, type JobItem, type JobRecord } from './job-record.js';
 import type { Jobs } from './jobs.js';
 import { Lane } from './lane.js';
 import { nextStep } from './next-step.js';
@@ -56,7 +56,7 @@ export function jobWorker(services: WorkerNeeds) {
 
   const change = (id: string, fields: Partial<JobRecord>, when = (_record: JobRecord) => true) =>
     jobs.store.update(id, (it) =>
-      it && it.state !== 'done' && when(it) ? { ...it, ...fields } : undefined,
+      it && it.state !== 'done' && when(it) ? changed(it, fields) : undefined,
     );
 
   async function run(
@@ -133,7 +133,7 @@ export function jobWorker(services: WorkerNeeds) {
     // Most jobs start with this write, and need no read. It names no version, since one on record
     // binds every later run, and this run may yet end before the job begins.
     const stored = await jobs.store.update(item.job_id, (it) =>
-      canRun && it && isNew(it) ? { ...it, state: 'running' } : undefined,
+      canRun && it && isNew(it) ? changed(it, { state: 'running' }) : undefined,
     );
     const record = stored?.value;
     if (!record || record.state === 'done') return stored !== undefined;

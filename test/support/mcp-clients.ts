@@ -18,6 +18,8 @@ interface Options {
   /** How the client can ask that person. The default is by form. */
   modes?: string[];
   headers?: Record<string, string>;
+  /** For the 2.x client. */
+  extensions?: Json[];
 }
 
 export async function startHttpGateway(flags: string[], options?: CliOptions) {
@@ -29,7 +31,7 @@ export async function startHttpGateway(flags: string[], options?: CliOptions) {
 
 /** An official client: 1.x with a revision of 2025, or 2.x held to the current one. */
 export async function openClient(era: (typeof ERAS)[number], target: Target, given: Options = {}) {
-  const { person, headers, modes = ['form'] } = given;
+  const { person, headers, extensions, modes = ['form'] } = given;
   const elicitation = Object.fromEntries(modes.map((mode) => [mode, {}]));
   const isOld = era === 'old';
   const heard = { changes: 0 };
@@ -41,6 +43,7 @@ export async function openClient(era: (typeof ERAS)[number], target: Target, giv
       listChanged: {
         tools: { autoRefresh: false, debounceMs: 0, onChanged: () => heard.changes++ },
       },
+      extensions,
       versionNegotiation: { mode: { pin: '2026-07-28' } },
     },
   );
