@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { messageOf, SetupError } from '../../contracts/errors.js';
-import { importInTurn } from '../../runners/code/load-code.js';
+import { importFile } from '../../runners/code/import-file.js';
 import { isObject } from '../../util/json.js';
 import type { FakeCalls } from '../testing/fake-calls.js';
 import type { TestOptions } from '../testing/test-skill.js';
@@ -18,7 +18,7 @@ export async function readFakes(dir: string): Promise<Fakes> {
   const name = FILES.find((it) => existsSync(resolve(dir, it)));
   if (!name) return {};
 
-  const fakes = await importInTurn<Record<string, unknown>>(resolve(dir, name)).catch((error) =>
+  const fakes = await importFile<Record<string, unknown>>(resolve(dir, name)).catch((error) =>
     Promise.reject(new SetupError(`${name}: ${messageOf(error)}`)),
   );
 
