@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
 import { SetupError } from '../../contracts/errors.js';
 import { codeHost } from '../../runners/code/code-host.js';
-import { loadCode } from '../../runners/code/load-code.js';
+import { codeOf, loadCode } from '../../runners/code/load-code.js';
 import type { SkillCode, SkillDefinition } from '../../runners/code/skill-code.js';
 import { readSkillFolder } from '../../runners/folders/scan.js';
 import type { SkillSource } from '../../runners/hosting/sources.js';
 
-async function codeOf(skill: string | SkillDefinition): Promise<SkillCode> {
-  if (typeof skill !== 'string') return skill.code;
+async function realCode(skill: string | SkillDefinition): Promise<SkillCode> {
+  if (typeof skill !== 'string') return codeOf(skill);
 
   const folder = await readSkillFolder(skill);
   if (!folder.ok) throw new SetupError(folder.error.message);
@@ -36,7 +36,7 @@ export function withFakeDeps(
   deps: unknown,
 ): SkillSource {
   const manifest = { ...source.manifest, config: undefined };
-  const load = async () => ({ ...(await codeOf(skill)), setup: () => deps, teardown: undefined });
+  const load = async () => ({ ...(await realCode(skill)), setup: () => deps, teardown: undefined });
 
   return { ...source, host: (services) => codeHost(manifest, load, services) };
 }

@@ -26,7 +26,7 @@ export function libraryObjectIn(value: unknown, path: string[]): string | undefi
     const { vendor } = (value as { '~standard'?: { vendor?: unknown } })['~standard'] ?? {};
     const got =
       typeof vendor === 'string' ? `a ${vendor} schema` : 'a function or a class instance';
-    return `${pathText(path)}: expected plain JSON Schema, got ${got}; convert it first, as z.toJSONSchema(schema) does`;
+    return `${pathText(path)}: expected plain JSON Schema, got ${got}; defineSkill takes a library's schema only as the whole of input_schema or output_schema, such as z.object({ … })`;
   }
 
   for (const [key, part] of Object.entries(value)) {

@@ -1,3 +1,4 @@
+import type { Outcome } from '../../contracts/answer.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import type { JsonObject } from '../../util/json.js';
 import { timedOut } from '../calls/timed-run.js';
@@ -13,7 +14,8 @@ import {
 } from '../host.js';
 import { cpuProfile } from '../telemetry/cpu-profile.js';
 import { CallContext } from './context.js';
-import type { SkillCode } from './skill-code.js';
+import type { LoadedCode } from './load-code.js';
+import { parseInput, parseOutput } from './schemas/parse.js';
 import {
   cannotCompensate,
   cannotStart,
@@ -24,14 +26,14 @@ import {
 } from './verdicts.js';
 
 interface Ready {
-  code: SkillCode;
+  code: LoadedCode;
   deps: unknown;
 }
 
 interface Loadable {
   name: string;
   config(): JsonObject;
-  load(): Promise<SkillCode>;
+  load(): Promise<LoadedCode>;
 }
 
 function within<Value>(ms: number, what: string, work: Value): Promise<Awaited<Value>> {
@@ -46,17 +48,29 @@ function within<Value>(ms: number, what: string, work: Value): Promise<Awaited<V
   });
 }
 
-const inputOf = (run: Run) => run.request.input as JsonObject;
-
-/** For what `check` or `compensate` has thrown. The skill's `execute` has not run. */
+/** For what a refinement, `check` or `compensate` has thrown. The skill's `execute` has not run. */
 const failedToBegin = (thrown: unknown, run: Run, ctx: CallContext): Verdict =>
   run.aborted ? timedOut() : unstarted(fromThrown(thrown, () => ctx.log));
 
-async function compensate(code: SkillCode, run: Run, ctx: CallContext): Promise<Verdict> {
+/** The input as the skill's functions get it. */
+async function inputFor(
+  { inputSchema }: LoadedCode,
+  { request }: Run,
+): Promise<Outcome<JsonObject>> {
+  const input = inputSchema
+    ? await parseInput(inputSchema, request.input)
+    : { ok: true, data: request.input };
+  return input as Outcome<JsonObject>;
+}
+
+async function compensate(code: LoadedCode, run: Run, ctx: CallContext): Promise<Verdict> {
   if (!code.compensate) return cannotCompensate();
 
   try {
-    await code.compensate(inputOf(run), ctx);
+    const input = await inputFor(code, run);
+    if (!input.ok) return unstarted(input);
+
+    await code.compensate(input.data, ctx);
     return fromReturned(null);
   } catch (thrown) {
     return failedToBegin(thrown, run, ctx);
@@ -94,29 +108,45 @@ export function codeRunner(skill: Loadable, services: HostServices): Omit<Host, 
     const ctx = new CallContext(run, services, deps);
 
     if (run.request.op === 'compensate') return compensate(code, run, ctx);
-    return code.check ? checkAndExecute(code, run, ctx) : execute(code, run, ctx);
+    if (code.check || code.inputSchema) return checkAndExecute(code, run, ctx);
+    return execute(code, run.request.input as JsonObject, run, ctx);
   }
 
-  async function checkAndExecute(code: SkillCode, run: Run, ctx: CallContext): Promise<Verdict> {
+  async function checkAndExecute(code: LoadedCode, run: Run, ctx: CallContext): Promise<Verdict> {
+    let input: JsonObject;
+
     try {
-      const refusal = fromChecked(await code.check?.(inputOf(run), ctx));
+      const parsed = await inputFor(code, run);
+      if (!parsed.ok) return unstarted(parsed);
+      input = parsed.data;
+
+      const refusal = fromChecked(await code.check?.(input, ctx));
       if (refusal) return unstarted(refusal);
     } catch (thrown) {
       return failedToBegin(thrown, run, ctx);
     }
 
     // A check may have taken so long that the router has given the call up.
-    return run.begin(() => execute(code, run, ctx));
+    return run.begin(() => execute(code, input, run, ctx));
   }
 
-  async function execute(code: SkillCode, run: Run, ctx: CallContext): Promise<Verdict> {
-    const input = inputOf(run);
-
+  async function execute(
+    code: LoadedCode,
+    input: JsonObject,
+    run: Run,
+    ctx: CallContext,
+  ): Promise<Verdict> {
     try {
-      if (run.request.op !== 'dry_run')
-        return ctx.withWrites(fromReturned(await code.execute(input, ctx)));
-      if (code.dryRun) return fromReturned(await code.dryRun(input, ctx));
-      return plainDryRun(skill.name, input);
+      if (run.request.op === 'dry_run') {
+        if (code.dryRun) return fromReturned(await code.dryRun(input, ctx));
+        return plainDryRun(skill.name, run.request.input);
+      }
+
+      const returned = await code.execute(input, ctx);
+      if (!code.outputSchema) return ctx.withWrites(fromReturned(returned));
+
+      const output = await parseOutput(code.outputSchema, returned);
+      return ctx.withWrites(output.ok ? fromReturned(output.data) : output);
     } catch (thrown) {
       return run.aborted ? timedOut() : ctx.withWrites(fromThrown(thrown, () => ctx.log));
     }

@@ -1,29 +1,24 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { SetupError } from '../../contracts/errors.js';
-import type { SkillCode } from './skill-code.js';
+import { importFile } from './import-file.js';
+import { isLibrarySchema, type LibrarySchema } from './schemas/library.js';
+import type { SkillCode, SkillDefinition } from './skill-code.js';
 
-/** A skill can import 'skillmesh' even from a folder where it is not installed. */
-const alias = { skillmesh: fileURLToPath(new URL('../../index.js', import.meta.url)) };
-
-/** One skill that hangs while it loads holds up the next for no longer than this. */
-const TURN_MS = 2000;
-
-let lastTurn: Promise<unknown> = Promise.resolve();
-
-/** Skills load one at a time, since jiti would give a second importer a module that is only half loaded. */
-export function importInTurn<Exports>(file: string): Promise<Exports> {
-  const turn = lastTurn.then(() => import('jiti'));
-  const exported = turn.then(({ createJiti }) => createJiti(file, { alias }).import<Exports>(file));
-
-  const patience = () => delay(TURN_MS, undefined, { ref: false });
-  lastTurn = turn.then(() => Promise.race([exported, patience()])).catch(() => {});
-  return exported;
+/** A skill's functions, and the schemas that only their own library can check in full. */
+export interface LoadedCode extends SkillCode {
+  inputSchema?: LibrarySchema;
+  outputSchema?: LibrarySchema;
 }
 
-/** Imports a skill's `execute` file: TypeScript or JavaScript, ES module or CommonJS. */
+export function codeOf({ code, manifest }: SkillDefinition): LoadedCode {
+  const [inputSchema, outputSchema] = [manifest.input_schema, manifest.output_schema].map((it) =>
+    isLibrarySchema(it) ? it : undefined,
+  );
+  return { ...code, inputSchema, outputSchema };
+}
+
+/** Imports a skill's `execute` file. */
 export async function loadCode(file: string): Promise<SkillCode> {
-  const exported = await importInTurn<Partial<SkillCode> & { default?: unknown }>(file);
+  const exported = await importFile<Partial<SkillCode> & { default?: unknown }>(file);
 
   const execute = [exported.default, exported.execute, exported].find(
     (it) => typeof it === 'function',

@@ -1,3 +1,4 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { FromSchema, JSONSchema } from 'json-schema-to-ts';
 import type { Answer } from '../../contracts/answer.js';
 import type { ManifestSource } from '../../contracts/manifest/manifest.js';
@@ -73,17 +74,25 @@ type LongIntegers = [
   { pattern: { type: 'integer'; format: 'int64' | 'uint64' }; output: number | bigint },
 ];
 
-type InputOf<Schema> = Schema extends JSONSchema
-  ? FromSchema<Schema, { deserialize: LongIntegers }>
-  : JsonObject;
-type OutputOf<Schema> = Schema extends JSONSchema
-  ? FromSchema<Schema, { keepDefaultedPropertiesOptional: true; deserialize: LongIntegers }>
-  : unknown;
+// A skill's code gets what its input schema gives out, and returns what its output schema takes in.
+type InputOf<Schema> = Schema extends StandardSchemaV1
+  ? StandardSchemaV1.InferOutput<Schema>
+  : Schema extends JSONSchema
+    ? FromSchema<Schema, { deserialize: LongIntegers }>
+    : JsonObject;
+type OutputOf<Schema> = Schema extends StandardSchemaV1
+  ? StandardSchemaV1.InferInput<Schema>
+  : Schema extends JSONSchema
+    ? FromSchema<Schema, { keepDefaultedPropertiesOptional: true; deserialize: LongIntegers }>
+    : unknown;
 
-/** A skill in code: its manifest and its functions in one object, typed by its schemas. */
+/**
+ * A skill in code: its manifest and its functions in one object, typed by its schemas. Those are
+ * JSON Schema, or made with zod, Valibot or ArkType.
+ */
 export function defineSkill<
-  const InputSchema extends JSONSchema | undefined = undefined,
-  const OutputSchema extends JSONSchema | undefined = undefined,
+  const InputSchema extends StandardSchemaV1 | JSONSchema | undefined = undefined,
+  const OutputSchema extends StandardSchemaV1 | JSONSchema | undefined = undefined,
   Deps = undefined,
   // `NoInfer` keeps these two at their defaults, since the compiler would not finish inferring them.
   Input = InputOf<InputSchema>,

@@ -1,12 +1,14 @@
 import type { Outcome } from '../../contracts/answer.js';
-import { failure, SetupError } from '../../contracts/errors.js';
+import { failure, messageOf, SetupError } from '../../contracts/errors.js';
 import { checkManifest } from '../../contracts/manifest/check.js';
 import { type Manifest, ManifestSource } from '../../contracts/manifest/manifest.js';
 import { didYouMean, versionKey } from '../../contracts/names.js';
 import { isObject, type JsonObject } from '../../util/json.js';
 import { codeHost } from '../code/code-host.js';
 import { withoutIsolation } from '../code/isolation.js';
+import { codeOf } from '../code/load-code.js';
 import { withRoundNumbers } from '../code/round-numbers.js';
+import { withJsonSchemas } from '../code/schemas/json-schema.js';
 import type { SkillDefinition } from '../code/skill-code.js';
 import { NO_TOKEN_FOR_CODE } from '../folders/scan.js';
 import type { HostServices } from '../host.js';
@@ -50,12 +52,18 @@ export function fromDefinition(definition: unknown, place = 'the skill'): Outcom
     return failure('MANIFEST_INVALID', `${place}: expected a result of defineSkill`);
   }
 
-  const { manifest: written, code } = definition;
+  let written = definition.manifest;
   const refuse = (causes: string[]) =>
     failure('MANIFEST_INVALID', `defineSkill("${written.name}"): ${causes.join('; ')}`);
 
   const strays = strayFunctions(written);
   if (strays.length > 0) return refuse(strays);
+
+  try {
+    written = withJsonSchemas(written);
+  } catch (error) {
+    return refuse([messageOf(error)]);
+  }
 
   const checked = checkManifest(written);
   if (!checked.ok) return refuse([checked.error.message]);
@@ -67,7 +75,9 @@ export function fromDefinition(definition: unknown, place = 'the skill'): Outcom
   const host = (services: HostServices) =>
     manifest.workflow
       ? workflowHost(manifest)
-      : withRoundNumbers(withoutIsolation(codeHost(manifest, async () => code, services)));
+      : withRoundNumbers(
+          withoutIsolation(codeHost(manifest, async () => codeOf(definition), services)),
+        );
   return { ok: true, data: { origin: `defineSkill number ${++definitions}`, manifest, host } };
 }
 

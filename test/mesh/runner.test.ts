@@ -51,7 +51,6 @@ const REFUSED: [fields: object, cause: string][] = [
   [{ input_rules: { n: { capp: 1 } } }, 'capp'],
   [{ input_schema: { properties: { id: { max_length: 3 } } } }, 'did you mean "maxLength"'],
   [{ dry_run: () => ({}) }, 'dry_run: no such function (did you mean "dryRun"?)'],
-  [{ input_schema: z.object({ id: z.string() }) }, 'input_schema: expected plain JSON Schema'],
   [{ input_schema: { id: z.string() } }, 'got a zod schema'],
   [{ output_schema: { properties: { id: z.string() } } }, 'output_schema.properties.id: '],
   [{ check: true }, 'check: expected a function'],
