@@ -17,6 +17,7 @@ import { feedback } from './feedback.js';
 import { find } from './find.js';
 import { forget } from './forget.js';
 import { gateway } from './gateway.js';
+import { importSkills } from './import.js';
 import { job } from './job.js';
 import { lint } from './lint.js';
 import { list } from './list.js';
@@ -60,6 +61,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   credential,
   // Write
   create,
+  importSkills,
   lint,
   test,
   evaluate,

@@ -65,7 +65,7 @@ function refuseMissingQuotes(document: Document, text: string, lines: LineCounte
 }
 
 /** The parser gives every integer as a bigint, and rounds any other number. */
-function keepDigits(document: Document): void {
+export function keepDigits(document: Document): void {
   visit(document, {
     Scalar(role, scalar) {
       const { value, source = '' } = scalar;
