@@ -14,6 +14,10 @@ const MOST_OBJECTIONS = 16;
 /** The weight of a skill's name in its vector. The description has weight 1. */
 const NAME_WEIGHT = 0.5;
 
+/** The weight of the most frequent word of a body, and the place at which that has halved. */
+const FIRST_WORD_WEIGHT = 4;
+const HALVING_PLACE = 30;
+
 /** A request that a skill is for, or is not for. */
 export interface Example {
   text: string;
@@ -30,6 +34,8 @@ export interface Evidence {
   readonly manifest: ManifestSource;
   readonly slot: number;
   readonly terms: Terms;
+  /** Those of an Agent Skill's instructions. Other skills have none. */
+  readonly bodyTerms: Terms;
   readonly examples: Example[];
   readonly objections: Objection[];
   /** Missing until the skill has been embedded. */
@@ -68,6 +74,14 @@ export function objectionTo(own: Terms, example: Example): Objection {
   return { ...example, terms: foreign.length > 0 ? foreign : all };
 }
 
+/** A manifest has the words of a body in the order of their frequency, and no counts. */
+function bodyTermsOf({ agent_skill }: ManifestSource): Terms {
+  const words = agent_skill?.words?.split(' ') ?? [];
+  return weighted(
+    words.map((word, place) => [FIRST_WORD_WEIGHT / (1 + place / HALVING_PLACE), [word]]),
+  );
+}
+
 export function evidenceOf(manifest: ManifestSource, slot: number): Evidence {
   const { name, title = '', description, tags = [] } = manifest;
   const { use_when = [], utterances = [], not_for = [] } = manifest;
@@ -81,7 +95,7 @@ export function evidenceOf(manifest: ManifestSource, slot: number): Evidence {
   const examples = [...use_when, ...utterances].slice(0, MOST_EXAMPLES).map((text) => ({ text }));
   const objections = not_for.slice(0, MOST_OBJECTIONS).map((text) => objectionTo(terms, { text }));
 
-  return { manifest, slot, terms, examples, objections };
+  return { manifest, slot, terms, bodyTerms: bodyTermsOf(manifest), examples, objections };
 }
 
 /** Gives the evidence its vectors. The name is embedded apart, or a long description drowns it. */

@@ -8,6 +8,12 @@ import { cosine } from './vectors.js';
 const KEYWORD_WEIGHT = 0.2;
 const TERSE_TERMS = 2;
 /**
+ * A body's score is blended with the skill's own, where that helps the skill. A long body shares
+ * words with most requests, so adding the two would crowd out the skills that have none.
+ */
+const OWN_SHARE = 0.4;
+const BODY_SHARE = 0.7;
+/**
  * The nearest single example replaces the skill's overall vector only if it is this much nearer.
  */
 const EXAMPLE_HANDICAP = 0.25;
@@ -21,6 +27,8 @@ export interface SearchSpace {
   /** By slot. */
   skills: readonly (Evidence | undefined)[];
   keywords: KeywordIndex;
+  /** The instructions of Agent Skills. */
+  bodies: KeywordIndex;
   experience: Experience;
   /** The cosine of unrelated texts. */
   floor: number;
@@ -37,6 +45,11 @@ export class Relevance {
     private readonly space: SearchSpace,
   ) {
     this.byWords = space.keywords.scores(intent.terms, space.experience.keywords);
+
+    space.bodies.scores(intent.terms).forEach((ofBody, slot) => {
+      const own = this.byWords[slot] ?? 0;
+      this.byWords[slot] = Math.max(own, OWN_SHARE * own + BODY_SHARE * ofBody);
+    });
   }
 
   /** By words and the skill's meaning as a whole. */

@@ -42,6 +42,8 @@ export class Selector {
   readonly #slots = new Map<string, number>();
   readonly #bySlot: (Evidence | undefined)[] = [];
   readonly #keywords = new KeywordIndex();
+  /** An index of their own, or long bodies would make every word common for the other skills. */
+  readonly #bodies = new KeywordIndex();
   readonly #unembedded = new Set<Evidence>();
   readonly #experience = new Map<string, Experience>();
   #calibration: Calibration | undefined;
@@ -71,6 +73,7 @@ export class Selector {
     this.#skills.set(manifest.name, skill);
     this.#bySlot[skill.slot] = skill;
     this.#keywords.set(skill.slot, skill.terms);
+    if (skill.bodyTerms.size > 0) this.#bodies.set(skill.slot, skill.bodyTerms);
     this.#unembedded.add(skill);
   }
 
@@ -81,6 +84,7 @@ export class Selector {
     this.#skills.delete(name);
     this.#bySlot[skill.slot] = undefined;
     this.#keywords.delete(skill.slot);
+    if (skill.bodyTerms.size > 0) this.#bodies.delete(skill.slot);
     this.#unembedded.delete(skill);
   }
 
@@ -129,6 +133,7 @@ export class Selector {
     const field = {
       skills: this.#bySlot,
       keywords: this.#keywords,
+      bodies: this.#bodies,
       experience: this.#experience.get(agent) ?? new Experience(),
       floor: floor ?? 0,
       admits,

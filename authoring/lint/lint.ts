@@ -1,7 +1,10 @@
+import { AGENT_SKILL_RULES } from './agent-skill-rules.js';
 import { twinsAmong } from './confusion-rules.js';
 import type { Reading } from './read-folders.js';
-import type { Finding, LintContext } from './rule.js';
+import type { Complaint, Finding, LintContext } from './rule.js';
 import { RULES } from './rules.js';
+
+type Rules<Subject> = Record<string, (it: Subject, context: LintContext) => Iterable<Complaint>>;
 
 /** Holds every manifest to every rule. */
 export function findingsIn(
@@ -11,10 +14,14 @@ export function findingsIn(
   const neighbours = new Map(files.map(({ manifest }) => [manifest.name, manifest]));
   const context = { ...known, neighbours, twins: twinsAmong(neighbours) };
 
-  const findings = files.flatMap(({ file, manifest }) =>
-    Object.entries(RULES).flatMap(([rule, check]) =>
-      [...check(manifest, context)].map((it) => ({ file, rule, ...it })),
-    ),
+  function held<Subject>(file: string, subject: Subject, rules: Rules<Subject>): Finding[] {
+    return Object.entries(rules).flatMap(([rule, check]) =>
+      [...check(subject, context)].map((it) => ({ file, rule, ...it })),
+    );
+  }
+
+  const findings = files.flatMap(({ file, manifest, bundle }) =>
+    bundle ? held(file, bundle, AGENT_SKILL_RULES) : held(file, manifest, RULES),
   );
   return [...refusals, ...findings];
 }

@@ -2,6 +2,7 @@ import { messageOf } from '../../contracts/errors.js';
 import { versionKey } from '../../contracts/names.js';
 import { fromFolder } from '../../runners/hosting/sources.js';
 import { replayRecordings } from '../recordings/replay.js';
+import { readFiles } from './read-files.js';
 import type { CheckResult, SkillReport } from './result.js';
 import { runBadInputs } from './run-bad-inputs.js';
 import { runExamples } from './run-examples.js';
@@ -15,6 +16,11 @@ export async function testFolder(dir: string): Promise<SkillReport> {
   // In a process of its own, a skill that loops, exits or prints cannot spoil the report.
   const source = await fromFolder(dir, { reloadable: true });
   if (!source.ok) return { dir, checks: unusable('manifest', source.error) };
+
+  // A `fakes.js` in an Agent Skill is one of its scripts, and must not be run.
+  if (source.data.manifest.agent_skill) {
+    return { dir, skill: versionKey(source.data.manifest), checks: await readFiles(source.data) };
+  }
 
   // A skill with fakes runs in this process, and its `process.exit(0)` must not read as a pass.
   function cutShort() {

@@ -28,6 +28,14 @@ export const AgentSkill = Closed({
 });
 export type AgentSkill = Static<typeof AgentSkill>;
 
+/** The words come from the instructions, which only a call may give, under its policies. */
+export function withoutWords<Described extends { agent_skill?: AgentSkill }>(manifest: Described) {
+  if (!manifest.agent_skill) return manifest;
+
+  const { words: _words, ...agent_skill } = manifest.agent_skill;
+  return { ...manifest, agent_skill };
+}
+
 /** Names a file among all of a mesh's skills, as MCP does. */
 export const fileUri = (root: string, path: string): string =>
   `skill://${root}/${path.split('/').map(encodeURIComponent).join('/')}`;

@@ -1,4 +1,5 @@
 import type { Outcome } from '../../contracts/answer.js';
+import { withoutWords } from '../../contracts/manifest/agent-skill.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import {
   DescribeRequest,
@@ -108,7 +109,7 @@ export function listing({
     await catchUp();
 
     const skill = access.resolve(rights, request.data);
-    if (skill.ok) return { ok: true, data: skill.data.manifest };
+    if (skill.ok) return { ok: true, data: withoutWords(skill.data.manifest) };
     return skill.error.code === 'FORBIDDEN' ? access.unknown(rights, request.data.skill) : skill;
   }
 

@@ -16,7 +16,7 @@ export const CONTRACT = {
     type: 'object',
     properties: {
       file: { type: 'string', description: 'One of its files, to read that instead.' },
-      offset: { type: 'integer', minimum: 0, description: 'A next_offset that it gave.' },
+      offset: { type: 'integer', minimum: 0, description: 'Bytes of the file to skip.' },
     },
     additionalProperties: false,
   },

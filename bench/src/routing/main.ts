@@ -16,6 +16,7 @@ interface Flags {
   only?: 'quality' | 'speed';
   lines?: 'odd' | 'even';
   threshold?: number;
+  bodies: boolean;
   embeddingModel: string;
   embeddingUrl?: string;
   cache?: string;
@@ -28,6 +29,7 @@ const command = new Command('npm run bench:routing --')
   .addOption(new Option('--only <part>', 'leave out the other').choices(['quality', 'speed']))
   .addOption(new Option('--lines <half>', 'score only these queries').choices(['odd', 'even']))
   .option('--threshold <score>', 'in place of the default', Number)
+  .option('--no-bodies', "leave out Agent Skills' instructions")
   .option('--embedding-model <name>', 'as for a router', DEFAULT_MODEL)
   .option('--embedding-url <url>', 'as for a router')
   .option('--cache <file>', 'keep the vectors here between runs; speed never uses them')
@@ -35,10 +37,11 @@ const command = new Command('npm run bench:routing --')
   .parse();
 
 const [folder] = command.processedArgs as [string];
-const { only, lines, threshold, embeddingModel, embeddingUrl, cache, json } = command.opts<Flags>();
+const { only, lines, threshold, bodies, embeddingModel, embeddingUrl, cache, json } =
+  command.opts<Flags>();
 
 const sets = SETS.filter((it) => existsSync(join(folder, it.name))).map((it) =>
-  readSet(folder, it),
+  readSet(folder, it, bodies),
 );
 const [largest] = sets.toSorted((a, b) => b.skills.length - a.skills.length);
 if (!largest) command.error(`${folder} holds none of ${SETS.map((it) => it.name).join(', ')}.`);

@@ -1,6 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { AGENT_SKILL_TAG } from '../../../dist/contracts/manifest/agent-skill.js';
 import type { ManifestSource } from '../../../dist/contracts/manifest/manifest.js';
+import { CONTRACT } from '../../../dist/runners/agent-skills/contract.js';
+import { frequentWords } from '../../../dist/runners/agent-skills/words.js';
 
 export interface Query {
   query: string;
@@ -37,6 +40,7 @@ export const SETS = [
   { name: 'bfcl-live', measure: recall(5), source: 'ShishirPatil/gorilla, Apache-2.0' },
   { name: 'seal-tools', measure: recall(10), source: 'fairyshine/Seal-Tools, Apache-2.0' },
   { name: 'acebench-zh', measure: recall(5), source: 'chenchen0103/ACEBench, MIT' },
+  { name: 'agent-skills', measure: ndcg(5), source: 'NVIDIA/skills, CC-BY-4.0' },
 ];
 
 const readLines = <Line>(file: string): Line[] =>
@@ -45,9 +49,22 @@ const readLines = <Line>(file: string): Line[] =>
     .filter((line) => line.trim())
     .map((line) => JSON.parse(line.trim()));
 
-export const readSet = (folder: string, set: (typeof SETS)[number]) => ({
+type SkillLine = ManifestSource & { body?: string };
+
+/** A line with a `body` is an Agent Skill, and gets the manifest that a runner would give it. */
+function manifestOf({ body, ...skill }: SkillLine, withBodies: boolean): ManifestSource {
+  if (body === undefined) return skill;
+
+  const words = withBodies ? frequentWords(body) : undefined;
+  const agent_skill = { frontmatter: {}, files: [], words };
+  return { ...skill, ...CONTRACT, tags: [AGENT_SKILL_TAG], agent_skill };
+}
+
+export const readSet = (folder: string, set: (typeof SETS)[number], withBodies = true) => ({
   ...set,
-  skills: readLines<ManifestSource>(join(folder, set.name, 'skills.jsonl')),
+  skills: readLines<SkillLine>(join(folder, set.name, 'skills.jsonl')).map((it) =>
+    manifestOf(it, withBodies),
+  ),
   queries: readLines<Query>(join(folder, set.name, 'queries.jsonl')),
 });
 export type DataSet = ReturnType<typeof readSet>;
