@@ -3,6 +3,7 @@ import { hash } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { outboundFetch } from '../platform/outbound.js';
 import { EXECUTABLE, type InstallOptions, VERSION } from './release.js';
 
 /** A release archive is about a tenth of this. */
@@ -53,7 +54,7 @@ export async function downloadRelease(
 
 async function download(url: string, { onProgress, signal }: InstallOptions): Promise<Buffer> {
   try {
-    const response = await fetch(url, { signal });
+    const response = await outboundFetch(url, { signal });
     if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
 
     const total = Number(response.headers.get('content-length'));

@@ -1,6 +1,7 @@
-import { Agent, request } from 'undici';
+import { request } from 'undici';
 import type { Failure, Outcome } from '../../contracts/answer.js';
 import { cancelled, failure, messageOf } from '../../contracts/errors.js';
+import { sharedDispatchers } from '../../platform/outbound.js';
 import { isObject, type JsonObject, jsonFlaw } from '../../util/json.js';
 import { toJson, tryParseJson } from '../../util/json-text.js';
 import { MASK } from '../../util/mask.js';
@@ -35,7 +36,7 @@ export interface Endpoint extends Pick<ModelOptions, 'signal'> {
 }
 
 // undici's own timeouts are off, so that only `timeoutMs` applies.
-const dispatcher = new Agent({
+const dispatcherFor = sharedDispatchers({
   headersTimeout: 0,
   bodyTimeout: 0,
   maxResponseSize: MOST_REPLY_BYTES,
@@ -106,7 +107,7 @@ export async function post(endpoint: Endpoint, body: object): Promise<Outcome> {
 
   try {
     const response = await request(url, {
-      dispatcher,
+      dispatcher: await dispatcherFor(url),
       method: 'POST',
       headers: {
         'content-type': 'application/json',

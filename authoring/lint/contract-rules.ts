@@ -1,4 +1,5 @@
 import { endpointOf } from '../../contracts/manifest/endpoint.js';
+import { placeOfRemaining, unreadFields } from '../../contracts/manifest/endpoint-templates.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { unusableDefaults } from '../../contracts/schema/defaults.js';
 import { pointerSteps, valueAt } from '../../contracts/schema/walk.js';
@@ -45,6 +46,25 @@ export function* idleBesideEndpoint(manifest: Manifest) {
     yield warning(
       `It has an endpoint and no code, so its ${field} field does nothing.`,
       field === 'config' ? 'Remove it. Variables can go in the URL and headers.' : 'Remove it.',
+    );
+  }
+}
+
+export function* requestMisfits(manifest: Manifest) {
+  if (!manifest.endpoint) return;
+  const endpoint = endpointOf(manifest);
+
+  for (const field of placeOfRemaining(endpoint) === 'nowhere' ? unreadFields(manifest) : []) {
+    yield warning(
+      `Its input has the field ${field}, which the request leaves out.`,
+      'Put it in the url, a parameter or the body, or remove it from input_schema.',
+    );
+  }
+
+  if (manifest.read_only && ['PUT', 'PATCH', 'DELETE'].includes(endpoint.method ?? '')) {
+    yield warning(
+      `It is read_only, but its method is ${endpoint.method}.`,
+      'Remove read_only, since the mesh may repeat or cache such calls.',
     );
   }
 }

@@ -6,6 +6,7 @@ import {
   callsUpward,
   idleBesideEndpoint,
   noOutputSchema,
+  requestMisfits,
   tokenInTheClear,
   unsafeRetry,
 } from './contract-rules.js';
@@ -30,6 +31,7 @@ export const RULES: Record<string, Rule> = {
   default: badDefault,
   retry: unsafeRetry,
   endpoint: idleBesideEndpoint,
+  request: requestMisfits,
   credential: tokenInTheClear,
   required: undeclaredRequired,
   condition: conditionFields,

@@ -1,4 +1,5 @@
 import { messageOf } from '../../contracts/errors.js';
+import { outboundFetch } from '../../platform/outbound.js';
 import { isObject, type JsonObject } from '../../util/json.js';
 import { holdsLogin, httpUrl, isProtected, isSameIssuer, metadataUrls } from '../../util/urls.js';
 
@@ -14,7 +15,7 @@ export function isSecureUrl(text: string): boolean {
 
 async function metadataAt(url: string, expected: string): Promise<IssuerMetadata> {
   const signal = AbortSignal.timeout(PROVIDER_TIMEOUT_MS);
-  const response = await fetch(url, { signal, redirect: 'manual' });
+  const response = await outboundFetch(url, { signal, redirect: 'manual' });
   const metadata: unknown = await response.json().catch(() => undefined);
 
   if (!response.ok) throw new Error(`HTTP ${response.status}`);

@@ -3,6 +3,7 @@ import type { Outcome } from '../../contracts/answer.js';
 import { failure, messageOf } from '../../contracts/errors.js';
 import type { User } from '../../contracts/messages/user.js';
 import type { Logger } from '../../platform/logger.js';
+import { outboundFetch } from '../../platform/outbound.js';
 import type { JsonObject } from '../../util/json.js';
 import { type ClaimNames, userIn } from './claims.js';
 import { discover, type IssuerMetadata, PROVIDER_TIMEOUT_MS } from './discovery.js';
@@ -39,12 +40,12 @@ const providerDown = () =>
   });
 
 /** jose's own cooldown begins only with a fetch that succeeds. This repeats a failure for as long. */
-function pacedFetch(): typeof fetch {
+function pacedFetch(): typeof outboundFetch {
   let last: { at: number; response: Promise<Response> } | undefined;
 
   return async (url, init) => {
     if (!last || performance.now() - last.at >= COOLDOWN_MS) {
-      last = { at: performance.now(), response: fetch(url, init) };
+      last = { at: performance.now(), response: outboundFetch(url, init) };
     }
     return last.response;
   };

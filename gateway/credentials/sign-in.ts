@@ -2,6 +2,7 @@ import * as oidc from 'openid-client';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure, messageOf } from '../../contracts/errors.js';
 import type { Logger } from '../../platform/logger.js';
+import { outboundFetch } from '../../platform/outbound.js';
 import { PROVIDER_TIMEOUT_MS } from '../auth/discovery.js';
 import type { Issuer } from '../auth/issuer.js';
 
@@ -38,6 +39,7 @@ export class SignIn {
 
     const configuration = new oidc.Configuration(metadata, id, undefined, authentication);
     configuration.timeout = PROVIDER_TIMEOUT_MS / 1000;
+    configuration[oidc.customFetch] = (url, init) => outboundFetch(url, init as RequestInit);
     // The gateway takes such an issuer only on loopback.
     if (metadata.issuer.startsWith('http:')) oidc.allowInsecureRequests(configuration);
     return configuration;

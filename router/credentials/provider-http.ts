@@ -1,3 +1,4 @@
+import { outboundFetch } from '../../platform/outbound.js';
 import { isObject, type JsonObject } from '../../util/json.js';
 import { tryParseJson } from '../../util/json-text.js';
 
@@ -32,7 +33,7 @@ export async function askProvider(
   headers?: Record<string, string>,
 ): Promise<ProviderReply> {
   try {
-    const response = await fetch(url, {
+    const response = await outboundFetch(url, {
       method: form ? 'POST' : 'GET',
       body: form,
       // Without this, GitHub answers with a form.

@@ -1,5 +1,6 @@
 import { Type } from '@sinclair/typebox';
 import { reader } from '../../../contracts/schema/reader.js';
+import { outboundFetch } from '../../../platform/outbound.js';
 import { normalised, type Vector } from '../../../selection/index.js';
 import { firstCharacters } from '../../../util/text.js';
 import type { Model } from './model.js';
@@ -34,7 +35,7 @@ export function endpointModel(base: string, model: string, apiKey?: string): Mod
   let accepted: object | undefined;
 
   async function post(input: string[], fields: object, signal: AbortSignal): Promise<Vector[]> {
-    const response = await fetch(url, {
+    const response = await outboundFetch(url, {
       method: 'POST',
       headers: {
         'content-type': 'application/json',

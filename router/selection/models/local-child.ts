@@ -1,8 +1,10 @@
 // The program that runs a local model. It answers its parent's messages one by one, in order.
+
 import { join } from 'node:path';
 import { env, pipeline } from '@huggingface/transformers';
 import envPaths from 'env-paths';
 import { messageOf } from '../../../contracts/errors.js';
+import { outboundFetch } from '../../../platform/outbound.js';
 import type { Reply } from './local-model.js';
 
 const reply = (message: Reply) => process.send?.(message);
@@ -13,6 +15,7 @@ process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
 
 env.cacheDir = join(envPaths('skillmesh', { suffix: '' }).cache, 'models');
 env.remoteHost = process.env.HF_ENDPOINT || env.remoteHost;
+env.fetch = outboundFetch;
 
 const loading = pipeline('feature-extraction', process.argv[2], {
   dtype: 'q8',

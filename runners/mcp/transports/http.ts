@@ -8,6 +8,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { createParser, type EventSourceParser } from 'eventsource-parser';
 import { MAX_MESSAGE_BYTES } from '../../../contracts/limits.js';
+import { outboundFetch } from '../../../platform/outbound.js';
 import { unmarkLongNumbers } from '../../../util/json-text.js';
 import { REFUSAL_PAUSE_MS } from '../../http/retry-after.js';
 import type { Service } from '../file/address.js';
@@ -97,7 +98,7 @@ function fetchFor({ onDenied }: Service, pause: Pause, onEndpoint?: () => void):
     if (init.method !== 'POST') await pause.over(init.signal ?? undefined);
     if (pause.remainingMs > 0) throw new PausedError(429, pause.remainingMs);
 
-    const response = await fetch(url, unmarked(init));
+    const response = await outboundFetch(url, unmarked(init));
     if (onDenied && isDenial(response)) {
       const error = new DeniedError(response.status, await refusalBody(response));
       onDenied(error);
@@ -120,7 +121,7 @@ async function openStream(url: string | URL, init: RequestInit, callPause: Pause
   for (;;) {
     await callPause.over(signal);
 
-    const response = await fetch(url, init);
+    const response = await outboundFetch(url, init);
     if (!streamPause.follow(response)) return translated(response);
 
     await response.body?.cancel().catch(() => {});
