@@ -9,9 +9,10 @@ const KNOWN_TYPES: unknown[] = ['text', 'image', 'audio', 'resource', 'resource_
  * Nested fields that the protocol also defines. `_meta` is not among them, since its content is the
  * server's own.
  */
-const NESTED = ['annotations', 'resource', 'icons'];
+const NESTED = ['annotations', 'resource', 'icons', 'arguments', 'messages', 'content'];
 
-function tidied(part: unknown): unknown {
+/** A part of a message without the nulls that stand for absent fields. */
+export function tidied(part: unknown): unknown {
   if (Array.isArray(part)) return part.map(tidied);
   if (!isObject(part)) return part;
 

@@ -4,11 +4,12 @@ import { timedOut } from '../calls/timed-run.js';
 import { cannotCompensate, plainDryRun } from '../code/verdicts.js';
 import type { Mask } from '../config/secrets.js';
 import { type Host, type Run, unstarted, type Verdict } from '../host.js';
-import { callTool } from './call-tool.js';
 import type { McpServer } from './server.js';
-import type { Tool } from './tool-manifest.js';
 import { PausedError } from './transports/pause.js';
 import { fromError, ifPaused, serverDown } from './verdicts.js';
+
+/** Makes one call in a session. Rejects if it gets no result. */
+export type Send = (client: Client, run: Run, mask: Mask) => Promise<Verdict>;
 
 /** Sends one tool's calls to its server. Never rejects. */
 export type Caller = (run: Run) => Promise<Verdict>;
@@ -26,11 +27,11 @@ export function mcpHost(manifest: Manifest, call: Caller): Host {
 }
 
 /** Sends everyone's calls through the runner's own session. */
-export function sharedCaller(tool: Tool, server: McpServer, mask: Mask): Caller {
+export function sharedCaller(send: Send, server: McpServer, mask: Mask): Caller {
   async function perform(client: Client, run: Run): Promise<Verdict> {
     server.calls++;
     try {
-      return await callTool(client, tool, run, mask);
+      return await send(client, run, mask);
     } catch (error) {
       if (run.aborted) return timedOut();
 

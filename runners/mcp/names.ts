@@ -3,6 +3,7 @@
 
 import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
+import { RELAYS, relayName } from '../../contracts/manifest/relays.js';
 import { isSkillName } from '../../contracts/names.js';
 import { sha256 } from '../../util/json.js';
 import type { Entry } from './file/entry.js';
@@ -53,10 +54,17 @@ export class SkillNames {
     }
   }
 
+  /** What the names of a server's skills start with. */
+  prefixOf(server: string): string {
+    return this.#prefixes.get(server) ?? server;
+  }
+
   /** The name of each of the tools that a server lists. */
   of({ name: server, settings }: Entry, tools: string[]): Map<string, Outcome<string>> {
-    const prefix = this.#prefixes.get(server);
-    const spelt = spellings(tools, (it) => (isSkillName(`${prefix}.${it}`) ? it : hashed(it)));
+    const prefix = this.prefixOf(server);
+    const isFree = (name: string) =>
+      isSkillName(name) && !RELAYS.some((it) => name === relayName(prefix, it));
+    const spelt = spellings(tools, (it) => (isFree(`${prefix}.${it}`) ? it : hashed(it)));
     const given = new Map(Object.entries(settings.tools ?? {}));
 
     const nameOf = (tool: string): Outcome<string> => {

@@ -19,7 +19,7 @@ const LAST_LINES = 10;
 const NEEDS_OWN_TOKEN =
   "Users' tokens are not used to list the tools. Give the entry a token for that in its headers.";
 
-/** Keeps one MCP server running, and reports its tools: none while it is down. */
+/** Keeps one MCP server running, and reports its tools and its client: neither while it is down. */
 export class McpServer {
   /** Settles after the first attempt to start. */
   readonly started: Promise<unknown>;
@@ -37,7 +37,7 @@ export class McpServer {
   constructor(
     private readonly entry: Entry,
     private readonly log: Logger,
-    private readonly onTools: (tools: unknown[]) => void,
+    private readonly onTools: (tools: unknown[], client?: Client) => void,
   ) {
     log.info('mcp_server_starting');
     this.pause = new Pause((status, retry_in_ms) =>
@@ -106,7 +106,7 @@ export class McpServer {
     const options: SessionOptions = {
       signal,
       pause: this.pause,
-      onToolsChanged: () => this.check(),
+      onListChanged: () => this.check(),
       onOutput: (line) => this.#note(line),
     };
     let offer!: (client: Client | undefined) => void;
@@ -152,7 +152,7 @@ export class McpServer {
     client.onerror = undefined;
 
     try {
-      this.onTools(await listTools(client, options));
+      this.onTools(await listTools(client, options), client);
     } finally {
       client.onerror = (error) => {
         if ('url' in this.entry.address && !(error instanceof PausedError)) this.check();

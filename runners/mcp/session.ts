@@ -1,6 +1,7 @@
 import { Client, ProtocolError, type Transport } from '@modelcontextprotocol/client';
 import { messageOf, SetupError } from '../../contracts/errors.js';
 import { MCP_NAME } from '../../contracts/manifest/mcp.js';
+import { OFFERINGS, type Offering } from '../../contracts/manifest/relays.js';
 import { VERSION } from '../../platform/package.js';
 import { isObject } from '../../util/json.js';
 import { START_MS } from '../host.js';
@@ -10,7 +11,7 @@ import { originalOf } from './transports/messages.js';
 import { type Pause, PausedError } from './transports/pause.js';
 import { StdioTransport } from './transports/stdio.js';
 
-const LIST_MS = 30_000;
+export const LIST_MS = 30_000;
 /**
  * The timeout for the second transport. It is shorter, since a service that has refused the first
  * is already awake.
@@ -23,7 +24,8 @@ export interface SessionOptions {
   /** Ends the attempt to open the session, or to list its tools. */
   signal: AbortSignal;
   pause: Pause;
-  onToolsChanged(): void;
+  /** The server has announced a change to its tools, resources or prompts. */
+  onListChanged(): void;
   onOutput(line: string): void;
 }
 
@@ -55,14 +57,15 @@ async function connect(client: Client, transport: Transport, signal: AbortSignal
 async function handshake(
   transport: Transport,
   mode: 'legacy' | 'auto',
-  { signal, onToolsChanged: onChanged }: SessionOptions,
+  { signal, onListChanged: onChanged }: SessionOptions,
   timeout = START_MS,
 ): Promise<Client> {
+  const onlyTell = { autoRefresh: false, onChanged };
   const client = new Client(
     { name: MCP_NAME, version: VERSION },
     {
       versionNegotiation: { mode },
-      listChanged: { tools: { autoRefresh: false, onChanged } },
+      listChanged: { tools: onlyTell, resources: onlyTell, prompts: onlyTell },
       // Its messages would reach the console unmasked.
       logger: {},
     },
@@ -122,9 +125,14 @@ async function connectToService(service: Service, options: SessionOptions): Prom
 export const openSession = (address: Address, options: SessionOptions): Promise<Client> =>
   'url' in address ? connectToService(address, options) : connectToProgram(address, options);
 
-/** Fetches one page of tools. If the service asks for a pause, waits and tries again. */
-async function pageAt(cursor: unknown, client: Client, { signal, pause }: SessionOptions) {
-  const request = { method: 'tools/list', params: cursor ? { cursor } : {} } as const;
+/** Fetches one page of a list. If the service asks for a pause, waits and tries again. */
+async function pageAt(
+  method: `${'tools' | Offering}/list`,
+  cursor: unknown,
+  client: Client,
+  { signal, pause }: SessionOptions,
+) {
+  const request = { method, params: cursor ? { cursor } : {} };
 
   for (;;) {
     try {
@@ -136,14 +144,24 @@ async function pageAt(cursor: unknown, client: Client, { signal, pause }: Sessio
   }
 }
 
+/** Rejects if a server without tools hangs. Any answer will do, an error too. */
+async function probe(client: Client, options: SessionOptions): Promise<void> {
+  const offering = OFFERINGS.find((it) => client.getServerCapabilities()?.[it]);
+  if (!offering) return;
+
+  await pageAt(`${offering}/list`, undefined, client, options).catch((error) => {
+    if (!(error instanceof ProtocolError)) throw error;
+  });
+}
+
 /** Every tool as the server wrote it, to be judged one by one. */
 export async function listTools(client: Client, options: SessionOptions): Promise<unknown[]> {
   const tools: unknown[] = [];
   let cursor: unknown;
-  if (!client.getServerCapabilities()?.tools) return tools;
+  if (!client.getServerCapabilities()?.tools) return probe(client, options).then(() => tools);
 
   for (let pages = 0; pages < MOST_PAGES && tools.length <= MOST_TOOLS; pages++) {
-    const page = await pageAt(cursor, client, options);
+    const page = await pageAt('tools/list', cursor, client, options);
     const listed = isObject(page) ? page.tools : undefined;
 
     // Go writes an empty list as null.

@@ -5,9 +5,12 @@ import type { Logger } from '../../platform/logger.js';
 import { toJson } from '../../util/json-text.js';
 import { clip } from '../../util/text.js';
 import type { SkillLoader } from '../hosting/skill-loader.js';
+import { callTool } from './call-tool.js';
 import type { Entry } from './file/entry.js';
-import { mcpHost, sharedCaller } from './mcp-host.js';
+import { type Caller, mcpHost, type Send, sharedCaller } from './mcp-host.js';
 import type { SkillNames } from './names.js';
+import { withServerNamed } from './relays/links.js';
+import { Relays } from './relays/relays.js';
 import { McpServer } from './server.js';
 import { manifestOf, readTool, type Tool } from './tool-manifest.js';
 import { ToolVersions } from './tool-versions.js';
@@ -20,10 +23,11 @@ export interface ToolsNeeds {
   announce(): Promise<void>;
 }
 
-/** The tools of one server, kept on the mesh as skills. */
+/** The tools of one server, kept on the mesh as skills, with the relays for what else it offers. */
 export class Tools {
   readonly server: McpServer;
   readonly #users: UserSessions | undefined;
+  readonly #relays: Relays;
   /** By tool: how it was last listed and named, and the skill that was made of it. */
   #listed = new Map<string, string>();
   readonly #hosted = new Map<string, ToolVersions>();
@@ -33,12 +37,34 @@ export class Tools {
     private readonly names: SkillNames,
     private readonly services: ToolsNeeds,
   ) {
-    this.server = new McpServer(entry, services.log, (tools) => this.#follow(tools));
+    const prefix = names.prefixOf(entry.name);
+
+    this.#relays = new Relays(prefix, entry, (send) => this.#callerFor(send), services);
+    this.server = new McpServer(entry, services.log, (tools, client) => {
+      this.#relays.follow(client);
+      this.#follow(tools);
+    });
     this.#users = entry.forUsers && new UserSessions(entry.forUsers);
   }
 
   async close(): Promise<void> {
+    this.#relays.close();
     await Promise.all([this.server.close(), this.#users?.close()]);
+  }
+
+  #callerFor(send: Send): Caller {
+    const { server, entry } = this;
+    return this.#users
+      ? userCaller(send, this.#users, server, entry.mask)
+      : sharedCaller(send, server, entry.mask);
+  }
+
+  #toolCaller(tool: Tool): Caller {
+    const prefix = this.names.prefixOf(this.entry.name);
+
+    return this.#callerFor(async (client, run, mask) =>
+      withServerNamed(prefix, await callTool(client, tool, run, mask)),
+    );
   }
 
   #originOf(name: string): string {
@@ -105,14 +131,7 @@ export class Tools {
         this.#hosted.get(name) ?? new ToolVersions(this.#originOf(name), this.services.loader);
 
       this.#hosted.set(name, versions);
-      versions.offer(read.data, (manifest) =>
-        mcpHost(
-          manifest,
-          this.#users
-            ? userCaller(tool, this.#users, this.server, this.entry.mask)
-            : sharedCaller(tool, this.server, this.entry.mask),
-        ),
-      );
+      versions.offer(read.data, (manifest) => mcpHost(manifest, this.#toolCaller(tool)));
     } else {
       const cause = read?.ok === false ? read.error.message : 'it has no name';
       this.#drop(name);

@@ -5,6 +5,7 @@ import { type Static, Type } from '@sinclair/typebox';
 import { SetupError } from '../../../contracts/errors.js';
 import { Closed, OneOf } from '../../../contracts/fields.js';
 import { ManifestSource } from '../../../contracts/manifest/manifest.js';
+import type { Offering } from '../../../contracts/manifest/relays.js';
 import { didYouMean } from '../../../contracts/names.js';
 import { reader } from '../../../contracts/schema/reader.js';
 import { isObject } from '../../../util/json.js';
@@ -52,6 +53,8 @@ const ForTool = Type.Partial(
 const Settings = Closed({
   ...Type.Omit(ForTool, ['name', 'title', 'description']).properties,
   credential: ManifestSource.properties.credential,
+  resources: Type.Optional(Type.Boolean()),
+  prompts: Type.Optional(Type.Boolean()),
   user_headers: Type.Optional(Type.Record(Type.String(), Type.String())),
   tools: Type.Optional(Type.Record(Type.String(), Closed(ForTool.properties))),
 });
@@ -89,7 +92,9 @@ export interface Entry {
   forUsers?: UserService;
   mask: Mask;
   disabledTools: string[];
-  settings: Omit<Static<typeof Settings>, 'user_headers'>;
+  settings: Omit<Static<typeof Settings>, 'user_headers' | Offering>;
+  /** Whether to host its resources and prompts, where the file says. */
+  offerings: Partial<Record<Offering, boolean>>;
   /** Fields that mean something to another program, or are misspelt. */
   ignored: string[];
 }
@@ -177,7 +182,7 @@ export async function readEntry(written: WrittenServer): Promise<Entry> {
     ? await program(fields, workspace, variables)
     : service(fields, variables);
 
-  const { user_headers, ...settings } = fields.skillmesh ?? {};
+  const { user_headers, resources, prompts, ...settings } = fields.skillmesh ?? {};
   const url = fields.url || fields.serverUrl || '';
   const users = userService(
     address,
@@ -195,6 +200,7 @@ export async function readEntry(written: WrittenServer): Promise<Entry> {
     }),
     disabledTools: fields.disabledTools ?? [],
     settings,
+    offerings: { resources, prompts },
     ignored,
   };
 }

@@ -6,11 +6,17 @@ import { parseJson, toJson, toMarked } from '../../../util/json-text.js';
 
 const ORIGINAL = 'skillmesh/original';
 
-/** Valid as the result of `tools/call` and of `tools/list`, in every revision. */
+/** Valid as the result of each request that the runner sends, in every revision. */
 const PLACEHOLDER = {
   resultType: 'complete',
   content: [],
   tools: [],
+  resources: [],
+  resourceTemplates: [],
+  contents: [],
+  prompts: [],
+  messages: [],
+  completion: { values: [] },
   ttlMs: 0,
   cacheScope: 'private',
 };

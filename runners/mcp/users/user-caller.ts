@@ -5,11 +5,9 @@ import { timedOut } from '../../calls/timed-run.js';
 import type { Mask } from '../../config/secrets.js';
 import { asUser } from '../../credentials/as-user.js';
 import { type Run, unstarted, type Verdict } from '../../host.js';
-import { callTool } from '../call-tool.js';
-import type { Caller } from '../mcp-host.js';
+import type { Caller, Send } from '../mcp-host.js';
 import type { McpServer } from '../server.js';
 import { causeIn } from '../session.js';
-import type { Tool } from '../tool-manifest.js';
 import { DeniedError } from '../transports/denied.js';
 import { PausedError } from '../transports/pause.js';
 import { denied, fromError, ifPaused } from '../verdicts.js';
@@ -36,7 +34,7 @@ const statusIn = (error: unknown): number | undefined =>
  * no calls. It alone decides whether the server is down, so no user's token can withdraw the tools.
  */
 export function userCaller(
-  tool: Tool,
+  send: Send,
   sessions: UserSessions,
   server: McpServer,
   maskEntry: Mask,
@@ -57,7 +55,7 @@ export function userCaller(
 
   async function perform(client: Client, session: UserSession, run: Run, mask: Mask) {
     try {
-      return await callTool(client, tool, run, mask);
+      return await send(client, run, mask);
     } catch (error) {
       if (!run.aborted) {
         if (!isHarmless(error)) session.retire();

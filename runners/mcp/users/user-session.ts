@@ -28,7 +28,7 @@ export class UserSession {
     readonly pause: Pause,
   ) {
     const { signal } = this.#stop;
-    this.#options = { signal, pause, onToolsChanged() {}, onOutput() {} };
+    this.#options = { signal, pause, onListChanged() {}, onOutput() {} };
 
     this.client = this.#open(service);
     this.client.catch(() => this.retire());
