@@ -3,15 +3,22 @@ import type { Client } from '../../agents/client.js';
 import { toolNames } from '../../agents/offer/names.js';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
+import { OFFERINGS, type Offering, relayOf } from '../../contracts/manifest/relays.js';
 import type { SkillSummary } from '../../contracts/messages/agent.js';
 import { isSkillName } from '../../contracts/names.js';
 import { clip } from '../../util/text.js';
 import { noMesh } from '../parts.js';
 import { CALL, FIND, JOB, JOB_TOOL, searchTools } from './own-tools.js';
+import { directoryOf } from './relays/directory.js';
 import { type SkillTool, skillTool } from './skill-tool.js';
+
+/** The lists that a client is told to fetch again. */
+export type ListName = 'tools' | Offering;
 
 /** The skills in scope at one moment. */
 class ScopeSnapshot {
+  /** Those that are served as tools. */
+  readonly tools: SkillSummary[];
   readonly #names: Map<string, string>;
   readonly #skills: Map<string, string>;
   readonly #described = new Map<string, SkillTool>();
@@ -20,7 +27,8 @@ class ScopeSnapshot {
     readonly scope: readonly SkillSummary[],
     private readonly mesh: Client,
   ) {
-    const skills = scope.map((it) => it.name);
+    this.tools = scope.filter((it) => !relayOf(it));
+    const skills = this.tools.map((it) => it.name);
 
     this.#names = toolNames(skills, [FIND, CALL, JOB]);
     this.#skills = new Map([...this.#names].map(([skill, name]) => [name, skill]));
@@ -53,13 +61,14 @@ class ScopeSnapshot {
 export class Catalogue {
   #view: ScopeSnapshot | undefined;
   #listed: { view?: ScopeSnapshot; tools: Tool[] } = { tools: searchTools() };
+  readonly #offered: Record<Offering, string> = { resources: '', prompts: '' };
   /** Whether the last listing reached the mesh. */
   isCurrent = false;
 
   constructor(
     private readonly mesh: () => Client | undefined,
     private readonly maxTools: number,
-    private readonly onChange: () => void,
+    private readonly onChange: (list: ListName) => void,
   ) {}
 
   /** Returns the previous list while the mesh cannot be reached. */
@@ -72,9 +81,34 @@ export class Catalogue {
     if (tools && view === this.#view && view !== this.#listed.view) {
       const isNews = JSON.stringify(tools) !== JSON.stringify(this.#listed.tools);
       this.#listed = { view, tools };
-      if (isNews) this.onChange();
+      if (isNews) this.onChange('tools');
     }
     return tools ?? this.#listed.tools;
+  }
+
+  /** Tells of each list that has changed since the last look. */
+  async refresh(): Promise<void> {
+    await this.tools();
+
+    const [mesh, view] = [this.mesh(), this.#view];
+    const hasRelays = view && view.tools.length < view.scope.length;
+    const directory = mesh && hasRelays ? await directoryOf(mesh) : undefined;
+
+    if (directory?.ok === false) {
+      this.isCurrent = false;
+      return;
+    }
+
+    for (const offering of OFFERINGS) {
+      const state = directory?.data.stateOf(offering) ?? '';
+      if (state !== this.#offered[offering]) this.onChange(offering);
+      this.#offered[offering] = state;
+    }
+  }
+
+  /** While the mesh is away, clients get no resources or prompts. So they must be told when it is back. */
+  noteOutage(): void {
+    for (const offering of OFFERINGS) this.#offered[offering] = '';
   }
 
   /** By the name of the tool or of the skill. */
@@ -96,9 +130,9 @@ export class Catalogue {
   }
 
   async #toolsIn(view: ScopeSnapshot): Promise<Tool[] | undefined> {
-    if (view.scope.length > this.maxTools) return searchTools(view.scope);
+    if (view.tools.length > this.maxTools) return searchTools(view.tools);
 
-    const found = await Promise.all(view.scope.map((it) => view.find(it.name)));
+    const found = await Promise.all(view.tools.map((it) => view.find(it.name)));
     if (found.some((it) => !it.ok && it.error.retryable)) return undefined;
 
     const skills = found.flatMap((it) => (it.ok ? it.data : []));

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { User } from '../../contracts/messages/user.js';
 import { clientFor, type MeshLink } from '../parts.js';
-import { Catalogue } from './catalogue.js';
+import { Catalogue, type ListName } from './catalogue.js';
 
 /** Besides those of users who are listening for changes. One that is dropped is fetched again. */
 const MOST_KEPT = 1000;
@@ -12,13 +12,15 @@ const MOST_KEPT = 1000;
  */
 const POLL_MS = 500;
 
+type Listener = (list: ListName) => void;
+
 /** Two tokens of one user may have different groups, and so different tools. */
 const keyOf = (user: User | undefined) => JSON.stringify(user ?? null);
 
 /** Each user's catalogue, kept in step with the mesh while one of their clients listens. */
 export class Catalogues {
   readonly #kept = new LRUCache<string, Catalogue>({ max: MOST_KEPT });
-  readonly #watched = new Map<string, { catalogue: Catalogue; listeners: Set<() => void> }>();
+  readonly #watched = new Map<string, { catalogue: Catalogue; listeners: Set<Listener> }>();
   readonly #stop = new AbortController();
 
   constructor(
@@ -33,8 +35,8 @@ export class Catalogues {
     const known = this.#watched.get(key)?.catalogue ?? this.#kept.get(key);
     if (known) return known;
 
-    const announce = () => {
-      for (const listener of this.#watched.get(key)?.listeners ?? []) listener();
+    const announce = (list: ListName) => {
+      for (const listener of this.#watched.get(key)?.listeners ?? []) listener(list);
     };
     const catalogue = new Catalogue(() => clientFor(this.link, user), this.maxTools, announce);
 
@@ -42,8 +44,8 @@ export class Catalogues {
     return catalogue;
   }
 
-  /** Tells when a user's tools change. Returns the way to stop listening. */
-  onChange(user: User | undefined, listener: () => void): () => void {
+  /** Tells when one of a user's lists changes. Returns the way to stop listening. */
+  onChange(user: User | undefined, listener: Listener): () => void {
     const key = keyOf(user);
     const watched = this.#watched.get(key) ?? { catalogue: this.of(user), listeners: new Set() };
 
@@ -73,9 +75,13 @@ export class Catalogues {
 
       if (scope?.ok) {
         for (const { catalogue } of [...this.#watched.values()]) {
-          if (!signal.aborted && (scope !== seen || !catalogue.isCurrent)) await catalogue.tools();
+          if (!signal.aborted && (scope !== seen || !catalogue.isCurrent))
+            await catalogue.refresh();
         }
         seen = scope;
+      } else if (scope) {
+        for (const { catalogue } of this.#watched.values()) catalogue.noteOutage();
+        seen = undefined;
       }
       await delay(POLL_MS, undefined, { signal }).catch(() => {});
     }
