@@ -85,7 +85,9 @@ export class McpEndpoint {
     return {
       publish() {},
       subscribe: (listener) =>
-        this.service.catalogues.onChange(user, () => listener({ kind: 'tools_list_changed' })),
+        this.service.catalogues.onChange(user, (list) =>
+          listener({ kind: `${list}_list_changed` }),
+        ),
     };
   }
 

@@ -4,6 +4,7 @@ import type { Catalogue } from '../registry/catalogue.js';
 import type { Skill } from '../registry/skill.js';
 import type { Settings } from '../settings.js';
 import { scopeTest } from '../teams/rights.js';
+import { RelayGuards } from './relay-guards.js';
 
 export interface PolicyLookup {
   readonly all: readonly Policy[];
@@ -34,11 +35,14 @@ export class Policies implements PolicyLookup {
   #text = '';
   /** The catalogue makes a new list whenever a skill's versions change. */
   #known = new WeakMap<readonly Skill[], readonly Policy[]>();
+  readonly #relays: RelayGuards;
 
   constructor(
     settings: Pick<Settings, 'follow'>,
-    private readonly catalogue: Pick<Catalogue, 'versions'>,
+    private readonly catalogue: Pick<Catalogue, 'versions' | 'names'>,
   ) {
+    this.#relays = new RelayGuards(catalogue, (skill) => this.#listing(skill));
+
     settings.follow(({ policies = [] }) => {
       const text = canonicalJson(policies);
       if (text === this.#text) return;
@@ -52,7 +56,10 @@ export class Policies implements PolicyLookup {
 
   covering(skill: string): readonly Policy[] {
     if (this.#tests.length === 0) return NONE;
+    return this.#relays.of(skill) ?? this.#listing(skill);
+  }
 
+  #listing(skill: string): readonly Policy[] {
     const versions = this.catalogue.versions(skill);
     let found = this.#known.get(versions);
 

@@ -1,4 +1,5 @@
 import { setTimeout as delay, setImmediate as yieldTurn } from 'node:timers/promises';
+import { relayOf } from '../../contracts/manifest/relays.js';
 import type { FindMode } from '../../contracts/messages/find.js';
 import { type FindOptions, type Selection, Selector } from '../../selection/index.js';
 import type { Catalogue } from '../registry/catalogue.js';
@@ -75,7 +76,8 @@ export class SkillIndex {
       // A skill that loses its runners stays, so that it is ready when they are back.
       const skill = resolver.findLive({ skill: name });
 
-      if (!catalogue.record(name)) {
+      // A relay is for MCP clients, and is no answer to a model's request.
+      if (!catalogue.record(name) || (skill && relayOf(skill.manifest))) {
         this.#indexed.delete(name);
         this.selector.delete(name);
       } else if (skill && skill !== this.#indexed.get(name)) {
