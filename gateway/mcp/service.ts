@@ -13,6 +13,8 @@ import { clientFor, type MeshLink, noMesh } from '../parts.js';
 import { Approver } from './approver.js';
 import { parseCallState } from './call-state.js';
 import { Catalogues } from './catalogues.js';
+import { RELAY_CAPABILITIES, serveRelays } from './relays/handlers.js';
+import { withReadableLinks } from './relays/links.js';
 import { RepeatKeys } from './repeats.js';
 import { resultOf } from './results.js';
 import { serveTasks } from './tasks.js';
@@ -33,7 +35,7 @@ export interface McpOptions {
   sessionId?: string;
 }
 
-/** The mesh as MCP tools, for any number of users and clients, over any transport. */
+/** The mesh as an MCP server, for any number of users and clients, over any transport. */
 export class McpService {
   readonly catalogues: Catalogues;
   readonly #calls = new Set<Promise<unknown>>();
@@ -54,7 +56,7 @@ export class McpService {
     const server = new Server(
       { name: MCP_NAME, version: VERSION },
       {
-        capabilities: { tools: { listChanged: true } },
+        capabilities: { tools: { listChanged: true }, ...RELAY_CAPABILITIES },
         instructions: INSTRUCTIONS,
         requestState: { verify: parseCallState },
       },
@@ -67,24 +69,27 @@ export class McpService {
     const needsOf = (context: ServerContext) =>
       this.#needsOf(user, elicitationModes(capabilitiesOf(server, context)));
     serveTasks(server, needsOf);
+    serveRelays(server, needsOf);
 
     server.setRequestHandler('tools/call', ({ params }, context) => {
       const needs = needsOf(context);
       if (!needs) return resultOf(noMesh());
 
-      const call = new ToolCall(needs, context).answer(params);
+      const call = new ToolCall(needs, context)
+        .answer(params)
+        .then((result) => withReadableLinks(result, needs.mesh));
       this.#calls.add(call);
       return call.finally(() => this.#calls.delete(call));
     });
     return server;
   }
 
-  /** Makes a server for a long-lived connection, which is notified when the tools change. */
+  /** Makes a server for a long-lived connection, which is notified when a list changes. */
   listeningServer(user: User | undefined): Server {
     const server = this.server(user);
 
-    server.onclose = this.catalogues.onChange(user, () => {
-      server.sendToolListChanged().catch(() => {});
+    server.onclose = this.catalogues.onChange(user, (list) => {
+      server.notification({ method: `notifications/${list}/list_changed` }).catch(() => {});
     });
     return server;
   }

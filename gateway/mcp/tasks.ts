@@ -26,6 +26,7 @@ import { TOKEN } from '../../contracts/names.js';
 import { noMesh } from '../parts.js';
 import type { Approver } from './approver.js';
 import { pendingApprovalOf, progressText } from './jobs.js';
+import { withReadableLinks } from './relays/links.js';
 import { resultOf } from './results.js';
 
 const SHORTEST_POLL_MS = 250;
@@ -104,7 +105,10 @@ async function get(jobId: string, { mesh, approver }: TaskNeeds): Promise<Detail
 
   if (task.status === 'cancelled') return { ...task, status: 'cancelled' };
   if (job.result) {
-    const result = { resultType: 'complete', ...resultOf(job.result) };
+    const result = {
+      resultType: 'complete',
+      ...(await withReadableLinks(resultOf(job.result), mesh)),
+    };
     return { ...task, status: 'completed', result };
   }
 

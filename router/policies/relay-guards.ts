@@ -2,7 +2,7 @@
 // policy was written for a tool's input and output, so it cannot simply be applied to a relay. The
 // relay is refused instead, until the operator says in the policy what holds for it.
 
-import { expression } from '../../contracts/cel/expression.js';
+import { expression, type Path } from '../../contracts/cel/expression.js';
 import { inputPathsOf } from '../../contracts/input/condition.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { RELAY_TAG, relayOf } from '../../contracts/manifest/relays.js';
@@ -18,10 +18,16 @@ function names({ skills = [], tags = [], except }: Policy, relay: Manifest, serv
   return tags.includes(RELAY_TAG) || own.length > 0 || scopeTest({ skills: except })(relay);
 }
 
+const pathsRead = new WeakMap<Policy, Path[]>();
+
 /** Whether the policy's condition is about a field of this tool, such as a path. */
-function judgesInputOf({ when }: Policy, { input_schema }: Manifest): boolean {
+function judgesInputOf(policy: Policy, { input_schema }: Manifest): boolean {
+  if (!policy.when) return false;
+
+  const paths = pathsRead.get(policy) ?? inputPathsOf(expression(policy.when));
+  pathsRead.set(policy, paths);
+
   const fields = propertiesOf(input_schema);
-  const paths = when ? inputPathsOf(expression(when)) : [];
   return paths.some(([, field]) => field !== undefined && Object.hasOwn(fields, field));
 }
 

@@ -169,7 +169,11 @@ describe('results', () => {
         mcp_content: [
           text('a'),
           { ...PIXEL, annotations: { priority: 1 }, _meta: { mine: null } },
-          { type: 'resource', resource: { uri: 'a:b', text: 'c' } },
+          {
+            type: 'resource',
+            resource: { uri: 'a:b', text: 'c' },
+            _meta: { 'skillmesh/server': 'my_lab' },
+          },
         ],
       },
     ],
@@ -287,7 +291,11 @@ test("an error's other parts are in its details, masked", async () => {
   expect(error.message).toBe('Failed.');
   expect(error.details).toEqual({
     structured_content: { key: '***' },
-    mcp_content: [text('Failed.'), PIXEL, link('***')],
+    mcp_content: [
+      text('Failed.'),
+      PIXEL,
+      { ...link('***'), _meta: { 'skillmesh/server': 'my_lab' } },
+    ],
   });
 });
 
