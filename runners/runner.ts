@@ -16,6 +16,7 @@ import { fromDefinitions } from './hosting/definitions.js';
 import { Hosting } from './hosting/hosting.js';
 import { SkillLoader } from './hosting/skill-loader.js';
 import { fromFolder } from './hosting/sources.js';
+import type { MeshOptions } from './mesh/settings.js';
 import { workspaceOf } from './reload/workspace.js';
 
 const FEATURES = [
@@ -33,7 +34,7 @@ const DEFAULT_CAPACITY = 1000;
 /** A `setup` that takes longer goes on in the background, and its skill joins when it is done. */
 const SETUP_WAIT_MS = 5000;
 
-export interface RunnerOptions extends ServiceOptions {
+export interface RunnerOptions extends ServiceOptions, MeshOptions {
   /** Skill folders, or folders that hold them. */
   dirs?: readonly string[];
   /** Skills made with `defineSkill`. If one is refused, the runner does not start. */
@@ -82,6 +83,10 @@ export async function prepareRunner(
   const mcp = options.mcp
     ? await (await import('./mcp/servers.js')).serversIn(options.mcp)
     : undefined;
+  const mesh =
+    options.mesh === undefined && options.prefix === undefined
+      ? undefined
+      : await (await import('./mesh/mesh-import.js')).importOf(options);
   const Reloader = watch ? (await import('./reload/reloader.js')).Reloader : undefined;
 
   async function begin({ id, bus, log, metrics, signal }: ServiceContext): Promise<Work> {
@@ -91,11 +96,13 @@ export async function prepareRunner(
     const services = { loader, log, announce: () => hosting.announce() };
     const reloader = Reloader && new Reloader(dirs, services);
     const servers = mcp?.(services);
+    const imported = mesh?.(services);
 
     const loading: Promise<unknown>[] = defined.map((data) => loader.take({ ok: true, data }));
     if (reloader) loading.push(reloader.start(folders));
     else for (const folder of folders) loading.push(loader.take(await fromFolder(folder)));
     if (servers) loading.push(servers.started);
+    if (imported) loading.push(imported.started);
     if (loading.length === 0) log.warn({ dirs }, 'no_skills_found');
 
     // A start that is given up must still return its `stop`, so an abort only ends the wait.
@@ -122,8 +129,9 @@ export async function prepareRunner(
         reloader?.close();
         loader.close();
         servers?.stopRestarting();
+        imported?.stopFollowing();
         await hosting.drain();
-        await servers?.close();
+        await Promise.all([servers?.close(), imported?.close()]);
       },
     };
   }

@@ -1,0 +1,108 @@
+import { messageOf } from '../../contracts/errors.js';
+import { IMPORTED, type Origin } from '../../contracts/manifest/imported.js';
+import type { Manifest } from '../../contracts/manifest/manifest.js';
+import type { Logger } from '../../platform/logger.js';
+import { clip } from '../../util/text.js';
+import { cannotCompensate } from '../code/verdicts.js';
+import type { Host, Run, Verdict } from '../host.js';
+import type { SkillLoader } from '../hosting/skill-loader.js';
+import { Catalogue } from './catalogue.js';
+import { Gateway } from './gateway.js';
+import { RemoteCall } from './remote-call.js';
+import { type MeshOptions, readSettings, type Settings } from './settings.js';
+
+const UPDATE_EVERY_MS = 5000;
+const SOONEST_UPDATE_MS = 250;
+
+/** After these, what the other mesh offers has probably changed. */
+const SIGNS_OF_CHANGE = ['SKILL_UNAVAILABLE', 'SKILL_DISABLED', 'FORBIDDEN'];
+
+interface Services {
+  loader: SkillLoader;
+  log: Logger;
+  announce(): Promise<void>;
+}
+
+/** Offers the skills of another mesh, and follows their changes. */
+class MeshImport {
+  /** Resolves after the first look at the other mesh, whether or not it has answered. */
+  readonly started: Promise<void>;
+  readonly #catalogue: Catalogue;
+  readonly #log: Logger;
+  /** Set while it waits for the next update. */
+  #timer: NodeJS.Timeout | undefined;
+  #isHurried = false;
+  #isFollowing = true;
+  /** Why the last update failed, or '' if it did not. */
+  #fault: string | undefined;
+
+  constructor(
+    private readonly gateway: Gateway,
+    private readonly settings: Settings,
+    private readonly services: Services,
+  ) {
+    this.#log = services.log.child({ mesh: settings.prefix, url: settings.url });
+    this.#catalogue = new Catalogue(gateway, settings, services.loader, (it) => this.#hostOf(it));
+    this.started = this.#update();
+  }
+
+  stopFollowing(): void {
+    this.#isFollowing = false;
+    clearTimeout(this.#timer);
+  }
+
+  close(): Promise<void> {
+    return this.gateway.close();
+  }
+
+  async #update(): Promise<void> {
+    this.#timer = undefined;
+    this.#isHurried = false;
+
+    const fault = await this.#catalogue.update().then(
+      () => '',
+      (error) => clip(messageOf(error), 500),
+    );
+    if (!this.#isFollowing) return;
+
+    if (fault && fault !== this.#fault) this.#log.warn({ cause: fault }, 'mesh_unreachable');
+    else if (fault !== this.#fault) this.#log.info('mesh_reached');
+    this.#fault = fault;
+
+    this.#timer = setTimeout(() => this.#update(), UPDATE_EVERY_MS);
+    await this.services.announce();
+  }
+
+  #hurry(): void {
+    if (!this.#timer || this.#isHurried || !this.#isFollowing) return;
+
+    this.#isHurried = true;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#update(), SOONEST_UPDATE_MS);
+  }
+
+  #hostOf(manifest: Manifest): Host {
+    const origin = manifest[IMPORTED] as Origin;
+    const remote = { gateway: this.gateway, mesh: this.settings.prefix, manifest, origin };
+
+    const run = async (run: Run): Promise<Verdict> => {
+      if (run.request.op === 'compensate') return cannotCompensate();
+
+      const call = new RemoteCall(remote, run);
+      const verdict = await run.begin(() => call.perform());
+      if (!verdict.ok && SIGNS_OF_CHANGE.includes(verdict.error.code)) this.#hurry();
+      return verdict;
+    };
+
+    return { manifest, run, start: async () => {}, close: async () => {} };
+  }
+}
+
+/** Checks the options and the token's source, or throws. The result starts the import. */
+export async function importOf(options: MeshOptions) {
+  const settings = readSettings(options);
+  await settings.token();
+
+  const gateway = await Gateway.at(settings.url, settings.token);
+  return (services: Services) => new MeshImport(gateway, settings, services);
+}
