@@ -1,4 +1,5 @@
 import type { Dispatcher, Pool } from 'undici';
+import { SetupError } from '../contracts/errors.js';
 import { isLoopbackUrl } from '../util/urls.js';
 
 /** As in curl, the lower-case name comes first, and `host:port` stands for an http URL. */
@@ -8,7 +9,7 @@ function proxyIn(variable: string): string {
 
   // The error of `new URL` would quote the proxy's password.
   if (text && !URL.canParse(url)) {
-    throw new Error(`${variable}: expected a URL such as http://proxy.example.com:3128`);
+    throw new SetupError(`${variable}: expected a URL such as http://proxy.example.com:3128`);
   }
   return text && url;
 }
