@@ -53,7 +53,7 @@ export async function serversIn(file: string) {
     if (hosted.length === 0) services.log.warn({ file }, 'no_mcp_servers_found');
 
     return {
-      started: Promise.all(hosted.map((it) => it.server.started)),
+      started: Promise.all(hosted.map((it) => it.started())),
       stopRestarting() {
         for (const { server } of hosted) server.stopRestarting();
       },

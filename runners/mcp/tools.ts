@@ -47,6 +47,12 @@ export class Tools {
     this.#users = entry.forUsers && new UserSessions(entry.forUsers);
   }
 
+  /** Resolves after the first attempt to start the server and to host what it offers. */
+  async started(): Promise<void> {
+    await this.server.started;
+    await this.#relays.settled();
+  }
+
   async close(): Promise<void> {
     this.#relays.close();
     await Promise.all([this.server.close(), this.#users?.close()]);

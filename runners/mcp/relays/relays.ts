@@ -10,6 +10,7 @@ import {
 } from '../../../contracts/manifest/relays.js';
 import { toJson } from '../../../util/json-text.js';
 import { clip } from '../../../util/text.js';
+import { waitAtMost } from '../../../util/wait-at-most.js';
 import type { Entry } from '../file/entry.js';
 import { type Caller, mcpHost, type Send } from '../mcp-host.js';
 import { causeIn, LIST_MS } from '../session.js';
@@ -30,6 +31,7 @@ export class Relays {
   readonly #warned = new Set<string>();
   readonly #stop = new AbortController();
   #client: Client | undefined;
+  #updating: Promise<unknown> = Promise.resolve();
   #isDue = false;
   #isSurveying = false;
 
@@ -52,6 +54,11 @@ export class Relays {
     else if (!this.#isSurveying) void this.#keepSurveying();
   }
 
+  /** Waits for a survey that is under way, unless it is slow. */
+  async settled(): Promise<void> {
+    await waitAtMost(this.#updating, SURVEY_GAP_MS);
+  }
+
   close(): void {
     this.#client = undefined;
     this.#stop.abort();
@@ -62,7 +69,8 @@ export class Relays {
 
     for (let client = this.#client; client && this.#isDue; client = this.#client) {
       this.#isDue = false;
-      await Promise.all(OFFERINGS.map(this.#update.bind(this, client)));
+      this.#updating = Promise.all(OFFERINGS.map(this.#update.bind(this, client)));
+      await this.#updating;
       await delay(SURVEY_GAP_MS, undefined, { ref: false });
     }
     this.#isSurveying = false;
