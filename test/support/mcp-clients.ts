@@ -18,6 +18,8 @@ interface Options {
   /** How the client can ask that person. The default is by form. */
   modes?: string[];
   headers?: Record<string, string>;
+  /** Hears of changes to the `tools`, `resources` and `prompts`. */
+  onListChanged?: (list: string) => void;
   /** For the 2.x client. */
   extensions?: Json[];
 }
@@ -36,12 +38,23 @@ export async function openClient(era: (typeof ERAS)[number], target: Target, giv
   const isOld = era === 'old';
   const heard = { changes: 0 };
 
+  const listening = (list: string) => ({
+    autoRefresh: false,
+    debounceMs: 0,
+    onChanged() {
+      if (list === 'tools') heard.changes++;
+      given.onListChanged?.(list);
+    },
+  });
+
   const client: Json = new (isOld ? OldClient : Client)(
     { name: 'test', version: '1.0.0' },
     {
       capabilities: person ? { elicitation } : {},
       listChanged: {
-        tools: { autoRefresh: false, debounceMs: 0, onChanged: () => heard.changes++ },
+        tools: listening('tools'),
+        resources: listening('resources'),
+        prompts: listening('prompts'),
       },
       extensions,
       versionNegotiation: { mode: { pin: '2026-07-28' } },
