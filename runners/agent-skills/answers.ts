@@ -23,16 +23,24 @@ function isText(bytes: Buffer): boolean {
   return isUtf8(bytes) && !bytes.includes(0) && controls <= PIECE_BYTES / 16;
 }
 
-/** Moves back to the first byte of a character, so that none is cut in two. */
-function characterStart(text: Buffer, at: number): number {
-  let start = at;
-  while (((text[start] ?? 0) & 0xc0) === 0x80) start--;
-  return start;
+/**
+ * Moves back to the start of the line or, in a very long one, of the character. A value that was
+ * cut in two would get past a policy's mask.
+ */
+function cutBefore(text: Buffer, offset: number): number {
+  if (offset >= text.length) return text.length;
+
+  let at = offset;
+  while (((text[at] ?? 0) & 0xc0) === 0x80) at--;
+
+  const lineStart = text.subarray(0, at).lastIndexOf('\n') + 1;
+  return at - lineStart < PIECE_BYTES / 2 ? lineStart : at;
 }
 
 function textPiece(text: Buffer, offset: number) {
-  const end = characterStart(text, offset + PIECE_BYTES);
-  return { end, fields: { content: text.toString('utf8', characterStart(text, offset), end) } };
+  const start = cutBefore(text, offset);
+  const end = cutBefore(text, start + PIECE_BYTES);
+  return { end, fields: { content: text.toString('utf8', start, end) } };
 }
 
 function binaryPiece(bytes: Buffer, offset: number, uri: string) {
