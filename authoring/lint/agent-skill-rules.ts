@@ -1,10 +1,11 @@
 import { basename, resolve } from 'node:path';
-import type { Bundle } from '../../runners/agent-skills/bundle.js';
 import {
   LONGEST_COMPATIBILITY,
   LONGEST_DESCRIPTION,
-} from '../../runners/agent-skills/conforming.js';
-import { conformingName, followsNameRule, LONGEST_NAME } from '../../runners/agent-skills/names.js';
+  LONGEST_NAME,
+} from '../../contracts/manifest/agent-skill.js';
+import type { Bundle } from '../../runners/agent-skills/bundle.js';
+import { conformingName, followsNameRule } from '../../runners/agent-skills/names.js';
 import { metadataOf, versioningOf, writtenVersion } from '../../runners/agent-skills/settings.js';
 import { isObject, type JsonObject } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';

@@ -1,5 +1,5 @@
 import { type Static, Type } from '@sinclair/typebox';
-import { AnyObject, Closed } from '../fields.js';
+import { Closed } from '../fields.js';
 
 /** The file that makes a folder an Agent Skill, as agentskills.io specifies it. */
 export const SKILL_MD = 'SKILL.md';
@@ -13,20 +13,43 @@ export const MOST_BYTES = 16 * 2 ** 20;
 
 export const MOST_WORDS_LENGTH = 4000;
 
+/** The specification's rules for a frontmatter. */
+export const NAME_RULE = /^[a-z\d]+(-[a-z\d]+)*$/;
+export const LONGEST_NAME = 64;
+export const LONGEST_DESCRIPTION = 1024;
+export const LONGEST_COMPATIBILITY = 500;
+
+// Clients refuse a whole list of skills for one entry that breaks a rule, so none may be registered.
+const Frontmatter = Type.Object({
+  name: Type.String({ pattern: NAME_RULE.source, maxLength: LONGEST_NAME }),
+  description: Type.String({ minLength: 1, maxLength: LONGEST_DESCRIPTION }),
+  compatibility: Type.Optional(Type.String({ minLength: 1, maxLength: LONGEST_COMPATIBILITY })),
+  metadata: Type.Optional(Type.Record(Type.String(), Type.String())),
+});
+
 const File = Closed({
-  path: Type.String({ minLength: 1 }),
+  path: Type.String({
+    pattern: '^[^./][^/]*(/[^./][^/]*)*$',
+    'x-expected': 'a path in the folder',
+  }),
   size: Type.Integer({ minimum: 0, maximum: MOST_BYTES }),
   digest: Type.String({ pattern: '^sha256:[\\da-f]{64}$' }),
 });
 
 /** What a runner tells the mesh about an Agent Skill's folder. The text itself stays with the runner. */
 export const AgentSkill = Closed({
-  frontmatter: AnyObject,
+  frontmatter: Frontmatter,
   files: Type.Array(File, { maxItems: MOST_FILES }),
   /** The words of the instructions, for `find`. They are never shown. */
   words: Type.Optional(Type.String({ maxLength: MOST_WORDS_LENGTH })),
 });
 export type AgentSkill = Static<typeof AgentSkill>;
+
+export function agentSkillFaults({ files }: AgentSkill): string[] {
+  const paths = new Set(files.map((it) => it.path));
+  const isSound = paths.has(SKILL_MD) && paths.size === files.length;
+  return isSound ? [] : [`agent_skill.files: expected ${SKILL_MD}, and each file once`];
+}
 
 /** The words come from the instructions, which only a call may give, under its policies. */
 export function withoutWords<Described extends { agent_skill?: AgentSkill }>(manifest: Described) {

@@ -10,6 +10,7 @@ import { reader } from '../schema/reader.js';
 import { shapeOf } from '../schema/shape.js';
 import { workflowFaults } from '../workflow/faults.js';
 import { callsIn } from '../workflow/workflow.js';
+import { agentSkillFaults } from './agent-skill.js';
 import { bindFaults } from './bind.js';
 import { credentialFaults } from './credential.js';
 import { endpointFaults } from './endpoint-faults.js';
@@ -121,6 +122,7 @@ function faultsOf(manifest: Manifest): string[] {
     ...ruleFaults(manifest),
     ...bindFaults(manifest),
     ...credentialFaults(manifest),
+    ...(manifest.agent_skill ? agentSkillFaults(manifest.agent_skill) : []),
     ...endpointFaults(manifest),
   ].filter((fault) => typeof fault === 'string');
 }

@@ -10,6 +10,7 @@ import type { Logger } from '../../platform/logger.js';
 import { VERSION } from '../../platform/package.js';
 import { isObject } from '../../util/json.js';
 import { clientFor, type MeshLink, noMesh } from '../parts.js';
+import { agentSkillFiles, serveAgentSkills } from './agent-skills.js';
 import { Approver } from './approver.js';
 import { parseCallState } from './call-state.js';
 import { Catalogues } from './catalogues.js';
@@ -69,7 +70,8 @@ export class McpService {
     const needsOf = (context: ServerContext) =>
       this.#needsOf(user, elicitationModes(capabilitiesOf(server, context)));
     serveTasks(server, needsOf);
-    serveRelays(server, needsOf);
+    serveRelays(server, needsOf, [agentSkillFiles]);
+    serveAgentSkills(server, needsOf);
 
     server.setRequestHandler('tools/call', ({ params }, context) => {
       const needs = needsOf(context);

@@ -2,12 +2,16 @@ import { createHash } from 'node:crypto';
 import { basename, join, resolve } from 'node:path';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
-import { AGENT_SKILL_TAG, SKILL_MD } from '../../contracts/manifest/agent-skill.js';
+import {
+  AGENT_SKILL_TAG,
+  LONGEST_DESCRIPTION,
+  SKILL_MD,
+} from '../../contracts/manifest/agent-skill.js';
 import { checkManifest } from '../../contracts/manifest/check.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { firstCharacters } from '../../util/text.js';
 import { causeOf } from '../folders/text-file.js';
-import { conforming, type Identity, LONGEST_DESCRIPTION } from './conforming.js';
+import { conforming, type Identity } from './conforming.js';
 import { CONTRACT, PIECE_BYTES } from './contract.js';
 import { type FolderContent, readContent } from './files.js';
 import { meshName } from './names.js';

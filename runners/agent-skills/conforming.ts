@@ -1,15 +1,16 @@
 import { SkillCatalogError, skillEntry } from '@modelcontextprotocol/server/ext/skills';
 import { stringify } from 'yaml';
-import { SKILL_MD } from '../../contracts/manifest/agent-skill.js';
+import {
+  LONGEST_COMPATIBILITY,
+  LONGEST_DESCRIPTION,
+  SKILL_MD,
+} from '../../contracts/manifest/agent-skill.js';
 import { isObject, type JsonObject } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
 import { firstCharacters } from '../../util/text.js';
 import { conformingName } from './names.js';
 import { metadataOf } from './settings.js';
 import type { SkillMd } from './skill-md.js';
-
-export const LONGEST_DESCRIPTION = 1024;
-export const LONGEST_COMPATIBILITY = 500;
 
 export interface Identity {
   name: string;

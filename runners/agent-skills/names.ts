@@ -1,10 +1,9 @@
 import { createHash } from 'node:crypto';
+import { LONGEST_NAME, NAME_RULE } from '../../contracts/manifest/agent-skill.js';
 import { isSkillName } from '../../contracts/names.js';
 
-export const LONGEST_NAME = 64;
-
 export const followsNameRule = (name: string): boolean =>
-  name.length <= LONGEST_NAME && /^[a-z\d]+(-[a-z\d]+)*$/.test(name);
+  name.length <= LONGEST_NAME && NAME_RULE.test(name);
 
 /** The nearest name that the specification allows: `PDF Tools` becomes `pdf-tools`. */
 export function conformingName(name: string): string {

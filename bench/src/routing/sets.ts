@@ -56,7 +56,7 @@ function manifestOf({ body, ...skill }: SkillLine, withBodies: boolean): Manifes
   if (body === undefined) return skill;
 
   const words = withBodies ? frequentWords(body) : undefined;
-  const agent_skill = { frontmatter: {}, files: [], words };
+  const agent_skill = { frontmatter: skill, files: [], words };
   return { ...skill, ...CONTRACT, tags: [AGENT_SKILL_TAG], agent_skill };
 }
 

@@ -47,21 +47,27 @@ export function addressOf(
 }
 
 /** A call like any other, with the user's rights and in the client's trace. */
-export async function callRelay(
+export async function callSkill(
   { mesh, context, sessionId: session_id }: ClientRequest,
-  [server, relay]: [server: string, relay: Relay],
+  skill: string,
   input: JsonObject,
-  timeout_ms?: number,
+  options: { timeout_ms?: number; version?: string },
 ): Promise<Answer<JsonObject>> {
   const given = context.mcpReq._meta?.traceparent ?? context.http?.req?.headers.get('traceparent');
   const traceparent = typeof given === 'string' && traceIdIn(given) ? given : undefined;
 
-  const options = { session_id, traceparent, timeout_ms };
-  const answer = await mesh.invoke(relayName(server, relay), input, options);
+  const answer = await mesh.invoke(skill, input, { ...options, session_id, traceparent });
   return answer.ok
     ? { ...answer, data: isObject(answer.data) ? withMarks(answer.data) : {} }
     : answer;
 }
+
+export const callRelay = (
+  request: ClientRequest,
+  [server, relay]: [server: string, relay: Relay],
+  input: JsonObject,
+  timeout_ms?: number,
+) => callSkill(request, relayName(server, relay), input, { timeout_ms });
 
 export const metaOf = ({ trace_id, call_id, warnings }: Answer) => ({
   'skillmesh/trace_id': trace_id,
