@@ -19,6 +19,7 @@ import type { HttpRequest } from '../sender.js';
 import { resolveEndpoint } from '../target.js';
 import { bodyMaker } from './body.js';
 import { headerMaker, splitHeaders } from './headers.js';
+import { withoutUnsetSecrets } from './optional-secrets.js';
 import { fieldSlot, slotsIn, withVariables } from './parameters.js';
 import { Unsendable } from './unsendable.js';
 import { markedUrl, pathMaker } from './url.js';
@@ -51,7 +52,7 @@ function basicToken({ basic_auth }: Endpoint): string | undefined {
 
 /** Throws a `SetupError`, which quotes nothing that came from a variable. */
 export function resolveTarget(manifest: Manifest): Target {
-  const endpoint = endpointOf(manifest);
+  const endpoint = withoutUnsetSecrets(endpointOf(manifest));
   const { method = 'POST', response_format = 'json' } = endpoint;
   const { values } = resolveVariables('endpoint', endpoint);
 

@@ -204,6 +204,22 @@ test('secrets reach the service from each place, and no answer or log', async ()
   expect(JSON.stringify(rig.mesh.lines)).not.toMatch(/key=|s%3Aabc/);
 });
 
+test('an optional secret is sent only if it is set', async () => {
+  const key = variable('OPTIONAL:-');
+  const headers = { 'X-Token': `Bearer ${key}` };
+  const endpoint = { query: { key }, cookies: { key }, headers, basic_auth: { user: key } };
+
+  const { sent } = await (await rig.host(endpoint))();
+  expect(sent.url).toBe('/');
+  expect(Object.keys(sent.headers).join()).not.toMatch(/x-token|cookie|authorization/);
+
+  vi.stubEnv('OPTIONAL', 'k');
+  expect((await (await rig.host(endpoint))()).sent).toMatchObject({
+    url: '/?key=k',
+    headers: { 'x-token': 'Bearer k', cookie: 'key=k', authorization: `Basic ${btoa('k:')}` },
+  });
+});
+
 describe('a body', () => {
   const PATCH = { 'Content-Type': 'application/merge-patch+json' };
   const BYTES = Buffer.from([0, 255, 13, 10, 45, 45]);
