@@ -21,10 +21,19 @@ server:
       - input-required-result-non-tool-request
       - input-required-result-result-type
       - input-required-result-tampered-state
-      - tasks-mrtr-input
+      - tasks-mrtr-input:tasks-mrtr-tasks-update-resumes
+      - tasks-mrtr-input:tasks-mrtr-partial-fulfillment
       - tasks-mrtr-composition
       - tools-call-elicitation
       - elicitation-sep1034-defaults
       - elicitation-sep1330-enums
+
+  - reason: A skill's crash is a result with isError, which a model can read, so no task ever fails.
+    scenarios:
+      - tasks-lifecycle:sep-2663-tasks-get-status-failed
+
+  - reason: No tool requires tasks. A client without them gets the job's result or its id.
+    scenarios:
+      - tasks-required-task-error
 
 client: []

@@ -10,7 +10,7 @@ import { skills } from './fixture-skills.mjs';
 export const CLI = join(import.meta.dirname, '../../dist/cli/main.js');
 
 async function startGateway(server) {
-  const flags = ['--server', server, '--port', '0', '--max-tools', '100'];
+  const flags = ['--server', server, '--port', '0', '--max-tools', '100', '--approver', 'kim'];
   const child = spawn(process.execPath, [CLI, 'gateway', ...flags]);
   const ended = once(child, 'close');
   const close = () => child.kill() && ended;
