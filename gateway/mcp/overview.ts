@@ -1,3 +1,4 @@
+import { AGENT_SKILL_TAG } from '../../contracts/manifest/agent-skill.js';
 import type { SkillSummary } from '../../contracts/messages/agent.js';
 import { wordsOf } from '../../contracts/names.js';
 
@@ -18,7 +19,8 @@ function within(characters: number, texts: string[]): string {
 
 function topicsOf({ name, tags }: SkillSummary): Set<string> {
   const family = name.includes('.') ? name.split('.', 1) : [];
-  const topics = [...family, ...tags];
+  // Every Agent Skill has this tag, so it says nothing of what one is about.
+  const topics = [...family, ...tags.filter((it) => it !== AGENT_SKILL_TAG)];
   return new Set(topics.length > 0 ? topics : wordsOf(name).filter((word) => word.length > 3));
 }
 
