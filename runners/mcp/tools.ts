@@ -60,17 +60,12 @@ export class Tools {
 
   #callerFor(send: Send): Caller {
     const { server, entry } = this;
-    return this.#users
+    const prefix = this.names.prefixOf(entry.name);
+    const call = this.#users
       ? userCaller(send, this.#users, server, entry.mask)
       : sharedCaller(send, server, entry.mask);
-  }
 
-  #toolCaller(tool: Tool): Caller {
-    const prefix = this.names.prefixOf(this.entry.name);
-
-    return this.#callerFor(async (client, run, mask) =>
-      withServerNamed(prefix, await callTool(client, tool, run, mask)),
-    );
+    return async (run) => withServerNamed(prefix, await call(run));
   }
 
   #originOf(name: string): string {
@@ -137,7 +132,8 @@ export class Tools {
         this.#hosted.get(name) ?? new ToolVersions(this.#originOf(name), this.services.loader);
 
       this.#hosted.set(name, versions);
-      versions.offer(read.data, (manifest) => mcpHost(manifest, this.#toolCaller(tool)));
+      const call = this.#callerFor((client, run, mask) => callTool(client, tool, run, mask));
+      versions.offer(read.data, (manifest) => mcpHost(manifest, call));
     } else {
       const cause = read?.ok === false ? read.error.message : 'it has no name';
       this.#drop(name);

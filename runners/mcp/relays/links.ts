@@ -18,7 +18,7 @@ function contentFrom<Holder>(server: string, holder: Holder): Holder {
 }
 
 /**
- * Names the server in each link and resource of a tool's result, over whatever the server wrote
+ * Names the server in each link and resource of a result, over whatever the server wrote
  * there. A URI means something only to its own server, and the result may pass through a job or a
  * workflow before anyone follows it.
  */
