@@ -60,12 +60,17 @@ export class Tools {
 
   #callerFor(send: Send): Caller {
     const { server, entry } = this;
-    const prefix = this.names.prefixOf(entry.name);
-    const call = this.#users
+    return this.#users
       ? userCaller(send, this.#users, server, entry.mask)
       : sharedCaller(send, server, entry.mask);
+  }
 
-    return async (run) => withServerNamed(prefix, await call(run));
+  #toolCaller(tool: Tool): Caller {
+    const prefix = this.names.prefixOf(this.entry.name);
+
+    return this.#callerFor(async (client, run, mask) =>
+      withServerNamed(prefix, await callTool(client, tool, run, mask)),
+    );
   }
 
   #originOf(name: string): string {
@@ -132,8 +137,7 @@ export class Tools {
         this.#hosted.get(name) ?? new ToolVersions(this.#originOf(name), this.services.loader);
 
       this.#hosted.set(name, versions);
-      const call = this.#callerFor((client, run, mask) => callTool(client, tool, run, mask));
-      versions.offer(read.data, (manifest) => mcpHost(manifest, call));
+      versions.offer(read.data, (manifest) => mcpHost(manifest, this.#toolCaller(tool)));
     } else {
       const cause = read?.ok === false ? read.error.message : 'it has no name';
       this.#drop(name);

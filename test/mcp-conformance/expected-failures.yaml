@@ -36,4 +36,13 @@ server:
     scenarios:
       - tasks-required-task-error
 
+  - reason: The gateway keeps nothing between requests, so it serves no subscriptions to single resources.
+    scenarios:
+      - resources-subscribe
+      - resources-unsubscribe
+
+  - reason: The suite waits 1.5 s, and a change may take longer through the registry. So no fixture makes one.
+    scenarios:
+      - server-stateless:sep-2575-server-sends-prompts-list-changed-on-subscription
+
 client: []

@@ -261,6 +261,13 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
       prints: 'mcp.json',
     },
   },
+  'docs/mcp-resources.md': {
+    'runner --mcp': { until: 'mcp_server_up' },
+    'call demo.': {
+      prepare: (line, { served }) => served('demo.mcp.resources.read').then(() => line),
+      prints: 'Resource 1',
+    },
+  },
   'docs/models.md': {
     'export SKILLMESH': exempt("The test's own model is in these variables."),
     'Use when:': {

@@ -16,7 +16,13 @@ export function codeWith(page: string, text: string): string {
   return block?.code ?? expect.fail(`${page} has no example with ${text}`);
 }
 
-const LINKED = ['@types/node', 'vitest', 'htmlparser2', '@modelcontextprotocol/server-filesystem'];
+const LINKED = [
+  '@types/node',
+  'vitest',
+  'htmlparser2',
+  '@modelcontextprotocol/server-filesystem',
+  '@modelcontextprotocol/server-everything',
+];
 
 /** A reader's own folder, with the files that the manual says to save. */
 async function makeFolder(): Promise<string> {
@@ -24,6 +30,7 @@ async function makeFolder(): Promise<string> {
     'package.json': '{"private": true, "type": "module"}',
     'cases.yaml': codeWith('testing.md', '- query:'),
     'mcp.json': codeWith('mcp.md', '"files"'),
+    'demo.json': codeWith('mcp-resources.md', '"demo"'),
     'skills/cancel_order/skill.yaml': codeWith('workflows.md', 'name: cancel_order'),
     'skills/refund_order/skill.yaml': stringify(REFUND_ORDER) + codeWith('testing.md', 'examples:'),
     'skills/refund_order/fakes.ts': codeWith('testing.md', 'export const deps'),
@@ -39,7 +46,8 @@ async function makeFolder(): Promise<string> {
   }
   link(ROOT, 'skillmesh');
   for (const name of LINKED) link(join(ROOT, 'node_modules', name), name);
-  link(join(ROOT, 'node_modules/.bin/mcp-server-filesystem'), '.bin/mcp-server-filesystem');
+  for (const name of ['.bin/mcp-server-filesystem', '.bin/mcp-server-everything'])
+    link(join(ROOT, 'node_modules', name), name);
 
   const git = (...args: string[]) => execFileSync('git', args, { cwd, stdio: 'pipe' });
   git('init');
