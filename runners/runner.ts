@@ -10,12 +10,13 @@ import {
 } from '../bus/service.js';
 import { SetupError } from '../contracts/errors.js';
 import { newId } from '../util/ids.js';
+import { waitAtMost } from '../util/wait-at-most.js';
 import type { SkillDefinition } from './code/skill-code.js';
-import { findSkillFolders } from './folders/scan.js';
+import { findSkillPaths } from './folders/scan.js';
 import { fromDefinitions } from './hosting/definitions.js';
 import { Hosting } from './hosting/hosting.js';
+import { fromPath, sourcesIn } from './hosting/read-path.js';
 import { SkillLoader } from './hosting/skill-loader.js';
-import { fromFolder } from './hosting/sources.js';
 import type { MeshOptions } from './mesh/settings.js';
 import { workspaceOf } from './reload/workspace.js';
 
@@ -33,9 +34,11 @@ const FEATURES = [
 const DEFAULT_CAPACITY = 1000;
 /** A `setup` that takes longer goes on in the background, and its skill joins when it is done. */
 const SETUP_WAIT_MS = 5000;
+/** A file of skills that is slow to load holds up the next path for no longer than this. */
+const READ_WAIT_MS = 5000;
 
 export interface RunnerOptions extends ServiceOptions, MeshOptions {
-  /** Skill folders, or folders that hold them. */
+  /** Skill folders, files of many skills, or folders that hold them. */
   dirs?: readonly string[];
   /** Skills made with `defineSkill`. If one is refused, the runner does not start. */
   skills?: readonly SkillDefinition[];
@@ -67,6 +70,18 @@ export async function openRunner(options: RunnerOptions, dev: Development): Prom
   return startService({ role: 'runner', id: newId() }, options, begin);
 }
 
+/** Gives a promise for each path's start. Of two skills with one name and version, the earlier is hosted. */
+async function takeInOrder(paths: string[], loader: SkillLoader): Promise<Promise<unknown>[]> {
+  const starts: Promise<unknown>[] = [];
+
+  for (const path of paths) {
+    const reading = fromPath(path);
+    starts.push(reading.then((read) => Promise.all(sourcesIn(read).map((it) => loader.take(it)))));
+    await waitAtMost(reading, READ_WAIT_MS);
+  }
+  return starts;
+}
+
 /** Checks the options and finds the skills, so that a mistake shows before any wait for the server. */
 export async function prepareRunner(
   options: RunnerOptions,
@@ -79,7 +94,7 @@ export async function prepareRunner(
 
   const revise = workspace ? true : undefined;
   const defined = fromDefinitions(skills);
-  const folders = await findSkillFolders(dirs, { mayBeMissing });
+  const paths = await findSkillPaths(dirs, { mayBeMissing });
   const mcp = options.mcp
     ? await (await import('./mcp/servers.js')).serversIn(options.mcp)
     : undefined;
@@ -99,8 +114,8 @@ export async function prepareRunner(
     const imported = mesh?.(services);
 
     const loading: Promise<unknown>[] = defined.map((data) => loader.take({ ok: true, data }));
-    if (reloader) loading.push(reloader.start(folders));
-    else for (const folder of folders) loading.push(loader.take(await fromFolder(folder)));
+    if (reloader) loading.push(reloader.start(paths));
+    else loading.push(...(await takeInOrder(paths, loader)));
     if (servers) loading.push(servers.started);
     if (imported) loading.push(imported.started);
     if (loading.length === 0) log.warn({ dirs }, 'no_skills_found');

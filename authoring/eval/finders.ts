@@ -1,3 +1,4 @@
+import { dirname, relative } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Client } from '../../agents/client.js';
 import { messageOf, SetupError } from '../../contracts/errors.js';
@@ -30,7 +31,9 @@ export async function withFolderFinder<Result>(
   const manifests = files.map(({ manifest }) => manifest);
 
   // A skill that silently went missing would make the others easier to find.
-  const unread = refusals.find(({ file }) => !files.some((it) => it.file.startsWith(file)));
+  const unread = refusals.find(
+    ({ file }) => !files.some((it) => it.file === file || relative(file, dirname(it.file)) === ''),
+  );
   if (unread) throw new SetupError(`${unread.file}: ${unread.cause}`);
 
   const model = embeddings && openModel(embeddings);

@@ -5,22 +5,23 @@ import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { versionKey } from '../../contracts/names.js';
 import type { Bundle } from '../../runners/agent-skills/bundle.js';
 import { readManifest } from '../../runners/folders/read-manifest.js';
-import { MANIFESTS, readSkillFolder } from '../../runners/folders/scan.js';
-import { foldersToCheck } from '../folders.js';
+import { findSkillPaths, MANIFESTS, readSkillFolder } from '../../runners/folders/scan.js';
+import { fromPath } from '../../runners/hosting/read-path.js';
+import { isSkillFile } from '../../runners/skill-files/names.js';
+import { noSkillsIn } from '../find-skills.js';
 import { error, type Finding } from './rule.js';
 
 export interface Reading {
   skills: number;
   /** Every manifest that can be read, even one whose code is not written yet. */
   files: { file: string; manifest: Manifest; bundle?: Bundle }[];
-  /** Why a runner would refuse a folder. */
+  /** Why a runner would refuse a skill. */
   refusals: Finding[];
 }
 
-/** Reads manifests, and runs none of the skills' code. */
+/** Reads manifests. It runs no code of a folder, and loads a file of many skills in a child process. */
 export async function readFolders(roots: readonly string[]): Promise<Reading> {
-  const dirs = await foldersToCheck(roots);
-  const reading: Reading = { skills: dirs.length, files: [], refusals: [] };
+  const reading: Reading = { skills: 0, files: [], refusals: [] };
   const homes = new Map<string, string>();
 
   function refuse(file: string, cause: string) {
@@ -28,7 +29,27 @@ export async function readFolders(roots: readonly string[]): Promise<Reading> {
     reading.refusals.push({ file, rule: 'manifest', ...error(cause, remedy) });
   }
 
-  for (const dir of dirs) {
+  function accept(home: string, skill: Reading['files'][number]) {
+    const key = versionKey(skill.manifest);
+    if (homes.has(key))
+      refuse(skill.file, `${key} is also in ${homes.get(key)}; change one's name or version`);
+
+    homes.set(key, home);
+    reading.files.push(skill);
+  }
+
+  async function readFile(path: string) {
+    const read = await fromPath(path, { reloadable: true });
+
+    for (const { origin, source } of read.ok ? read.data : [{ origin: path, source: read }]) {
+      reading.skills++;
+      if (source.ok) accept(origin, { file: origin, manifest: source.data.manifest });
+      else refuse(origin, source.error.message.slice(`${origin}: `.length));
+    }
+  }
+
+  async function readFolder(dir: string) {
+    reading.skills++;
     const file = [...MANIFESTS, SKILL_MD]
       .map((name) => join(dir, name))
       .find((it) => existsSync(it));
@@ -44,14 +65,12 @@ export async function readFolders(roots: readonly string[]): Promise<Reading> {
     const bundle = folder.ok ? folder.data.bundle : undefined;
     const read = file && !file.endsWith(SKILL_MD) ? await readManifest(file) : undefined;
     const manifest = read?.ok ? read.data : bundle?.manifest;
-    if (!file || !manifest) continue;
-
-    const key = versionKey(manifest);
-    if (homes.has(key))
-      refuse(file, `${key} is also in ${homes.get(key)}; change one's name or version`);
-
-    homes.set(key, dir);
-    reading.files.push({ file, manifest, bundle });
+    if (file && manifest) accept(dir, { file, manifest, bundle });
   }
+
+  for (const path of await findSkillPaths(roots))
+    await (isSkillFile(path) ? readFile(path) : readFolder(path));
+
+  if (reading.skills === 0) throw noSkillsIn(roots);
   return reading;
 }

@@ -1,7 +1,9 @@
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { createRequire } from 'node:module';
+import { join, resolve } from 'node:path';
 import { messageOf, SetupError } from '../../contracts/errors.js';
-import { CODE, type Language, manifestOf } from './templates.js';
+import { EXTENSIONS } from '../../runners/skill-files/names.js';
+import { CODE, type Language, manifestOf, type SchemaStyle, skillFileOf } from './templates.js';
 
 /** Writes a new skill's folder and lists its files. It overwrites nothing. */
 export async function scaffold(
@@ -24,4 +26,37 @@ export async function scaffold(
   }
 
   return Object.keys(files).map((file) => join(dir, file));
+}
+
+/** Writes a new file of skills, with one in it, and lists it. It overwrites nothing. */
+export async function scaffoldFile(
+  name: string,
+  parent: string,
+  language: Language,
+  style: SchemaStyle,
+): Promise<string[]> {
+  const file = join(parent, `${name}.skills.${language === 'javascript' ? 'mjs' : 'ts'}`);
+
+  try {
+    await mkdir(parent, { recursive: true });
+
+    // Of two files that differ only in their extension, one would hide the other.
+    const rivals = EXTENSIONS.map((it) => `${name}.skills${it}`);
+    const rival = (await readdir(parent)).find((it) => rivals.includes(it));
+    if (rival) throw new Error(`${rival} is already there`);
+
+    await writeFile(file, skillFileOf(name, style), { flag: 'wx' });
+  } catch (error) {
+    throw new SetupError(`Cannot make ${file}: ${messageOf(error)}.`);
+  }
+  return [file];
+}
+
+/** Whether code in this folder can import zod. */
+export function hasZod(dir: string): boolean {
+  try {
+    return Boolean(createRequire(resolve(dir, 'skills.js')).resolve('zod'));
+  } catch {
+    return false;
+  }
 }

@@ -61,3 +61,64 @@ export const CODE = {
 };
 
 export type Language = keyof typeof CODE;
+
+const SCHEMAS = {
+  json: `  input_schema: {
+    type: 'object',
+    required: ['name'],
+    additionalProperties: false,
+    properties: {
+      name: { type: 'string', minLength: 1, maxLength: 100, description: 'Whom to greet.' },
+    },
+  },
+
+  // Fields that are not declared here never reach the caller.
+  output_schema: {
+    type: 'object',
+    required: ['greeting'],
+    properties: { greeting: { type: 'string' } },
+  },`,
+
+  zod: `  input_schema: z.strictObject({
+    name: z.string().min(1).max(100).describe('Whom to greet.'),
+  }),
+
+  // Fields that are not declared here never reach the caller.
+  output_schema: z.object({ greeting: z.string() }),`,
+};
+
+export type SchemaStyle = keyof typeof SCHEMAS;
+
+/** `get_order` is exported as `getOrderSkill`, since a bare name such as `delete` may be a keyword. */
+const exportName = (name: string) =>
+  `${name}_skill`.replace(/[^a-z\d]+(.)/gi, (_, letter: string) => letter.toUpperCase());
+
+/** It is both TypeScript and JavaScript. */
+export const skillFileOf = (
+  name: string,
+  style: SchemaStyle,
+) => `import { defineSkill } from 'skillmesh';
+${style === 'zod' ? "import { z } from 'zod';\n" : ''}
+// Each skill that this file exports is hosted, so add more beside this one.
+export const ${exportName(name)} = defineSkill({
+  name: '${name}',
+  version: '0.1.0',
+
+  // A model chooses a skill by this text. Say what it does, and what it does not.
+  description: 'Greets a person by name, and returns the greeting as one line of text.',
+  use_when: ['The user asks for a greeting.'],
+  not_for: ['Sending a message to anyone.'],
+
+  // Remove this if the skill changes anything, so that it is never repeated blindly.
+  read_only: true,
+
+${SCHEMAS[style]}
+
+  examples: [{ input: { name: 'Ada' }, output: { greeting: 'Hello, Ada!' } }],
+
+  execute({ name }, ctx) {
+    ctx.log.debug('greeting');
+    return { greeting: \`Hello, \${name}!\` };
+  },
+});
+`;

@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import type { Client } from '../../agents/client.js';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure, SetupError } from '../../contracts/errors.js';
-import { readSkillFolder } from '../../runners/folders/scan.js';
 import { newId } from '../../util/ids.js';
 import { isObject, type JsonObject } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
-import { RECORDINGS, type Recording, readRecording } from './recording.js';
+import { readOneSkill } from '../find-skills.js';
+import { type Recording, readRecording, recordingsOf } from './recording.js';
 
 /** An earlier call that had a `task_id`, or the input for a new one. */
 export type Run = { callId: string } | { input: object; sessionId?: string };
@@ -52,12 +52,12 @@ function recordingOf(zone: JsonObject, name: string): Outcome<Recording> {
   });
 }
 
-/** Writes a real run into the workflow's folder as a test, and gives the file. */
-export async function record(client: Client, dir: string, name: string, run: Run) {
-  const folder = await readSkillFolder(dir);
-  if (!folder.ok) return folder;
+/** Writes a real run beside the workflow as a test, and gives the file. */
+export async function record(client: Client, path: string, name: string, run: Run) {
+  const source = await readOneSkill(path, { reloadable: true });
+  if (!source.ok) return source;
 
-  const { name: skill, workflow } = folder.data.manifest;
+  const { name: skill, workflow } = source.data.manifest;
   if (!workflow) throw new SetupError(`${skill} is no workflow. Give it examples instead.`);
 
   const zone = await ('callId' in run
@@ -66,8 +66,9 @@ export async function record(client: Client, dir: string, name: string, run: Run
   const recording = zone.ok ? recordingOf(zone.data, skill) : zone;
   if (!recording.ok) return recording;
 
-  const file = join(dir, RECORDINGS, `${name}.json`);
-  await mkdir(join(dir, RECORDINGS), { recursive: true });
+  const dir = recordingsOf(source.data);
+  const file = join(dir, `${name}.json`);
+  await mkdir(dir, { recursive: true });
   await writeFile(file, `${toJson(recording.data, 2)}\n`);
 
   const steps = Object.keys(recording.data.steps).length;

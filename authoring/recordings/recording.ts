@@ -1,12 +1,20 @@
+import { dirname, join } from 'node:path';
 import { type Static, Type } from '@sinclair/typebox';
 import { MeshError } from '../../contracts/answer.js';
 import { Closed, SkillName, Time } from '../../contracts/fields.js';
 import { Values } from '../../contracts/messages/context.js';
 import { Caller } from '../../contracts/messages/user.js';
 import { reader } from '../../contracts/schema/reader.js';
+import type { SkillSource } from '../../runners/hosting/sources.js';
+import { fileAndLabel } from '../../runners/skill-files/names.js';
 
-/** In a workflow's folder. */
 export const RECORDINGS = 'recordings';
+
+/** `recordings` in a workflow's folder, or `recordings/NAME` beside the file that exports it. */
+export function recordingsOf({ origin, manifest }: SkillSource): string {
+  const file = fileAndLabel(origin)?.file;
+  return file ? join(dirname(file), RECORDINGS, manifest.name) : join(origin, RECORDINGS);
+}
 
 const result = { output: Type.Optional(Type.Unknown()), error: Type.Optional(MeshError) };
 

@@ -5,12 +5,13 @@ import { failure } from '../../contracts/errors.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { valueAt } from '../../contracts/schema/walk.js';
 import { causeOf, readTextFile } from '../../runners/folders/text-file.js';
+import type { SkillSource } from '../../runners/hosting/sources.js';
 import { parseJson } from '../../util/json-text.js';
 import { differences } from '../examples.js';
 import type { CheckResult, Judgement } from '../smoke/result.js';
 import { localPipeline, type StepOutcome } from '../testing/local-pipeline.js';
 import { LocalZones } from '../testing/local-zones.js';
-import { RECORDINGS, type Recording, readRecording } from './recording.js';
+import { RECORDINGS, type Recording, readRecording, recordingsOf } from './recording.js';
 
 const MOST_FILE_BYTES = 16 * 2 ** 20;
 const MOST_SHOWN = 10;
@@ -79,12 +80,14 @@ async function replayFile(manifest: Manifest, file: string): Promise<Judgement> 
 }
 
 /** Runs the workflow as it is now against each recording. No skill is called. */
-export async function replayRecordings(dir: string, manifest: Manifest): Promise<CheckResult[]> {
-  const files = manifest.workflow ? await readdir(join(dir, RECORDINGS)).catch(() => []) : [];
+export async function replayRecordings(source: SkillSource): Promise<CheckResult[]> {
+  const { manifest } = source;
+  const dir = recordingsOf(source);
+  const files = manifest.workflow ? await readdir(dir).catch(() => []) : [];
   const results: CheckResult[] = [];
 
   for (const name of files.filter((it) => /^[^.].*\.json$/.test(it)).sort()) {
-    const judgement = await replayFile(manifest, join(dir, RECORDINGS, name));
+    const judgement = await replayFile(manifest, join(dir, name));
     results.push({ kind: 'recording', name: `${RECORDINGS}/${name}`, ...judgement });
   }
   return results;

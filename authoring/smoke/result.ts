@@ -11,6 +11,7 @@ export interface CheckResult {
 export type Judgement = Pick<CheckResult, 'status' | 'detail'>;
 
 export interface SkillReport {
+  /** The skill's folder, or `FILE#NAME` for one in a file of many. */
   dir: string;
   /** `name@version`, unless the manifest could not be read. */
   skill?: string;

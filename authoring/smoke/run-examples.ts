@@ -48,10 +48,10 @@ function crashIn(logs: JsonObject[]): string | undefined {
 }
 
 /** Runs the examples in order. Rejects if the skill cannot be set up. */
-export async function runExamples(dir: string, real: SkillSource): Promise<CheckResult[]> {
+export async function runExamples(real: SkillSource): Promise<CheckResult[]> {
   const { examples = [], read_only, workflow, credential } = real.manifest;
-  const { deps, calls, token } = await readFakes(dir);
-  const source = deps === undefined ? real : withFakeDeps(real, dir, deps);
+  const { deps, calls, token } = await readFakes(real);
+  const source = deps === undefined ? real : withFakeDeps(real, deps);
   const isFaked = workflow && (calls !== undefined || callsIn(workflow.steps).length === 0);
   const lacksToken = credential !== undefined && !token;
   const mayExecute = !lacksToken && (isFaked ?? (read_only || deps !== undefined));

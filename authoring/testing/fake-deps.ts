@@ -5,17 +5,18 @@ import { codeOf, loadCode } from '../../runners/code/load-code.js';
 import type { SkillCode, SkillDefinition } from '../../runners/code/skill-code.js';
 import { readSkillFolder } from '../../runners/folders/scan.js';
 import type { SkillSource } from '../../runners/hosting/sources.js';
+import { fileAndLabel } from '../../runners/skill-files/names.js';
 
 async function realCode(skill: string | SkillDefinition): Promise<SkillCode> {
   if (typeof skill !== 'string') return codeOf(skill);
+
+  const { file, label } = fileAndLabel(skill) ?? {};
+  if (file) return loadCode({ file: resolve(file), label });
 
   const folder = await readSkillFolder(skill);
   if (!folder.ok) throw new SetupError(folder.error.message);
 
   const { manifest, codeFile } = folder.data;
-  if (manifest.workflow) {
-    throw new SetupError(`${manifest.name} is a workflow and has no deps. Fake its calls.`);
-  }
   if (!codeFile || manifest.endpoint) {
     throw new SetupError(
       `${manifest.name} is an HTTP skill and has no deps to fake. Point its endpoint at a test server.`,
@@ -26,17 +27,25 @@ async function realCode(skill: string | SkillDefinition): Promise<SkillCode> {
       `${manifest.name} is a Python skill, which JavaScript deps cannot reach. Let its config choose fakes in setup.`,
     );
   }
-  return loadCode(resolve(codeFile));
+  return loadCode({ file: resolve(codeFile) });
 }
 
 /** Objects cannot cross to another process, so the skill runs in this one, `isolation` or not. */
 export function withFakeDeps(
   source: SkillSource,
-  skill: string | SkillDefinition,
   deps: unknown,
+  definition?: SkillDefinition,
 ): SkillSource {
+  if (source.manifest.workflow) {
+    throw new SetupError(`${source.manifest.name} is a workflow and has no deps. Fake its calls.`);
+  }
+
   const manifest = { ...source.manifest, config: undefined };
-  const load = async () => ({ ...(await realCode(skill)), setup: () => deps, teardown: undefined });
+  const load = async () => ({
+    ...(await realCode(definition ?? source.origin)),
+    setup: () => deps,
+    teardown: undefined,
+  });
 
   return { ...source, host: (services) => codeHost(manifest, load, services) };
 }

@@ -9,11 +9,12 @@ import { TimedRun } from '../../runners/calls/timed-run.js';
 import type { SkillDefinition } from '../../runners/code/skill-code.js';
 import { publicKey } from '../../runners/credentials/runner-key.js';
 import { fromDefinition } from '../../runners/hosting/definitions.js';
-import { fromFolder, type SkillSource } from '../../runners/hosting/sources.js';
+import type { SkillSource } from '../../runners/hosting/sources.js';
 import { skillMetrics } from '../../runners/telemetry/skill-metrics.js';
 import type { JsonObject } from '../../util/json.js';
 import { parseJson } from '../../util/json-text.js';
 import { seal } from '../../util/sealed-box.js';
+import { readOneSkill } from '../find-skills.js';
 import { type FakeCalls, fakeCalls } from './fake-calls.js';
 import { withFakeDeps } from './fake-deps.js';
 import { type InjectedFaults, withInjectedFaults } from './injected-faults.js';
@@ -46,20 +47,25 @@ export interface TestSkill {
 }
 
 /**
- * Runs one skill, a folder or the result of `defineSkill`, through the mesh's contracts with no
- * server. Rejects with the cause if the skill cannot be read or set up.
+ * Runs one skill, a folder, `skills.ts#name` or the result of `defineSkill`, through the mesh's
+ * contracts with no server. Rejects with the cause if the skill cannot be read or set up.
  */
 export async function testSkill(
   skill: string | URL | SkillDefinition,
   options: TestOptions = {},
 ): Promise<TestSkill> {
-  if (skill instanceof URL) return testSkill(fileURLToPath(skill), options);
+  if (skill instanceof URL)
+    return testSkill(fileURLToPath(skill) + decodeURIComponent(skill.hash), options);
 
-  const read = typeof skill === 'string' ? await fromFolder(skill) : fromDefinition(skill);
+  const read = typeof skill === 'string' ? await readOneSkill(skill) : fromDefinition(skill);
   if (!read.ok) throw new SetupError(read.error.message);
 
   const { deps } = options;
-  return testSource(deps === undefined ? read.data : withFakeDeps(read.data, skill, deps), options);
+  const definition = typeof skill === 'string' ? undefined : skill;
+  return testSource(
+    deps === undefined ? read.data : withFakeDeps(read.data, deps, definition),
+    options,
+  );
 }
 
 export async function testSource(

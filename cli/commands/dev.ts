@@ -10,7 +10,10 @@ import { port } from '../flags/values.js';
 export function dev(program: Command): void {
   withEmbeddingFlags(withSecretKeyFlag(withServiceFlags(program.command('dev'))))
     .description('run a whole mesh for development: server, router, runner, gateway and console')
-    .argument('[dir...]', 'skill folders, or folders that hold them (default: skills)')
+    .argument(
+      '[dir...]',
+      'skill folders, files of skills, or folders that hold them (default: skills and skills.ts)',
+    )
     .option('--port <port>', 'the port of its own NATS server; 0 takes a free one', port, 4222)
     .option('--console-port <port>', "the web console's; if it is taken, any", port, CONSOLE_PORT)
     .option('--gateway-port <port>', "the gateway's; if it is taken, any", port, GATEWAY_PORT)

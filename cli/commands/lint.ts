@@ -18,7 +18,10 @@ interface Flags extends RegistryFlags, JsonFlag {
 export function lint(program: Command): void {
   withRegistryFlags(program.command('lint'))
     .description('find faults and poor style in manifests')
-    .argument('[dir...]', 'skill folders, or folders that hold them', ['skills'])
+    .argument(
+      '[dir...]',
+      'skill folders, files of skills, or folders that hold them (default: skills and skills.ts)',
+    )
     .option('--turn-budget <duration>', 'the longest that an agent waits, such as 30s', duration)
     .option('--json', 'print the report as JSON')
     .action(run);
@@ -31,8 +34,9 @@ async function run(roots: string[], flags: Flags): Promise<void> {
   const { findingsIn } = await import('../../authoring/lint/lint.js');
   const { readFolders } = await import('../../authoring/lint/read-folders.js');
   const { readRegistered } = await import('../../authoring/lint/registered.js');
+  const { usualRoots } = await import('../../authoring/find-skills.js');
 
-  const reading = await readFolders(roots);
+  const reading = await readFolders(roots.length > 0 ? roots : usualRoots());
   const manifests = reading.files.map(({ manifest }) => manifest);
 
   const compared = connectionOptions(flags).server !== undefined;

@@ -14,7 +14,7 @@ interface Flags extends ConnectionFlags, JsonFlag {
 export function record(program: Command): void {
   withAgentFlags(program.command('record'))
     .description('run a workflow for real, and keep the run as a test')
-    .argument('<dir>', "the workflow's folder")
+    .argument('<dir>', "the workflow's folder, or FILE#NAME for one in a file of many skills")
     .argument('[json]', 'the input, or - to read it from stdin', '{}')
     .option('--name <name>', 'of the recording, which replaces any that has it', token, 'run')
     .option('--session-id <id>', 'the session whose user zone it reads')

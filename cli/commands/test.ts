@@ -13,7 +13,10 @@ export function test(program: Command): void {
   program
     .command('test')
     .description("run each skill's examples and bad inputs, with no server")
-    .argument('[dir...]', 'skill folders, or folders that hold them', ['skills'])
+    .argument(
+      '[dir...]',
+      'skill folders, files of skills, or folders that hold them (default: skills and skills.ts)',
+    )
     .option('--verbose', 'list each bad input')
     .option('--json', 'print the report as JSON')
     .action(run);
@@ -41,8 +44,8 @@ function asText({ dir, skill, checks }: SkillReport, { verbose }: Flags): string
 }
 
 async function run(roots: string[], flags: Flags): Promise<void> {
-  const { foldersToCheck } = await import('../../authoring/folders.js');
-  const { testFolder } = await import('../../authoring/smoke/test-folder.js');
+  const { usualRoots } = await import('../../authoring/find-skills.js');
+  const { testSkillsIn } = await import('../../authoring/smoke/test-skills.js');
 
   // Fakes, and skills with fake deps, run in this process. What they print is not a result.
   globalThis.console = new Console(process.stderr);
@@ -50,8 +53,7 @@ async function run(roots: string[], flags: Flags): Promise<void> {
   const skills: SkillReport[] = [];
   const totals = { passed: 0, failed: 0, unproven: 0 };
 
-  for (const dir of await foldersToCheck(roots)) {
-    const report = await testFolder(dir);
+  for await (const report of testSkillsIn(roots.length > 0 ? roots : usualRoots())) {
     skills.push(report);
 
     for (const { status } of report.checks) totals[status]++;

@@ -1,17 +1,30 @@
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { findSkillFolders, readSkillFolder } from '../../runners/folders/scan.js';
+import { findSkillPaths } from '../../runners/folders/scan.js';
+import { fromPath, sourcesIn } from '../../runners/hosting/read-path.js';
+import { waitAtMost } from '../../util/wait-at-most.js';
 
 const BUNDLED = fileURLToPath(new URL('../../../skills', import.meta.url));
 
+/** A file that hangs while it loads does not hold up the start for longer than this. */
+const READ_MS = 10_000;
+
 /** The folders of the bundled skills, but for those whose name a user's own skill has. */
-export async function bundledSkillsExcept(ownFolders: string[]): Promise<string[]> {
+export async function bundledSkillsExcept(ownPaths: string[]): Promise<string[]> {
   const taken = new Set<string>();
 
-  for (const dir of ownFolders) {
-    const folder = await readSkillFolder(dir);
-    if (folder.ok) taken.add(folder.data.manifest.name);
-  }
+  async function note(path: string): Promise<void> {
+    const reading = new AbortController();
+    const read = await waitAtMost(
+      fromPath(path, { reloadable: true, signal: reading.signal }),
+      READ_MS,
+    );
+    reading.abort();
 
-  return (await findSkillFolders([BUNDLED])).filter((dir) => !taken.has(basename(dir)));
+    for (const source of read ? sourcesIn(read) : [])
+      if (source.ok) taken.add(source.data.manifest.name);
+  }
+  for (const path of ownPaths) await note(path);
+
+  return (await findSkillPaths([BUNDLED])).filter((dir) => !taken.has(basename(dir)));
 }

@@ -1,10 +1,11 @@
+import { USUAL_DIR, usualRoots } from '../../authoring/find-skills.js';
 import { DEV_DATA_DIR } from '../../bus/secrets/secret-key.js';
 import { type LocalServer, startLocalServer } from '../../local-server/index.js';
 import { startConsole } from '../../ops/console/console.js';
 import { createLogger } from '../../platform/logger.js';
 import { Registry } from '../../platform/metrics.js';
 import { openRouter } from '../../router/router.js';
-import { findSkillFolders } from '../../runners/folders/scan.js';
+import { findSkillPaths } from '../../runners/folders/scan.js';
 import { workspaceOf } from '../../runners/reload/workspace.js';
 import { openRunner } from '../../runners/runner.js';
 import { connectionOptions } from '../flags/connection.js';
@@ -30,13 +31,11 @@ export interface DevFlags extends ServiceFlags, EmbeddingFlags, SecretKeyFlag, J
   demo?: boolean;
 }
 
-const USUAL_DIR = 'skills';
-
 export async function runDev(named: string[], flags: DevFlags): Promise<void> {
   const mayBeMissing = named.length === 0;
-  const dirs = mayBeMissing ? [USUAL_DIR] : named;
-  const folders = await findSkillFolders(dirs, { mayBeMissing });
-  const bundled = flags.bundled ? await bundledSkillsExcept(folders) : [];
+  const dirs = mayBeMissing ? [...new Set([USUAL_DIR, ...usualRoots(), 'skills.ts'])] : named;
+  const paths = await findSkillPaths(dirs, { mayBeMissing });
+  const bundled = flags.bundled ? await bundledSkillsExcept(paths) : [];
 
   const log = (flags.json ? createLogger : readableLogger)(flags.logLevel);
   await surviveStrayErrors(log);

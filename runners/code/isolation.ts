@@ -8,6 +8,7 @@ import { type Host, type HostServices, type Run, unstarted, type Verdict } from 
 import { PULSE_MS, type Start } from '../processes/messages.js';
 import { Pool } from '../processes/pool.js';
 import { Worker } from '../processes/worker.js';
+import type { CodeFile } from './load-code.js';
 
 const MOST_ALONE = 8;
 /** A process whose event loop stands still for this long is taken to be in a loop. */
@@ -58,7 +59,7 @@ async function runOn(worker: Worker, run: Run, isAlone: boolean, deadline: numbe
  * Lets a skill that lives in the runner's process take a request with `isolate` in a child. When a
  * runner is lost, many such requests come at once, so they share a child. If it dies, each gets its own.
  */
-export function withIsolation(host: Host, file: string, services: HostServices): Host {
+export function withIsolation(host: Host, code: CodeFile, services: HostServices): Host {
   const { name, config, idempotent } = host.manifest;
   const { log } = services;
 
@@ -68,7 +69,7 @@ export function withIsolation(host: Host, file: string, services: HostServices):
 
   function startWorker(): Worker {
     const start: Start = {
-      ...{ op: 'start', file, name, config: resolveConfig(config) },
+      ...{ op: 'start', ...code, name, config: resolveConfig(config) },
       ...{ log_level: log.level, report_files: false, exclusive: false, pulse: true },
     };
     return new Worker(start, memoryMb(), services);
@@ -132,6 +133,6 @@ export const withoutIsolation = (host: Host): Host => ({
   ...host,
   run: (run) =>
     run.request.isolate
-      ? Promise.resolve(cannotIsolate('it was made with defineSkill.'))
+      ? Promise.resolve(cannotIsolate('it was given to its runner as an object, not as a file.'))
       : host.run(run),
 });

@@ -1,4 +1,5 @@
 import { SetupError } from '../../contracts/errors.js';
+import { exportedSkills } from './exported-skills.js';
 import { importFile } from './import-file.js';
 import { isLibrarySchema, type LibrarySchema } from './schemas/library.js';
 import type { SkillCode, SkillDefinition } from './skill-code.js';
@@ -16,8 +17,23 @@ export function codeOf({ code, manifest }: SkillDefinition): LoadedCode {
   return { ...code, inputSchema, outputSchema };
 }
 
-/** Imports a skill's `execute` file. */
-export async function loadCode(file: string): Promise<SkillCode> {
+/** Where any process can load a skill's code from. */
+export interface CodeFile {
+  /** An absolute path. */
+  file: string;
+  /** Which skill, in a file of many. Without it, the file is a folder's `execute` file. */
+  label?: string;
+}
+
+export async function loadCode({ file, label }: CodeFile): Promise<LoadedCode> {
+  if (label === undefined) return loadExecuteFile(file);
+
+  const definition = (await exportedSkills(file)).get(label);
+  if (!definition) throw new SetupError(`${file} no longer exports the skill ${label}`);
+  return codeOf(definition);
+}
+
+async function loadExecuteFile(file: string): Promise<SkillCode> {
   const exported = await importFile<Partial<SkillCode> & { default?: unknown }>(file);
 
   const execute = [exported.default, exported.execute, exported].find(

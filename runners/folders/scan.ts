@@ -1,10 +1,11 @@
 import { lstat, readdir, realpath, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { extname, join } from 'node:path';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure, SetupError } from '../../contracts/errors.js';
 import { SKILL_MD } from '../../contracts/manifest/agent-skill.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import type { Bundle } from '../agent-skills/bundle.js';
+import { isSkillFile, skillFilesAmong } from '../skill-files/names.js';
 import { readManifest } from './read-manifest.js';
 
 export const MANIFESTS = ['skill.yaml', 'skill.yml', 'skill.json', 'meta.json'];
@@ -48,7 +49,7 @@ const isLink = (path: string) =>
   );
 
 interface SearchOptions {
-  /** Skip a root that is not a folder, rather than throw. */
+  /** Skip a root that is not there, rather than throw. */
   mayBeMissing?: boolean;
   /** Is given each path that the search looks at, whether or not it is a folder. */
   onPath?(path: string): void;
@@ -60,10 +61,10 @@ const isSkillInBundle = async (dir: string, names: string[]) =>
   (!isBundle(names) && (await readSkillFolder(dir)).ok);
 
 /**
- * Every folder with a manifest, an `execute` file or a `SKILL.md`: the given ones, or those below
- * them.
+ * Every folder with a manifest, an `execute` file or a `SKILL.md`, and every file of many skills:
+ * the given ones, or those below them.
  */
-export async function findSkillFolders(
+export async function findSkillPaths(
   roots: readonly string[],
   { mayBeMissing = false, onPath }: SearchOptions = {},
 ): Promise<string[]> {
@@ -71,10 +72,13 @@ export async function findSkillFolders(
   const visited = new Set<string>();
   const bundles = new Set<string>();
 
+  async function isFirstVisit(path: string): Promise<boolean> {
+    const real = await realpath(path).catch(() => path);
+    return !visited.has(real) && Boolean(visited.add(real));
+  }
+
   async function search(dir: string, level: number, isInBundle = false) {
-    const real = await realpath(dir);
-    if (visited.has(real)) return;
-    visited.add(real);
+    if (!(await isFirstVisit(dir))) return;
 
     const names = (await readdir(dir)).sort();
     if (isBundle(names)) return searchBundle(dir, level, names);
@@ -87,6 +91,11 @@ export async function findSkillFolders(
   }
 
   async function searchBelow(dir: string, level: number, names: string[], isInBundle: boolean) {
+    // The scripts of an Agent Skill are never run, whatever their names.
+    for (const name of isInBundle ? [] : skillFilesAmong(names)) {
+      const file = join(dir, name);
+      if (isSkillFile(file) && (await isFirstVisit(file))) found.push(file);
+    }
     if (level === MOST_LEVELS) return;
 
     for (const name of names.filter((it) => !isSkipped(it))) {
@@ -112,7 +121,13 @@ export async function findSkillFolders(
   for (const root of roots) {
     onPath?.(root);
     if (await isFolder(root)) await search(root, 0);
-    else if (!mayBeMissing) throw new SetupError(`${root} is not a folder.`);
+    else if (isSkillFile(root)) {
+      if (await isFirstVisit(root)) found.push(root);
+    } else if (!mayBeMissing) {
+      throw new SetupError(
+        `${root} is not a folder${extname(root) && ', or a TypeScript or JavaScript file'}.`,
+      );
+    }
   }
   return found;
 }

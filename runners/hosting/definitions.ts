@@ -3,8 +3,9 @@ import { failure, messageOf, SetupError } from '../../contracts/errors.js';
 import { checkManifest } from '../../contracts/manifest/check.js';
 import { type Manifest, ManifestSource } from '../../contracts/manifest/manifest.js';
 import { didYouMean, versionKey } from '../../contracts/names.js';
-import { isObject, type JsonObject } from '../../util/json.js';
+import type { JsonObject } from '../../util/json.js';
 import { codeHost } from '../code/code-host.js';
+import { isDefinition } from '../code/exported-skills.js';
 import { withoutIsolation } from '../code/isolation.js';
 import { codeOf } from '../code/load-code.js';
 import { withRoundNumbers } from '../code/round-numbers.js';
@@ -20,9 +21,6 @@ const FUNCTIONS = ['setup', 'teardown', 'check', 'dryRun', 'compensate', 'execut
 
 let definitions = 0;
 
-const isDefinition = (value: unknown): value is SkillDefinition =>
-  isObject(value) && isObject(value.manifest) && isObject(value.code);
-
 /** Finds misspelt functions. `defineSkill` puts any that it does not know in the manifest. */
 const strayFunctions = (written: JsonObject) =>
   Object.keys(written)
@@ -30,13 +28,12 @@ const strayFunctions = (written: JsonObject) =>
     .map((name) => `${name}: no such function${didYouMean(name, FUNCTIONS)}`);
 
 function codeFaults(manifest: Manifest, { code }: SkillDefinition) {
-  const { endpoint, credential, isolation, workflow } = manifest;
+  const { endpoint, credential, workflow } = manifest;
   const given = FUNCTIONS.filter((name) => code[name] !== undefined);
 
   return [
     endpoint && 'endpoint: only a skill folder can have one',
     credential && NO_TOKEN_FOR_CODE,
-    isolation && 'isolation: only a skill folder can be isolated',
     !workflow && !given.includes('execute') && 'execute: missing, expected a function',
     ...given.map((name) =>
       workflow
@@ -46,32 +43,42 @@ function codeFaults(manifest: Manifest, { code }: SkillDefinition) {
   ].filter((fault) => typeof fault === 'string');
 }
 
-/** Reads a result of `defineSkill`. A failure names the skill and the cause. */
-export function fromDefinition(definition: unknown, place = 'the skill'): Outcome<SkillSource> {
-  if (!isDefinition(definition)) {
-    return failure('MANIFEST_INVALID', `${place}: expected a result of defineSkill`);
-  }
+/** A failure gives the causes, and leaves it to the caller to name the skill. */
+export function manifestOf(definition: SkillDefinition): Outcome<Manifest> {
+  const refuse = (causes: string[]) => failure('MANIFEST_INVALID', causes.join('; '));
 
-  let written = definition.manifest;
-  const refuse = (causes: string[]) =>
-    failure('MANIFEST_INVALID', `defineSkill("${written.name}"): ${causes.join('; ')}`);
-
-  const strays = strayFunctions(written);
+  const strays = strayFunctions(definition.manifest);
   if (strays.length > 0) return refuse(strays);
 
+  let written: JsonObject;
   try {
-    written = withJsonSchemas(written);
+    written = withJsonSchemas(definition.manifest);
   } catch (error) {
     return refuse([messageOf(error)]);
   }
 
   const checked = checkManifest(written);
-  if (!checked.ok) return refuse([checked.error.message]);
+  if (!checked.ok) return checked;
 
-  const manifest = checked.data;
-  const faults = [...schemaTypos(written), ...codeFaults(manifest, definition)];
-  if (faults.length > 0) return refuse(faults);
+  const faults = [...schemaTypos(written), ...codeFaults(checked.data, definition)];
+  return faults.length > 0 ? refuse(faults) : checked;
+}
 
+/** Reads a result of `defineSkill`, to run in this process. A failure names the skill and the cause. */
+export function fromDefinition(definition: unknown, place = 'the skill'): Outcome<SkillSource> {
+  if (!isDefinition(definition)) {
+    return failure('MANIFEST_INVALID', `${place}: expected a result of defineSkill`);
+  }
+
+  const read = manifestOf(definition);
+  if (!read.ok) {
+    return failure(
+      'MANIFEST_INVALID',
+      `defineSkill("${definition.manifest.name}"): ${read.error.message}`,
+    );
+  }
+
+  const manifest = read.data;
   const host = (services: HostServices) =>
     manifest.workflow
       ? workflowHost(manifest)
@@ -96,6 +103,11 @@ export function fromDefinitions(skills: unknown): SkillSource[] {
     }
 
     const key = versionKey(read.data.manifest);
+    if (read.data.manifest.isolation) {
+      refusals.push(
+        `skills[${at}]: isolation: a child process needs a file to load; export ${key} from one in dirs`,
+      );
+    }
     if (sources.has(key)) refusals.push(`skills[${at}]: ${key} is already in the list`);
     sources.set(key, read.data);
   }

@@ -8,6 +8,10 @@ export const initialize = (data) => void (port = data);
 export const load = (url, context, next) => (port.postMessage(url), next(url, context));`;
 
 const OURS = fileURLToPath(new URL('../../', import.meta.url));
+
+export const isUsersFile = (file: string) =>
+  !file.includes('/node_modules/') && !file.startsWith(OURS);
+
 const PATH_IN_STACK = /\/[^\s():'"]+\.(?:[cm]?[jt]sx?|json)\b/g;
 
 /**
@@ -31,9 +35,7 @@ export function trackLoadedFiles(take: (files: string[]) => void): (stack?: stri
       if (url.message.startsWith('file:')) files.push(fileURLToPath(url.message));
     }
 
-    const fresh = files.filter(
-      (file) => !reported.has(file) && !file.includes('/node_modules/') && !file.startsWith(OURS),
-    );
+    const fresh = files.filter((file) => !reported.has(file) && isUsersFile(file));
     for (const file of fresh) reported.add(file);
     if (fresh.length > 0) take(fresh);
   };

@@ -1,9 +1,11 @@
 import type { Answer, Outcome } from '../../contracts/answer.js';
+import type { Manifest } from '../../contracts/manifest/manifest.js';
 import type { Invocation } from '../../contracts/messages/agent.js';
 import type { Samples } from '../../contracts/messages/profile.js';
 import type { RunRequest, RunResult } from '../../contracts/messages/runner.js';
 import type { JsonObject } from '../../util/json.js';
 import type { Report } from '../calls/meter.js';
+import type { CodeFile } from '../code/load-code.js';
 import type { FieldProblem } from '../code/skill-code.js';
 
 /**
@@ -14,9 +16,9 @@ export const CHANNEL_FD = 3;
 
 export const PULSE_MS = 50;
 
-export interface Start {
+/** The first message to a child that hosts one skill. */
+export interface Start extends CodeFile {
   op: 'start';
-  file: string;
   name: string;
   /** Resolved. It travels here, since a command line is public. */
   config: JsonObject;
@@ -34,8 +36,29 @@ export interface Start {
   pulse?: boolean;
 }
 
+/** The first message to a child that hosts a file of many. It reports each as `exported`, then is `ready`. */
+export interface Open extends Pick<Start, 'file' | 'log_level' | 'report_files'> {
+  op: 'open';
+}
+
+/** Sets up one skill of an open file. Its messages, such as `ready` and `log`, carry the `key`. */
+export interface Setup extends Pick<Start, 'name' | 'config'> {
+  op: 'setup';
+  label: string;
+  /** `name@version` */
+  key: string;
+}
+
+export interface ExportedSkill {
+  label: string;
+  manifest: Outcome<Manifest>;
+}
+
 export type ToChild =
   | Start
+  | Open
+  | Setup
+  | { op: 'teardown'; key: string }
   | RunRequest
   | { op: 'abort'; id: string; timed_out: boolean }
   | { op: 'answer'; id: number; answer: Answer }
@@ -43,13 +66,14 @@ export type ToChild =
 
 export type FromChild =
   | (RunResult & { op?: undefined })
-  | { op: 'ready' }
+  | { op: 'exported'; skill: ExportedSkill }
+  | { op: 'ready'; key?: string }
   | { op: 'pulse' }
-  | { op: 'failed'; message: string; stack: string }
+  | { op: 'failed'; message: string; stack: string; key?: string }
   /** What a Python skill's `check` found. The runner words it, as it does for any other. */
   | { op: 'refused'; id: string; problems: FieldProblem[] }
-  | { op: 'log'; line: JsonObject }
-  | { op: 'count'; name: string; by: number }
+  | { op: 'log'; line: JsonObject; key?: string }
+  | { op: 'count'; name: string; by: number; key?: string }
   | { op: 'progress'; id: string; progress: JsonObject }
   | { op: 'report'; id: string; report: Report }
   | { op: 'sampled'; outcome: Outcome<Samples> }

@@ -24,9 +24,10 @@ interface Waiter {
   reject(cause: unknown): void;
 }
 
-/**
- * Workers that are still busy with an aborted call, oldest first, each with that call's timeout.
- */
+/** Where a skill's calls get a worker. */
+export type Workers = Pick<Pool, 'workers' | 'acquire' | 'abandon' | 'release' | 'close'>;
+
+/** The child processes of one skill, which start as its calls need them. */
 export class Pool {
   /** The calls on each worker that is ready. */
   readonly #calls = new Map<Worker, number>();

@@ -4,11 +4,12 @@ import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { isObject } from '../../util/json.js';
 import { tooOld } from '../calls/permit.js';
 import { hasTimedOut, timedOut } from '../calls/timed-run.js';
+import type { CodeFile } from '../code/load-code.js';
 import { cannotStart } from '../code/verdicts.js';
 import { resolveConfig } from '../config/config.js';
 import { type Host, type HostServices, type Run, unstarted, type Verdict } from '../host.js';
 import type { Start } from './messages.js';
-import { Pool } from './pool.js';
+import { Pool, type Workers } from './pool.js';
 import { isPython } from './program.js';
 import { Worker } from './worker.js';
 
@@ -26,15 +27,12 @@ const CANCEL_MS = 1000;
 export const needsOwnProcess = (manifest: Manifest, file: string) =>
   Boolean(manifest.isolation) || isPython(file);
 
-/**
- * Hosts a skill in child processes. An isolated or Python skill gets a whole process for each call.
- * Any other skill is here only so that it can be reloaded, and its calls share one process.
- */
-export function processHost(manifest: Manifest, file: string, services: HostServices): Host {
+/** Processes that host this skill alone. */
+function ownPool(manifest: Manifest, code: CodeFile, services: HostServices): Pool {
   const { name, isolation } = manifest;
   const { log, onFiles } = services;
 
-  const exclusive = needsOwnProcess(manifest, file);
+  const exclusive = needsOwnProcess(manifest, code.file);
   const { memory_mb = DEFAULT_MEMORY_MB, processes = DEFAULT_PROCESSES } = isObject(isolation)
     ? isolation
     : {};
@@ -44,7 +42,7 @@ export function processHost(manifest: Manifest, file: string, services: HostServ
     const report_files = onFiles !== undefined;
     const start: Start = {
       op: 'start',
-      file,
+      ...code,
       name,
       config,
       log_level: log.level,
@@ -55,7 +53,22 @@ export function processHost(manifest: Manifest, file: string, services: HostServ
     return new Worker(start, isolation ? memory_mb : undefined, services);
   }
 
-  const pool = new Pool({ processes, callsEach: exclusive ? 1 : Infinity }, startWorker);
+  return new Pool({ processes, callsEach: exclusive ? 1 : Infinity }, startWorker);
+}
+
+/**
+ * Hosts a skill in child processes. An isolated or Python skill gets a whole process for each call.
+ * Any other skill is here only so that it can be reloaded, and its calls share one process.
+ */
+export function processHost(
+  manifest: Manifest,
+  code: CodeFile,
+  services: HostServices,
+  pool: Workers = ownPool(manifest, code, services),
+): Host {
+  const { name } = manifest;
+  const { log } = services;
+  const exclusive = needsOwnProcess(manifest, code.file);
 
   /**
    * How long to wait before killing the process of an aborted call. If only the caller's shorter

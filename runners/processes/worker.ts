@@ -14,27 +14,31 @@ import {
   type Verdict,
 } from '../host.js';
 import { forwardLine } from '../telemetry/log-relay.js';
-import type { FromChild, Start } from './messages.js';
+import type { ExportedSkill, FromChild, Open, Setup, Start } from './messages.js';
 import { type SkillProcess, spawnSkillProcess } from './process.js';
 
 const errorOf = ({ message, stack }: { message: string; stack: string }) =>
   Object.assign(new Error(message), { stack });
 
-/** One child process that hosts a skill, and its calls in flight. */
+/** One child process that hosts a skill or a file of many, and its calls in flight. */
 export class Worker {
   /** Rejects with the cause if the skill cannot be loaded or set up. */
   readonly ready: Promise<void>;
   readonly ended: Promise<void>;
   /** How many pulses the child has sent, if its `Start` asked for them. */
   pulses = 0;
+  /** The skills of the file that it was told to open. The list is whole once it is ready. */
+  readonly exported: ExportedSkill[] = [];
   readonly #process: SkillProcess;
   readonly #open = new Map<string, { run: Run; settle(verdict: Verdict): void }>();
-  #started?: (error?: Error) => void;
+  /** What waits for `ready` or `failed`, by the skill's key. The process itself has none. */
+  readonly #starting = new Map<string | undefined, (error?: Error) => void>();
+  readonly #skillServices = new Map<string | undefined, HostServices>();
   #sampled?: (outcome: Outcome<Samples>) => void;
   #usable = true;
 
   constructor(
-    start: Start,
+    start: Start | Open,
     memoryMb: number | undefined,
     private readonly services: HostServices,
   ) {
@@ -47,9 +51,7 @@ export class Worker {
     this.#process.send(start);
 
     const timer = setTimeout(() => this.kill(`was not ready after ${START_MS} ms`), START_MS);
-    this.ready = new Promise<void>((resolve, reject) => {
-      this.#started = (error) => (error ? reject(error) : resolve());
-    }).finally(() => clearTimeout(timer));
+    this.ready = this.#whenStarted().finally(() => clearTimeout(timer));
 
     this.ended = this.#process.ended.then((cause) => this.#end(cause));
   }
@@ -57,6 +59,19 @@ export class Worker {
   /** Whether it can take another call. */
   get usable(): boolean {
     return this.#usable;
+  }
+
+  /** Sets up one skill of the open file, or rejects with the cause. */
+  async setUp(setup: Setup, services: HostServices): Promise<void> {
+    if (!this.#usable) throw new Error("The skill's process has ended.");
+
+    this.#skillServices.set(setup.key, services);
+    this.#process.send(setup);
+    await this.#whenStarted(setup.key);
+  }
+
+  tearDown(key: string): void {
+    this.#process.send({ op: 'teardown', key });
   }
 
   run(run: Run, timeout_ms: number): Promise<Verdict> {
@@ -102,12 +117,20 @@ export class Worker {
     clearTimeout(timer);
   }
 
-  #receive(message: FromChild): void {
-    const { log, count, onFiles } = this.services;
+  #whenStarted(key?: string): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#starting.set(key, (error) => (error ? reject(error) : resolve()));
+    });
+  }
 
-    if (message.op === 'ready') this.#started?.();
+  #receive(message: FromChild): void {
+    const key = 'key' in message ? message.key : undefined;
+    const { log, count, onFiles } = this.#skillServices.get(key) ?? this.services;
+
+    if (message.op === 'ready') this.#starting.get(key)?.();
+    else if (message.op === 'exported') this.exported.push(message.skill);
     else if (message.op === 'pulse') this.pulses++;
-    else if (message.op === 'failed') this.#started?.(errorOf(message));
+    else if (message.op === 'failed') this.#starting.get(key)?.(errorOf(message));
     else if (message.op === 'log') forwardLine(log, message.line);
     else if (message.op === 'count') count(message.name, message.by);
     else if (message.op === 'files') onFiles?.(message.files);
@@ -146,7 +169,7 @@ export class Worker {
 
   #end(cause: string): void {
     const message = `The skill's process ${cause}.`;
-    this.#started?.(errorOf({ message, stack: message }));
+    for (const settle of this.#starting.values()) settle(errorOf({ message, stack: message }));
 
     if (this.#open.size > 0) {
       this.services.log.error({ ...this.#onlyCall(), cause }, 'skill_process_ended');

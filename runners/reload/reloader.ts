@@ -1,14 +1,11 @@
 import type { Logger } from '../../platform/logger.js';
-import { findSkillFolders } from '../folders/scan.js';
+import { findSkillPaths } from '../folders/scan.js';
 import type { SkillLoader } from '../hosting/skill-loader.js';
 import { PathWatcher } from './path-watcher.js';
-import { WatchedSkill } from './watched-skill.js';
+import { MOST_LOADED_AT_START, WatchedPath } from './watched-path.js';
 
 /** One save makes several events, and a file may be empty or missing between them. */
 const SETTLE_MS = 100;
-
-/** Only loaded code can go on serving through a broken edit, but each skill takes a process. */
-const MOST_LOADED_AT_START = 16;
 
 interface ReloaderOptions {
   loader: SkillLoader;
@@ -21,7 +18,9 @@ interface ReloaderOptions {
  * folders with what was loaded, so it does not matter how a platform merges or orders its events.
  */
 export class Reloader {
-  readonly #skills = new Map<string, WatchedSkill>();
+  readonly #watched = new Map<string, WatchedPath>();
+  /** Those that were last loaded before a name and version was given up somewhere. */
+  #mayFitNow = new Set<WatchedPath>();
   readonly #watcher: PathWatcher;
   #lastScan = Promise.resolve();
   #isScanScheduled = false;
@@ -34,9 +33,9 @@ export class Reloader {
     this.#watcher = new PathWatcher(options.log, this.#scheduleScan);
   }
 
-  /** Resolves when the first folders are loaded. */
-  async start(folders: string[]): Promise<void> {
-    const loaded = this.#add(folders).map((it, index) => it.load(index < MOST_LOADED_AT_START));
+  /** Resolves when the first paths are loaded. */
+  async start(paths: string[]): Promise<void> {
+    const loaded = this.#add(paths).map((it, index) => it.load(index < MOST_LOADED_AT_START));
 
     this.#scheduleScan();
     await Promise.all(loaded);
@@ -45,6 +44,7 @@ export class Reloader {
   close(): void {
     this.#closed = true;
     this.#watcher.close();
+    for (const watched of this.#watched.values()) watched.close();
   }
 
   readonly #scheduleScan = (): void => {
@@ -61,46 +61,56 @@ export class Reloader {
     this.#isScanScheduled = false;
 
     const searched: string[] = [];
-    const folders = await findSkillFolders(this.roots, {
+    const paths = await findSkillPaths(this.roots, {
       mayBeMissing: true,
       onPath: (path) => searched.push(path),
     }).catch(() => undefined);
     if (this.#closed) return;
 
     // The search fails if a root cannot be read or is removed meanwhile. Its skills stay for now.
-    if (folders) this.#reload(folders);
-    this.#watcher.watch([...searched, ...[...this.#skills.values()].flatMap((it) => it.paths)]);
+    if (paths) this.#reload(paths);
+    this.#watcher.watch([...searched, ...[...this.#watched.values()].flatMap((it) => it.paths)]);
   }
 
-  #add(folders: string[]): WatchedSkill[] {
-    const added = folders
-      .filter((dir) => !this.#skills.has(dir))
-      .map((dir) => new WatchedSkill(dir, this.options.loader, this.#scheduleScan));
+  readonly #onRelease = (): void => {
+    this.#mayFitNow = new Set(this.#watched.values());
+    this.#scheduleScan();
+  };
 
-    for (const skill of added) this.#skills.set(skill.dir, skill);
+  #add(paths: string[]): WatchedPath[] {
+    const options = { ...this.options, onUpdate: this.#scheduleScan, onRelease: this.#onRelease };
+    const added = paths
+      .filter((it) => !this.#watched.has(it))
+      .map((it) => new WatchedPath(it, options));
+
+    for (const watched of added) this.#watched.set(watched.path, watched);
     return added;
   }
 
-  #reload(folders: string[]): void {
-    const { loader, log, announce } = this.options;
-    const present = new Set(folders);
-    const removed = [...this.#skills.keys()].filter((dir) => !present.has(dir));
+  #reload(paths: string[]): void {
+    const { log, announce } = this.options;
+    const present = new Set(paths);
 
-    for (const dir of removed) {
-      this.#skills.delete(dir);
-      loader.drop(dir);
+    for (const [dir, watched] of this.#watched) {
+      if (present.has(dir)) continue;
+
+      this.#watched.delete(dir);
+      watched.remove();
       log.info({ dir }, 'skill_removed');
     }
 
-    // A skill may have been refused only because a removed folder had the same name and version.
-    const isDue = (skill: WatchedSkill) => skill.changed || (skill.broken && removed.length > 0);
-    const due = [...[...this.#skills.values()].filter(isDue), ...this.#add(folders)];
+    // A skill may have been refused only because another had the same name and version.
+    const isDue = (it: WatchedPath) => it.changed || (it.broken && this.#mayFitNow.has(it));
+    const due = [...[...this.#watched.values()].filter(isDue), ...this.#add(paths)];
 
-    due.forEach(async (skill, index) => {
-      if (!(await skill.load(index < MOST_LOADED_AT_START))) return;
+    due.forEach(async (watched, index) => {
+      this.#mayFitNow.delete(watched);
+      const serves = await watched.load(index < MOST_LOADED_AT_START);
+      if (this.#closed) return;
 
+      // Even if one skill of a file is broken, the others have changed.
       await announce();
-      log.info({ dir: skill.dir }, 'skill_reloaded');
+      if (serves) log.info({ dir: watched.path }, 'skill_reloaded');
     });
   }
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { findSkillFolders, MANIFESTS } from '../../../runners/folders/scan.js';
+import { findSkillPaths, MANIFESTS } from '../../../runners/folders/scan.js';
 import { readTextFile } from '../../../runners/folders/text-file.js';
 import { MARK } from '../skill/skill.js';
 
@@ -24,7 +24,7 @@ const fieldIn = (text: string, field: string) =>
 export async function existingSkills(out: string): Promise<Existing[]> {
   const found: Existing[] = [];
 
-  for (const dir of await findSkillFolders([out], { mayBeMissing: true })) {
+  for (const dir of await findSkillPaths([out], { mayBeMissing: true })) {
     const file = MANIFESTS.map((it) => join(dir, it)).find(existsSync);
     if (!file) continue;
 
