@@ -8,8 +8,11 @@ import type { McpServer } from './server.js';
 import { PausedError } from './transports/pause.js';
 import { fromError, ifPaused, serverDown } from './verdicts.js';
 
+/** Gives the session that has replaced one that has ended, if there is one yet. */
+export type Reconnect = () => Promise<Client | undefined>;
+
 /** Makes one call in a session. Rejects if it gets no result. */
-export type Send = (client: Client, run: Run, mask: Mask) => Promise<Verdict>;
+export type Send = (client: Client, run: Run, mask: Mask, reconnect: Reconnect) => Promise<Verdict>;
 
 /** Sends one tool's calls to its server. Never rejects. */
 export type Caller = (run: Run) => Promise<Verdict>;
@@ -31,7 +34,7 @@ export function sharedCaller(send: Send, server: McpServer, mask: Mask): Caller 
   async function perform(client: Client, run: Run): Promise<Verdict> {
     server.calls++;
     try {
-      return await send(client, run, mask);
+      return await send(client, run, mask, () => server.client);
     } catch (error) {
       if (run.aborted) return timedOut();
 

@@ -6,6 +6,7 @@ import { VERSION } from '../../platform/package.js';
 import { isObject } from '../../util/json.js';
 import { START_MS } from '../host.js';
 import type { Address, Program, Service } from './file/address.js';
+import { hasTasksExtension, TASKS_CAPABILITY } from './task-messages.js';
 import { sseTransport, streamableTransport } from './transports/http.js';
 import { originalOf } from './transports/messages.js';
 import { type Pause, PausedError } from './transports/pause.js';
@@ -64,6 +65,7 @@ async function handshake(
   const client = new Client(
     { name: MCP_NAME, version: VERSION },
     {
+      capabilities: TASKS_CAPABILITY,
       versionNegotiation: { mode },
       listChanged: { tools: onlyTell, resources: onlyTell, prompts: onlyTell },
       // Its messages would reach the console unmasked.
@@ -87,16 +89,20 @@ async function handshake(
 
 /**
  * Connects to a stdio server. The legacy handshake is tried first, since an older program may exit
- * or hang when asked for its revision.
+ * or hang when asked for its revision. One that has the tasks extension is then started again,
+ * since it runs tasks only in a current revision.
  */
-function connectToProgram(program: Program, options: SessionOptions): Promise<Client> {
+async function connectToProgram(program: Program, options: SessionOptions): Promise<Client> {
   const attempt = (mode: 'legacy' | 'auto') =>
     handshake(new StdioTransport(program, options.onOutput), mode, options);
 
-  return attempt('legacy').catch((error) => {
-    if (error instanceof ProtocolError) return attempt('auto');
-    throw error;
+  const legacy = await attempt('legacy').catch((error) => {
+    if (!(error instanceof ProtocolError)) throw error;
   });
+  if (legacy && !hasTasksExtension(legacy)) return legacy;
+
+  await legacy?.close();
+  return attempt('auto');
 }
 
 /** As editors do, it tries the other transport if the likelier one fails. */

@@ -1,5 +1,4 @@
 import type { Outcome } from '../../contracts/answer.js';
-import { failure } from '../../contracts/errors.js';
 import { MAX_MANIFEST_BYTES } from '../../contracts/limits.js';
 import { checkManifest } from '../../contracts/manifest/check.js';
 import { MCP_ADDRESS } from '../../contracts/manifest/credential.js';
@@ -16,6 +15,7 @@ import { outputSchemaOf } from './output.js';
 
 /** What MCP clients allow a call, and so what servers are written for. */
 const TIMEOUT_MS = 60_000;
+const TASK_TIMEOUT_MS = 60 * 60_000;
 
 /** Room for the fields that a manifest gains when it is checked, such as its version and owner. */
 const DEFAULTS_BYTES = 200;
@@ -27,15 +27,18 @@ export interface Tool {
   inputSchema?: Schema;
   outputSchema?: Schema;
   annotations?: JsonObject;
-  execution?: JsonObject;
+  /** Whether it runs only as a task, or belongs to a server that may answer any call with one. */
+  task?: 'required' | 'possible';
 }
 
 const textOr = (value: unknown) => (typeof value === 'string' ? value : undefined);
 const objectOr = (value: unknown) => (isObject(value) ? value : undefined);
 
 /** Only the name is needed to call a tool. Any other field counts as absent if its type is wrong. */
-export function readTool(listed: unknown): Tool | undefined {
+export function readTool(listed: unknown, serverHasTasks: boolean): Tool | undefined {
   if (!isObject(listed) || typeof listed.name !== 'string' || !listed.name) return undefined;
+
+  const needsTask = objectOr(listed.execution)?.taskSupport === 'required';
 
   return {
     name: listed.name,
@@ -44,7 +47,7 @@ export function readTool(listed: unknown): Tool | undefined {
     inputSchema: objectOr(listed.inputSchema),
     outputSchema: objectOr(listed.outputSchema),
     annotations: objectOr(listed.annotations),
-    execution: objectOr(listed.execution),
+    task: needsTask ? 'required' : serverHasTasks ? 'possible' : undefined,
   };
 }
 
@@ -100,18 +103,24 @@ function withSchemas(
   return manifest;
 }
 
+function settingsFor(tool: Tool, { tools = {}, ...forAll }: Entry['settings']) {
+  return { ...forAll, ...tools[tool.name] };
+}
+
+/**
+ * How long the server has to answer a call, with its result or a task. Only a task gets more than
+ * the usual time, or a server that hangs would hold each call for an hour.
+ */
+export const answerMsOf = (tool: Tool, { settings }: Entry): number =>
+  settingsFor(tool, settings).timeout_ms ?? TIMEOUT_MS;
+
 export function manifestOf(
   name: string,
   tool: Tool,
   { name: server, settings, mask, forUsers }: Entry,
   onSchemaLeftOut: (cause: string) => void,
 ): Outcome<Manifest> {
-  if (tool.execution?.taskSupport === 'required') {
-    return failure('MANIFEST_INVALID', 'it runs only as an MCP task, which is not supported');
-  }
-
-  const { tools = {}, ...forAll } = settings;
-  const chosen = { ...forAll, ...tools[tool.name] };
+  const chosen = settingsFor(tool, settings);
   const { readOnlyHint, idempotentHint } = tool.annotations ?? {};
   const title = tool.title?.trim();
 
@@ -130,7 +139,8 @@ export function manifestOf(
     description: mask(tool.description?.trim() || title || tool.name),
     external_schemas: true,
     errors: [TOOL_ERROR],
-    timeout_ms: TIMEOUT_MS,
+    timeout_ms: tool.task ? TASK_TIMEOUT_MS : TIMEOUT_MS,
+    ...(tool.task === 'required' && { async: true }),
     ...hints,
     ...chosen,
     ...(forUsers && { [MCP_ADDRESS]: forUsers.digest }),

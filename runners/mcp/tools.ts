@@ -5,14 +5,15 @@ import type { Logger } from '../../platform/logger.js';
 import { toJson } from '../../util/json-text.js';
 import { clip } from '../../util/text.js';
 import type { SkillLoader } from '../hosting/skill-loader.js';
-import { callTool } from './call-tool.js';
+import { toolSender } from './call-tool.js';
 import type { Entry } from './file/entry.js';
 import { type Caller, mcpHost, type Send, sharedCaller } from './mcp-host.js';
 import type { SkillNames } from './names.js';
 import { withServerNamed } from './relays/links.js';
 import { Relays } from './relays/relays.js';
 import { McpServer } from './server.js';
-import { manifestOf, readTool, type Tool } from './tool-manifest.js';
+import { hasTasksExtension } from './task-messages.js';
+import { answerMsOf, manifestOf, readTool, type Tool } from './tool-manifest.js';
 import { ToolVersions } from './tool-versions.js';
 import { userCaller } from './users/user-caller.js';
 import { UserSessions } from './users/user-sessions.js';
@@ -42,7 +43,7 @@ export class Tools {
     this.#relays = new Relays(prefix, entry, (send) => this.#callerFor(send), services);
     this.server = new McpServer(entry, services.log, (tools, client) => {
       this.#relays.follow(client);
-      this.#follow(tools);
+      this.#follow(tools, client !== undefined && hasTasksExtension(client));
     });
     this.#users = entry.forUsers && new UserSessions(entry.forUsers);
   }
@@ -67,19 +68,18 @@ export class Tools {
 
   #toolCaller(tool: Tool): Caller {
     const prefix = this.names.prefixOf(this.entry.name);
+    const send = toolSender(tool, answerMsOf(tool, this.entry));
 
-    return this.#callerFor(async (client, run, mask) =>
-      withServerNamed(prefix, await callTool(client, tool, run, mask)),
-    );
+    return this.#callerFor(async (...call) => withServerNamed(prefix, await send(...call)));
   }
 
   #originOf(name: string): string {
     return `${this.entry.origin}: ${clip(name, 200)}`;
   }
 
-  #follow(listed: unknown[]): void {
+  #follow(listed: unknown[], hasTasks: boolean): void {
     const tools = new Map<string, Tool | undefined>();
-    for (const [index, tool] of listed.map(readTool).entries()) {
+    for (const [index, tool] of listed.map((it) => readTool(it, hasTasks)).entries()) {
       const name = tool?.name ?? `#${index + 1}`;
       if (!tools.has(name)) tools.set(name, tool);
     }

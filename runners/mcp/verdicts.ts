@@ -7,9 +7,11 @@ import {
 } from '@modelcontextprotocol/client';
 import { Type } from '@sinclair/typebox';
 import { failure } from '../../contracts/errors.js';
+import { TOOL_ERROR } from '../../contracts/manifest/mcp.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { isObject } from '../../util/json.js';
 import { clip } from '../../util/text.js';
+import { timedOut } from '../calls/timed-run.js';
 import { fromReturned } from '../code/verdicts.js';
 import type { Mask } from '../config/secrets.js';
 import { needsToken } from '../credentials/as-user.js';
@@ -86,6 +88,17 @@ export function fromResult(result: unknown, tool: Tool, mask: Mask): Verdict {
   return carried.ok ? fromReturned(outputOf(structured, content, tool.outputSchema)) : carried;
 }
 
+export const taskCancelled = (reason: string | undefined): Verdict =>
+  failure('CANCELLED', `The MCP server cancelled the task${reason ? `: ${reason}` : '.'}`);
+
+/** It is about this call's input, so like any `TOOL_ERROR` it opens no breaker. */
+export function taskNeedsInput(reason: string | undefined): Verdict {
+  const message = `The tool's task asked for input, which the mesh cannot give, so it was cancelled${reason ? `: ${reason}` : '.'}`;
+  const suggestion = 'Tell the user. What the task had done before it asked stays done.';
+
+  return failure(TOOL_ERROR, message, { suggestion });
+}
+
 /** For a call that got no result. Only what is sure to have had no effect is `unstarted`. */
 export function fromError(error: unknown, mask: Mask): Verdict {
   const cause = clip(mask(causeIn(error)), 500);
@@ -120,6 +133,7 @@ export function fromError(error: unknown, mask: Mask): Verdict {
 
   const code = error instanceof SdkError ? error.code : undefined;
   const below = error instanceof Error && isObject(error.cause) ? error.cause.code : undefined;
+  if (code === SdkErrorCode.RequestTimeout) return timedOut();
   if (code === SdkErrorCode.NotConnected || NEVER_SENT.includes(`${below}`)) return serverDown();
 
   return code === SdkErrorCode.InvalidResult

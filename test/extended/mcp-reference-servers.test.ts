@@ -32,10 +32,12 @@ beforeAll(async () => {
   await vi.waitFor(async () => expect(await names()).toEqual(both), 50_000);
 });
 
-test('every tool is taken, but for one that runs only as an MCP task', () => {
-  expect(mesh.logged('skill_rejected')).toMatchObject([
-    { cause: expect.stringMatching(/simulate-research-query: .*task/) },
-  ]);
+test('every tool is taken, and one that runs only as an MCP task is a job', async () => {
+  expect(mesh.logged('skill_rejected')).toEqual([]);
+
+  const started = await client.invoke('everything.simulate-research-query', { topic: 'bees' });
+  const { result } = (await client.job('wait', started.data.job_id)).data;
+  expect(result.data.text).toContain('# Research Report: bees');
 });
 
 test('a tool is found, checked, called and recorded like any skill', async () => {

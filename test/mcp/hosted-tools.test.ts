@@ -67,12 +67,10 @@ describe('the catalogue', () => {
     const names = data.skills.map((it: Json) => it.name.replace(/_[\da-f]{6}$/, '_HASH')).sort();
 
     expect(names.join(' ').replaceAll('my_lab.', '')).toBe(
-      'bad_schema bad_shape boastful count deploy get_item_HASH get_item_HASH huge loose maybe plain put read strict tree',
+      'as_task bad_schema bad_shape boastful count deploy get_item_HASH get_item_HASH huge loose maybe plain put read strict tree',
     );
     expect(mesh.logged('skill_rejected').map((it) => it.cause)).toEqual(
-      ['as_task', '#18', '#19'].map((name) =>
-        expect.stringContaining(`${file}: my lab: ${name}: `),
-      ),
+      ['#18', '#19'].map((name) => expect.stringContaining(`${file}: my lab: ${name}: `)),
     );
   });
 

@@ -28,12 +28,15 @@ export const withoutNulls = (fields: JsonObject): JsonObject =>
 const withoutAnyNulls = (text: string): JsonObject =>
   JSON.parse(text, (_key, value: unknown) => (isObject(value) ? withoutNulls(value) : value));
 
+/** The kinds of result that the runner reads by itself. */
+const RESULT_TYPES: unknown[] = ['complete', 'task'];
+
 /** Whether the SDK must see the real result: a handshake, or a result that asks for more input. */
 const isForSdk = (result: unknown) =>
   isObject(result) &&
   ('protocolVersion' in result ||
     'supportedVersions' in result ||
-    (result.resultType ?? 'complete') !== 'complete');
+    !RESULT_TYPES.includes(result.resultType ?? 'complete'));
 
 /** What the SDK is given for a text from a server. Throws if it is not JSON. */
 export function incoming(text: string): unknown {

@@ -53,9 +53,22 @@ export function userCaller(
     return unstarted(failure('SKILL_UNAVAILABLE', message, status ? { details: { status } } : {}));
   }
 
-  async function perform(client: Client, session: UserSession, run: Run, mask: Mask) {
+  async function perform(
+    client: Client,
+    session: UserSession,
+    token: string,
+    run: Run,
+    mask: Mask,
+  ) {
+    let later: UserSession | undefined;
+    const reconnect = async () => {
+      later?.release();
+      later = sessions.take(token);
+      return later?.client;
+    };
+
     try {
-      return await send(client, run, mask);
+      return await send(client, run, mask, reconnect);
     } catch (error) {
       if (!run.aborted) {
         if (!isHarmless(error)) session.retire();
@@ -65,6 +78,8 @@ export function userCaller(
       // The session may hang. One with other calls may be merely too busy to answer a check.
       if (session.calls === 1) void session.check();
       return timedOut();
+    } finally {
+      later?.release();
     }
   }
 
@@ -78,7 +93,7 @@ export function userCaller(
     return run
       .queue(session.client)
       .then(
-        (client) => run.begin(() => perform(client, session, run, mask)),
+        (client) => run.begin(() => perform(client, session, token, run, mask)),
         (error) => notOpened(error, session, mask),
       )
       .finally(() => session.release());
