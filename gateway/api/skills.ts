@@ -27,9 +27,8 @@ async function jobIdIn(
 ): Promise<string | undefined> {
   const { ok, attempts, skill, version } = answer;
   const jobId = ok && attempts === 0 && isObject(answer.data) && answer.data.job_id;
-  if (typeof jobId !== 'string' || !skill) return undefined;
+  if (typeof jobId !== 'string' || !skill || via) return undefined;
   if (isAsync) return jobId;
-  if (via) return undefined;
 
   const manifest = await mesh.describe(skill, { version });
   return manifest.ok && manifest.data.async ? jobId : undefined;

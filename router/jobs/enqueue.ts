@@ -8,7 +8,7 @@ import { type AcceptNeeds, acceptJob } from './accept.js';
  * says. Nor is a call that another mesh forwards, since it is a job there.
  */
 export const isJob = ({ request, job, op, step, isFallback }: Call, manifest: Manifest): boolean =>
-  Boolean(request.async || (manifest.async && !request.via)) && !job && !op && !step && !isFallback;
+  Boolean(request.async || manifest.async) && !request.via && !job && !op && !step && !isFallback;
 
 /** Stores a job, and answers with its id. A worker later sends it through the whole pipeline. */
 export const enqueue = {

@@ -5,6 +5,7 @@ import type { Lookup } from '../../workflows/check/data-flow.js';
 import { lateApprovalSearch } from '../../workflows/check/late-approval.js';
 import { reached } from '../../workflows/check/order.js';
 import { isResumed } from '../keys/durable-run.js';
+import { isForwardedJob } from '../meshes/forwarded-job.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import type { Resolver } from '../registry/resolver.js';
 import type { PolicyLookup } from './policies.js';
@@ -82,7 +83,7 @@ export const refuseLateApproval = {
     if (!workflow || read_only) return undefined;
 
     return {
-      appliesTo: (call) => !call.op && !call.job && !isResumed(call),
+      appliesTo: (call) => !call.op && !call.job && !isForwardedJob(call) && !isResumed(call),
 
       admit(call) {
         for (const policy of policies.all.filter(alwaysAsks)) {

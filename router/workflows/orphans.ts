@@ -16,8 +16,8 @@ const MINOR_LASTS_MS = 24 * 60 * 60 * 1000;
 const isMinor = ({ state, orphaned, counts }: RunRecord) =>
   state === 'left' && !orphaned && remainingIn(counts) === counts.no_undo;
 
-const patienceFor = ({ state, repeat }: RunRecord) =>
-  state === 'running' && repeat === 'resumes' ? RESUME_MS : LEASE_MS;
+const patienceFor = ({ state, repeat, resume_ms = RESUME_MS }: RunRecord) =>
+  state === 'running' && repeat === 'resumes' ? resume_ms : LEASE_MS;
 
 /** Takes over the runs whose holders have gone silent, until the router stops. */
 export async function adoptOrphans(

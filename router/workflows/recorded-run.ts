@@ -8,6 +8,7 @@ import { reportOf, withoutReport, withReport } from '../../workflows/report.js';
 import { trimmed } from '../../workflows/undo-draft.js';
 import { snapshotOf } from '../context/snapshot.js';
 import { DURABLE_RUN, isResumed } from '../keys/durable-run.js';
+import { FORWARDED_JOB_RESUME_MS, isForwardedJob } from '../meshes/forwarded-job.js';
 import type { Call } from '../pipeline/call.js';
 import { maskingPolicies } from '../policies/masks.js';
 import { takeQuotes, withQuotes } from '../secrets/quotes.js';
@@ -52,6 +53,7 @@ function newRecord(call: Call, manifest: Manifest, run_id: string) {
     state: 'running',
     hasJournal: DURABLE_RUN.of(call) !== undefined,
     repeat: repeatOf(call),
+    resume_ms: isForwardedJob(call) ? FORWARDED_JOB_RESUME_MS : undefined,
     counts: {},
   } as const;
 }
@@ -157,7 +159,8 @@ export class RecordedRun {
 
   #withOutlook(failed: Failure): Failure {
     const { error } = this.named(failed);
-    if (this.call.job || !error.details?.undoing || repeatOf(this.call) !== 'resumes')
+    const isJob = this.call.job || isForwardedJob(this.call);
+    if (isJob || !error.details?.undoing || repeatOf(this.call) !== 'resumes')
       return { ok: false, error };
 
     const suggestion = `Repeat the call with the same idempotency key within ${RESUME_MS / 1000} s to go on. Otherwise it is undone.`;

@@ -42,6 +42,8 @@ export interface RunRecord extends Omit<WorkflowRun, 'error_code'> {
   hasJournal: boolean;
   /** What may follow if its router dies: its caller resumes it, runs it anew, or does neither. */
   repeat: 'resumes' | 'runs_anew' | 'none';
+  /** How long it is left alone for a repeat, if that is not `RESUME_MS`. */
+  resume_ms?: number;
   error?: Pick<MeshError, 'code' | 'message'>;
   hasSucceeded?: boolean;
 }

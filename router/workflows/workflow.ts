@@ -12,6 +12,7 @@ import { requestFor } from '../dispatch/run-request.js';
 import { DURABLE_RUN, isResumed } from '../keys/durable-run.js';
 import { isUnderWay } from '../keys/under-way.js';
 import { refuseIfGivenUp } from '../lateness/keepalives.js';
+import { isForwardedJob } from '../meshes/forwarded-job.js';
 import type { MessageLimit } from '../pipeline/answer.js';
 import { type Call, inShadow } from '../pipeline/call.js';
 import { afterAttempt, beforeSend, type Feature, type Phases } from '../pipeline/feature.js';
@@ -121,7 +122,7 @@ export const workflow = {
         invoke: (request) => callStep(call, request, { runId }),
         effects: new Effects(),
         journal,
-        mayWait: Boolean(call.job && journal && !call.isFallback),
+        mayWait: Boolean((call.job || isForwardedJob(call)) && journal && !call.isFallback),
         isCancelled: call.isCancelled,
         isPastDeadline: () => call.deadline.msLeft < 0,
         abort: needs.abortCancelled,

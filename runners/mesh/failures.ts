@@ -48,13 +48,16 @@ function textOf(error: MeshError, mesh: string): Partial<MeshError> {
       }),
     };
   }
-  return { message: `In the mesh ${mesh}: ${message}` };
+  return { message: `${message} (This is from the mesh ${mesh}.)` };
 }
 
 /** A skill's own errors, and complaints about the input, stay exactly as they are. */
 export function localFailure(error: MeshError, mesh: string, hasStarted: boolean): Failure {
   const { code, message } = error;
-  if (!isCatalogued(code) || code.startsWith('INPUT_')) return failure(code, message, error);
+  const isAboutTheCall = !isCatalogued(code) || code.startsWith('INPUT_');
+
+  // A job would wait for the `approval_id` of any error.
+  if (isAboutTheCall && !error.details?.approval_id) return failure(code, message, error);
 
   const linkFault = hasStarted ? undefined : LINK_FAULTS[code];
   if (linkFault) {

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../contracts/errors.js';
 import { IMPORTED, type Origin } from '../../contracts/manifest/imported.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
@@ -12,10 +13,8 @@ import { RemoteCall } from './remote-call.js';
 import { type MeshOptions, readSettings, type Settings } from './settings.js';
 
 const UPDATE_EVERY_MS = 5000;
-const SOONEST_UPDATE_MS = 250;
-
-/** After these, what the other mesh offers has probably changed. */
-const SIGNS_OF_CHANGE = ['SKILL_UNAVAILABLE', 'SKILL_DISABLED', 'FORBIDDEN'];
+/** Before an update that a refusal has caused, so that many refusals cause few of them. */
+const UPDATE_PAUSE_MS = 250;
 
 interface Services {
   loader: SkillLoader;
@@ -23,15 +22,21 @@ interface Services {
   announce(): Promise<void>;
 }
 
+/** Whether the other mesh has refused a call in a way that suggests that its skills have changed. */
+const suggestsChange = (verdict: Verdict) =>
+  !verdict.ok &&
+  'started' in verdict &&
+  verdict.error.details?.remote !== undefined &&
+  ['SKILL_UNAVAILABLE', 'SKILL_DISABLED', 'FORBIDDEN'].includes(verdict.error.code);
+
 /** Offers the skills of another mesh, and follows their changes. */
 class MeshImport {
   /** Resolves after the first look at the other mesh, whether or not it has answered. */
   readonly started: Promise<void>;
   readonly #catalogue: Catalogue;
   readonly #log: Logger;
-  /** Set while it waits for the next update. */
-  #timer: NodeJS.Timeout | undefined;
-  #isHurried = false;
+  readonly #timer = setInterval(() => this.#update(), UPDATE_EVERY_MS);
+  #updating: Promise<void> | undefined;
   #isFollowing = true;
   /** Why the last update failed, or '' if it did not. */
   #fault: string | undefined;
@@ -48,37 +53,33 @@ class MeshImport {
 
   stopFollowing(): void {
     this.#isFollowing = false;
-    clearTimeout(this.#timer);
+    clearInterval(this.#timer);
   }
 
   close(): Promise<void> {
     return this.gateway.close();
   }
 
-  async #update(): Promise<void> {
-    this.#timer = undefined;
-    this.#isHurried = false;
+  /** Joins the update that is under way, if there is one. */
+  #update(afterMs = 0): Promise<void> {
+    this.#updating ??= delay(afterMs)
+      .then(() => this.#look())
+      .finally(() => (this.#updating = undefined));
+    return this.#updating;
+  }
 
+  async #look(): Promise<void> {
     const fault = await this.#catalogue.update().then(
       () => '',
       (error) => clip(messageOf(error), 500),
     );
     if (!this.#isFollowing) return;
 
+    await this.services.announce();
+
     if (fault && fault !== this.#fault) this.#log.warn({ cause: fault }, 'mesh_unreachable');
     else if (fault !== this.#fault) this.#log.info('mesh_reached');
     this.#fault = fault;
-
-    this.#timer = setTimeout(() => this.#update(), UPDATE_EVERY_MS);
-    await this.services.announce();
-  }
-
-  #hurry(): void {
-    if (!this.#timer || this.#isHurried || !this.#isFollowing) return;
-
-    this.#isHurried = true;
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#update(), SOONEST_UPDATE_MS);
   }
 
   #hostOf(manifest: Manifest): Host {
@@ -90,7 +91,9 @@ class MeshImport {
 
       const call = new RemoteCall(remote, run);
       const verdict = await run.begin(() => call.perform());
-      if (!verdict.ok && SIGNS_OF_CHANGE.includes(verdict.error.code)) this.#hurry();
+
+      // If a new version has replaced this one there, the router can then give the call to that.
+      if (suggestsChange(verdict)) await run.queue(this.#update(UPDATE_PAUSE_MS));
       return verdict;
     };
 

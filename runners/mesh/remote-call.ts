@@ -49,9 +49,8 @@ export class RemoteCall {
       const reply = await this.#send();
       if (run.aborted) return this.#abandon();
 
-      const wasLost = isLost(reply);
-      if (isInDoubt ? settlesDoubt(reply) : !wasLost) return this.#verdict(reply, sendings);
-      if (wasLost && this.#msLeft() < 1) return timedOut();
+      if (isInDoubt ? settlesDoubt(reply) : !isLost(reply)) return this.#verdict(reply, sendings);
+      if (!isInDoubt && this.#msLeft() < 1) return timedOut();
 
       isInDoubt ||= hasEffects;
       if (performance.now() - sentAt > LONG_OPEN_MS) pauses = 0;
@@ -77,7 +76,7 @@ export class RemoteCall {
 
   async #send(): Promise<RemoteAnswer | NoAnswer> {
     const { run, remote } = this;
-    const { op, input, trace_id, via, idempotency_key } = run.request;
+    const { op, input, trace_id, via, idempotency_key, progress: isJob } = run.request;
 
     // A key costs the other mesh two writes, and a short read can simply run again.
     const headers = callHeaders(run.request);
@@ -88,6 +87,7 @@ export class RemoteCall {
       version: remote.origin.version,
       timeout_ms: Math.max(this.#msLeft(), 1),
       dry_run: op === 'dry_run' || undefined,
+      async: isJob,
       cancel_key: this.#cancelKey,
       trace_id,
       via,
