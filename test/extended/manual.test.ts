@@ -35,7 +35,7 @@ let typeErrors: (place: string) => string[];
 
 beforeAll(async () => {
   project = await openProject();
-  expect(await project.start('skillmesh types > skills.ts').ended).toMatchObject({ code: 0 });
+  expect(await project.start('skillmesh types > skill-types.ts').ended).toMatchObject({ code: 0 });
 
   const sources: Record<string, string> = {};
   for (const block of [...BLOCKS, ...MISTAKES].filter(({ language }) => language === 'ts')) {

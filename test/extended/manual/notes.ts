@@ -75,6 +75,18 @@ async function expectAnswers(subject, cases: [input: object, answer: object][]) 
 const nested = (file: string) =>
   skillCode(file, { calls: ['get_order'] }, [{ order_id: ORDER }, { data: { refundable: true } }]);
 
+const quoteStay: Note = {
+  async check(code, { cwd }) {
+    writeFiles(cwd, { '_stay/skills.ts': code });
+    const arrive = '2025-03-01';
+
+    await expectAnswers(await testSkill(join(cwd, '_stay/skills.ts#quote_stay')), [
+      [{ arrive, leave: '2025-03-04' }, { data: { nights: 3, total: 240 } }],
+      [{ arrive, leave: arrive }, { error: { message: 'leave: must be after arrive' } }],
+    ]);
+  },
+};
+
 const getOrder: Note = {
   async check(code) {
     const orders = createServer((request, response) =>
@@ -339,7 +351,7 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
       },
     },
     'RANKED ABOVE': exempt('It is output, of a ranking that goes wrong.'),
-    './skills.js': { prints: 'array' },
+    './skill-types.js': { prints: 'array' },
   },
   'docs/versions.md': { 'is staged:': printedBy('skillmesh list') },
   'docs/workflows.md': {
@@ -347,6 +359,7 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
   },
   'docs/writing-skills.md': {
     'get_order/execute.ts': getOrder,
-    defineSkill: { prepare: (code) => `${code}console.log('Up.');`, until: 'Up.' },
+    'export const quoteStay': quoteStay,
+    startRunner: { prepare: (code) => `${code}console.log('Up.');`, until: 'Up.' },
   },
 };

@@ -19,6 +19,7 @@ export function codeWith(page: string, text: string): string {
 const LINKED = [
   '@types/node',
   'vitest',
+  'zod',
   'htmlparser2',
   '@modelcontextprotocol/server-filesystem',
   '@modelcontextprotocol/server-everything',
