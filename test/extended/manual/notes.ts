@@ -252,6 +252,11 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
     '--agent web --port': { ...swap('8080', '0'), until: 'The gateway is at' },
     '--issuer': exempt('It needs a provider. See gateway/tokens.test.ts.'),
   },
+  'docs/meshes.md': {
+    '--prefix acme': exempt('It needs another mesh. See meshes/catalogue.test.ts.'),
+    'acme.get_order': exempt('It needs another mesh. See meshes/calls.test.ts.'),
+    '--agent acme_partner': { ...swap('8080', '0'), until: 'The gateway is at' },
+  },
   'docs/http-skills.md': { '"error"': outOfStock },
   'docs/jobs.md': { JOB_ID: earlier('JOB_ID', /"job_id": "(.+)"/) },
   'docs/library.md': {
