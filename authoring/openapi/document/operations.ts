@@ -10,7 +10,7 @@ import {
   upgradeResponse,
   upgradeServers,
 } from './swagger.js';
-import { objectIn, objectsIn, textIn, textsIn } from './values.js';
+import { isTrue, objectIn, objectsIn, textIn, textsIn } from './values.js';
 
 type Method = NonNullable<Endpoint['method']>;
 
@@ -95,7 +95,8 @@ export function requestOf(document: ApiDocument, { written }: Operation) {
 
   for (const parameter of objectsIn(written.parameters).map(document.resolved)) {
     const name = textIn(parameter.name) ?? (parameter.in === 'body' ? 'body' : undefined);
-    if (!name) throw new Error('one of its parameters has no name');
+    if (!name && isTrue(parameter.required)) throw new Error('a required parameter has no name');
+    if (!name) continue;
 
     const key = parameter.in === 'header' ? name.toLowerCase() : name;
     byPlace.set(`${parameter.in} ${key}`, { ...parameter, name });

@@ -37,12 +37,4 @@ export class Draft {
   send(section: Section, name: string, value: string | Parameter): void {
     Object.assign(this.endpoint, { [section]: { ...this.endpoint[section], [name]: value } });
   }
-
-  hasHeader(name: string): boolean {
-    const sent = [
-      ...Object.keys(this.endpoint.headers ?? {}),
-      this.endpoint.basic_auth && 'authorization',
-    ];
-    return sent.some((it) => it?.toLowerCase() === name.toLowerCase());
-  }
 }

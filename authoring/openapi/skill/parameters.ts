@@ -1,4 +1,5 @@
 import {
+  CONNECTION_HEADERS,
   type Parameter,
   RESERVED_HEADERS,
   type Styling,
@@ -8,7 +9,7 @@ import { isTrue, textIn } from '../document/values.js';
 import type { Draft } from './draft.js';
 import { mediaIn } from './media-types.js';
 import { capitals } from './names.js';
-import { SECTIONS } from './security.js';
+import { hasHeader, SECTIONS } from './security.js';
 import { literal, literalInUrl, placeholder, sentences } from './text.js';
 import { referenceTo } from './variable.js';
 
@@ -30,9 +31,7 @@ const NOT_FOR_CALLERS = [
   'accept',
   'accept-encoding',
   'content-type',
-  'host',
-  'connection',
-  'expect',
+  ...CONNECTION_HEADERS,
 ];
 
 /** Only what differs from the defaults of its place. */
@@ -137,7 +136,7 @@ export function addParameters(draft: Draft, parameters: JsonObject[]): void {
     // A security scheme fills it already.
     const isSent =
       place === 'header'
-        ? draft.hasHeader(name)
+        ? hasHeader(draft.endpoint, name)
         : Object.hasOwn(draft.endpoint[SECTIONS[place]] ?? {}, name);
     if (isSent) continue;
 

@@ -22,6 +22,11 @@ export interface Authentication {
   fault?: string;
 }
 
+export function hasHeader({ headers = {}, basic_auth }: Partial<Endpoint>, name: string): boolean {
+  const sent = [...Object.keys(headers), ...(basic_auth ? ['authorization'] : [])];
+  return sent.some((it) => it.toLowerCase() === name.toLowerCase());
+}
+
 type Kind = 'TOKEN' | 'KEY' | 'LOGIN';
 
 function kindOf({ type, scheme, name, in: place }: JsonObject): Kind | undefined {
@@ -87,9 +92,18 @@ export class Security {
     return found;
   }
 
-  #add({ endpoint, variables }: Authentication, name: string, isOptional: boolean): void {
+  #add(found: Authentication, name: string, isOptional: boolean): void {
+    const { endpoint, variables } = found;
     const scheme = this.#schemes.get(name) ?? {};
     const kind = kindOf(scheme);
+
+    const isInAuthorization =
+      kind !== 'KEY' || (scheme.in === 'header' && /^authorization$/i.test(`${scheme.name}`));
+    if (isInAuthorization && hasHeader(endpoint, 'authorization')) {
+      found.fault = `the security scheme ${name} needs the Authorization header too, so it is not sent`;
+      return;
+    }
+
     const hasRival = [...this.#schemes].some(
       ([other, it]) => other !== name && kindOf(it) === kind,
     );

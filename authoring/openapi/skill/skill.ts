@@ -12,7 +12,7 @@ import { wordsOfOperation } from './names.js';
 import { addParameters, pathTemplate } from './parameters.js';
 import { SchemaReader } from './schema-reader.js';
 import { type WrittenSchema, writeSchema } from './schema-writer.js';
-import { Security } from './security.js';
+import { hasHeader, Security } from './security.js';
 import { serverVariables } from './servers.js';
 import { literal, sentences, shortened } from './text.js';
 import { referenceTo, type Variable } from './variable.js';
@@ -159,12 +159,9 @@ export class SkillMaker {
     }
 
     const media = responses.flatMap((it) => mediaIn(it).slice(0, 1));
-    const types = [...new Set(media.map((it) => it.type ?? '*/*'))];
-    if (types.some((it) => it !== 'application/json') && !draft.hasHeader('accept')) {
-      const accepted = media.every((it) => !it.type && it.format === 'json')
-        ? ['application/json', '*/*;q=0.8']
-        : types;
-      draft.send('headers', 'Accept', literal(accepted.join(', ')));
+    const types = [...new Set(media.flatMap((it) => it.type ?? []))];
+    if (types.some((it) => it !== 'application/json') && !hasHeader(draft.endpoint, 'accept')) {
+      draft.send('headers', 'Accept', literal(types.join(', ')));
     }
 
     const nodes = media.map((it) => this.#reader.read(it.schema));
