@@ -2,6 +2,7 @@ import type { Answer } from '../../contracts/answer.js';
 import type { Example } from '../../contracts/manifest/manifest.js';
 import { valueAt } from '../../contracts/schema/walk.js';
 import { callsIn } from '../../contracts/workflow/workflow.js';
+import { resolveVariables } from '../../runners/config/config.js';
 import type { SkillSource } from '../../runners/hosting/sources.js';
 import type { JsonObject } from '../../util/json.js';
 import { differences, exampleLabel } from '../examples.js';
@@ -14,6 +15,21 @@ const MOST_DIFFERENCES = 10;
 
 const NO_FAKES = 'it has no fakes, and is a workflow or not read_only';
 const NO_TOKEN = 'it has a credential, and no fakes file exports a token';
+
+const NO_EXAMPLES: CheckResult = {
+  kind: 'example',
+  name: 'examples',
+  status: 'unproven',
+  detail: 'the manifest has none',
+};
+
+function hasVariables(written: unknown): boolean {
+  try {
+    return Boolean(resolveVariables('endpoint', written));
+  } catch {
+    return false;
+  }
+}
 
 function judge({ output, error }: Example, answer: Answer): Judgement {
   if (!answer.ok) {
@@ -49,7 +65,10 @@ function crashIn(logs: JsonObject[]): string | undefined {
 
 /** Runs the examples in order. Rejects if the skill cannot be set up. */
 export async function runExamples(real: SkillSource): Promise<CheckResult[]> {
-  const { examples = [], read_only, workflow, credential } = real.manifest;
+  const { examples = [], read_only, workflow, credential, endpoint } = real.manifest;
+  // Nothing would be sent, so the service's secrets need not be at hand.
+  if (examples.length === 0 && endpoint && !hasVariables(endpoint)) return [NO_EXAMPLES];
+
   const { deps, calls, token } = await readFakes(real);
   const source = deps === undefined ? real : withFakeDeps(real, deps);
   const isFaked = workflow && (calls !== undefined || callsIn(workflow.steps).length === 0);
@@ -90,10 +109,7 @@ export async function runExamples(real: SkillSource): Promise<CheckResult[]> {
   }
   await skill.close();
 
-  if (results.length > 0) return results;
-  return [
-    { kind: 'example', name: 'examples', status: 'unproven', detail: 'the manifest has none' },
-  ];
+  return results.length > 0 ? results : [NO_EXAMPLES];
 }
 
 function noticingStarts(source: SkillSource, onStarted: () => void): SkillSource {

@@ -47,7 +47,11 @@ function encodingOf(reader: SchemaReader, body: SchemaNode, { format, encoding }
     const styling = (isScalar ? {} : stylingOf(written, 'query')) as FieldEncoding;
 
     if (format === 'multipart') {
-      const own = holdsFiles(reader, field) ? { file: true } : styling;
+      // A part has no default style, so one that the document states is kept even if it is `form`.
+      const isStyled = !isScalar && (written.style === 'form' || written.explode === true);
+      const own = holdsFiles(reader, field)
+        ? { file: true }
+        : { ...(isStyled && { style: 'form' as const }), ...styling };
       return [name, { ...own, ...(type && { content_type: type }) }];
     }
     return [

@@ -48,10 +48,13 @@ function bodyOf({ bodies }: Operation, sampling: Sampling): Call['body'] {
         allOf: undefined,
       } as Part)
     : media.schema;
+  // A space cannot be told from the delimiter of a list.
+  const hasSpaces = Object.values(media.encoding ?? {}).some((it) => it.style === 'spaceDelimited');
+  const text = hasSpaces ? sampling.text.replace(' ', '') : sampling.text;
   return {
     type,
     media,
-    value: isJson(type) || isForm(type) ? sampleOf(schema, sampling) : FILE_TEXT,
+    value: isJson(type) || isForm(type) ? sampleOf(schema, { ...sampling, text }) : FILE_TEXT,
   };
 }
 

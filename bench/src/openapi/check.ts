@@ -143,7 +143,7 @@ function expectedParts(name: string, value: unknown, how: Partial<Part> = {}): P
   const items = [value].flat().filter((it) => it !== null);
   if (items[0] === FILE_TEXT) return items.map(() => [name, `file ${FILE_TEXT}`]);
 
-  const isStyled = how.style || how.explode === false;
+  const isStyled = how.style || how.explode !== undefined;
   return isStyled ? pairsOf(name, value, how) : items.map((it) => [name, textOf(it)]);
 }
 
