@@ -21,6 +21,7 @@ import { importSkills } from './import.js';
 import { job } from './job.js';
 import { lint } from './lint.js';
 import { list } from './list.js';
+import { login } from './login.js';
 import { mcp } from './mcp.js';
 import { create } from './new.js';
 import { otlp } from './otlp.js';
@@ -48,6 +49,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   runner,
   gateway,
   mcp,
+  login,
   // Use
   call,
   find,

@@ -17,7 +17,9 @@ const CHECK_MS = 60_000;
 const LAST_LINES = 10;
 
 const NEEDS_OWN_TOKEN =
-  "Users' tokens are not used to list the tools. Give the entry a token for that in its headers.";
+  "Users' tokens are not used to list the tools. Sign in with `skillmesh login`, or give the entry a token for that in its headers.";
+const NEEDS_LOGIN =
+  'Sign in with `skillmesh login SERVER --mcp FILE`, and give any scope with --scope.';
 
 /** Keeps one MCP server running, and reports its tools and its client: neither while it is down. */
 export class McpServer {
@@ -42,6 +44,9 @@ export class McpServer {
     log.info('mcp_server_starting');
     this.pause = new Pause((status, retry_in_ms) =>
       log.warn({ status, retry_in_ms }, 'mcp_server_paused'),
+    );
+    entry.account?.onLoginNeeded((scope) =>
+      log.warn({ scope, remedy: NEEDS_LOGIN }, 'mcp_login_needed'),
     );
     this.#running = this.#keepRunning();
     this.started = this.client;

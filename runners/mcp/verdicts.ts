@@ -1,4 +1,5 @@
 import {
+  InsufficientScopeError,
   ProtocolError,
   ProtocolErrorCode,
   SdkError,
@@ -18,6 +19,7 @@ import { needsToken } from '../credentials/as-user.js';
 import { unstarted, type Verdict } from '../host.js';
 import { type ErrorBody, readErrorBody } from '../http/error-body.js';
 import { readBlock } from './content.js';
+import { NoTokenError } from './login/account.js';
 import { outputOf } from './output.js';
 import { causeIn } from './session.js';
 import { toolError } from './tool-error.js';
@@ -116,6 +118,13 @@ export function fromError(error: unknown, mask: Mask): Verdict {
   }
 
   if (error instanceof DeniedError) return denied(error, mask);
+
+  if (error instanceof NoTokenError || error instanceof InsufficientScopeError) {
+    // The cause is for the operator, and may name a file of the runner's.
+    const message = "The MCP server did not take the runner's own token.";
+    const status = error instanceof NoTokenError ? 401 : 403;
+    return unstarted(failure('SKILL_UNAVAILABLE', message, { details: { status } }));
+  }
 
   if (error instanceof PausedError) {
     const { status, retryAfterMs: retry_after_ms } = error;

@@ -28,11 +28,12 @@ const options = { capabilities: { tools: {} } };
 /**
  * A service on the official SDKs that checks bearer tokens. `token-of-ada` and `token-of-ada.2` are
  * Ada's, and `accountOf` may know other tokens. Its tool `whoami` tells the user and the session,
- * and echoes the token.
+ * and echoes the token. With an `issuer`, it publishes where to sign in.
  */
 export async function startAccounts(
   kind: (typeof ACCOUNT_KINDS)[number],
   accountOf?: (token: string) => Promise<string | undefined>,
+  issuer?: string,
 ) {
   const requests: { method?: string; headers: Json }[] = [];
   const revoked = new Set<string>();
@@ -116,6 +117,11 @@ export async function startAccounts(
   const server = createServer(async (request, response) => {
     const { method, headers } = request;
     requests.push({ method, headers });
+
+    if (issuer && request.url?.startsWith('/.well-known/oauth-protected-resource')) {
+      response.writeHead(200, { 'content-type': 'application/json' });
+      return response.end(JSON.stringify({ resource: url, authorization_servers: [issuer] }));
+    }
 
     const status = refused.get(`${headers.authorization}`.replace('Bearer ', ''));
     if (status) return response.writeHead(status, { 'retry-after': '60' }).end();

@@ -8,11 +8,13 @@ import { ManifestSource } from '../../../contracts/manifest/manifest.js';
 import type { Offering } from '../../../contracts/manifest/relays.js';
 import { didYouMean } from '../../../contracts/names.js';
 import { reader } from '../../../contracts/schema/reader.js';
+import { outboundFetch } from '../../../platform/outbound.js';
 import { isObject } from '../../../util/json.js';
 import type { AnyNumber } from '../../../util/numbers.js';
 import { resolveVariables } from '../../config/config.js';
 import { type Mask, maskOf } from '../../config/secrets.js';
 import { resolveEndpoint } from '../../http/target.js';
+import { Account } from '../login/account.js';
 import { withoutNulls } from '../transports/messages.js';
 import type { Address, Program } from './address.js';
 import { wordsOf } from './command-line.js';
@@ -90,6 +92,8 @@ export interface Entry {
   address: Address;
   /** Set if calls go out with each user's own token. `address` then serves only to list the tools. */
   forUsers?: UserService;
+  /** Set for a service whose entry has no `Authorization` header. `address` sends its token. */
+  account?: Account;
   mask: Mask;
   disabledTools: string[];
   settings: Omit<Static<typeof Settings>, 'user_headers' | Offering>;
@@ -148,7 +152,7 @@ function service(fields: Fields, { lookUp }: EditorVariables) {
   const sseFirst = type ? type === 'sse' : url.pathname.endsWith('/sse');
 
   return {
-    address: { url, headers, sseFirst },
+    address: { url, headers, sseFirst, fetch: outboundFetch },
     secrets: [...secrets, ...secretsAmong(headers), ...secretsInUrl(url)],
   };
 }
@@ -190,14 +194,21 @@ export async function readEntry(written: WrittenServer): Promise<Entry> {
     variables,
   );
 
+  const mask = maskOf([...secrets, ...(users?.secrets ?? []), ...variables.secrets], {
+    keepWords: true,
+  });
+
+  // Users' requests were set up above, from the address that has no account.
+  const maySignIn = 'url' in address && !address.headers.authorization;
+  const account = maySignIn ? new Account(name, address.url) : undefined;
+
   return {
     name,
     origin: `${file}: ${name}`,
-    address,
+    address: account ? { ...address, fetch: account.fetch } : address,
     forUsers: users?.service,
-    mask: maskOf([...secrets, ...(users?.secrets ?? []), ...variables.secrets], {
-      keepWords: true,
-    }),
+    account,
+    mask: account ? (text) => mask(account.mask(text)) : mask,
     disabledTools: fields.disabledTools ?? [],
     settings,
     offerings: { resources, prompts },

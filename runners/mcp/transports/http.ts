@@ -8,7 +8,6 @@ import {
 } from '@modelcontextprotocol/client';
 import { createParser, type EventSourceParser } from 'eventsource-parser';
 import { MAX_MESSAGE_BYTES } from '../../../contracts/limits.js';
-import { outboundFetch } from '../../../platform/outbound.js';
 import { unmarkLongNumbers } from '../../../util/json-text.js';
 import { REFUSAL_PAUSE_MS } from '../../http/retry-after.js';
 import type { Service } from '../file/address.js';
@@ -91,14 +90,16 @@ function unmarked(init: RequestInit): RequestInit {
 }
 
 /** Sends nothing during a pause, and begins one if the answer asks for it. */
-function fetchFor({ onDenied }: Service, pause: Pause, onEndpoint?: () => void): FetchLike {
+function fetchFor(service: Service, pause: Pause, onEndpoint?: () => void): FetchLike {
+  const { fetch, onDenied } = service;
+
   return async (url, init = {}) => {
     // The SSE transport's session depends on its stream, so that request waits out a pause rather
     // than fail.
     if (init.method !== 'POST') await pause.over(init.signal ?? undefined);
     if (pause.remainingMs > 0) throw new PausedError(429, pause.remainingMs);
 
-    const response = await outboundFetch(url, unmarked(init));
+    const response = await fetch(url, unmarked(init));
     if (onDenied && isDenial(response)) {
       const error = new DeniedError(response.status, await refusalBody(response));
       onDenied(error);
@@ -114,14 +115,19 @@ function fetchFor({ onDenied }: Service, pause: Pause, onEndpoint?: () => void):
  * Opens a GET stream of Streamable HTTP. Calls work without it, so a refusal delays only this request.
  * It waits and does not fail, since a stream that is opened again may bring the result of a call.
  */
-async function openStream(url: string | URL, init: RequestInit, callPause: Pause) {
+async function openStream(
+  url: string | URL,
+  init: RequestInit,
+  { fetch }: Service,
+  callPause: Pause,
+) {
   const signal = init.signal ?? undefined;
   const streamPause = new Pause();
 
   for (;;) {
     await callPause.over(signal);
 
-    const response = await outboundFetch(url, init);
+    const response = await fetch(url, init);
     if (!streamPause.follow(response)) return translated(response);
 
     await response.body?.cancel().catch(() => {});
@@ -134,7 +140,7 @@ export function streamableTransport(service: Service, pause: Pause): Transport {
   // An SSE server that ignores the method opens a stream for a POST, and would never answer it.
   const post = withLaterRounds(fetchFor(service, pause, () => void transport.close()));
   const fetch: FetchLike = (url, init) =>
-    init?.method === 'GET' ? openStream(url, init, pause) : post(url, init);
+    init?.method === 'GET' ? openStream(url, init, service, pause) : post(url, init);
   const transport = new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch });
 
   return transport;

@@ -1,0 +1,138 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { decodeJwt } from 'jose';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { runCli, startCli } from '../support/cli.js';
+import { tempFolder } from '../support/folders.js';
+import { ACCOUNT_KINDS, startAccounts } from '../support/mcp-accounts.js';
+import { serverFile } from '../support/mcp-servers.js';
+import { startProvider } from '../support/oidc.js';
+import { stage } from '../support/stage.js';
+import type { Json } from '../support/wire.js';
+
+/** A service that takes the tokens of a real provider, which ends a grant whose refresh token comes twice. */
+async function setUp(kind: (typeof ACCOUNT_KINDS)[number] = 'stateless') {
+  const on = await stage();
+  const configuration = {
+    issueRefreshToken: () => true,
+    rotateRefreshToken: true,
+    expiresWithSession: () => false,
+    ttl: { AccessToken: 600, RefreshToken: 600, Grant: 600, Interaction: 600, Session: 600 },
+  };
+  const idp = await on.keep(startProvider({ configuration }));
+  const service = await startAccounts(kind, async (it) => decodeJwt(it).sub, idp.issuer);
+
+  const logins = join(tempFolder(), 'logins');
+  const env = { SKILLMESH_LOGINS: logins };
+  vi.stubEnv('SKILLMESH_LOGINS', logins);
+  onTestFinished(() => void vi.unstubAllEnvs());
+
+  const { url } = service.entry;
+  const mcp = serverFile({ crm: { url }, other: { url } });
+  const grants: string[] = [];
+  idp.provider.on('grant.success', (ctx: Json) => grants.push(ctx.oidc.params.grant_type));
+
+  async function begin() {
+    const cli = startCli(['login', 'crm', '--mcp', mcp, '--scope', 'skills'], { env });
+    return { cli, page: await cli.waitFor(idp.issuer) };
+  }
+
+  async function logIn(user: string) {
+    const { cli, page } = await begin();
+    await fetch(await idp.signIn(page, user));
+    return cli.ended;
+  }
+
+  const tokens = () =>
+    service.requests.flatMap(({ headers }) => headers.authorization?.split(' ')[1] ?? []);
+  const expireTokens = () => tokens().map((token) => service.revoked.add(token));
+
+  await on.router();
+  const mesh = await on.client();
+  const whoami = (input = {}): Promise<Json> => mesh.invoke('crm.whoami', input);
+
+  return { on, idp, service, mcp, env, logins, grants, begin, logIn, tokens, expireTokens, whoami };
+}
+
+test.each(ACCOUNT_KINDS)('a running runner takes up a sign-in at a %s service', async (kind) => {
+  const { on, mcp, logins, logIn, whoami, tokens } = await setUp(kind);
+
+  await on.runner({ mcp });
+  expect(on.logged('mcp_login_needed')[0].remedy).toContain('skillmesh login');
+  expect(await logIn('ada')).toMatchObject({ code: 0, stdout: expect.stringContaining(logins) });
+  await expect.poll(whoami).toMatchObject({ data: { user: 'ada' } });
+
+  // Another entry with the same URL has no part in it.
+  expect(on.logged('mcp_server_up').map((it) => it.mcp_server)).toEqual(['crm']);
+  expect(readdirSync(logins).map((it) => statSync(join(logins, it)).mode & 0o777)).toEqual([0o600]);
+
+  // The service quotes its token in its error.
+  const said = JSON.stringify([await whoami({ fail: true }), on.lines]);
+  expect(said).toContain('Hello, ***');
+  expect(said).not.toContain(tokens()[0]);
+});
+
+test('runners that are refused together renew the token once, and lose no call', async () => {
+  const { on, mcp, logIn, whoami, expireTokens, grants } = await setUp();
+
+  await logIn('ada');
+  for (let i = 0; i < 3; i++) await on.runner({ mcp, capacity: 10 });
+
+  for (let round = 0; round < 2; round++) {
+    expireTokens();
+    const answers = await Promise.all(Array.from({ length: 24 }, () => whoami()));
+    expect(answers.map((it) => it.data?.user)).toEqual(Array(24).fill('ada'));
+  }
+  expect(grants).toEqual(['authorization_code', 'refresh_token', 'refresh_token']);
+});
+
+test('a provider that is away costs calls, which had no effect, but not the sign-in', async () => {
+  const { on, idp, mcp, logIn, whoami, expireTokens } = await setUp();
+
+  await logIn('ada');
+  await on.runner({ mcp });
+  await idp.stop();
+  expireTokens();
+  expect((await whoami()).error).toMatchObject({ code: 'SKILL_UNAVAILABLE', retryable: true });
+
+  await idp.start();
+  await expect.poll(whoami).toMatchObject({ data: { user: 'ada' } });
+});
+
+test('--forget signs a running runner out, and a new sign-in changes its account', async () => {
+  const { on, mcp, env, logIn, whoami } = await setUp();
+
+  await logIn('ada');
+  await on.runner({ mcp });
+  expect((await runCli(['login', 'crm', '--mcp', mcp, '--forget'], { env })).code).toBe(0);
+  expect((await whoami()).error.code).toBe('SKILL_UNAVAILABLE');
+
+  await logIn('bo');
+  await expect.poll(whoami).toMatchObject({ data: { user: 'bo' } });
+});
+
+test('a redirect counts only with its state, and a refusal keeps nothing', async () => {
+  const { begin, logins } = await setUp();
+  const { cli, page } = await begin();
+  const { redirect_uri, state } = Object.fromEntries(new URL(page).searchParams);
+
+  expect((await fetch(`${redirect_uri}?code=planted&state=other`)).status).toBe(404);
+  await fetch(`${redirect_uri}?error=access_denied&state=${state}`);
+
+  expect(await cli.ended).toMatchObject({ stderr: expect.stringContaining('access_denied') });
+  expect(() => readdirSync(logins)).toThrow('ENOENT');
+});
+
+test.each([
+  [{ command: 'node' }, 'is a program'],
+  [
+    { url: 'http://127.0.0.1:1/mcp', headers: { Authorization: 'Bearer x' } },
+    'Authorization header',
+  ],
+  [{ url: 'http://crm.invalid/mcp' }, 'needs a url with https'],
+])('login refuses %j', async (crm, cause) => {
+  const { code, stderr } = await runCli(['login', 'crm', '--mcp', serverFile({ crm })]);
+
+  expect(code).not.toBe(0);
+  expect(stderr).toContain(cause);
+});
