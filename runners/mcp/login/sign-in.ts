@@ -41,7 +41,13 @@ async function challengeOf(service: Service): Promise<Challenge> {
   };
   const ignore = () => {};
   const pause = new Pause();
-  const options = { signal: asked.signal, pause, onToolsChanged: ignore, onOutput: ignore };
+  const options = {
+    signal: asked.signal,
+    pause,
+    onToolsChanged: ignore,
+    onListChanged: ignore,
+    onOutput: ignore,
+  };
 
   try {
     const client = await openSession({ ...service, fetch }, options);
