@@ -5,7 +5,7 @@ skillmesh:
   - type Answer
   - type Asked: &calls-data [calls, {data: [text, truncated]}, decision_id?, error, ok, trace_id]
   - type AskOptions: &approvalWaitMs-countTokens [approvalWaitMs?, countTokens?, dry_run?, format?, maxTokens?, model?, on_behalf_of?, onApproval?, session_id?, tags?, task_id?, top_k?, trace_id?, traceparent?]
-  - type Client: &ask-request [ask(request options?), close(), context(request), {credentials: [link(credential), list(), {pages: [address(), begin(request), finish(request secret)]}, revoke(credential), set(credential key)]}, decision(approvalId options?), describe(skill options?), feedback(decisionId verdict?), find(query options?), invoke(skill input options?), job(op jobId options?), list(request?), offer(found options), onBehalfOf(user), scope()]
+  - type Client: &ask-request [ask(request options?), cancel(cancelKey), close(), context(request), {credentials: [link(credential), list(), {pages: [address(), begin(request), finish(request secret)]}, revoke(credential), set(credential key)]}, decision(approvalId options?), describe(skill options?), feedback(decisionId verdict?), find(query options?), invoke(skill input options?), job(op jobId options?), list(request?), offer(found options), onBehalfOf(user), scope()]
   - connect(options?)
   - type ConnectOptions: &agent-creds [agent?, creds?, jsDomain?, nkey?, password?, server?, {tls?: [ca?, cert?, key?]}, token?, user?]
   - type Decision
@@ -15,7 +15,7 @@ skillmesh:
   - type FindOptions: &on_behalf_of-session_id [on_behalf_of?, session_id?, tags?, top_k?, trace_id?]
   - type HookInput
   - type HookVerdict
-  - type InvokeOptions: &approval_id-async [approval_id?, async?, decision_id?, dry_run?, idempotency_key?, on_behalf_of?, resend_key?, session_id?, task_id?, timeout_ms?, trace_id?, traceparent?, version?]
+  - type InvokeOptions: &approval_id-async [approval_id?, async?, cancel_key?, decision_id?, dry_run?, idempotency_key?, on_behalf_of?, resend_key?, session_id?, task_id?, timeout_ms?, trace_id?, traceparent?, version?, via?]
   - type Job
   - type Lesson
   - type Manifest
@@ -28,7 +28,7 @@ skillmesh:
   - parseJson(json)
   - promptModel(prompt model?)
   - type RouterOptions: [capacity?, creds?, dirs?, {embeddings?: [apiKey?, model?, url?]}, jsDomain?, log?, metrics?, metricsHost?, metricsPort?, natsMonitor?, nkey?, password?, replicas?, secretKey?, server?, signal?, skills?, staged?, {tls?: [ca?, cert?, key?]}, token?, user?]
-  - type RunnerOptions: [capacity?, creds?, dirs?, jsDomain?, log?, mcp?, metrics?, metricsHost?, metricsPort?, nkey?, password?, server?, signal?, skills?, staged?, {tls?: [ca?, cert?, key?]}, token?, user?, watch?]
+  - type RunnerOptions: [capacity?, creds?, dirs?, jsDomain?, log?, mcp?, mesh?, meshAllow?, meshOwner?, meshRateLimit?, meshToken?, meshTokenFile?, metrics?, metricsHost?, metricsPort?, nkey?, password?, prefix?, server?, signal?, skills?, staged?, {tls?: [ca?, cert?, key?]}, token?, user?, watch?]
   - type Service: [close(), id, metricsUrl]
   - type Shortlist
   - type SkillCode: [check?(input ctx), compensate?(input ctx), dryRun?(input ctx), execute(input ctx), setup?(config), teardown?(deps)]
@@ -81,7 +81,7 @@ python:
 commands:
   - dev: [<dir...>?, &server-js [--server=, --js-domain=, --nkey=, --creds=, --tls-ca=, --tls-cert=, --tls-key=], --metrics-port=, --metrics-host=, {--log-level=: &debug-info [debug, info, warn, error, silent]}, --secret-key-file=, --embedding-model=, --embedding-url=, --port=, --console-port=, --gateway-port=, --mcp=, --no-bundled, --json]
   - router: [<dir...>?, *server-js, --metrics-port=, --metrics-host=, {--log-level=: *debug-info}, --secret-key-file=, --embedding-model=, --embedding-url=, --replicas=, --nats-monitor=, --capacity=, --staged]
-  - runner: [<dir...>?, *server-js, --metrics-port=, --metrics-host=, {--log-level=: *debug-info}, --mcp=, --capacity=, --staged, --watch]
+  - runner: [<dir...>?, *server-js, --metrics-port=, --metrics-host=, {--log-level=: *debug-info}, --mcp=, --capacity=, --staged, --watch, --mesh=, --prefix=, --mesh-token-file=, --mesh-owner=, --mesh-allow=, --mesh-rate-limit=]
   - gateway: [*server-js, --agent=, --user=, --group=, --max-tools=, --session-id=, --approver=, --approver-nkey=, --approver-creds=, --port=, --host=, --public-url=, --issuer=, --audience=, --user-claim=, --groups-claim=, --scope=, --client-id=]
   - mcp: [*server-js, --agent=, --user=, --group=, --max-tools=, --session-id=, --approver=, --approver-nkey=, --approver-creds=, --http-port=, --http-host=]
   - call: [<skill>, <json>?, *server-js, --agent=, --user=, --group=, --dry-run, --timeout=, --trace-id=, --session-id=, --task-id=, --idempotency-key=, --approval-id=, --decision-id=, --async, --json]
@@ -101,7 +101,8 @@ commands:
   - credential set: *name-source+
   - credential revoke: *name-source
   - credential secret: [<name>, *server-js, --operator=, --json]
-  - new: [<name>, --dir=, --js, --python, --json]
+  - new: [<name>, --dir=, --file, --zod, --js, --python, --json]
+  - import openapi: [<file>, --out=, --base-url=, --tag=, --operation=, --prefix=, --auth=, --restore, --dry-run, --json]
   - lint: [<dir...>?, *server-js, --agent=, --user=, --group=, --all, --turn-budget=, --json]
   - test: [<dir...>?, --verbose, --json]
   - eval: [<file>?, *server-js, --agent=, --user=, --group=, --embedding-model=, --embedding-url=, --skills=, --top-k=, --min-pass=, --export=, --since=, --json]
@@ -177,7 +178,7 @@ schemas:
   - decision: [approval_id, timeout_ms?, {on_behalf_of?: [id, groups?]}]
   - decision-answer: [[ok, {error: *code-message}], {data: [approval_id, {state: *pending-approved}, approver?, reason?]}]
   - describe: [skill, version?, {on_behalf_of?: [id, groups?]}]
-  - describe-answer: [[ok, {error: *code-message}], {data: &name-description [name, description, $schema?, version?, title?, owner?, tags?, {layer?: [foundation, domain, composite]}, {category?: [atomic, perception, operation, reasoning, composite]}, use_when?, not_for?, utterances?, guidance?, priority?, call_first?, input_schema?, {input_rules?: [truncate?, cap?, {date_window?: [past_days?, future_days?]}, allow?, allow_domains?]}, bind?, {examples?: [name?, input, {on_behalf_of?: [id, groups?]}, {context?: [user?, task?]}, output?, error?, dry_run?]}, output_schema?, errors?, external_schemas?, timeout_ms?, read_only?, idempotent?, confirm?, confirm_ttl_ms?, async?, {retry?: [max_attempts, {backoff?: [exponential, linear]}]}, {breaker?: [failures?, timeouts?, open_ms?]}, fallback?, max_concurrency?, cache_ttl_ms?, {rate_limit?: [per_second, per_team?]}, {isolation?: [memory_mb?, processes?]}, calls?, {context?: [reads?, writes?]}, allow?, config?, metrics?, {slo?: [p95_ms?, success_rate?]}, {capture?: [input, output]}, {audit?: [none, summary, full]}, {endpoint?: [url, headers?]}, credential?, {workflow?: [{steps: [id?, when?, else?, for_each?, concurrency?, skill?, version?, input?, timeout_ms?, {undo?: [skill, version?, input?, timeout_ms?]}, steps?, parallel?, value?, {fail?: [code, message, suggestion?]}, {on_error?: [codes?, steps]}]}, output?]}]}]
+  - describe-answer: [[ok, {error: *code-message}], {data: &name-description [name, description, $schema?, version?, title?, owner?, tags?, {layer?: [foundation, domain, composite]}, {category?: [atomic, perception, operation, reasoning, composite]}, use_when?, not_for?, utterances?, guidance?, priority?, call_first?, input_schema?, {input_rules?: [truncate?, cap?, {date_window?: [past_days?, future_days?]}, allow?, allow_domains?]}, bind?, {examples?: [name?, input, {on_behalf_of?: [id, groups?]}, {context?: [user?, task?]}, output?, error?, dry_run?]}, output_schema?, errors?, external_schemas?, timeout_ms?, read_only?, idempotent?, confirm?, confirm_ttl_ms?, async?, {retry?: [max_attempts, {backoff?: [exponential, linear]}]}, {breaker?: [failures?, timeouts?, open_ms?]}, fallback?, max_concurrency?, cache_ttl_ms?, {rate_limit?: [per_second, per_team?]}, {isolation?: [memory_mb?, processes?]}, calls?, {context?: [reads?, writes?]}, allow?, config?, metrics?, {slo?: [p95_ms?, success_rate?]}, {capture?: [input, output]}, {audit?: [none, summary, full]}, {endpoint?: [url, {method?: [GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS, TRACE, QUERY]}, {path?: [value, {style?: [simple, spaceDelimited, pipeDelimited, tabDelimited, json, label, matrix, segments]}, explode?]}, {query?: [value, {style?: &form-spaceDelimited [form, spaceDelimited, pipeDelimited, tabDelimited, deepObject, json]}, explode?]}, {headers?: [value, {style?: [simple, spaceDelimited, pipeDelimited, tabDelimited, json]}, explode?]}, {cookies?: [value, {style?: *form-spaceDelimited}, explode?]}, {basic_auth?: [user, password?]}, body?, {body_format?: [json, form, multipart, text, binary, none]}, {encoding?: [{style?: *form-spaceDelimited}, explode?, file?, filename?, content_type?]}, {response_format?: [json, text, binary, auto]}, response_headers?]}, credential?, {workflow?: [{steps: [id?, when?, else?, for_each?, concurrency?, skill?, version?, input?, timeout_ms?, {undo?: [skill, version?, input?, timeout_ms?]}, steps?, parallel?, value?, {fail?: [code, message, suggestion?]}, {on_error?: [codes?, steps]}]}, output?]}, {agent_skill?: [{frontmatter: [name, description, compatibility?, metadata?]}, {files: [path, size, digest]}, words?]}]}]
   - event
   - event.approval.approved: [id, {type: [approval.approved]}, time, trace_id, agent, user?, skill, approval_id, approver]
   - event.approval.denied: [id, {type: [approval.denied]}, time, trace_id, agent, user?, skill, approval_id, approver]
@@ -225,18 +226,18 @@ schemas:
   - heartbeat-answer: [[ok, {error: *code-message}]]
   - hook-input: [policy, {phase: [before, after]}, skill, version, {caller: [agent, user?, groups]}, dry_run, input, output?, {error?: *code-message}]
   - hook-verdict: [{verdict: [allow, change, refuse]}, message?, input?, output?, {error?: [message?, suggestion?, details?]}]
-  - invoke: [skill, input?, id?, version?, trace_id?, traceparent?, timeout_ms?, {on_behalf_of?: [id, groups?]}, session_id?, task_id?, idempotency_key?, approval_id?, decision_id?, dry_run?, async?, resend_key?, resent?, sent_at?]
-  - invoke-answer: [[ok, {error: *code-message}], data, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?, {policies?: [name, actions]}, working, sign?]
+  - invoke: [skill, input?, id?, version?, trace_id?, traceparent?, timeout_ms?, {on_behalf_of?: [id, groups?]}, session_id?, task_id?, idempotency_key?, approval_id?, decision_id?, dry_run?, async?, cancel_key?, via?, resend_key?, resent?, sent_at?]
+  - invoke-answer: [[ok, {error: *code-message}], data, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?, {policies?: [name, actions]}, {effect_report?: &started-effect [started, {effect: [none, possible, done]}, unfinished, held_key]}, working, sign?]
   - job: [{op: [get, wait, cancel]}, job_id, timeout_ms?, {on_behalf_of?: [id, groups?]}]
-  - job-answer: [[ok, {error: *code-message}], {data: [job_id, skill, {state: [queued, running, waiting, done]}, waiting_for?, approval_id?, progress?, {result?: [ok, data, {error: *code-message}, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?, {policies?: [name, actions]}]}]}]
+  - job-answer: [[ok, {error: *code-message}], {data: [job_id, skill, {state: [queued, running, waiting, done]}, created_at, updated_at, waiting_for?, approval_id?, progress?, {result?: [ok, data, {error: *code-message}, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?, {policies?: [name, actions]}, {effect_report?: *started-effect}]}]}]
   - list: [tags?, cursor?, {on_behalf_of?: [id, groups?]}]
   - list-answer: [[ok, {error: *code-message}], {data: [{skills: [name, version, {state: [active, deprecated, disabled, staged]}, runners, health, owner, description, tags, {staged?: [version, reason, runners]}]}, cursor?]}]
   - manifest: *name-description
   - mesh: *agents-team
-  - nested: [skill, input?, id?, version?, trace_id?, traceparent?, timeout_ms?, {on_behalf_of?: [id, groups?]}, session_id?, task_id?, idempotency_key?, approval_id?, decision_id?, dry_run?, async?, resend_key?, resent?, sent_at?, parent]
-  - nested-answer: [[ok, {error: *code-message}], data, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?, {policies?: [name, actions]}]
-  - run: [id, {op?: [dry_run, compensate, cancel, status, profile]}, of?, age_ms?, keep?, progress?, isolate?, call_id, trace_id, traceparent?, skill, version, input, timeout_ms, start_by?, attempt, idempotency_key?, credential?, {context?: [task?, skill?]}, depth?]
-  - run-answer: [ok, data?, {context?: [task?, skill?]}, id, {warnings?: [code, message]}, {usage?: *input_tokens-output_tokens}, queued_ms?, {error: [code, message, retryable?, suggestion?, retry_after_ms?, details?]}, started?]
+  - nested: [skill, input?, id?, version?, trace_id?, traceparent?, timeout_ms?, {on_behalf_of?: [id, groups?]}, session_id?, task_id?, idempotency_key?, approval_id?, decision_id?, dry_run?, async?, cancel_key?, via?, resend_key?, resent?, sent_at?, parent]
+  - nested-answer: [[ok, {error: *code-message}], data, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?, {policies?: [name, actions]}, {effect_report?: *started-effect}]
+  - run: [id, {op?: [dry_run, compensate, cancel, status, profile]}, of?, age_ms?, keep?, progress?, isolate?, call_id, trace_id, traceparent?, skill, version, input, timeout_ms, start_by?, attempt, idempotency_key?, credential?, {context?: [task?, skill?]}, via?, in_doubt?, depth?]
+  - run-answer: [ok, data?, {context?: [task?, skill?]}, id, {warnings?: [code, message]}, {usage?: *input_tokens-output_tokens}, queued_ms?, {error: [code, message, retryable?, suggestion?, retry_after_ms?, details?]}, started?, {effect?: [none, possible, done]}, unfinished?]
   - run-permit: [id, may_start]
   - run-permit-answer: [[ok, {error: *code-message}], {data: [start_within_ms, timeout_ms]}]
   - run-progress: [id, progress]
