@@ -33,8 +33,11 @@ function textOf(error: MeshError, mesh: string): Partial<MeshError> {
   const { code, message, details } = error;
 
   if (code === 'CONFIRMATION_REQUIRED') {
+    const id = details?.approval_id;
+    const request = typeof id === 'string' ? `, under their id ${id}` : '';
+
     return {
-      message: `This call waits for an approver of the mesh ${mesh}. Nobody here can approve it.`,
+      message: `This call waits for an approver of the mesh ${mesh}${request}. Nobody here can approve it.`,
       suggestion: `Tell the user that someone at ${mesh} must approve this. Once they have, repeat the same call.`,
     };
   }

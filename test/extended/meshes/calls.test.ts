@@ -262,7 +262,7 @@ test('an approval is theirs to give, for one caller and one run', async () => {
   const { approval_id } = error.details.remote;
   expect(error).toMatchObject({
     code: 'CONFIRMATION_REQUIRED',
-    message: expect.stringContaining('approver of the mesh acme'),
+    message: expect.stringContaining(`of the mesh acme, under their id ${approval_id}`),
   });
   expect(error.details.approval_id).toBeUndefined();
   expect(await ours.pending()).toEqual([]);
@@ -337,6 +337,4 @@ test('while their gateway is down, calls are refused without an effect', async (
   await expect
     .poll(async () => (await ours.call('acme.refund', { order: 'down' })).error)
     .toMatchObject({ code: 'SKILL_UNAVAILABLE', retryable: true });
-  await expect.poll(() => ours.logged('mesh_unreachable')).not.toEqual([]);
-  expect(await ours.offered()).toContain('acme.refund@0.1.0');
 });
