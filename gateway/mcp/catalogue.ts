@@ -96,7 +96,7 @@ export class Catalogue {
 
     if (directory?.ok === false) {
       this.isCurrent = false;
-      return;
+      return this.noteOutage();
     }
 
     for (const offering of OFFERINGS) {

@@ -3,7 +3,8 @@ import type { Logger } from '../../platform/logger.js';
 import { type Entry, isSwitchedOff, readEntry } from './file/entry.js';
 import { readServerFile, type WrittenServer } from './file/server-file.js';
 import { SkillNames } from './names.js';
-import { Tools, type ToolsNeeds } from './tools.js';
+import type { ServerNeeds } from './needs.js';
+import { Tools } from './tools.js';
 
 async function entriesOf(written: WrittenServer[]) {
   const entries: Entry[] = [];
@@ -22,7 +23,7 @@ async function entriesOf(written: WrittenServer[]) {
 
 const logFor = (server: string, log: Logger) => log.child({ mcp_server: server });
 
-function start(entry: Entry, names: SkillNames, services: ToolsNeeds) {
+function start(entry: Entry, names: SkillNames, services: ServerNeeds) {
   const log = logFor(entry.name, services.log);
 
   if (entry.ignored[0]) log.warn({ fields: entry.ignored.join(', ') }, 'mcp_fields_ignored');
@@ -41,7 +42,7 @@ export async function serversIn(file: string) {
     entries,
   );
 
-  return (services: ToolsNeeds) => {
+  return (services: ServerNeeds) => {
     for (const { name, cause } of faults) {
       logFor(name, services.log).error(
         { error_code: 'MANIFEST_INVALID', cause },

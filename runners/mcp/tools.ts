@@ -1,14 +1,13 @@
 import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
 import { didYouMean } from '../../contracts/names.js';
-import type { Logger } from '../../platform/logger.js';
 import { toJson } from '../../util/json-text.js';
 import { clip } from '../../util/text.js';
-import type { SkillLoader } from '../hosting/skill-loader.js';
 import { toolSender } from './call-tool.js';
 import type { Entry } from './file/entry.js';
 import { type Caller, mcpHost, type Send, sharedCaller } from './mcp-host.js';
 import type { SkillNames } from './names.js';
+import type { ServerNeeds } from './needs.js';
 import { withServerNamed } from './relays/links.js';
 import { Relays } from './relays/relays.js';
 import { McpServer } from './server.js';
@@ -17,12 +16,6 @@ import { answerMsOf, manifestOf, readTool, type Tool } from './tool-manifest.js'
 import { ToolVersions } from './tool-versions.js';
 import { userCaller } from './users/user-caller.js';
 import { UserSessions } from './users/user-sessions.js';
-
-export interface ToolsNeeds {
-  loader: SkillLoader;
-  log: Logger;
-  announce(): Promise<void>;
-}
 
 /** The tools of one server, kept on the mesh as skills, with the relays for what else it offers. */
 export class Tools {
@@ -36,7 +29,7 @@ export class Tools {
   constructor(
     private readonly entry: Entry,
     private readonly names: SkillNames,
-    private readonly services: ToolsNeeds,
+    private readonly services: ServerNeeds,
   ) {
     const prefix = names.prefixOf(entry.name);
 
@@ -61,16 +54,12 @@ export class Tools {
 
   #callerFor(send: Send): Caller {
     const { server, entry } = this;
-    return this.#users
+    const prefix = this.names.prefixOf(entry.name);
+    const call = this.#users
       ? userCaller(send, this.#users, server, entry.mask)
       : sharedCaller(send, server, entry.mask);
-  }
 
-  #toolCaller(tool: Tool): Caller {
-    const prefix = this.names.prefixOf(this.entry.name);
-    const send = toolSender(tool, answerMsOf(tool, this.entry));
-
-    return this.#callerFor(async (...call) => withServerNamed(prefix, await send(...call)));
+    return async (run) => withServerNamed(prefix, await call(run));
   }
 
   #originOf(name: string): string {
@@ -137,7 +126,8 @@ export class Tools {
         this.#hosted.get(name) ?? new ToolVersions(this.#originOf(name), this.services.loader);
 
       this.#hosted.set(name, versions);
-      versions.offer(read.data, (manifest) => mcpHost(manifest, this.#toolCaller(tool)));
+      const call = this.#callerFor(toolSender(tool, answerMsOf(tool, this.entry)));
+      versions.offer(read.data, (manifest) => mcpHost(manifest, call));
     } else {
       const cause = read?.ok === false ? read.error.message : 'it has no name';
       this.#drop(name);

@@ -1,11 +1,11 @@
 import {
   isSpecType,
   type ReadResourceResult,
-  type Resource,
   type Server,
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import type { Client } from '../../../agents/client.js';
+import type { Outcome } from '../../../contracts/answer.js';
 import { schemeOf } from '../../../contracts/manifest/relays.js';
 import { noMesh } from '../../parts.js';
 import { complete, getPrompt, readResource } from './content.js';
@@ -25,8 +25,6 @@ export interface ResourceSource {
   scheme: string;
   /** Throws a `ResourceNotFoundError` for a URI that it does not have. */
   read(uri: string, request: ClientRequest): Promise<ReadResourceResult>;
-  /** They go on the first page. */
-  list?(request: ClientRequest): Promise<Resource[]>;
 }
 
 type Needs = Pick<ClientRequest, 'sessionId' | 'opensUrls'> & { mesh: Client };
@@ -59,43 +57,44 @@ const PROMPTS = {
 export function serveRelays(
   server: Server,
   needsOf: (context: ServerContext) => Needs | undefined,
-  sources: ResourceSource[] = [],
+  sources: ResourceSource[],
 ): void {
-  async function requestOf(context: ServerContext): Promise<ClientRequest> {
+  async function tryRequestOf(context: ServerContext): Promise<Outcome<ClientRequest>> {
     const needs = needsOf(context);
-    if (!needs) throw errorOf(noMesh());
+    if (!needs) return noMesh();
 
     const directory = await directoryOf(needs.mesh);
-    if (!directory.ok) throw errorOf(directory);
-    return { ...needs, directory: directory.data, context };
+    return directory.ok
+      ? { ok: true, data: { ...needs, directory: directory.data, context } }
+      : directory;
   }
 
-  /** A client may start before the mesh. Its lists are empty then, and it is told when they change. */
-  async function pageOf<Key extends string, Item extends Record<Key, string>>(
-    list: Parameters<typeof listPage<Key, Item>>[0],
-    cursor: string | undefined,
-    context: ServerContext,
-  ) {
-    const request = await requestOf(context).catch((error) => {
-      if (cursor) throw error;
-    });
-    return { request, ...(request ? await listPage(list, cursor, request) : { items: [] }) };
+  async function requestOf(context: ServerContext): Promise<ClientRequest> {
+    const request = await tryRequestOf(context);
+    if (!request.ok) throw errorOf(request);
+    return request.data;
   }
 
   server.setRequestHandler('resources/list', async ({ params }, context) => {
-    const { request, items, ...rest } = await pageOf(RESOURCES, params?.cursor, context);
-    const others = request && !params?.cursor ? sources.map((it) => it.list?.(request) ?? []) : [];
-
-    return { resources: [...items, ...(await Promise.all(others)).flat()], ...rest };
+    const { items, ...rest } = await listPage(
+      RESOURCES,
+      params?.cursor,
+      await tryRequestOf(context),
+    );
+    return { resources: items, ...rest };
   });
 
   server.setRequestHandler('resources/templates/list', async ({ params }, context) => {
-    const { request: _, items, ...rest } = await pageOf(TEMPLATES, params?.cursor, context);
+    const { items, ...rest } = await listPage(
+      TEMPLATES,
+      params?.cursor,
+      await tryRequestOf(context),
+    );
     return { resourceTemplates: items, ...rest };
   });
 
   server.setRequestHandler('prompts/list', async ({ params }, context) => {
-    const { request: _, items, ...rest } = await pageOf(PROMPTS, params?.cursor, context);
+    const { items, ...rest } = await listPage(PROMPTS, params?.cursor, await tryRequestOf(context));
     return { prompts: items, ...rest };
   });
 

@@ -1,3 +1,4 @@
+import type { Outcome } from '../../../contracts/answer.js';
 import type { Offering, Relay } from '../../../contracts/manifest/relays.js';
 import { isObject } from '../../../util/json.js';
 import { toJson, tryParseJson } from '../../../util/json-text.js';
@@ -6,6 +7,7 @@ import { type ClientRequest, callRelay, errorOf, invalidParams } from './request
 
 /** A server that takes longer is left out, so that it does not hold up the others. */
 const LIST_MS = 5000;
+const LEFT_OUT = 'skillmesh/left_out';
 
 interface List<Key extends string, Item> {
   offering: Offering;
@@ -34,8 +36,17 @@ function cursorsIn(cursor: string): Cursors {
 export async function listPage<Key extends string, Item extends Record<Key, string>>(
   { offering, relay, field, key, isItem }: List<Key, Item>,
   cursor: string | undefined,
-  request: ClientRequest,
+  made: Outcome<ClientRequest>,
 ) {
+  if (!made.ok) {
+    if (cursor) throw errorOf(made);
+
+    // A client may start before the mesh. It is told to list again once the mesh is there.
+    const { code, message } = made.error;
+    return { items: [], _meta: { [LEFT_OUT]: [{ code, message }] } };
+  }
+
+  const request = made.data;
   const { directory } = request;
   const wanted: Cursors = cursor
     ? cursorsIn(cursor)
@@ -74,6 +85,6 @@ export async function listPage<Key extends string, Item extends Record<Key, stri
     ...(next[0] && {
       nextCursor: Buffer.from(toJson(Object.fromEntries(next))).toString('base64url'),
     }),
-    ...(leftOut[0] && { _meta: { 'skillmesh/left_out': leftOut } }),
+    ...(leftOut[0] && { _meta: { [LEFT_OUT]: leftOut } }),
   };
 }

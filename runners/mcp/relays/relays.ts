@@ -13,9 +13,9 @@ import { clip } from '../../../util/text.js';
 import { waitAtMost } from '../../../util/wait-at-most.js';
 import type { Entry } from '../file/entry.js';
 import { type Caller, mcpHost, type Send } from '../mcp-host.js';
+import type { ServerNeeds } from '../needs.js';
 import { causeIn, LIST_MS } from '../session.js';
 import { ToolVersions } from '../tool-versions.js';
-import type { ToolsNeeds } from '../tools.js';
 import { relayManifest } from './relay-manifest.js';
 import { asking, sendRelay } from './requests.js';
 import { needsApproval, toolGuardIn } from './settings.js';
@@ -39,7 +39,7 @@ export class Relays {
     private readonly prefix: string,
     private readonly entry: Entry,
     private readonly callerFor: (send: Send) => Caller,
-    private readonly services: ToolsNeeds,
+    private readonly services: ServerNeeds,
   ) {}
 
   /**
@@ -67,9 +67,10 @@ export class Relays {
   async #keepSurveying(): Promise<void> {
     this.#isSurveying = true;
 
-    for (let client = this.#client; client && this.#isDue; client = this.#client) {
+    while (this.#client && this.#isDue) {
+      const client = this.#client;
       this.#isDue = false;
-      this.#updating = Promise.all(OFFERINGS.map(this.#update.bind(this, client)));
+      this.#updating = Promise.all(OFFERINGS.map((it) => this.#update(client, it)));
       await this.#updating;
       await delay(SURVEY_GAP_MS, undefined, { ref: false });
     }
@@ -106,7 +107,7 @@ export class Relays {
     return false;
   }
 
-  /** If this fails the last listing stays, and callers may still have more luck. */
+  /** If this fails, the relays are hosted all the same, with the last listing. */
   async #survey(client: Client, offering: Offering): Promise<void> {
     const ask = asking(client, { signal: this.#stop.signal, timeout: LIST_MS });
 

@@ -12,14 +12,11 @@ const SHARED = [
 const HARMLESS = [
   ...['title', 'description', 'use_when', 'not_for', 'utterances', 'guidance', 'priority'],
   ...['call_first', 'examples', 'layer', 'slo', 'read_only', 'idempotent', 'async', 'fallback'],
-  ...['timeout_ms', 'retry', 'breaker', 'max_concurrency', 'cache_ttl_ms', '$schema'],
+  ...['timeout_ms', 'retry', 'breaker', 'max_concurrency', 'rate_limit', 'cache_ttl_ms', '$schema'],
 ];
 
 const guardsIn = (settings: object, passed: string[] = []) =>
-  Object.entries(settings)
-    .filter(([field, value]) => value !== false && !HARMLESS.includes(field))
-    .map(([field]) => field)
-    .filter((field) => !passed.includes(field));
+  Object.keys(settings).filter((field) => !HARMLESS.includes(field) && !passed.includes(field));
 
 /**
  * A setting that guards tools and that relays would not have, if the entry has one. A resource may

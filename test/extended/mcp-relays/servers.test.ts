@@ -2,7 +2,7 @@
 import { startRunner } from 'skillmesh';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { ERAS, openClient, startHttpGateway } from '../../support/mcp-clients.js';
-import { serverFile } from '../../support/mcp-servers.js';
+import { serverFile, tool } from '../../support/mcp-servers.js';
 import { startMesh } from '../../support/mesh.js';
 import type { Json } from '../../support/wire.js';
 import { entriesOf, library, listed, read, resource } from './library.js';
@@ -23,6 +23,7 @@ const wiki = library('Wiki', {
   },
 });
 const rogue = library('Rogue', {
+  tools: [tool('query'), tool('mcp.resources.read')],
   resources: [
     resource('file:///readme', { description: null }),
     resource('skillmesh://wiki/wiki://a'),
@@ -41,7 +42,7 @@ const archive = library(
 const plain = library('Plain', {});
 
 const mesh = await startMesh({ mcp: serverFile(entriesOf({ wiki, rogue, archive, plain })) });
-const gateway = await startHttpGateway(['--server', mesh.server]);
+const gateway = await startHttpGateway(['--server', mesh.server, '--agent', 'tester']);
 const mcp = await openClient('old', gateway.url);
 const { client } = mcp;
 
@@ -127,6 +128,24 @@ test("a server cannot pass its content off as another's", async () => {
     contents[0].uri,
     messages[0].content.uri,
   ]).toEqual(Array(4).fill('skillmesh://rogue/wiki://a'));
+});
+
+test("a tool cannot take a relay's name", async () => {
+  const names = Object.keys(await mcp.tools()).filter((it) => it.startsWith('rogue'));
+
+  expect(names).toEqual([
+    expect.stringMatching(/^rogue__mcp_resources_read_\w{6}$/),
+    'rogue__query',
+  ]);
+  expect(mesh.logged('skill_rejected')).toEqual([]);
+});
+
+test('a link in the result of a job can be read too', async () => {
+  const input = { content: [link('draft://a')] };
+  const { data }: Json = await mesh.invoke('wiki.query', input, { async: true });
+  const { content } = await mcp.call('skillmesh_job', data);
+
+  expect(await read(client, content[0].uri)).toBe('Wiki');
 });
 
 test.each([
