@@ -4,7 +4,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vite
 import { tempFolder } from '../../support/folders.js';
 import { serverFile } from '../../support/mcp-servers.js';
 import { startMesh } from '../../support/mesh.js';
-import { codeOf } from '../../support/skills.js';
+import { codeOf, gate } from '../../support/skills.js';
 import { type Json, openWire } from '../../support/wire.js';
 import { POLL_MS, startTaskService, type Work } from './servers.js';
 
@@ -12,14 +12,19 @@ const HOUR_MS = 3_600_000;
 const SECRET = 'sk-live-4f9a17c3';
 const DONE = { content: [{ type: 'text', text: 'Done.' }] };
 
-const services = { old: await startTaskService('old'), new: await startTaskService('new') };
-const breaker = { failures: 1000, timeouts: 1000 };
-const entries = Object.entries(services).flatMap(([era, { url }]) => {
-  const headers = { Authorization: `Bearer ${SECRET}` };
-  return [
-    [era, { url, headers, skillmesh: { breaker } }],
-    [`${era}_crm`, { url, headers, skillmesh: { breaker, credential: 'crm' } }],
-  ];
+/** Those named `crm` get each user's own token. */
+const SERVERS = ['old', 'new', 'old_crm', 'new_crm'];
+const services = await Promise.all(
+  SERVERS.map(async (server) => ({
+    server,
+    ...(await startTaskService(server.startsWith('old') ? 'old' : 'new')),
+  })),
+);
+
+const entries = services.map(({ server, url }) => {
+  const credential = server.endsWith('crm') ? 'crm' : undefined;
+  const skillmesh = { credential, breaker: { failures: 1000, timeouts: 1000 } };
+  return [server, { url, headers: { Authorization: `Bearer ${SECRET}` }, skillmesh }];
 });
 const program = {
   command: process.execPath,
@@ -42,20 +47,15 @@ beforeAll(async () => {
 
 afterAll(async () => {
   await mesh.close();
-  for (const service of Object.values(services)) service.close();
+  for (const service of services) service.close();
 });
 
 const resultOf = async (job_id: string) => (await ada.job('wait', job_id)).data.result;
 
-describe.each([
-  ['old', 'old'],
-  ['new', 'new'],
-  ['old', 'old_crm'],
-  ['new', 'new_crm'],
-] as const)('a task of the %s revision, at %s', (era, server) => {
-  const { works, requests, hooks } = services[era];
+describe.concurrent.each(services)('a task at $server', ({ server, works, requests, hooks }) => {
   const usual = { ...hooks };
-  const token = server === era ? SECRET : 'token-of-ada';
+  const isUsers = server.endsWith('crm');
+  const token = isUsers ? 'token-of-ada' : SECRET;
   afterEach(() => void Object.assign(hooks, usual));
 
   /** Starts a job, and gives the task that it has created. */
@@ -88,7 +88,7 @@ describe.each([
       .writeHead(200, { 'content-type': 'application/json' })
       .end(JSON.stringify({ jsonrpc: '2.0', id, error: { code, message } }));
 
-  test("is polled at the server's pace, and gives its status and its result", async () => {
+  test.sequential("is polled at the server's pace, and gives its status and its result", async () => {
     const { job_id, work, result, sent } = await start();
     await work.say(`Reading with ${token}`);
 
@@ -105,7 +105,7 @@ describe.each([
     expect(sent().map((it) => it.method)).not.toContain('tasks/cancel');
   });
 
-  test('that ends badly gives a coded error, which is not retried', async () => {
+  test.sequential('that ends badly gives a coded error, which is not retried', async () => {
     const endings: [(work: Work) => unknown, string, string, string][] = [
       [(it) => it.complete({ ...DONE, isError: true }), 'TOOL_ERROR', 'Done.', ''],
       [(it) => it.fail(`No disk for ${token}`), 'EXECUTION_ERROR', 'No disk for ***', 'failed'],
@@ -124,7 +124,7 @@ describe.each([
     await Promise.all(checks);
   });
 
-  test('is cancelled with its job, and when its time is up', async () => {
+  test.sequential('is cancelled with its job, and when its time is up', async () => {
     const [stopped, late] = await Promise.all([start(), start({ timeout_ms: 1000 })]);
     await ada.job('cancel', stopped.job_id);
 
@@ -133,7 +133,19 @@ describe.each([
     for (const { work } of [stopped, late]) await expect.poll(work.status).toBe('cancelled');
   });
 
-  test('outlasts polls that are lost or refused for a while', async () => {
+  test.sequential('is cancelled if its call ends while it is being created', async () => {
+    const held = gate();
+    hooks.beforeHandle = () => held.execute({});
+
+    const name = crypto.randomUUID();
+    const answer = await ada.invoke(`${server}.work`, { name }, { async: true, timeout_ms: 1000 });
+    expect(codeOf(await resultOf(answer.data.job_id))).toBe('EXECUTION_TIMEOUT');
+    held.open();
+
+    await expect.poll(() => works.get(name)?.[0]?.status()).toBe('cancelled');
+  });
+
+  test.sequential('outlasts polls that are lost or refused for a while', async () => {
     const { work, result } = await start();
     await failPolls(work, [
       (response) => response.destroy(),
@@ -146,12 +158,33 @@ describe.each([
     expect((await result()).data).toEqual({ text: 'Done.' });
   });
 
-  test('that the server has forgotten has an unknown outcome', async () => {
+  test.sequential('that the server has forgotten has an unknown outcome', async () => {
     const { work, result } = await start();
     await failPolls(work, [rpcError(-32_602, 'Task not found')]);
 
     const message = expect.stringContaining(work.taskId);
     expect((await result()).error).toMatchObject({ code: 'OUTCOME_UNKNOWN', message });
+  });
+
+  test.runIf(isUsers).sequential('is not started again when its token is refused', async () => {
+    const { work, result } = await start();
+    await failPolls(work, [(response) => response.writeHead(401).end()]);
+
+    const { error } = await result();
+    expect(error).toMatchObject({ code: 'OUTCOME_UNKNOWN', details: { status: 401 } });
+  });
+
+  // A task of the old revision belongs to its session.
+  test.runIf(server.startsWith('new')).sequential('outlasts its session', async () => {
+    const { work, result } = await start();
+    const refused: string[] = [];
+    hooks.intercept = ({ method }, response) => refused.push(method) && response.destroy();
+
+    await expect.poll(() => refused, { timeout: 20_000 }).toContain('server/discover');
+    await work.complete(DONE);
+    hooks.intercept = usual.intercept;
+
+    expect((await result()).data).toEqual({ text: 'Done.' });
   });
 });
 
