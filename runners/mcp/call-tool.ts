@@ -14,8 +14,14 @@ const SPARE_TTL_MS = 60_000;
 
 const shown = (text: string | undefined, mask: Mask) => text && mask(text).slice(0, 500);
 
-/** Aborts a moment later, so that a task that is being created is still heard of, and cancelled. */
-function soonAfter(signal: AbortSignal): AbortSignal {
+/**
+ * When to withdraw a call's request. A task that is being created can be cancelled only once its id
+ * has come, so a request for a task is never withdrawn, and one that may get a task a moment late.
+ */
+function signalFor({ signal }: Run, tool: Tool, asTask: boolean): AbortSignal | undefined {
+  if (asTask) return undefined;
+  if (!tool.task) return signal;
+
   const later = new AbortController();
   signal.addEventListener('abort', () => setTimeout(() => later.abort(signal.reason), CANCEL_MS));
   return later.signal;
@@ -33,7 +39,7 @@ export function toolSender(tool: Tool, answerMs: number): Send {
       {
         // With no output schema here, the SDK leaves that check to the router.
         toolDefinition: { name: tool.name, inputSchema: { ...tool.inputSchema, type: 'object' } },
-        signal: tool.task ? soonAfter(run.signal) : run.signal,
+        signal: signalFor(run, tool, asTask),
         // The run's own deadline comes first.
         timeout: Math.min(timeout_ms, answerMs) + 1000,
         // The SDK takes progress that comes after the answer for an error. A task has its status.
@@ -59,9 +65,9 @@ export function toolSender(tool: Tool, answerMs: number): Send {
     const asTask = tool.task === 'required' && takesTaskRequests(client);
     const result = await request(client, run, mask, asTask);
     const handle = handleIn(result, asTask);
+    if (!handle) return fromResult(result, tool, mask);
 
-    return handle
-      ? outcomeOf(new ServerTask(handle, client, reconnect, run), run, mask)
-      : fromResult(result, tool, mask);
+    const task = new ServerTask(handle, client, reconnect, run);
+    return outcomeOf(task, run, mask).finally(() => task.close());
   };
 }

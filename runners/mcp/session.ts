@@ -6,6 +6,7 @@ import { VERSION } from '../../platform/package.js';
 import { isObject } from '../../util/json.js';
 import { START_MS } from '../host.js';
 import type { Address, Program, Service } from './file/address.js';
+import { noteSession } from './rejoin.js';
 import { hasTasksExtension, TASKS_CAPABILITY } from './task-messages.js';
 import { sseTransport, streamableTransport } from './transports/http.js';
 import { originalOf } from './transports/messages.js';
@@ -118,7 +119,10 @@ async function connectToService(service: Service, options: SessionOptions): Prom
   for (const { name, transport, mode } of service.sseFirst ? kinds.toReversed() : kinds) {
     try {
       const timeout = causes.length > 0 ? SECOND_TRY_MS : START_MS;
-      return await handshake(transport(service, pause), mode, options, timeout);
+      const client = await handshake(transport(service, pause), mode, options, timeout);
+
+      noteSession(client, service, pause);
+      return client;
     } catch (error) {
       if (error instanceof SetupError || signal.aborted || pause.remainingMs > 0) throw error;
       causes.push(`over ${name}: ${causeIn(error)}`);

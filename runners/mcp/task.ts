@@ -9,6 +9,7 @@ import { isObject } from '../../util/json.js';
 import { waitAtMost } from '../../util/wait-at-most.js';
 import type { Run } from '../host.js';
 import type { Reconnect } from './mcp-host.js';
+import { rejoin } from './rejoin.js';
 import { causeIn } from './session.js';
 import { askAbout, readTask, type Task, type TaskHandle } from './task-messages.js';
 import { DeniedError } from './transports/denied.js';
@@ -22,6 +23,9 @@ const LONGEST_POLL_MS = 5 * 60_000;
 const LONGEST_OUTAGE_MS = 2 * 60_000;
 /** How long a call that has ended waits for its server to hear of that. */
 export const CANCEL_MS = 400;
+
+/** MCP asks for 404, and many servers send 400. */
+const NO_SESSION = [400, 404];
 
 /** Whether asking again would get the same answer: the task is unknown, or the token is refused. */
 const isFinal = (error: unknown): boolean =>
@@ -37,6 +41,8 @@ const hasEnded = ({ status }: Task) => status !== 'working' && status !== 'input
  */
 export class ServerTask {
   #pollMs = DEFAULT_POLL_MS;
+  /** A client of its own, once the one that made the call is closed. */
+  #rejoined: Client | undefined;
 
   constructor(
     private readonly handle: TaskHandle,
@@ -81,6 +87,10 @@ export class ServerTask {
     return status === 'failed' && isObject(fetched) ? { ...fetched, isError: true } : fetched;
   }
 
+  async close(): Promise<void> {
+    await this.#rejoined?.close();
+  }
+
   async #poll(client: Client): Promise<Task> {
     const read = readTask(await askAbout(client, 'tasks/get', this.handle.taskId, this.run.signal));
     if (!read.ok) throw new LaterRoundError(`${this.#name} is not valid: ${read.error.message}`);
@@ -101,6 +111,9 @@ export class ServerTask {
           throw this.#lost(error);
         }
 
+        // The service has forgotten the session, but may show the task in a new one.
+        if (error instanceof SdkHttpError && NO_SESSION.includes(error.status)) await this.close();
+
         const pauseMs = error instanceof PausedError ? error.retryAfterMs : 0;
         giveUpAt += pauseMs;
         await this.#wait(Math.max(this.#pollMs, pauseMs));
@@ -109,6 +122,12 @@ export class ServerTask {
   }
 
   async #changeSession(): Promise<void> {
+    this.#rejoined = await rejoin(this.client);
+    if (this.#rejoined) {
+      this.client = this.#rejoined;
+      return;
+    }
+
     const client = await this.reconnect();
     if (!client) return;
 
@@ -136,7 +155,10 @@ export class ServerTask {
   }
 
   async #cancel(): Promise<void> {
-    const told = askAbout(this.client, 'tasks/cancel', this.handle.taskId).catch(() => {});
-    await waitAtMost(told, CANCEL_MS);
+    const tell = async () => {
+      if (!this.client.transport) await this.#changeSession();
+      await askAbout(this.client, 'tasks/cancel', this.handle.taskId);
+    };
+    await waitAtMost(tell(), CANCEL_MS).catch(() => {});
   }
 }

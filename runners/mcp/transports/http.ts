@@ -4,6 +4,7 @@ import {
   isJsonContentType,
   SSEClientTransport,
   StreamableHTTPClientTransport,
+  type StreamableHTTPClientTransportOptions,
   type Transport,
 } from '@modelcontextprotocol/client';
 import { createParser, type EventSourceParser } from 'eventsource-parser';
@@ -135,13 +136,21 @@ async function openStream(
   }
 }
 
-export function streamableTransport(service: Service, pause: Pause): Transport {
+export function streamableTransport(
+  service: Service,
+  pause: Pause,
+  session?: Pick<StreamableHTTPClientTransportOptions, 'sessionId' | 'protocolVersion'>,
+): Transport {
   const { url, headers } = service;
   // An SSE server that ignores the method opens a stream for a POST, and would never answer it.
   const post = withLaterRounds(fetchFor(service, pause, () => void transport.close()));
   const fetch: FetchLike = (url, init) =>
     init?.method === 'GET' ? openStream(url, init, service, pause) : post(url, init);
-  const transport = new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch });
+  const transport = new StreamableHTTPClientTransport(url, {
+    requestInit: { headers },
+    fetch,
+    ...session,
+  });
 
   return transport;
 }

@@ -125,7 +125,7 @@ describe.concurrent.each(services)('a task at $server', ({ server, works, reques
   });
 
   test.sequential('is cancelled with its job, and when its time is up', async () => {
-    const [stopped, late] = await Promise.all([start(), start({ timeout_ms: 1000 })]);
+    const [stopped, late] = await Promise.all([start(), start({ timeout_ms: 2000 })]);
     await ada.job('cancel', stopped.job_id);
 
     expect(codeOf(await stopped.result())).toBe('CANCELLED');
@@ -133,17 +133,21 @@ describe.concurrent.each(services)('a task at $server', ({ server, works, reques
     for (const { work } of [stopped, late]) await expect.poll(work.status).toBe('cancelled');
   });
 
-  test.sequential('is cancelled if its call ends while it is being created', async () => {
-    const held = gate();
-    hooks.beforeHandle = () => held.execute({});
+  test
+    .runIf(server.startsWith('old'))
+    .sequential('is cancelled if it comes after its call has ended', async () => {
+      const held = gate();
+      hooks.beforeHandle = () => held.execute({});
 
-    const name = crypto.randomUUID();
-    const answer = await ada.invoke(`${server}.work`, { name }, { async: true, timeout_ms: 1000 });
-    expect(codeOf(await resultOf(answer.data.job_id))).toBe('EXECUTION_TIMEOUT');
-    held.open();
+      const name = crypto.randomUUID();
+      const answer = await ada.invoke(`${server}.work`, { name }, { async: true });
+      await expect.poll(() => held.inputs).toHaveLength(1);
+      await ada.job('cancel', answer.data.job_id);
+      expect(codeOf(await resultOf(answer.data.job_id))).toBe('CANCELLED');
+      held.open();
 
-    await expect.poll(() => works.get(name)?.[0]?.status()).toBe('cancelled');
-  });
+      await expect.poll(() => works.get(name)?.[0]?.status()).toBe('cancelled');
+    });
 
   test.sequential('outlasts polls that are lost or refused for a while', async () => {
     const { work, result } = await start();
@@ -174,13 +178,14 @@ describe.concurrent.each(services)('a task at $server', ({ server, works, reques
     expect(error).toMatchObject({ code: 'OUTCOME_UNKNOWN', details: { status: 401 } });
   });
 
-  // A task of the old revision belongs to its session.
-  test.runIf(server.startsWith('new')).sequential('outlasts its session', async () => {
+  test.sequential('outlasts an outage in which the runner gives up its session', async () => {
     const { work, result } = await start();
     const refused: string[] = [];
     hooks.intercept = ({ method }, response) => refused.push(method) && response.destroy();
 
-    await expect.poll(() => refused, { timeout: 20_000 }).toContain('server/discover');
+    // The runner's check has failed, and it has tried again since.
+    const afterCheck = /tools\/list.*(tasks\/get|server\/discover)/;
+    await expect.poll(() => refused.join(), { timeout: 20_000 }).toMatch(afterCheck);
     await work.complete(DONE);
     hooks.intercept = usual.intercept;
 
