@@ -14,9 +14,8 @@ const MOST_OBJECTIONS = 16;
 /** The weight of a skill's name in its vector. The description has weight 1. */
 const NAME_WEIGHT = 0.5;
 
-/** The weight of the most frequent word of a body, and the place at which that has halved. */
-const FIRST_WORD_WEIGHT = 4;
-const HALVING_PLACE = 30;
+/** A word in a body says less about its skill than one in the description. */
+const BODY_WEIGHT = 0.5;
 
 /** A request that a skill is for, or is not for. */
 export interface Example {
@@ -74,13 +73,10 @@ export function objectionTo(own: Terms, example: Example): Objection {
   return { ...example, terms: foreign.length > 0 ? foreign : all };
 }
 
-/** A manifest has the words of a body in the order of their frequency, and no counts. */
-function bodyTermsOf({ agent_skill }: ManifestSource): Terms {
-  const words = agent_skill?.words?.split(' ') ?? [];
-  return weighted(
-    words.map((word, place) => [FIRST_WORD_WEIGHT / (1 + place / HALVING_PLACE), [word]]),
+const bodyTermsOf = ({ agent_skill }: ManifestSource): Terms =>
+  weighted(
+    Object.entries(agent_skill?.words ?? {}).map(([word, count]) => [count * BODY_WEIGHT, [word]]),
   );
-}
 
 export function evidenceOf(manifest: ManifestSource, slot: number): Evidence {
   const { name, title = '', description, tags = [] } = manifest;

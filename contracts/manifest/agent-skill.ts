@@ -11,7 +11,7 @@ export const AGENT_SKILL_TAG = 'agent-skill';
 export const MOST_FILES = 512;
 export const MOST_BYTES = 16 * 2 ** 20;
 
-export const MOST_WORDS_LENGTH = 4000;
+export const MOST_WORDS = 500;
 
 /** The specification's rules for a frontmatter. */
 export const NAME_RULE = /^[a-z\d]+(-[a-z\d]+)*$/;
@@ -40,8 +40,10 @@ const File = Closed({
 export const AgentSkill = Closed({
   frontmatter: Frontmatter,
   files: Type.Array(File, { maxItems: MOST_FILES }),
-  /** The words of the instructions, for `find`. They are never shown. */
-  words: Type.Optional(Type.String({ maxLength: MOST_WORDS_LENGTH })),
+  /** How often the instructions have each word, for `find`. It is never shown. */
+  words: Type.Optional(
+    Type.Record(Type.String(), Type.Integer({ minimum: 1 }), { maxProperties: MOST_WORDS }),
+  ),
 });
 export type AgentSkill = Static<typeof AgentSkill>;
 

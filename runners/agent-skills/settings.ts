@@ -2,6 +2,7 @@ import { valid } from 'semver';
 import type { ManifestSource } from '../../contracts/manifest/manifest.js';
 import { didYouMean } from '../../contracts/names.js';
 import { isObject, type JsonObject } from '../../util/json.js';
+import { toJson } from '../../util/json-text.js';
 
 const KEYS = ['skillmesh-owner', 'skillmesh-allow', 'skillmesh-tags', 'skillmesh-rate-limit'];
 
@@ -18,16 +19,19 @@ const listOf = (value: unknown): string[] =>
 
 /** A setting that went unnoticed would leave the skill with the wrong team. */
 function refuseStrayKeys(fields: JsonObject): void {
-  const isOurs = (key: string) => /^skill.?mesh/i.test(key);
-
-  const misplaced = Object.keys(fields).find(isOurs);
-  if (misplaced) throw new Error(`${misplaced}: it belongs under metadata, indented`);
-
-  if (!isObject(fields.metadata) && /skillmesh-/.test(JSON.stringify(fields.metadata ?? ''))) {
-    throw new Error('metadata: expected one "key: value" on each indented line');
+  // Wrong indentation, or a missing space, puts a setting at the top or inside another value.
+  const { metadata, ...others } = fields;
+  const elsewhere = toJson([others, isObject(metadata) ? Object.values(metadata) : metadata]);
+  const misplaced = KEYS.find((key) => new RegExp(`${key}"?:`).test(elsewhere));
+  if (misplaced) {
+    throw new Error(
+      `${misplaced}: it belongs under metadata, as a "key: value" indented like the others`,
+    );
   }
 
-  const unknown = Object.keys(metadataOf(fields)).find((it) => isOurs(it) && !KEYS.includes(it));
+  const unknown = Object.keys(metadataOf(fields)).find(
+    (key) => /^skill.?mesh/i.test(key) && !KEYS.includes(key),
+  );
   if (unknown) {
     const hint = didYouMean(unknown, KEYS) || `; there are ${KEYS.join(', ')}`;
     throw new Error(`metadata.${unknown}: no such setting${hint}`);
