@@ -1,31 +1,19 @@
-// The suite starts this with the URL of a scenario's server. It does what an operator would: hosts
-// that server, signs in when the log asks for it, and calls each skill through the mesh in NATS_URL.
-import { spawn } from 'node:child_process';
+// Does with a scenario's server what an operator would: hosts it, signs in when the log asks for
+// that, and calls each of its skills through the mesh.
 import { once } from 'node:events';
-import { mkdtempSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { createInterface } from 'node:readline';
+import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { pino } from 'pino';
 import { connect, startRunner } from 'skillmesh';
-import { CLI } from './mesh.mjs';
+import { logIn } from '../../dist/runners/mcp/login/login.js';
 
 const MOST_SIGN_INS = 3;
+const PUBLISHED_CLIENT = 'https://conformance-test.local/client-metadata.json';
 const INPUTS = { add_numbers: { a: 2, b: 3 }, valid_tool: { region: 'eu' } };
 
-const {
-  MCP_CONFORMANCE_SCENARIO: scenario,
-  MCP_CONFORMANCE_CONTEXT,
-  NATS_URL: server,
-} = process.env;
-const context = JSON.parse(MCP_CONFORMANCE_CONTEXT ?? '{}');
-const folder = resolve(mkdtempSync('client-'));
-const name = `scenario${process.pid}`;
-const mcp = join(folder, 'mcp.json');
-
-process.env.SKILLMESH_LOGINS = folder;
-writeFileSync(mcp, JSON.stringify({ mcpServers: { [name]: { url: process.argv.at(-1) } } }));
-
-async function callSkills(mesh) {
+async function callSkills({ mesh, name, context, output }) {
   const { data } = await mesh.list({ tags: [name] });
 
   for (const skill of data.skills) {
@@ -36,51 +24,68 @@ async function callSkills(mesh) {
         ? { schema: (await mesh.describe(`${name}.json_schema_2020_12_tool`)).data.input_schema }
         : (given ?? INPUTS[tool] ?? {});
 
-    console.log(tool, JSON.stringify(await mesh.invoke(skill.name, input)));
+    output.push(`${tool}: ${JSON.stringify(await mesh.invoke(skill.name, input))}`);
   }
 }
 
 /** Gives the log line that asks for a sign-in, if there was one. */
-async function hostAndCall(mesh) {
+async function hostAndCall(run) {
   const lines = [];
-  const tried = Promise.withResolvers();
 
   function write(line) {
-    process.stdout.write(line);
+    run.output.push(line.trim());
     lines.push(JSON.parse(line));
-    if (/"mcp_server_(up|down)"/.test(line)) tried.resolve();
   }
 
-  const runner = await startRunner({ server, mcp, log: pino({}, { write }) });
-  await tried.promise;
-  await callSkills(mesh);
-  await runner.close();
+  const runner = await startRunner({ server: run.server, mcp: run.mcp, log: pino({}, { write }) });
+  const hasTried = lines.some(({ msg }) => msg === 'mcp_server_up' || msg === 'mcp_server_down');
+
+  // On a busy machine, a runner stops waiting for a server before it has announced its tools.
+  if (!hasTried) return runner.close().then(() => hostAndCall(run));
+
+  await callSkills(run).finally(() => runner.close());
   return lines.findLast(({ msg }) => msg === 'mcp_login_needed');
 }
 
-async function signIn({ scope }) {
-  const published = 'https://conformance-test.local/client-metadata.json';
-  const client = scenario === 'auth/basic-cimd' ? published : context.client_id;
-  const flags = [...(scope ? ['--scope', scope] : []), ...(client ? ['--client-id', client] : [])];
+async function operate(run) {
+  const { scenario, context, mcp, name } = run;
+  const client_id = scenario === 'auth/basic-cimd' ? PUBLISHED_CLIENT : context.client_id;
+  const client = client_id && { client_id, client_secret: context.client_secret };
 
-  const env = { ...process.env, SKILLMESH_LOGIN_CLIENT_SECRET: context.client_secret };
-  const login = spawn(process.execPath, [CLI, 'login', name, '--mcp', mcp, ...flags], { env });
-  const ended = once(login, 'close');
+  for (let signIns = 0; signIns < MOST_SIGN_INS; signIns++) {
+    const needed = await hostAndCall(run);
+    if (!needed) return;
 
-  for await (const line of createInterface(login.stderr)) {
-    console.error(line);
     // The suite's providers ask nothing, and send the browser straight back.
-    if (line.startsWith('http://') && !(await fetch(line)).ok) login.kill();
+    await logIn(mcp, name, { client, scope: needed.scope, port: 0, onUrl: fetch });
   }
-  const [code] = await ended;
-  return code === 0;
+  throw new Error('The server still asks for a sign-in.');
 }
 
-const mesh = await connect({ server });
+/** The suite starts all scenarios at once, so they share this process. Its `command` hands one over. */
+export async function startHostingClient(server, folder) {
+  const mesh = await connect({ server });
+  let scenarios = 0;
 
-for (let signIns = 0; ; signIns++) {
-  const needed = await hostAndCall(mesh);
-  if (!needed) break;
-  if (signIns === MOST_SIGN_INS || !(await signIn(needed))) process.exit(1);
+  const listener = createServer(async (request, response) => {
+    const { url, ...given } = await json(request);
+    const name = `scenario${++scenarios}`;
+    const mcp = join(folder, `${name}.json`);
+    const output = [];
+
+    writeFileSync(mcp, JSON.stringify({ mcpServers: { [name]: { url } } }));
+    await operate({ ...given, server, mesh, name, mcp, output }).catch((error) => {
+      response.statusCode = 500;
+      output.push(error.message);
+    });
+    response.end(output.join('\n'));
+  });
+
+  process.env.SKILLMESH_LOGINS = folder;
+  await once(listener.listen(0, '127.0.0.1'), 'listening');
+
+  return {
+    command: `node ${join(import.meta.dirname, 'hand-over.mjs')} ${listener.address().port}`,
+    close: () => listener.close() && mesh.close(),
+  };
 }
-await mesh.close();

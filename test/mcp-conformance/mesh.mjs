@@ -7,7 +7,7 @@ import { startRouter, startRunner } from 'skillmesh';
 import { startLocalServer } from '../../dist/local-server/index.js';
 import { skills } from './fixture-skills.mjs';
 
-export const CLI = join(import.meta.dirname, '../../dist/cli/main.js');
+const CLI = join(import.meta.dirname, '../../dist/cli/main.js');
 
 async function startGateway(server) {
   const flags = ['--server', server, '--port', '0', '--max-tools', '100', '--approver', 'kim'];
