@@ -258,7 +258,10 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
     '--agent acme_partner': { ...swap('8080', '0'), until: 'The gateway is at' },
   },
   'docs/http-skills.md': { '"error"': outOfStock },
-  'docs/jobs.md': { JOB_ID: earlier('JOB_ID', /"job_id": "(.+)"/) },
+  'docs/jobs.md': {
+    JOB_ID: earlier('JOB_ID', /"job_id": "(.+)"/),
+    TasksClientExtension: throughGateway('2030-01'),
+  },
   'docs/library.md': {
     "agent: 'support'": { prints: 'delivered' },
     startRouter: {
