@@ -36,6 +36,9 @@ const OPTIONS = {
   customTags: (tags) => [EXACT_NUMBER, ...tags],
 } satisfies Parameters<typeof parseDocument>[1];
 
+/** Unquoted, `<<` merges maps and `{{` starts one. Folding a text that starts with a space changes it. */
+const NEEDS_QUOTES = /^(<<$|\{\{|\s)/;
+
 const isWord = (value: unknown) =>
   !Array.isArray(value) && !isObject(value) && !/[\s{]/.test(`${value}`);
 
@@ -56,14 +59,13 @@ export function nodeOf(value: unknown): Node {
   const scalar = new Scalar(value);
   if (typeof value !== 'string') return scalar;
 
-  // Unquoted, `<<` merges maps, and a text that starts with a placeholder is a map.
-  if (value === '<<' || value.startsWith('{{')) scalar.type = 'QUOTE_DOUBLE';
+  if (NEEDS_QUOTES.test(value)) scalar.type = 'QUOTE_DOUBLE';
   else if (value.includes('\n')) scalar.type = 'BLOCK_LITERAL';
   else if (value.length > LINE_WIDTH - 20 && value.includes(' ')) scalar.type = 'BLOCK_FOLDED';
   return scalar;
 }
 
-export const textOf = (document: Document): string => document.toString({ lineWidth: LINE_WIDTH });
+export const textOf = (document: Document): string => document.toString({ lineWidth: LINE_WIDTH, doubleQuotedAsJSON: true });
 
 /** These start a new paragraph of the file. */
 const SECTIONS = ['endpoint', 'external_schemas', 'output_schema', 'x-openapi'];
