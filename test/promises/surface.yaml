@@ -84,6 +84,7 @@ commands:
   - runner: [<dir...>?, *server-js, --metrics-port=, --metrics-host=, {--log-level=: *debug-info}, --mcp=, --capacity=, --staged, --watch, --mesh=, --prefix=, --mesh-token-file=, --mesh-owner=, --mesh-allow=, --mesh-rate-limit=]
   - gateway: [*server-js, --agent=, --user=, --group=, --max-tools=, --session-id=, --approver=, --approver-nkey=, --approver-creds=, --port=, --host=, --public-url=, --issuer=, --audience=, --user-claim=, --groups-claim=, --scope=, --client-id=]
   - mcp: [*server-js, --agent=, --user=, --group=, --max-tools=, --session-id=, --approver=, --approver-nkey=, --approver-creds=, --http-port=, --http-host=]
+  - login: [<server>, --mcp=, --scope=, --client-id=, --port=, --forget]
   - call: [<skill>, <json>?, *server-js, --agent=, --user=, --group=, --dry-run, --timeout=, --trace-id=, --session-id=, --task-id=, --idempotency-key=, --approval-id=, --decision-id=, --async, --json]
   - find: [<request...>, *server-js, --agent=, --user=, --group=, --top-k=, --tag=, --session-id=, --json]
   - ask: [<request...>, *server-js, --agent=, --user=, --group=, --model-url=, --model=, --model-extra-body=, --model-timeout=, --top-k=, --tag=, --max-tokens=, --prompt-only, --dry-run, --json]

@@ -2,6 +2,7 @@
 // lines of a shell block, that hold its key. A list has one note for each such line.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { testSkill } from 'skillmesh/testing';
@@ -11,6 +12,7 @@ import { startService } from '../../support/http.js';
 import { ROOT } from './pages.js';
 import { codeWith, type Project } from './project.js';
 import { ORDER } from './shop.js';
+import { SHOP_DOCUMENT } from './shop-document.js';
 
 export interface Note {
   /** Why it is neither compiled nor run. A command line is still parsed. */
