@@ -17,6 +17,7 @@ export function codeWith(page: string, text: string): string {
 }
 
 const LINKED = [
+  '@modelcontextprotocol/client',
   '@types/node',
   'vitest',
   'zod',
