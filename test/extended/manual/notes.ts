@@ -274,7 +274,9 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
   'docs/manifest.md': {
     INPUT_MISSING_FIELD: printedBy(`skillmesh call refund_order '{"amount": 900}'`),
   },
+  'docs/mcp-conformance.md': { '.ci/mcp-conformance': exempt('.ci/run runs it.') },
   'docs/mcp.md': {
+    'skillmesh login': exempt('It waits for a person. See mcp-login.test.ts.'),
     CRM_LISTING_TOKEN: swap(`\${CRM_LISTING_TOKEN}`, 'a-token'),
     '--http-port': { ...swap('8808', '0'), until: 'Serving MCP' },
     'runner --mcp': { until: 'mcp_server_up' },
