@@ -14,9 +14,6 @@ const MOST_OBJECTIONS = 16;
 /** The weight of a skill's name in its vector. The description has weight 1. */
 const NAME_WEIGHT = 0.5;
 
-/** A word in a body says less about its skill than one in the description. */
-const BODY_WEIGHT = 0.5;
-
 /** A request that a skill is for, or is not for. */
 export interface Example {
   text: string;
@@ -73,9 +70,10 @@ export function objectionTo(own: Terms, example: Example): Objection {
   return { ...example, terms: foreign.length > 0 ? foreign : all };
 }
 
+/** A long text repeats even its side issues, so repeats count for less than in a description. */
 const bodyTermsOf = ({ agent_skill }: ManifestSource): Terms =>
   weighted(
-    Object.entries(agent_skill?.words ?? {}).map(([word, count]) => [count * BODY_WEIGHT, [word]]),
+    Object.entries(agent_skill?.words ?? {}).map(([word, count]) => [Math.sqrt(count), [word]]),
   );
 
 export function evidenceOf(manifest: ManifestSource, slot: number): Evidence {

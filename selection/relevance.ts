@@ -11,8 +11,7 @@ const TERSE_TERMS = 2;
  * A body's score is blended with the skill's own, where that helps the skill. A long body shares
  * words with most requests, so adding the two would crowd out the skills that have none.
  */
-const OWN_SHARE = 0.4;
-const BODY_SHARE = 0.7;
+const BODY_SHARE = 0.6;
 /**
  * The nearest single example replaces the skill's overall vector only if it is this much nearer.
  */
@@ -48,7 +47,7 @@ export class Relevance {
 
     space.bodies.scores(intent.terms).forEach((ofBody, slot) => {
       const own = this.byWords[slot] ?? 0;
-      this.byWords[slot] = Math.max(own, OWN_SHARE * own + BODY_SHARE * ofBody);
+      this.byWords[slot] = Math.max(own, (1 - BODY_SHARE) * own + BODY_SHARE * ofBody);
     });
   }
 

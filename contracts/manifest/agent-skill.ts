@@ -11,7 +11,7 @@ export const AGENT_SKILL_TAG = 'agent-skill';
 export const MOST_FILES = 512;
 export const MOST_BYTES = 16 * 2 ** 20;
 
-export const MOST_WORDS = 500;
+export const MOST_WORDS = 2000;
 
 /** The specification's rules for a frontmatter. */
 export const NAME_RULE = /^[a-z\d]+(-[a-z\d]+)*$/;
