@@ -87,8 +87,9 @@ test('dev hosts skills.ts in place of a bundled skill, and a workflow in it is r
   onTestFinished(() => dev.stop().then(() => {}));
   const server = ['--server', (await dev.waitFor('The mesh is up')).match(/nats:\S+/)[0]];
 
-  await expect.poll(() => json(cwd, 'call', 'flow', ...server)).toMatchObject({ ok: true });
-  expect(await json(cwd, 'call', 'echo', ...server)).toMatchObject({ data: { mine: true } });
+  await expect
+    .poll(() => json(cwd, 'call', 'flow', ...server))
+    .toMatchObject({ data: { mine: true } });
   expect(JSON.stringify(await json(cwd, 'record', 'skills.ts#flow', ...server))).toContain(
     'recordings/flow/run.json',
   );

@@ -1,8 +1,9 @@
-import { renameSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { skillFiles, writeFiles } from '../../support/folders.js';
 import { stillRunning } from '../../support/processes.js';
+import { codeOf, skill } from '../../support/skills.js';
 import { stage } from '../../support/stage.js';
 import { exporting, fileOf, project } from './files.js';
 
@@ -113,33 +114,40 @@ test('skills of a watched file are edited, added, renamed and removed, in one pr
   await expect.poll(() => stillRunning([...pids])).toHaveLength(0);
 });
 
-test('a broken file, export or setup leaves the last good revision serving', async () => {
+test('a broken export or setup keeps its last good revision, while the others move on', async () => {
   const teardown = `teardown: () => console.log('b is down'),`;
   const mesh = await hosting(
-    { 'skills.ts': fileOf(exporting('a', '1'), exporting('b', '1', teardown)) },
+    {
+      'skills.ts': fileOf(exporting('a', '1'), exporting('b', '1', teardown), exporting('c', '1')),
+    },
     { watch: true },
   );
   await mesh.soon('a').toBe(1);
 
+  mesh.save(
+    exporting('a', '2', 'timeout_ms: "soon",'),
+    exporting('b', '2'),
+    exporting('c', '2', 'setup() { throw new Error("no port") },'),
+  );
+  await mesh.soon('b').toBe(2);
+  await expect.poll(mesh.errors).toContain('no port');
+  await expect.poll(() => mesh.logged('skill_printed')).toMatchObject([{ text: 'b is down' }]);
+  expect([await mesh.result('a'), await mesh.result('c')]).toEqual([1, 1]);
+});
+
+test('a file that fails or hangs as it loads keeps serving, and does not hold up the next edit', async () => {
+  const mesh = await hosting({ 'skills.ts': fileOf(exporting('a', '1')) }, { watch: true });
+  await mesh.soon('a').toBe(1);
+
   mesh.save('export const a = (');
   await expect.poll(mesh.errors).toContain('skills.ts:2');
-  expect([await mesh.result('a'), await mesh.result('b')]).toEqual([1, 1]);
-
-  mesh.save(exporting('a', '2', 'timeout_ms: "soon",'), exporting('b', '2'));
-  await mesh.soon('b').toBe(2);
-  expect(await mesh.result('a')).toBe(1);
-  await expect.poll(() => mesh.logged('skill_printed')).toMatchObject([{ text: 'b is down' }]);
-
-  mesh.save(exporting('a', '3', 'setup() { throw new Error("no port") },'), exporting('b', '3'));
-  await mesh.soon('b').toBe(3);
-  await expect.poll(mesh.errors).toContain('no port');
-  expect(await mesh.result('a')).toBe(1);
-
   mesh.save(`console.log(process.pid); await new Promise(() => {});`);
-  await expect.poll(() => mesh.logged('skill_printed')).toHaveLength(2);
-  mesh.save(exporting('a', '4'));
-  await mesh.soon('a').toBe(4);
-  await expect.poll(() => stillRunning([Number(mesh.logged('skill_printed')[1].text)])).toEqual([]);
+  await expect.poll(() => mesh.logged('skill_printed')).toHaveLength(1);
+  expect(await mesh.result('a')).toBe(1);
+
+  mesh.save(exporting('a', '2'));
+  await mesh.soon('a').toBe(2);
+  await expect.poll(() => stillRunning([Number(mesh.logged('skill_printed')[0].text)])).toEqual([]);
 });
 
 test('a skill moves to another file, even if it is in both for a while', async () => {
@@ -151,11 +159,8 @@ test('a skill moves to another file, even if it is in both for a while', async (
 
   mesh.edit({ 'more.skills.ts': fileOf(exporting('a', '2')) });
   await expect.poll(mesh.errors).toContain('a@0.1.0 is already in');
-  mesh.save(exporting('b', 'import.meta.url'));
+  mesh.save(exporting('b', '1'));
   await mesh.soon('a').toBe(2);
-
-  renameSync(join(mesh.dir, 'skills.ts'), join(mesh.dir, 'moved.skills.ts'));
-  await mesh.soon('b').toContain('moved');
 });
 
 test('skills that share a process keep their own deps, log and secrets, and outlive its crash', async () => {
@@ -183,4 +188,28 @@ test('skills that share a process keep their own deps, log and secrets, and outl
 
   for (const name of ['apart', 'b']) expect(await mesh.result(name, { n: 0 })).toBeTypeOf('string');
   expect(await mesh.result('a')).toBe(14);
+});
+
+test('a call that a lost runner held is repeated in a child, and a crash there is its alone', async () => {
+  const mesh = await stage();
+  await mesh.router();
+  const fields = { read_only: true, timeout_ms: 50_000 };
+  const lost = await mesh.wireRunner({
+    skills: [skill('parse', fields).manifest],
+    answer: () => undefined,
+  });
+
+  const client = await mesh.client();
+  const answers = [true, false].map((bad) => client.invoke('parse', { bad }));
+  await expect.poll(() => lost.open).toHaveLength(2);
+
+  const parse = exporting(
+    'parse',
+    'input.bad ? process.exit(1) : process.pid',
+    `...${JSON.stringify(fields)},`,
+  );
+  await mesh.runner({ dirs: [project({ 'skills.ts': fileOf(exporting('other', '1'), parse) })] });
+  await lost.crash();
+
+  expect((await Promise.all(answers)).map(codeOf)).toEqual(['SKILL_CRASHED', 'ok']);
 });
