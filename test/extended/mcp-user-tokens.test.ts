@@ -131,7 +131,7 @@ test('a session that the server has forgotten is replaced', async () => {
 
 test('a session ends after five idle minutes', async () => {
   const { entry, sessions } = await startAccounts('sessions');
-  const users = new UserSessions({ url: new URL(entry.url), headers: {}, sseFirst: false });
+  const users = new UserSessions({ url: new URL(entry.url), headers: {}, sseFirst: false, fetch });
   const session = users.take(ADA) as Json;
   await session.client;
   expect(sessions.size).toBe(1);
