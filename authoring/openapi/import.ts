@@ -11,15 +11,15 @@ import {
   type Entry,
   entriesOf,
   type ImportRecord,
-  isRecordOf,
+  prefixFor,
   readRecords,
   writeRecord,
 } from './folders/record.js';
 import { type Outcome, SkillFolders } from './folders/skill-folders.js';
 import type { ImportReport, Result } from './report.js';
-import { namesOf, prefixFrom } from './skill/names.js';
+import { namesOf } from './skill/names.js';
 import { securitySchemesOf } from './skill/security.js';
-import { type ImportedSkill, SkillMaker } from './skill/skill.js';
+import { SkillMaker } from './skill/skill.js';
 import type { Variable } from './skill/variable.js';
 
 export interface ImportOptions extends Filters {
@@ -46,41 +46,6 @@ function checkOptions({ out, auth = [] }: ImportOptions, document: ApiDocument):
       `The document has no security scheme "${name}"${didYouMean(name, schemes)}.`,
     );
   }
-}
-
-/** The prefix that this document was imported under before, or else a new one from its title. */
-function prefixFor(
-  records: Map<string, ImportRecord>,
-  title: string | undefined,
-  file: string,
-  operations: Operation[],
-): string {
-  const known = [...records].filter(([, it]) => isRecordOf(it, title, file, operations));
-  const [[prefix] = [prefixFrom(title)], rival] = known;
-
-  if (rival) {
-    throw new SetupError(
-      `This document was imported as ${known.map(([it]) => it).join(' and ')}. Choose one with --prefix.`,
-    );
-  }
-  if (known.length === 0 && records.has(prefix)) {
-    throw new SetupError(
-      `The prefix ${prefix} belongs to another document in this folder. Give this one its own with --prefix, or pass --prefix ${prefix} if it replaces the other.`,
-    );
-  }
-  return prefix;
-}
-
-/** Adds or updates one skill. Gives the manifest without edits, unless it wrote nothing. */
-async function place(
-  folders: SkillFolders,
-  { manifest }: ImportedSkill,
-  entry: Entry | undefined,
-): Promise<[Outcome[], string]> {
-  if (folders.marked(manifest.name).length > 0) return folders.update(manifest, entry?.text);
-
-  const [outcome, text] = await folders.add(manifest, entry);
-  return [[outcome], text];
 }
 
 /** Writes a skill folder for each operation of a document, or brings those that it wrote before up to date. */
@@ -119,7 +84,7 @@ export async function importOpenApi(path: string, options: ImportOptions): Promi
     if (isDeleted && !options.restore) return [{ status: 'deleted' }];
 
     const skill = maker.make(name, operation);
-    const [outcomes, text] = await place(folders, skill, entry);
+    const [outcomes, text] = await folders.put(skill.manifest, entry);
     recorded.set(name, { name, route: operation.route, id: operation.id, text });
 
     // A variable must be set if any skill needs it.

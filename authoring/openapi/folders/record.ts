@@ -9,6 +9,7 @@ import { SkillName } from '../../../contracts/fields.js';
 import { reader } from '../../../contracts/schema/reader.js';
 import { causeOf, readTextFile } from '../../../runners/folders/text-file.js';
 import type { Operation } from '../document/operations.js';
+import { prefixFrom } from '../skill/names.js';
 
 /** A runner does not look into a folder that starts with a dot. */
 const FOLDER = '.openapi';
@@ -72,7 +73,9 @@ export async function writeWhole(file: string, text: string): Promise<void> {
 }
 
 export const writeRecord = (out: string, prefix: string, record: ImportRecord): Promise<void> =>
-  writeWhole(fileOf(out, prefix), `${JSON.stringify(record, undefined, 2)}\n`);
+  writeWhole(fileOf(out, prefix), `${JSON.stringify(record, undefined, 2)}\n`).catch((error) => {
+    throw new SetupError(`Cannot write ${fileOf(out, prefix)}: ${causeOf(error)}.`);
+  });
 
 type Identified = Pick<Entry, 'route' | 'id'>;
 
@@ -105,7 +108,7 @@ export function entriesOf(operations: Operation[], entries: Entry[]): Map<Operat
 }
 
 /** Titles and files get renamed, and many documents are called "API", so two of three signs decide. */
-export function isRecordOf(
+function isRecordOf(
   record: ImportRecord,
   title: string | undefined,
   file: string,
@@ -115,4 +118,27 @@ export function isRecordOf(
   const kept = entriesOf(operations, current).size;
   const signs = [record.title === title, record.file === file, kept > current.length / 2];
   return signs.filter(Boolean).length >= 2;
+}
+
+/** The prefix that this document was imported under before, or else a new one from its title. */
+export function prefixFor(
+  records: Map<string, ImportRecord>,
+  title: string | undefined,
+  file: string,
+  operations: Operation[],
+): string {
+  const known = [...records].filter(([, it]) => isRecordOf(it, title, file, operations));
+  const [[prefix] = [prefixFrom(title)], rival] = known;
+
+  if (rival) {
+    throw new SetupError(
+      `This document was imported as ${known.map(([it]) => it).join(' and ')}. Choose one with --prefix.`,
+    );
+  }
+  if (known.length === 0 && records.has(prefix)) {
+    throw new SetupError(
+      `The prefix ${prefix} belongs to another document in this folder. Give this one its own with --prefix, or pass --prefix ${prefix} if it replaces the other.`,
+    );
+  }
+  return prefix;
 }

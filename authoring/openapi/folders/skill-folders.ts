@@ -33,8 +33,13 @@ export class SkillFolders {
     return (name !== undefined && this.#byMark.get(name)) || [];
   }
 
-  /** Writes a skill that has no folder. Returns its text, or throws. */
-  async add(manifest: ManifestSource, earlier: Entry | undefined): Promise<[Outcome, string]> {
+  /** Adds or updates a skill. Also returns its text without edits, which is the next merge's base. */
+  put(manifest: ManifestSource, earlier: Entry | undefined): Promise<[Outcome[], string]> {
+    const isNew = this.marked(manifest.name).length === 0;
+    return isNew ? this.#add(manifest, earlier) : this.#update(manifest, earlier?.text);
+  }
+
+  async #add(manifest: ManifestSource, earlier: Entry | undefined): Promise<[Outcome[], string]> {
     const dir = join(this.out, manifest.name);
     const rival = this.#byName.get(manifest.name)?.dir ?? ((await filesIn(dir)).length > 0 && dir);
     if (rival) throw new Error(`${rival} is in its way, and was not written by this import`);
@@ -45,11 +50,11 @@ export class SkillFolders {
     checked(text, 'its manifest');
 
     await this.#write(join(dir, 'skill.yaml'), text);
-    return [{ status: 'added', dir }, text];
+    return [[{ status: 'added', dir }], text];
   }
 
-  /** Merges a manifest into the folders of its skill. Returns the next base, or throws and changes none. */
-  async update(manifest: ManifestSource, base: string | undefined): Promise<[Outcome[], string]> {
+  /** If one of the skill's folders cannot be merged, it throws and changes none. */
+  async #update(manifest: ManifestSource, base: string | undefined): Promise<[Outcome[], string]> {
     const folders = this.marked(manifest.name);
     const unchanged = (dir: string): Outcome => ({ status: 'unchanged', dir });
 

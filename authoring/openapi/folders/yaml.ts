@@ -65,7 +65,8 @@ export function nodeOf(value: unknown): Node {
   return scalar;
 }
 
-export const textOf = (document: Document): string => document.toString({ lineWidth: LINE_WIDTH, doubleQuotedAsJSON: true });
+export const textOf = (document: Document): string =>
+  document.toString({ lineWidth: LINE_WIDTH, doubleQuotedAsJSON: true });
 
 /** These start a new paragraph of the file. */
 const SECTIONS = ['endpoint', 'external_schemas', 'output_schema', 'x-openapi'];

@@ -3,9 +3,10 @@
 // that depth an object takes any fields.
 
 import type { Schema } from '../../../contracts/schema/walk.js';
-import { canonicalJson, isObject, jsonSize } from '../../../util/json.js';
+import { isObject, jsonSize } from '../../../util/json.js';
 import type { SchemaNode, SchemaReader } from './schema-reader.js';
-import { sentences, shortened } from './text.js';
+import { shortened } from './text.js';
+import { unionOf, withBranches } from './unions.js';
 
 export type Side = 'input' | 'output';
 
@@ -62,6 +63,11 @@ class Writer {
       .filter(([, node]) => !node.keywords[absent]);
   }
 
+  /** The schemas inside it that are on its own level. */
+  #partsOf({ items, branches }: SchemaNode): SchemaNode[] {
+    return [items, ...branches].filter(isObject).map((it) => this.reader.read(it));
+  }
+
   /** Finds the first level on which each schema is met, and how often it is. */
   #survey(root: SchemaNode): void {
     let next: [string, SchemaNode][] = [['root', root]];
@@ -71,9 +77,7 @@ class Writer {
       this.#places.set(node, place);
       if (++place.uses > 1) return;
 
-      for (const it of [node.items, ...node.branches].filter(isObject)) {
-        meet(name, this.reader.read(it), level);
-      }
+      for (const part of this.#partsOf(node)) meet(name, part, level);
       if (level === this.detail.levels) return;
 
       next.push(...this.#fieldsOf(node));
@@ -91,14 +95,7 @@ class Writer {
   /** A schema that is met more than once goes in `$defs`, unless it is small. That ends every cycle. */
   #schemaOf(node: SchemaNode): Schema {
     const { level, uses, name } = this.#places.get(node) as Place;
-    const isSmall = (it: SchemaNode) =>
-      (level === this.detail.levels ||
-        (it.properties.size === 0 && !isObject(it.additionalProperties))) &&
-      it.branches.length === 0 &&
-      !it.items;
-
-    if (uses === 1 || isSmall(node) || this.#isFlat(node, isSmall))
-      return this.#inPlace(node, level);
+    if (uses === 1 || this.#isSmall(node, level)) return this.#inPlace(node, level);
 
     if (!this.#names.has(node)) {
       const key = this.#freeName(name);
@@ -109,14 +106,14 @@ class Writer {
     return { $ref: `#/$defs/${this.#names.get(node)}` };
   }
 
-  /** Whether it is only a list or a union of small schemas. */
-  #isFlat(node: SchemaNode, isSmall: (node: SchemaNode) => boolean): boolean {
-    const inner = [node.items, ...node.branches].filter(isObject).map((it) => this.reader.read(it));
-    return (
-      isSmall({ ...node, items: undefined, branches: [] }) &&
-      inner.length <= 2 &&
-      inner.every(isSmall)
-    );
+  /** Whether it declares no field, and is at most a list or a pair of such schemas. */
+  #isSmall(node: SchemaNode, level: number): boolean {
+    const hasFields = (it: SchemaNode) =>
+      level < this.detail.levels && (it.properties.size > 0 || isObject(it.additionalProperties));
+    const isLeaf = (it: SchemaNode) => !hasFields(it) && this.#partsOf(it).length === 0;
+
+    const parts = this.#partsOf(node);
+    return !hasFields(node) && parts.length <= 2 && parts.every(isLeaf);
   }
 
   #freeName(written: string): string {
@@ -134,7 +131,7 @@ class Writer {
   #inPlace(node: SchemaNode, level: number): Schema {
     for (const fault of node.faults) this.faults.add(fault);
     const inner = (written: unknown) => this.#schemaOf(this.reader.read(written));
-    const union = this.#unionOf(node);
+    const union = unionOf(this.reader, node);
 
     const schema: Schema = {
       ...this.#keywordsOf({ ...node.keywords, ...union.keywords }, level),
@@ -145,47 +142,19 @@ class Writer {
     return withBranches(schema, branches, node.isNullable || union.isNullable);
   }
 
-  /** Takes `null` out of a union, and turns one whose branches are single values into an `enum`. */
-  #unionOf({ branches: written, keywords }: SchemaNode) {
-    const all = written.filter(isObject).map((it) => this.reader.read(it));
-    const branches = all.filter((it) => it.keywords.type !== 'null');
-    const isNullable = branches.length < all.length;
-    if (written.includes(true)) return { branches: [], isNullable };
-
-    const values = branches.flatMap((it) => it.keywords.enum ?? []);
-    const isEnum =
-      branches.length > 1 &&
-      branches.every((it) => it.keywords.enum) &&
-      values.length === branches.length;
-    if (!isEnum || branches.some((it) => it.isNullable)) return { branches, isNullable };
-
-    const choices = (keywords.enum as unknown[] | undefined) ?? [...new Set(values)];
-    const meanings = branches.flatMap(({ keywords: { title } }, at) =>
-      title && typeof values[at] === 'number' && choices.includes(values[at])
-        ? `${values[at]}: ${title}`
-        : [],
-    );
-    const description = sentences(keywords.description, meanings.join(', '));
-    return { branches: [], isNullable, keywords: { description, enum: choices } };
-  }
-
-  #keywordsOf({ title, readOnly: _, ...keywords }: Schema, level: number): Schema {
-    const text = level <= this.detail.described && (keywords.description ?? (level === 1 && title));
+  #keywordsOf(all: Schema, level: number): Schema {
+    const { type, title, description: written, readOnly: _, ...keywords } = all;
+    const text = level <= this.detail.described && (written ?? (level === 1 && title));
     const hasManyChoices =
       Array.isArray(keywords.enum) && keywords.enum.length > MOST_CHOICES_WHEN_CUT;
     const dropsChoices = hasManyChoices && level === this.detail.levels;
     if (dropsChoices) this.isCut = true;
 
-    const all = {
-      type: keywords.type,
-      description: undefined,
-      ...keywords,
-      ...(dropsChoices && { enum: undefined }),
-    } as Schema;
-    all.description = text ? shortened(`${text}`, DESCRIPTION_LENGTH[this.side]) : undefined;
+    const description = text ? shortened(`${text}`, DESCRIPTION_LENGTH[this.side]) : undefined;
+    const kept = { type, description, ...keywords, ...(dropsChoices && { enum: undefined }) };
 
     return Object.fromEntries(
-      Object.entries(all).filter(
+      Object.entries(kept).filter(
         ([key, it]) => it !== undefined && (this.side === 'input' || OUTPUT_KEYWORDS.includes(key)),
       ),
     );
@@ -217,30 +186,6 @@ class Writer {
       ...(Object.keys(ofOthers).length > 0 && isWhole && { additionalProperties: ofOthers }),
     };
   }
-}
-
-/** Writes a union, and `null` as one of its values, in the shortest way. */
-function withBranches(schema: Schema, written: Schema[], isNullable: boolean): Schema {
-  const branches = [...new Map(written.map((it) => [canonicalJson(it), it])).values()];
-  const [only, other] = branches;
-
-  const overlaps = (it: Schema) =>
-    Object.keys(it).some((key) => key in schema && key !== 'description');
-  if (only && !other && !only.$ref && !overlaps(only)) {
-    const { anyOf = [], ...rest } = only;
-    return withBranches({ ...rest, ...schema }, anyOf as Schema[], isNullable);
-  }
-
-  const all = { ...schema, ...(only && { anyOf: branches }) };
-  if (!isNullable) return all;
-
-  const add = (values: unknown, value: unknown) => [...new Set([...[values].flat(), value])];
-  return {
-    ...all,
-    ...('type' in schema && { type: add(schema.type, 'null') }),
-    ...('enum' in schema && { enum: add(schema.enum, null) }),
-    ...(only && { anyOf: [...branches.filter((it) => it.type !== 'null'), { type: 'null' }] }),
-  };
 }
 
 export interface WrittenSchema {
