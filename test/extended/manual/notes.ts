@@ -304,6 +304,22 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
     'check-tools.ts': exempt('It needs a public data set.'),
   },
   'docs/monitoring.md': { 'skillmesh otlp': exempt('It needs a collector. See otlp.test.ts.') },
+  'docs/openapi.md': {
+    'import openapi': {
+      prepare(line, { cwd }) {
+        writeFiles(cwd, { 'shop.yaml': SHOP_DOCUMENT });
+        return line;
+      },
+    },
+    '2 added': printedBy('skillmesh import openapi shop.yaml --out again --tag orders'),
+    'x-openapi': {
+      async check(code, { cwd }) {
+        expect(readFileSync(join(cwd, 'imported/shop.cancel_order/skill.yaml'), 'utf8')).toContain(
+          code,
+        );
+      },
+    },
+  },
   'docs/protocol.md': {
     'agent ── ': DIAGRAM,
     'import nats': WIRE,
