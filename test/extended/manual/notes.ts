@@ -74,6 +74,15 @@ async function expectAnswers(subject, cases: [input: object, answer: object][]) 
   }
 }
 
+/** The block is a `SKILL.md`, which must give this manifest. */
+const agentSkill = (manifest: object): Note => ({
+  async check(code) {
+    const skill = await testSkill(tempFolder({ 'SKILL.md': code }));
+    onTestFinished(skill.close);
+    expect(skill.manifest).toMatchObject(manifest);
+  },
+});
+
 const nested = (file: string) =>
   skillCode(file, { calls: ['get_order'] }, [{ order_id: ORDER }, { data: { refundable: true } }]);
 
@@ -153,6 +162,24 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
     "'git_commit_log'": { prints: 'Ada' },
   },
   'docs/agent-sdks.md': { 'generateText(': SDKS, 'runTools(': SDKS, onApproval: SDKS },
+  'docs/agent-skills.md': {
+    'Group the changes': agentSkill({ name: 'release-notes', version: '0.1.0' }),
+    'skillmesh-owner': agentSkill({ version: '1.2.0', owner: 'docs', allow: ['support', 'sales'] }),
+    'call release-notes': [
+      {
+        async prepare(line, { cwd, served }) {
+          writeFiles(join(cwd, 'skills/release-notes'), {
+            'references/style.md': 'Be brief.',
+            'SKILL.md': codeWith('agent-skills.md', 'Group the changes'),
+          });
+          await served('release-notes');
+          return line;
+        },
+        prints: 'Group the changes',
+      },
+      { prints: 'Be brief.' },
+    ],
+  },
   'docs/approvals.md': {
     'mesh.decision': { fails: 'CONFIRMATION_REQUIRED' },
     ' ID ': {
