@@ -66,8 +66,12 @@ function decoded(bytes: Buffer): string {
 /** Reads a `SKILL.md` as leniently as clients do. Throws with the cause if it cannot be read. */
 export function parseSkillMd(bytes: Buffer): SkillMd {
   const text = decoded(bytes);
+  if (!text.trim()) throw new Error('it is empty');
 
   const opening = OPENING.exec(text)?.[0];
+  if (!opening && /^\s*skillmesh-[\w-]+:/m.test(text)) {
+    throw new Error('it has skillmesh- settings outside a frontmatter; make its first line ---');
+  }
   if (!opening) return { text, fields: undefined, typed: {}, unquoted: [], body: text };
 
   const rest = text.slice(opening.length);

@@ -83,6 +83,11 @@ describe('SKILL.md', () => {
   });
 
   test.each<[string, Files]>([
+    ['it is empty', { 'SKILL.md': '\n' }],
+    [
+      'make its first line ---',
+      { 'SKILL.md': `# Notes\n${skillMd('notes', '', metadata({ 'skillmesh-owner': 'docs' }))}` },
+    ],
     ['has no end', { 'SKILL.md': '---\nname: notes\nBe brief.' }],
     ['not UTF-8', { 'SKILL.md': Buffer.from(`\ufeff${skillMd('notes')}`, 'utf16le') }],
     ['larger than 384 KiB', { 'SKILL.md': skillMd('notes', 'a'.repeat(400_000)) }],
