@@ -31,7 +31,7 @@ function parseExactly(text: string): unknown {
   const json = tryParseJson(text);
   if (json !== undefined) return json;
 
-  const yaml = parseDocument(text, {
+  const yaml = parseDocument(text.replace(/\r\n?/g, '\n'), {
     merge: true,
     uniqueKeys: false,
     intAsBigInt: true,
