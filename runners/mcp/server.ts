@@ -46,7 +46,7 @@ export class McpServer {
       log.warn({ status, retry_in_ms }, 'mcp_server_paused'),
     );
     entry.account?.onLoginNeeded((scope) =>
-      log.warn({ scope, remedy: NEEDS_LOGIN }, 'mcp_login_needed'),
+      log.warn({ scope, file: entry.account?.file.path, remedy: NEEDS_LOGIN }, 'mcp_login_needed'),
     );
     this.#running = this.#keepRunning();
     this.started = this.client;

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { decodeJwt } from 'jose';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -33,7 +33,7 @@ async function setUp(kind: (typeof ACCOUNT_KINDS)[number] = 'stateless') {
   idp.provider.on('grant.success', (ctx: Json) => grants.push(ctx.oidc.params.grant_type));
 
   async function begin() {
-    const cli = startCli(['login', 'crm', '--mcp', mcp, '--scope', 'skills'], { env });
+    const cli = startCli(['login', 'crm', '--mcp', mcp, '--scope', 'openid'], { env });
     return { cli, page: await cli.waitFor(idp.issuer) };
   }
 
@@ -70,6 +70,10 @@ test.each(ACCOUNT_KINDS)('a running runner takes up a sign-in at a %s service', 
   const said = JSON.stringify([await whoami({ fail: true }), on.lines]);
   expect(said).toContain('Hello, ***');
   expect(said).not.toContain(tokens()[0]);
+
+  // A call that the service turns away has had no effect.
+  rmSync(logins, { recursive: true });
+  expect((await whoami()).error).toMatchObject({ code: 'SKILL_UNAVAILABLE', retryable: true });
 });
 
 test('runners that are refused together renew the token once, and lose no call', async () => {
@@ -86,8 +90,8 @@ test('runners that are refused together renew the token once, and lose no call',
   expect(grants).toEqual(['authorization_code', 'refresh_token', 'refresh_token']);
 });
 
-test('a provider that is away costs calls, which had no effect, but not the sign-in', async () => {
-  const { on, idp, mcp, logIn, whoami, expireTokens } = await setUp();
+test('a sign-in outlasts an outage of its provider, but not --forget', async () => {
+  const { on, idp, mcp, env, logIn, whoami, expireTokens } = await setUp();
 
   await logIn('ada');
   await on.runner({ mcp });
@@ -97,13 +101,7 @@ test('a provider that is away costs calls, which had no effect, but not the sign
 
   await idp.start();
   await expect.poll(whoami).toMatchObject({ data: { user: 'ada' } });
-});
 
-test('--forget signs a running runner out, and a new sign-in changes its account', async () => {
-  const { on, mcp, env, logIn, whoami } = await setUp();
-
-  await logIn('ada');
-  await on.runner({ mcp });
   expect((await runCli(['login', 'crm', '--mcp', mcp, '--forget'], { env })).code).toBe(0);
   expect((await whoami()).error.code).toBe('SKILL_UNAVAILABLE');
 
@@ -114,13 +112,34 @@ test('--forget signs a running runner out, and a new sign-in changes its account
 test('a redirect counts only with its state, and a refusal keeps nothing', async () => {
   const { begin, logins } = await setUp();
   const { cli, page } = await begin();
-  const { redirect_uri, state } = Object.fromEntries(new URL(page).searchParams);
+  const { redirect_uri, state, scope } = Object.fromEntries(new URL(page).searchParams);
+
+  // The service names one in its metadata, and --scope adds to that.
+  expect(scope?.split(' ')).toEqual(expect.arrayContaining(['skills', 'openid']));
 
   expect((await fetch(`${redirect_uri}?code=planted&state=other`)).status).toBe(404);
   await fetch(`${redirect_uri}?error=access_denied&state=${state}`);
 
   expect(await cli.ended).toMatchObject({ stderr: expect.stringContaining('access_denied') });
   expect(() => readdirSync(logins)).toThrow('ENOENT');
+});
+
+test('a runner that cannot look for sign-ins still hosts a service that needs none', async () => {
+  const on = await stage();
+  const service = await startAccounts('stateless');
+  service.server.prependListener('request', ({ headers }) => {
+    headers.authorization = 'Bearer token-of-anyone';
+  });
+
+  // As for a service's account whose home is /dev/null, or closed to it.
+  vi.stubEnv('SKILLMESH_LOGINS', join(tempFolder({ home: '' }), 'home', 'logins'));
+  onTestFinished(() => void vi.unstubAllEnvs());
+
+  await on.router();
+  await on.runner({ mcp: serverFile({ crm: { url: service.entry.url } }) });
+  expect(await (await on.client()).invoke('crm.whoami', {})).toMatchObject({
+    data: { user: 'anyone' },
+  });
 });
 
 test.each([

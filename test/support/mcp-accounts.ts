@@ -120,7 +120,13 @@ export async function startAccounts(
 
     if (issuer && request.url?.startsWith('/.well-known/oauth-protected-resource')) {
       response.writeHead(200, { 'content-type': 'application/json' });
-      return response.end(JSON.stringify({ resource: url, authorization_servers: [issuer] }));
+      return response.end(
+        JSON.stringify({
+          resource: url,
+          authorization_servers: [issuer],
+          scopes_supported: ['skills'],
+        }),
+      );
     }
 
     const status = refused.get(`${headers.authorization}`.replace('Bearer ', ''));

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type {
@@ -37,7 +38,9 @@ export class LoginFile {
     try {
       return JSON.parse(await readFile(this.path, 'utf8'));
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+      // A service's account may have no home that it can enter, and most servers need no sign-in.
+      const isAbsent = (error as NodeJS.ErrnoException).code === 'ENOENT' || !existsSync(this.path);
+      if (isAbsent) return undefined;
 
       // The parser's message would quote a token.
       const cause = error instanceof SyntaxError ? 'it is not JSON' : causeOf(error);

@@ -1,6 +1,7 @@
 import {
   auth,
   computeScopeUnion,
+  discoverOAuthProtectedResourceMetadata,
   extractWWWAuthenticateParams,
   type FetchLike,
 } from '@modelcontextprotocol/client';
@@ -41,13 +42,7 @@ async function challengeOf(service: Service): Promise<Challenge> {
   };
   const ignore = () => {};
   const pause = new Pause();
-  const options = {
-    signal: asked.signal,
-    pause,
-    onToolsChanged: ignore,
-    onListChanged: ignore,
-    onOutput: ignore,
-  };
+  const options = { signal: asked.signal, pause, onListChanged: ignore, onOutput: ignore };
 
   try {
     const client = await openSession({ ...service, fetch }, options);
@@ -58,13 +53,25 @@ async function challengeOf(service: Service): Promise<Challenge> {
   return challenge;
 }
 
+/** The SDK asks for the scopes in a service's metadata only if it is given no other. */
+async function scopeInMetadata({ url }: Service, resourceMetadataUrl: URL | undefined) {
+  const metadata = await discoverOAuthProtectedResourceMetadata(
+    url,
+    { resourceMetadataUrl },
+    providerFetch(url),
+  ).catch(() => undefined);
+
+  return metadata?.scopes_supported?.join(' ');
+}
+
 /** Takes a person through MCP's authorization flow, which the SDK carries out. */
 export async function signIn(
   service: Service,
   earlier: Login | undefined,
   options: SignInOptions,
 ): Promise<Login> {
-  const { resourceMetadataUrl, scope: asked } = await challengeOf(service);
+  const { resourceMetadataUrl, scope } = await challengeOf(service);
+  const asked = scope || (options.scope && (await scopeInMetadata(service, resourceMetadataUrl)));
   const redirect = await listenForRedirect(options.port);
 
   // A registered client stays with its provider, so that a service cannot have its secret sent to another.

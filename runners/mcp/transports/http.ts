@@ -2,6 +2,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import {
   type FetchLike,
   isJsonContentType,
+  SdkErrorCode,
+  SdkHttpError,
   SSEClientTransport,
   StreamableHTTPClientTransport,
   type StreamableHTTPClientTransportOptions,
@@ -155,7 +157,25 @@ export function streamableTransport(
   return transport;
 }
 
+/**
+ * The SDK's SSE transport puts the status of a refused message only into its error's text. This
+ * throws what the other transport does, so that a call that was turned away is known to be.
+ */
+const withStatusErrors =
+  (fetch: FetchLike): FetchLike =>
+  async (url, init) => {
+    const response = await fetch(url, init);
+    const { status } = response;
+    if (init?.method !== 'POST' || status < 400) return response;
+
+    const text = await response.text().catch(() => '');
+    const message = `Error POSTing to endpoint (HTTP ${status}): ${text}`;
+    throw new SdkHttpError(SdkErrorCode.ClientHttpNotImplemented, message, { status });
+  };
+
 export function sseTransport(service: Service, pause: Pause): Transport {
   const { url, headers } = service;
-  return new SSEClientTransport(url, { requestInit: { headers }, fetch: fetchFor(service, pause) });
+  const fetch = withStatusErrors(fetchFor(service, pause));
+
+  return new SSEClientTransport(url, { requestInit: { headers }, fetch });
 }
