@@ -25,6 +25,9 @@ export const RESOURCE_NOT_FOUND = 'RESOURCE_NOT_FOUND';
 /** The key in a content block's `_meta` that names the server whose resource it holds or links to. */
 export const SERVER_META = 'skillmesh/server';
 
+/** The manifest field in which a relay names those of its server's tools that the operator has renamed. */
+export const RENAMED_TOOLS = 'x-mcp-renamed';
+
 /** The manifest field in which `resources.list` and `prompts.list` have their `Listing`. */
 export const LISTING = 'x-mcp-listing';
 

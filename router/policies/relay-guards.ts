@@ -6,29 +6,32 @@ import { expression, type Path } from '../../contracts/cel/expression.js';
 import { inputPathsOf } from '../../contracts/input/condition.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { RELAY_TAG, relayOf } from '../../contracts/manifest/relays.js';
-import { isHostedTool } from '../../contracts/manifest/tool-text.js';
 import { actionsOf, type Policy } from '../../contracts/policies/policy.js';
-import { propertiesOf } from '../../contracts/schema/walk.js';
+import { shapeOf } from '../../contracts/schema/shape.js';
 import type { Catalogue } from '../registry/catalogue.js';
+import { toolsBeside } from '../registry/relays.js';
 import { scopeTest } from '../teams/rights.js';
 
 /** Whether the policy was written with this relay in mind. */
-function names({ skills = [], tags = [], except }: Policy, relay: Manifest, server: string) {
+function names({ skills = [], tags = [], except = [] }: Policy, relay: Manifest, server: string) {
   const own = skills.filter((it) => it.startsWith(`${server}.mcp.`));
-  return tags.includes(RELAY_TAG) || own.length > 0 || scopeTest({ skills: except })(relay);
+  return tags.includes(RELAY_TAG) || scopeTest({ skills: [...own, ...except] })(relay);
 }
 
 const pathsRead = new WeakMap<Policy, Path[]>();
 
-/** Whether the policy's condition is about a field of this tool, such as a path. */
+/**
+ * Whether the policy's condition may be about this tool's input. A policy for all skills may well
+ * be about others, so it counts only if it reads one of the tool's fields, or the whole input.
+ */
 function judgesInputOf(policy: Policy, { input_schema }: Manifest): boolean {
   if (!policy.when) return false;
 
   const paths = pathsRead.get(policy) ?? inputPathsOf(expression(policy.when));
   pathsRead.set(policy, paths);
 
-  const fields = propertiesOf(input_schema);
-  return paths.some(([, field]) => field !== undefined && Object.hasOwn(fields, field));
+  if (policy.skills || policy.tags) return paths.length > 0;
+  return paths.some(([, field]) => field === undefined || shapeOf(input_schema).fields.has(field));
 }
 
 const refusalBy = ({ name }: Policy, server: string): Policy => ({
@@ -55,7 +58,7 @@ export class RelayGuards {
     const own = this.covering(skill);
     const unmet = new Set<Policy>();
 
-    for (const tool of this.#toolsOf(server)) {
+    for (const tool of toolsBeside(manifest, this.catalogue)) {
       for (const policy of this.covering(tool.name)) {
         const guards = actionsOf(policy).some((it) => it !== 'audit');
         if (!guards || unmet.has(policy) || names(policy, manifest, server)) continue;
@@ -72,14 +75,5 @@ export class RelayGuards {
     const all = [...refusals, ...own.filter((it) => !unmet.has(it))];
     this.#last.set(skill, { own, key, all });
     return all;
-  }
-
-  #toolsOf(server: string): Manifest[] {
-    const prefix = `${server}.`;
-
-    return this.catalogue.names
-      .filter((name) => name.startsWith(prefix))
-      .flatMap((name) => this.catalogue.versions(name)[0]?.manifest ?? [])
-      .filter((it) => isHostedTool(it) && !relayOf(it));
   }
 }

@@ -11,6 +11,7 @@ import { canonicalJson, isObject, jsonFlaw } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
 import type { Catalogue } from './catalogue.js';
 import { summarise } from './holds.js';
+import { firstStateOf } from './relays.js';
 import { withAnnounced, withHoldIfNeeded } from './releases.js';
 import { toSkill, weakens } from './skill.js';
 import { type Reviser, registeredByOthers, revisionRefusal } from './workspaces.js';
@@ -71,9 +72,13 @@ function fallbackCycle(catalogue: Catalogue, { name, fallback }: Manifest): Fail
   return undefined;
 }
 
-async function claimName(catalogue: Catalogue, { name, owner }: Manifest, source: Source) {
+async function claimName(catalogue: Catalogue, manifest: Manifest, source: Source) {
+  const { name, owner } = manifest;
+
   await catalogue.updateRecord(name, (record) =>
-    !record || (record.owner !== owner && source.mayTakeOver(name)) ? { name, owner } : undefined,
+    !record || (record.owner !== owner && source.mayTakeOver(name))
+      ? { name, owner, ...firstStateOf(manifest, catalogue) }
+      : undefined,
   );
 
   const holder = catalogue.record(name)?.owner;

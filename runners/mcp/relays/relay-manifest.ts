@@ -5,6 +5,7 @@ import {
   LISTING,
   type Listing,
   RELAY_TAG,
+  RENAMED_TOOLS,
   RESOURCE_NOT_FOUND,
   type Relay,
   relayName,
@@ -22,7 +23,8 @@ export function relayManifest(
   listing?: Listing,
 ): Outcome<Manifest> {
   const { description, input } = REQUESTS[relay];
-  const { tags = [], confirm_ttl_ms } = entry.settings;
+  const { tags = [], tools = {}, confirm_ttl_ms } = entry.settings;
+  const renamed = Object.values(tools).flatMap(({ name }) => name ?? []);
   const givesContent = relay === 'resources.read' || relay === 'prompts.get';
 
   const tool = {
@@ -41,6 +43,7 @@ export function relayManifest(
         confirm: true,
         ...(confirm_ttl_ms && { confirm_ttl_ms }),
       }),
+    ...(renamed.length > 0 && { [RENAMED_TOOLS]: renamed }),
     ...(listing && { [LISTING]: listing }),
   };
   return manifestOf(relayName(server, relay), tool, { ...entry, settings }, () => {});

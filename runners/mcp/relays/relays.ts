@@ -23,11 +23,14 @@ import { survey } from './survey.js';
 
 /** The least time between surveys, since each change makes every agent fetch its skills again. */
 const SURVEY_GAP_MS = 2000;
+/** A refused request makes the runner check the server, and each check asks for a survey. */
+const AFTER_FAILURE_MS = 30_000;
 
 /** The resources and prompts of one server, kept on the mesh as relays. */
 export class Relays {
   readonly #hosted = new Map<Relay, { versions: ToolVersions; text: string }>();
   readonly #listings = new Map<Offering, Listing>();
+  readonly #failures = new Map<Offering, { client: Client; at: number }>();
   readonly #warned = new Set<string>();
   readonly #stop = new AbortController();
   #client: Client | undefined;
@@ -109,12 +112,17 @@ export class Relays {
 
   /** If this fails, the relays are hosted all the same, with the last listing. */
   async #survey(client: Client, offering: Offering): Promise<void> {
+    const failed = this.#failures.get(offering);
+    if (failed?.client === client && performance.now() - failed.at < AFTER_FAILURE_MS) return;
+
     const ask = asking(client, { signal: this.#stop.signal, timeout: LIST_MS });
 
     try {
       this.#listings.set(offering, await survey(offering, ask, this.#listings.get(offering)));
     } catch (error) {
       if (client !== this.#client) return;
+
+      this.#failures.set(offering, { client, at: performance.now() });
       this.#warnOnce(`mcp_${offering}_unlisted`, {
         cause: clip(this.entry.mask(causeIn(error)), 500),
       });

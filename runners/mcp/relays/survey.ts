@@ -8,8 +8,11 @@ import { isObject, sha256 } from '../../../util/json.js';
 import { toJson } from '../../../util/json-text.js';
 import { type Ask, itemsIn, LISTS, type List } from './lists.js';
 
-/** What lies past these is still served, under a qualified URI or name. */
-const MOST_PAGES = 100;
+/**
+ * What lies past these is still served, under a qualified URI or name. A survey is made each minute,
+ * and each page may count towards a service's quota.
+ */
+const MOST_PAGES = 10;
 const MOST_CLAIMS = 2000;
 
 async function itemsOf({ method, field }: List, ask: Ask): Promise<unknown[]> {
