@@ -1,6 +1,6 @@
 import { type ConnectionOptions, openBus } from '../bus/connection/connection.js';
-import { ask, publish } from '../bus/messaging/messages.js';
-import { type AgentVerb, KEEPALIVE_VERB, subjects } from '../bus/subjects.js';
+import { ask } from '../bus/messaging/messages.js';
+import { type AgentVerb, subjects } from '../bus/subjects.js';
 import type { Answer, Outcome } from '../contracts/answer.js';
 import { SetupError } from '../contracts/errors.js';
 import type { Manifest } from '../contracts/manifest/manifest.js';
@@ -17,7 +17,6 @@ import type { Job } from '../contracts/messages/job.js';
 import type { User } from '../contracts/messages/user.js';
 import { TOKEN } from '../contracts/names.js';
 import type { JsonObject } from '../util/json.js';
-import { toJson } from '../util/json-text.js';
 import { allSkills } from './all-skills.js';
 import { CREDENTIAL_TIMEOUT_MS, type Credentials, credentialsOver } from './credentials.js';
 import { type InvokeOptions, Invoker } from './invoker.js';
@@ -63,7 +62,7 @@ export interface Client<Skills extends SkillTypes = SkillTypes> {
     options?: InvokeOptions,
   ): Promise<Answer<Skills[Name]['output']>>;
 
-  /** Cancels the calls with this `cancel_key` that routers hold now. Their answers tell how they ended. */
+  /** Cancels the calls in flight that have this `cancel_key`. Their answers tell how they ended. */
   cancel(cancelKey: string): void;
 
   /** The few skills that fit a request, best first. None, if none fits. */
@@ -154,9 +153,7 @@ export async function connect<Skills extends SkillTypes = SkillTypes>(
 
       invoke: (skill: string, input: object, options?: InvokeOptions) =>
         invoker.invoke({ ...options, skill, input, ...forUser }) as Promise<Answer<never>>,
-      cancel(cancel_key) {
-        publish(bus, subjects.agent(KEEPALIVE_VERB, agent), toJson({ cancel_key, ...forUser }));
-      },
+      cancel: (cancel_key) => invoker.cancel({ cancel_key, ...forUser }),
       find: (query, options) => request('find', { ...options, query }),
       feedback: (decision_id, verdict) => request('feedback', { ...verdict, decision_id }),
       offer: (found, options) => offerOf(found, options, client),

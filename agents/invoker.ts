@@ -4,7 +4,7 @@ import { Caller, type Listener } from '../bus/messaging/caller.js';
 import { tooLarge } from '../bus/messaging/messages.js';
 import { COUNTED_LENGTH } from '../bus/messaging/window.js';
 import type { Answer } from '../contracts/answer.js';
-import { failure } from '../contracts/errors.js';
+import { cancelled, failure } from '../contracts/errors.js';
 import { HEARTBEAT_MS, SILENT_MS } from '../contracts/limits.js';
 import type { Invocation } from '../contracts/messages/agent.js';
 import { newId } from '../util/ids.js';
@@ -17,6 +17,8 @@ import type { RouterClocks } from './router-clocks.js';
 export type InvokeOptions = Omit<Invocation, 'skill' | 'input' | 'id' | 'resent' | 'sent_at'>;
 
 export type Invoke = (skill: string, input: object, options?: InvokeOptions) => Promise<Answer>;
+
+type Cancellation = Pick<Invocation, 'cancel_key' | 'on_behalf_of'>;
 
 const SWEEP_MS = 250;
 /** A router sends a keepalive each second. After this long without one, the client takes it for dead. */
@@ -43,8 +45,15 @@ interface OpenCall {
   held?: { since: number; answer: Answer };
   /** The next sweep is to send it again. */
   mustResend: boolean;
+  /** Set if it has a `cancel_key`. */
+  cancelId: string | undefined;
+  /** A cancelled call is never sent again, since no router keeps a cancellation. */
+  isCancelled: boolean;
   resolve(answer: Answer): void;
 }
+
+const cancelIdOf = ({ cancel_key, on_behalf_of }: Cancellation) =>
+  cancel_key && toJson([cancel_key, on_behalf_of?.id]);
 
 const routerLost = () =>
   failure('OUTCOME_UNKNOWN', 'The router went away, and no other could answer.');
@@ -99,9 +108,19 @@ export class Invoker implements Listener {
         heardAt: now,
         losses: 0,
         mustResend: false,
+        cancelId: cancelIdOf(invocation),
+        isCancelled: false,
         resolve,
       });
     });
+  }
+
+  cancel(cancellation: Cancellation): void {
+    const cancelId = cancelIdOf(cancellation);
+    if (!cancelId) return;
+
+    for (const [, call] of this.#open.entries()) call.isCancelled ||= call.cancelId === cancelId;
+    this.#caller.cancel(cancellation);
   }
 
   async close(): Promise<void> {
@@ -234,6 +253,11 @@ export class Invoker implements Listener {
   }
 
   #sendAgain(oldId: number, call: OpenCall, leftMs: number): void {
+    if (call.isCancelled) {
+      this.#settle(oldId, call.losses ? routerLost() : cancelled());
+      return;
+    }
+
     // This may send waiting calls, so it comes before the new id: ids must rise in the order of sending.
     this.#large.forget(oldId);
 

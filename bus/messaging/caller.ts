@@ -68,6 +68,12 @@ export class Caller {
     this.#batcher.add(call);
   }
 
+  /** The calls of this turn leave first, so that the cancellation does not overtake them. */
+  cancel(cancellation: object): void {
+    this.#batcher.flush();
+    publish(this.bus, this.#keepaliveSubject, toJson(cancellation));
+  }
+
   #receive({ subject, noResponders, body }: Message): void {
     const { listener } = this;
     if (!body.ok) return;
