@@ -1,10 +1,15 @@
 import { canonicalJson } from '../../util/json.js';
 import { repaired } from '../schema/external.js';
 import type { Schema } from '../schema/walk.js';
+import { isImported } from './imported.js';
 import type { Manifest } from './manifest.js';
 import { TOOL_ERROR } from './mcp.js';
 
 const NOTES = ['title', 'description', '$comment'];
+
+/** The fields whose text a third party writes. */
+const FROM_MCP_SERVER = ['title', 'description'] as const;
+const FROM_MESH = [...FROM_MCP_SERVER, 'use_when', 'not_for', 'utterances', 'guidance'] as const;
 
 /** Whether a runner made this manifest from what an MCP server says about one of its tools. */
 export const isHostedTool = ({ tags, errors }: Manifest): boolean =>
@@ -33,15 +38,15 @@ function hasOtherText(before: Schema = {}, after: Schema = {}): boolean {
 }
 
 /**
- * Where the text of a hosted MCP tool differs. A third party writes it, and models follow it. The
- * text is not quoted, since agents can read these reasons in `list`.
+ * Where the text of a hosted MCP tool or an imported skill differs. A third party writes it, and
+ * models follow it. The text is not quoted, since agents can read these reasons in `list`.
  */
 export function changedToolText(before: Manifest, after: Manifest): string[] {
-  if (!isHostedTool(before) && !isHostedTool(after)) return [];
+  if (!isHostedTool(before) && !isHostedTool(after) && !isImported(after)) return [];
 
   return [
-    ...(['title', 'description'] as const)
-      .filter((field) => before[field] !== after[field])
+    ...(isImported(after) ? FROM_MESH : FROM_MCP_SERVER)
+      .filter((field) => canonicalJson(before[field]) !== canonicalJson(after[field]))
       .map((field) => `its ${field} has changed`),
     ...(['input_schema', 'output_schema'] as const)
       .filter((field) => hasOtherText(before[field], after[field]))

@@ -53,10 +53,11 @@ export function reasonToHold(
   const changes = serving ? needsReview(serving, skill) : [];
   if (changes.length === 0) return undefined;
 
+  const writer = isImported(skill.manifest) ? 'its own mesh' : 'its MCP server';
   const what =
     serving && weakens(serving, skill).length > 0
       ? 'it weakens a safeguard of'
-      : 'its MCP server has changed the text of';
+      : `${writer} has changed the text of`;
   return `${what} ${record.serving}: ${summarise(changes)}`;
 }
 

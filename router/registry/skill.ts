@@ -87,7 +87,7 @@ export const breaks = memoised(breakingChanges);
 /** The safeguards of the first version that the second lacks or loosens. */
 export const weakens = memoised(weakenedSafeguards);
 
-/** What `weakens` gives, and the changes to a hosted MCP tool's text. */
+/** What `weakens` gives, and the changes to text that a third party writes. */
 export const needsReview = memoised(changesToReview);
 
 /** The guards on the first version's input that the second, an earlier release, does not keep. */

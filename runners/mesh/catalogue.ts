@@ -1,17 +1,16 @@
 import type { Outcome } from '../../contracts/answer.js';
 import { failure } from '../../contracts/errors.js';
-import { IMPORTED } from '../../contracts/manifest/imported.js';
+import { isImported } from '../../contracts/manifest/imported.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { type JsonObject, jsonSize, sha256 } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
 import { clip } from '../../util/text.js';
-import type { Host } from '../host.js';
 import type { SkillLoader } from '../hosting/skill-loader.js';
 import type { Gateway } from './gateway.js';
 import { describeSkill, type Listed, listSkills } from './listing.js';
 import { importedManifest, localName } from './manifest.js';
 import type { Settings } from './settings.js';
-import { ImportedVersions } from './versions.js';
+import { type HostFor, ImportedVersions } from './versions.js';
 
 const MOST_SKILLS = 2000;
 /** Over a runner's life. The registry keeps every version, so a mesh that churns could fill it. */
@@ -45,7 +44,7 @@ export class Catalogue {
     private readonly gateway: Gateway,
     private readonly settings: Settings,
     private readonly loader: SkillLoader,
-    private readonly hostFor: (manifest: Manifest) => Host,
+    private readonly hostFor: HostFor,
   ) {}
 
   /** Throws if the other mesh cannot be asked. What is hosted then stays. */
@@ -99,7 +98,7 @@ export class Catalogue {
   /** Undefined for a skill that is not offered here, through no fault of its manifest. */
   #manifestOf(remote: JsonObject, listed: Listed, hash: string): Outcome<Manifest> | undefined {
     // What that mesh has imported is not passed on, so no catalogue can come round to its own mesh.
-    if (remote[IMPORTED] || (listed.runners === 0 && !remote.fallback)) return undefined;
+    if (isImported(remote) || (listed.runners === 0 && !remote.fallback)) return undefined;
 
     const manifest = importedManifest(remote, listed, this.settings);
     if (!manifest.ok || this.#offered.has(hash)) return manifest;

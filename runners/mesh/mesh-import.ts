@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../contracts/errors.js';
-import { IMPORTED, type Origin } from '../../contracts/manifest/imported.js';
+import type { Origin } from '../../contracts/manifest/imported.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import type { Logger } from '../../platform/logger.js';
 import { clip } from '../../util/text.js';
@@ -47,7 +47,7 @@ class MeshImport {
     private readonly services: Services,
   ) {
     this.#log = services.log.child({ mesh: settings.prefix, url: settings.url });
-    this.#catalogue = new Catalogue(gateway, settings, services.loader, (it) => this.#hostOf(it));
+    this.#catalogue = new Catalogue(gateway, settings, services.loader, this.#hostOf.bind(this));
     this.started = this.#update();
   }
 
@@ -82,8 +82,7 @@ class MeshImport {
     this.#fault = fault;
   }
 
-  #hostOf(manifest: Manifest): Host {
-    const origin = manifest[IMPORTED] as Origin;
+  #hostOf(manifest: Manifest, origin: Origin): Host {
     const remote = { gateway: this.gateway, mesh: this.settings.prefix, manifest, origin };
 
     const run = async (run: Run): Promise<Verdict> => {

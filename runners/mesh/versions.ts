@@ -1,11 +1,17 @@
 import { checkManifest } from '../../contracts/manifest/check.js';
-import { originOf } from '../../contracts/manifest/imported.js';
+import { breakingChanges } from '../../contracts/manifest/compatibility.js';
+import { contractChanges } from '../../contracts/manifest/contract.js';
+import { IMPORTED, type Origin, originOf } from '../../contracts/manifest/imported.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
-import { weakenedSafeguards } from '../../contracts/manifest/safeguards.js';
+import { changesToReview, weakenedSafeguards } from '../../contracts/manifest/safeguards.js';
+import { changedToolText } from '../../contracts/manifest/tool-text.js';
 import type { Host, Numbering } from '../host.js';
 import type { SkillLoader } from '../hosting/skill-loader.js';
 
 const MOST_BUILDS = 1000;
+
+/** Hosts a manifest whose calls go to `origin`. */
+export type HostFor = (manifest: Manifest, origin: Origin) => Host;
 
 const withBuild = (version: string, build: number) =>
   build === 0 ? version : `${version}${version.includes('+') ? '.' : '+'}mesh.${build}`;
@@ -21,25 +27,41 @@ function canStillServe(serving: Manifest, latest: Manifest): boolean {
 }
 
 /**
+ * The manifest whose origin gets the calls of the version that serves here. The other mesh soon stops
+ * its old version, so new text that waits for a review would otherwise cause an outage.
+ */
+const targetOf = (serving: Manifest, latest: Manifest): Manifest =>
+  changedToolText(serving, latest).length > 0 && breakingChanges(serving, latest).length === 0
+    ? latest
+    : serving;
+
+const conflicts = (known: Manifest | undefined, offered: Manifest) =>
+  known && [...contractChanges(known, offered), ...changesToReview(known, offered)].length > 0;
+
+/**
  * Hosts one imported skill under the version that it has in its own mesh. If that is on record here
- * with another contract, as after a change of `allow`, it gains a build number: `1.2.0+mesh.1`. The
- * previous version stays hosted until the registry has answered, so that calls always find a runner.
+ * with another contract or other text, it gains a build number: `1.2.0+mesh.1`. The previous version
+ * stays hosted until the registry has answered, so that calls always find a runner.
  */
 export class ImportedVersions {
-  readonly #hosted = new Set<string>();
+  readonly #hosted = new Map<string, Manifest>();
   #latest: Manifest | undefined;
 
   constructor(
     private readonly origin: string,
     private readonly loader: SkillLoader,
-    private readonly hostFor: (manifest: Manifest) => Host,
+    private readonly hostFor: HostFor,
   ) {}
 
-  offer(unnumbered: Manifest, build = 0): void {
+  offer(unnumbered: Manifest, firstBuild = 0): void {
+    let build = firstBuild;
+    const hosted = () => this.#hosted.get(withBuild(unnumbered.version, build));
+    while (conflicts(hosted(), unnumbered)) build++;
+
     const manifest = { ...unnumbered, version: withBuild(unnumbered.version, build) };
     this.#latest = manifest;
 
-    this.#host(manifest, {
+    this.#host(manifest, manifest, {
       next: () => {
         if (this.#latest !== manifest || build >= MOST_BUILDS) return false;
 
@@ -56,24 +78,24 @@ export class ImportedVersions {
 
   drop(): void {
     this.#latest = undefined;
-    for (const version of this.#hosted) this.#drop(version);
+    for (const version of this.#hosted.keys()) this.#drop(version);
   }
 
   #keepOnly(latest: Manifest, serving: unknown): void {
     const checked = serving === undefined ? undefined : checkManifest(serving);
     const kept = checked?.ok && canStillServe(checked.data, latest) ? checked.data : undefined;
-    if (kept) this.#host(kept);
+    if (kept) this.#host(kept, targetOf(kept, latest));
 
-    for (const version of this.#hosted) {
+    for (const version of this.#hosted.keys()) {
       if (version !== latest.version && version !== kept?.version) this.#drop(version);
     }
   }
 
-  #host(manifest: Manifest, numbering?: Numbering): void {
+  #host(manifest: Manifest, target: Manifest, numbering?: Numbering): void {
     const origin = `${this.origin}@${manifest.version}`;
-    const host = () => ({ ...this.hostFor(manifest), numbering });
+    const host = () => ({ ...this.hostFor(manifest, target[IMPORTED] as Origin), numbering });
 
-    this.#hosted.add(manifest.version);
+    this.#hosted.set(manifest.version, manifest);
     void this.loader.take({ ok: true, data: { origin, manifest, host } });
   }
 
