@@ -1,5 +1,6 @@
 import { hasHeldKey } from '../keys/call-key.js';
 import { DURABLE_RUN, isResumed, isUnfinished } from '../keys/durable-run.js';
+import { isUnasked } from '../meshes/ask-again.js';
 import type { Result } from '../pipeline/result.js';
 import { wasRefused } from '../policies/refusal.js';
 import type { JobRecord } from './job-record.js';
@@ -40,6 +41,9 @@ export function nextStep(result: Result, job: JobRecord): 'end' | Partial<JobRec
 
   // A workflow pauses by itself for a passing failure, so this one is final.
   if (DURABLE_RUN.of(call)) return 'end';
+
+  // Another mesh keeps the result under the job's key, and gives it once it can be asked.
+  if (isUnasked(result) && !call.isCancelled()) return {};
 
   if (losses >= MOST_LOSSES) return 'end';
 

@@ -71,7 +71,8 @@ function startOf(call: Call, sending: Sending): Pick<KeyRecord, 'sent' | 'run'> 
 
   const { owner, runner_id } = runner;
   const at = steadyNow();
-  return { sent: { id, op, owner, runner_id, skill: request.skill, version, at, visit, secrets } };
+  const sent = { id, op, owner, runner_id, skill: request.skill, version, at, visit, secrets };
+  return { sent: request.via ? { ...sent, remoteKey: request.idempotency_key } : sent };
 }
 
 /** Puts a request on record before it leaves, so that another router can ask the runner about it. */
@@ -133,8 +134,9 @@ export const idempotency = {
       }
 
       const recovered = sent && (await recover(call, sent, manifest, needs, earlier.audit));
-      if (recovered || begun) continueRecord(call, earlier.audit);
-      if (sent && isImported(manifest)) return askAgain(call, recovered, next);
+      if (recovered || begun || sent?.remoteKey) continueRecord(call, earlier.audit);
+      if (sent?.remoteKey && isImported(manifest))
+        return askAgain(call, sent.remoteKey, recovered, next);
       return recovered ?? next(call);
     }
 

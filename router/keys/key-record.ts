@@ -27,6 +27,8 @@ export interface Sent {
   visit?: Origin;
   /** What a step or a fallback has bound itself. Whoever recovers its result must hide that too. */
   secrets?: SecretTexts;
+  /** For an imported skill: the key under which the call runs in its own mesh. */
+  remoteKey?: string;
 }
 
 export interface KeyRecord {

@@ -1,3 +1,4 @@
+import { isImported } from '../../contracts/manifest/imported.js';
 import { steadyNow } from '../../util/clock.js';
 import { randomHex } from '../../util/ids.js';
 import type { Balancer } from '../dispatch/balancer.js';
@@ -26,7 +27,8 @@ export function planRequest(
   balancer: Pick<Balancer, 'reserve' | 'release'>,
 ): PlannedRequest | undefined {
   const { name, version, idempotent, workflow, confirm, max_concurrency } = skill.manifest;
-  if (idempotent || workflow || confirm || max_concurrency) return undefined;
+  if (idempotent || workflow || confirm || max_concurrency || isImported(skill.manifest))
+    return undefined;
   if (matchesOf(call).some(({ policy }) => policy.deny || policy.confirm || policy.before))
     return undefined;
   if (call.step !== undefined || call.request.task_id !== undefined) return undefined;

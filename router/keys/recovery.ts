@@ -59,8 +59,9 @@ export async function recover(
   const attempt = await needs.keys.trace(sent, call);
 
   if (attempt?.started === false) {
-    // Only an idempotent call can have had its effect in an earlier attempt.
-    if (audit && !manifest.idempotent) needs.auditLog.resolve(audit.id, NEVER_STARTED, call.agent);
+    // Only an idempotent call, or one to another mesh, can have had its effect in an earlier attempt.
+    const isFirst = !manifest.idempotent && !sent.remoteKey;
+    if (audit && isFirst) needs.auditLog.resolve(audit.id, NEVER_STARTED, call.agent);
     return undefined;
   }
 

@@ -5,6 +5,7 @@ import { callerOf } from '../../contracts/messages/user.js';
 import { canonicalJson, sha256 } from '../../util/json.js';
 import { type Call, inShadow, viaOf } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
+import type { Catalogue } from '../registry/catalogue.js';
 import { IN_DOUBT, withReportedEffect } from './ask-again.js';
 
 const digest = (parts: unknown[], length: number) => sha256(canonicalJson(parts)).slice(0, length);
@@ -13,8 +14,8 @@ const digest = (parts: unknown[], length: number) => sha256(canonicalJson(parts)
  * The other mesh sees all of our callers as one. It binds approvals to this digest, so that nobody
  * can spend one that was given for someone else's call.
  */
-const callerDigest = (call: Call) =>
-  digest([callerOf(call), call.request.session_id, inShadow(call)], 32);
+const callerDigest = (meshId: string | undefined, call: Call) =>
+  digest([meshId, callerOf(call), call.request.session_id, inShadow(call)], 32);
 
 /** For a skill of another mesh: adds a hop to the call's `via`, and refuses a call that has come round. */
 export const forward = {
@@ -22,7 +23,7 @@ export const forward = {
   inShadows: true,
   inTests: false,
 
-  phasesFor({ manifest }): Phases | undefined {
+  phasesFor({ manifest }, { catalogue }: { catalogue: Catalogue }): Phases | undefined {
     const origin = originOf(manifest);
     if (!origin) return undefined;
 
@@ -42,8 +43,14 @@ export const forward = {
       },
 
       beforeSend(call, { request }): undefined {
-        request.via = [...(viaOf(call) ?? []), `${route}-${callerDigest(call)}`];
-        request.in_doubt = IN_DOUBT.of(call);
+        // Two meshes may have one identity there, and agents of one name. The id of the skill's
+        // record is random and lasts as long as the registry, so it tells their calls apart.
+        const meshId = catalogue.record(manifest.name)?.id;
+        const earlierKey = IN_DOUBT.of(call);
+
+        request.via = [...(viaOf(call) ?? []), `${route}-${callerDigest(meshId, call)}`];
+        request.idempotency_key &&= earlierKey ?? digest([meshId, request.idempotency_key], 32);
+        if (earlierKey) request.in_doubt = true;
       },
 
       afterAttempt: withReportedEffect,

@@ -10,5 +10,7 @@ export const FORWARDED_JOB_RESUME_MS = 10 * 60 * 1000;
  * Whether the call, or the workflow that it is a step of, is a job in the mesh that has forwarded it.
  * That mesh repeats it under its key for as long as it has to wait.
  */
-export const isForwardedJob = ({ parent, step, request }: Call): boolean =>
-  parent ? step !== undefined && isForwardedJob(parent) : Boolean(request.via && request.async);
+export function isForwardedJob({ parent, step, request }: Call): boolean {
+  if (parent) return step !== undefined && isForwardedJob(parent);
+  return Boolean(request.via && request.async && request.idempotency_key);
+}

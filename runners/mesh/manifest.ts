@@ -45,6 +45,7 @@ export function importedManifest(
 
   const origin: Origin = { gateway: sha256(url).slice(0, 16), name, version };
   if (remote.confirm) origin.confirm = true;
+  if (remote.fallback) origin.fallback = true;
 
   return checkManifest({
     name: localName(prefix, name),

@@ -26,6 +26,10 @@ export interface Remote {
   origin: Origin;
 }
 
+/** Whether it is a short read, which spends no approval and cannot lead to an effect. */
+const mayRunAgain = ({ manifest, origin }: Remote) =>
+  manifest.read_only && !manifest.async && !origin.confirm && !origin.fallback;
+
 /** One attempt at a call in another mesh. It asks again under the same key if an answer is lost. */
 export class RemoteCall {
   readonly #endsAt: number;
@@ -78,10 +82,9 @@ export class RemoteCall {
     const { run, remote } = this;
     const { op, input, trace_id, via, idempotency_key, progress: isJob } = run.request;
 
-    // A key costs the other mesh two writes, and a short read can simply run again.
+    // A key costs the other mesh two writes.
     const headers = callHeaders(run.request);
-    const { read_only, async } = remote.manifest;
-    if (read_only && !async && !idempotency_key) delete headers['idempotency-key'];
+    if (!idempotency_key && mayRunAgain(remote)) delete headers['idempotency-key'];
 
     const query = {
       version: remote.origin.version,

@@ -63,7 +63,8 @@ export function readSettings(options: MeshOptions): Settings {
   const { mesh, prefix } = options;
 
   if (!mesh || !prefix) throw new SetupError('To import a mesh, give both --mesh and --prefix.');
-  if (!isSkillName(prefix) || prefix.length > LONGEST_PREFIX) {
+  // With a dot, the mesh under `acme` could take the names of the mesh under `acme.eu`.
+  if (!isSkillName(prefix) || prefix.includes('.') || prefix.length > LONGEST_PREFIX) {
     throw new SetupError(
       `--prefix needs a name such as acme: up to ${LONGEST_PREFIX} letters, digits, _ and -, starting with a letter.`,
     );

@@ -31,7 +31,8 @@ const call = (name: string, id = name) => ({
 });
 const input_schema = objectOf({ order: { type: 'string' } });
 
-const [ours, theirs] = await Promise.all([
+const [ours, staging, theirs] = await Promise.all([
+  openMesh(),
   openMesh(),
   openMesh(randomBytes(32).toString('base64')),
 ]);
@@ -39,6 +40,7 @@ const [ours, theirs] = await Promise.all([
 await theirs.request('skill.admin.apply', {
   connect: { url: 'https://acme.example.test', gateway: 'partner' },
   credentials: { crm: { kind: 'api_key', owners: ['default'] } },
+  policies: [{ name: 'ask', skills: ['checked'], confirm: true }],
 });
 await theirs.runner({
   dirs: [
@@ -58,6 +60,11 @@ await theirs.runner({
     skill('hang_job', { async: true, execute: hang }),
     skill('limited', { rate_limit: { per_second: 0.01 }, execute }),
     skill('guarded', { execute }),
+    skill('checked', { execute }),
+    skill('lookup', {
+      ...{ read_only: true, fallback: 'refund' },
+      execute: () => Promise.reject(new Error('It is out of order.')),
+    }),
     skill('stock', {
       read_only: true,
       input_schema: { ...objectOf({ n: { type: 'integer', default: 3 } }), required: ['n'] },
@@ -70,6 +77,7 @@ await theirs.runner({
       },
     }),
     workflow('failing_flow', [call('fail')], { input_schema }),
+    workflow('late', [call('refund'), call('checked')], { input_schema }),
     workflow('close', [call('refund'), call('pay')], { input_schema, async: true }),
   ],
 });
@@ -162,6 +170,27 @@ test('one key is another call for each agent and user', async () => {
   expect(await numbers()).toEqual(first);
 });
 
+test('two meshes with one identity there share neither keys nor approvals', async () => {
+  await staging.runner(importing);
+  const inBoth = async (name: string, options = {}) => [
+    await ours.call(name, { order: 'twins' }, options),
+    await staging.call(name, { order: 'twins' }, options),
+  ];
+
+  await inBoth('acme.refund', { idempotency_key: 'twins' });
+  expect(timesDone('twins')).toBe(2);
+
+  const asked = (await inBoth('acme.pay')).map((it) => it.error.details.remote.approval_id);
+  expect(new Set(asked).size).toBe(2);
+});
+
+test('the fallback of a read does not have its effect again when the answer is lost', async () => {
+  proxy.faults.push('reset');
+
+  expect(codeOf(await ours.call('acme.lookup', { order: 'stand-in' }))).toBe('ok');
+  expect(timesDone('stand-in')).toBe(1);
+});
+
 test.each(['reset', 'bad gateway'] as const)(
   'an answer lost to a %s is asked for again',
   async (fault) => {
@@ -196,6 +225,40 @@ test.each(['reset', 'silence'] as const)(
     expect(timesDone(order)).toBe(1);
   },
 );
+
+test('a job whose answer is lost outlasts an outage, and is not said to be cancelled', async () => {
+  const start = async (order: string) =>
+    (await ours.call('acme.export', { order }, { timeout_ms: 1500 })).data.job_id;
+
+  proxy.lasting = 'reset';
+  const [kept, given] = [await start('outage'), await start('given up')];
+  await expect.poll(() => [timesDone('outage'), timesDone('given up')]).toEqual([1, 1]);
+  await importer.close();
+
+  // It ends after as many tries as would end the other job.
+  await ours.job('cancel', given);
+  expect(codeOf((await ours.job('wait', given)).result)).toBe('OUTCOME_UNKNOWN');
+
+  proxy.lasting = undefined;
+  importer = await ours.runner(importing);
+  expect((await ours.job('wait', kept)).result.data).toMatchObject({ order: 'outage' });
+  expect(timesDone('outage')).toBe(1);
+});
+
+test("an x-mesh field of a team's own does not make a skill run again", async () => {
+  const own = skill('own', {
+    'x-mesh': { region: 'eu' },
+    execute({ order }: Json) {
+      done.push(order);
+      throw new SkillError('OUTCOME_UNKNOWN', 'The bank did not answer.');
+    },
+  });
+  await ours.runner({ skills: [own] });
+
+  const again = () => ours.call('own', { order: 'own field' }, { idempotency_key: 'own' });
+  expect([await again(), await again()].map(codeOf)).toEqual(Array(2).fill('OUTCOME_UNKNOWN'));
+  expect(timesDone('own field')).toBe(1);
+});
 
 test("a proxy's refusal has no effect, and leaves the key free", async () => {
   const again = () => ours.call('acme.refund', { order: 'refused' }, { idempotency_key: 'r' });
@@ -252,6 +315,19 @@ test('only its own caller cancels a call by its key', async () => {
 
   eve.cancel('k');
   expect(codeOf(await calls[1])).toBe('CANCELLED');
+});
+
+test('a cancellation does not overtake a call of the same turn, and spares the next', async () => {
+  const client = await theirs.client('hasty');
+
+  // A client's first call is sent twice, since it has yet to learn the router's clock.
+  for (const order of ['first call', 'later call']) {
+    const first = client.invoke('hang', { order }, { cancel_key: 'k' });
+    client.cancel('k');
+    const next = client.invoke('stock', {}, { cancel_key: 'k' });
+
+    expect([await first, await next].map(codeOf)).toEqual(['CANCELLED', 'ok']);
+  }
 });
 
 test('an approval is theirs to give, for one caller and one run', async () => {
@@ -319,6 +395,13 @@ test('a job waits for their approval, also in the middle of their workflow, thro
   }
   for (const id of jobs) expect(codeOf((await ours.job('wait', id)).result)).toBe('ok');
   expect([timesDone('waits'), timesDone('paused')]).toEqual([1, 2]);
+});
+
+test('a call that has no key to come back under is not taken for a job', async () => {
+  const plain = await theirs.call('late', { order: 'no key' });
+  const posing = await theirs.call('late', { order: 'no key' }, { via: ['hop'], async: true });
+  expect([plain, posing].map(codeOf)).toEqual(['POLICY_DENIED', 'POLICY_DENIED']);
+  expect(timesDone('no key')).toBe(0);
 });
 
 test('our own policy asks our approver first', async () => {
