@@ -50,22 +50,21 @@ export async function readFolders(roots: readonly string[]): Promise<Reading> {
 
   async function readFolder(dir: string) {
     reading.skills++;
-    const file = [...MANIFESTS, SKILL_MD]
-      .map((name) => join(dir, name))
-      .find((it) => existsSync(it));
     const folder = await readSkillFolder(dir);
-
-    if (!folder.ok) {
-      // The loader's message begins with the file or the folder that is at fault.
-      const { message } = folder.error;
-      const place = file && message.startsWith(`${file}: `) ? file : dir;
-      refuse(place, message.slice(`${place}: `.length));
+    if (folder.ok) {
+      const { manifestFile: file, manifest, bundle } = folder.data;
+      return accept(dir, { file, manifest, bundle });
     }
 
-    const bundle = folder.ok ? folder.data.bundle : undefined;
-    const read = file && !file.endsWith(SKILL_MD) ? await readManifest(file) : undefined;
-    const manifest = read?.ok ? read.data : bundle?.manifest;
-    if (file && manifest) accept(dir, { file, manifest, bundle });
+    // The loader's message begins with the file or the folder that is at fault.
+    const { message } = folder.error;
+    const files = [...MANIFESTS, SKILL_MD].map((name) => join(dir, name));
+    const place = files.find((it) => message.startsWith(`${it}: `)) ?? dir;
+    refuse(place, message.slice(`${place}: `.length));
+
+    const file = MANIFESTS.map((name) => join(dir, name)).find((it) => existsSync(it));
+    const read = file && place === dir ? await readManifest(file) : undefined;
+    if (file && read?.ok) accept(dir, { file, manifest: read.data });
   }
 
   for (const path of await findSkillPaths(roots))

@@ -32,12 +32,14 @@ export function parseManifest(text: string, format: 'yaml' | 'json'): Outcome<Ma
   }
 }
 
+export const readManifestText = (file: string) => readTextFile(file, MAX_FILE_BYTES);
+
 /** A failure names the file, the field and the cause. */
 export async function readManifest(file: string): Promise<Outcome<Manifest>> {
   const refuse = (cause: string) => failure('MANIFEST_INVALID', `${file}: ${cause}`);
 
   try {
-    const text = await readTextFile(file, MAX_FILE_BYTES);
+    const text = await readManifestText(file);
     const manifest = parseManifest(text, file.endsWith('.json') ? 'json' : 'yaml');
     return manifest.ok ? manifest : refuse(manifest.error.message);
   } catch (error) {

@@ -6,7 +6,7 @@ import { SKILL_MD } from '../../contracts/manifest/agent-skill.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import type { Bundle } from '../agent-skills/bundle.js';
 import { isSkillFile, skillFilesAmong } from '../skill-files/names.js';
-import { readManifest } from './read-manifest.js';
+import { readManifest, readManifestText } from './read-manifest.js';
 
 export const MANIFESTS = ['skill.yaml', 'skill.yml', 'skill.json', 'meta.json'];
 /** In order of preference, since a compiled `.js` may lie beside its source. */
@@ -32,9 +32,28 @@ export interface SkillFolder {
   bundle?: Bundle;
 }
 
+/** These are looked for in the text, so that a manifest with a mistake in it is still recognised. */
+const OWN_FIELDS = /\b(endpoint|workflow|input_schema|output_schema)["']?\s*:/;
+
+/**
+ * Other tools put a `meta.json` or `skill.json` into an Agent Skill. Any that may be a manifest counts
+ * as one, even if it is not valid: its folder's code and settings must not be served as files.
+ */
+async function hasManifest(dir: string, names: string[]): Promise<boolean> {
+  const hasCode = names.some((name) => CODE.includes(name));
+
+  for (const name of MANIFESTS.filter((it) => names.includes(it))) {
+    if (hasCode || extname(name) !== '.json') return true;
+
+    const text = await readManifestText(join(dir, name)).catch(() => undefined);
+    if (text === undefined || OWN_FIELDS.test(text)) return true;
+  }
+  return false;
+}
+
 /** Beside a manifest, a `SKILL.md` is only a document. */
-const isBundle = (names: string[]) =>
-  names.includes(SKILL_MD) && !names.some((name) => MANIFESTS.includes(name));
+const isBundle = async (dir: string, names: string[]) =>
+  names.includes(SKILL_MD) && !(await hasManifest(dir, names));
 
 const isSkipped = (name: string) => /^[._]/.test(name) || ['node_modules', 'venv'].includes(name);
 const isFolder = (path: string) =>
@@ -54,11 +73,6 @@ interface SearchOptions {
   /** Is given each path that the search looks at, whether or not it is a folder. */
   onPath?(path: string): void;
 }
-
-/** Within an Agent Skill, a `meta.json` or an `execute.py` may be just one of its files. */
-const isSkillInBundle = async (dir: string, names: string[]) =>
-  names.some((name) => /^skill\.ya?ml$/.test(name)) ||
-  (!isBundle(names) && (await readSkillFolder(dir)).ok);
 
 /**
  * Every folder with a manifest, an `execute` file or a `SKILL.md`, and every file of many skills:
@@ -81,10 +95,11 @@ export async function findSkillPaths(
     if (!(await isFirstVisit(dir))) return;
 
     const names = (await readdir(dir)).sort();
-    if (isBundle(names)) return searchBundle(dir, level, names);
+    if (await isBundle(dir, names)) return searchBundle(dir, level, names);
 
+    // Within an Agent Skill, an `execute.py` without a manifest is just one of its files.
     const isSkill = isInBundle
-      ? await isSkillInBundle(dir, names)
+      ? await hasManifest(dir, names)
       : names.some((name) => SKILL_FILES.includes(name));
     if (isSkill) found.push(dir);
     else await searchBelow(dir, level, names, isInBundle);
@@ -147,7 +162,7 @@ async function readBundleFolder(dir: string): Promise<Outcome<SkillFolder>> {
 export async function readSkillFolder(dir: string): Promise<Outcome<SkillFolder>> {
   const refuse = (cause: string) => failure('MANIFEST_INVALID', `${dir}: ${cause}`);
   const names = await readdir(dir).catch((): string[] => []);
-  if (isBundle(names)) return readBundleFolder(dir);
+  if (await isBundle(dir, names)) return readBundleFolder(dir);
 
   const [manifestName, rival] = MANIFESTS.filter((name) => names.includes(name));
   if (!manifestName) return refuse('it has no manifest; add a skill.yaml');
@@ -155,7 +170,13 @@ export async function readSkillFolder(dir: string): Promise<Outcome<SkillFolder>
 
   const manifestFile = join(dir, manifestName);
   const manifest = await readManifest(manifestFile);
-  if (!manifest.ok) return manifest;
+  const orBundle = names.includes(SKILL_MD)
+    ? `, or remove ${manifestName} to serve ${SKILL_MD}`
+    : '';
+  if (!manifest.ok) {
+    const remedy = orBundle && `; correct it${orBundle}`;
+    return failure('MANIFEST_INVALID', manifest.error.message + remedy);
+  }
 
   const codeName = CODE.find((name) => names.includes(name));
   const { endpoint, workflow, credential } = manifest.data;
@@ -166,10 +187,7 @@ export async function readSkillFolder(dir: string): Promise<Outcome<SkillFolder>
   if (codeName && instead) return refuse(`it has both ${codeName} and ${instead}; keep one`);
   if (codeName && credential) return refuse(NO_TOKEN_FOR_CODE);
   if (!codeName && !instead) {
-    const other = names.includes(SKILL_MD)
-      ? `, or remove ${manifestName} to serve ${SKILL_MD}`
-      : '';
-    return refuse(`it has no code; add one of ${CODE.join(', ')}${other}`);
+    return refuse(`it has no code; add one of ${CODE.join(', ')}${orBundle}`);
   }
 
   return {
