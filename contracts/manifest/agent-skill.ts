@@ -61,6 +61,11 @@ export function withoutWords<Described extends { agent_skill?: AgentSkill }>(man
   return { ...manifest, agent_skill };
 }
 
-/** Names a file among all of a mesh's skills, as MCP does. */
-export const fileUri = (root: string, path: string): string =>
-  `skill://${root}/${path.split('/').map(encodeURIComponent).join('/')}`;
+/**
+ * Names a file among all of a mesh's skills. MCP wants its `folder` to have the frontmatter's name,
+ * which may differ from the skill's name on the mesh.
+ */
+export function fileUri(skill: string, folder: string, path: string): string {
+  const root = folder === skill ? skill : `${skill}/${folder}`;
+  return `skill://${root}/${path.split('/').map(encodeURIComponent).join('/')}`;
+}

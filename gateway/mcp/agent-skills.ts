@@ -46,9 +46,8 @@ interface Served extends AgentSkill {
   version: string;
 }
 
-/** MCP wants the folder to have the frontmatter's name, which may differ from the mesh's. */
 const uriOf = ({ name, frontmatter }: Served, path: string) =>
-  fileUri(name, frontmatter.name === name ? path : `${frontmatter.name}/${path}`);
+  fileUri(name, frontmatter.name, path);
 
 const entryOf = (skill: Served) => ({
   uri: uriOf(skill, SKILL_MD),

@@ -37,10 +37,11 @@ function cutBefore(text: Buffer, offset: number): number {
   return at - lineStart < PIECE_BYTES / 2 ? lineStart : at;
 }
 
-function textPiece(text: Buffer, offset: number) {
+/** By its `uri`, `resultText` knows the piece from another skill's answer, and does not cut it. */
+function textPiece(text: Buffer, offset: number, uri: string) {
   const start = cutBefore(text, offset);
   const end = cutBefore(text, start + PIECE_BYTES);
-  return { end, fields: { content: text.toString('utf8', start, end) } };
+  return { end, fields: { uri, content: text.toString('utf8', start, end) } };
 }
 
 function binaryPiece(bytes: Buffer, offset: number, uri: string) {
@@ -58,6 +59,7 @@ function binaryPiece(bytes: Buffer, offset: number, uri: string) {
 /** Gives the function that answers a bundle's calls. Their input has passed its schema. */
 export function answersOf({ files, skillMd, manifest }: Bundle) {
   const others = [...files.keys()].filter((it) => it !== SKILL_MD);
+  const folder = manifest.agent_skill?.frontmatter.name ?? manifest.name;
   const areText = new Map<string, boolean>();
 
   function read(wanted: string, offset: number): Outcome {
@@ -76,9 +78,8 @@ export function answersOf({ files, skillMd, manifest }: Bundle) {
     }
 
     if (!areText.has(file)) areText.set(file, isText(bytes));
-    const { end, fields } = areText.get(file)
-      ? textPiece(bytes, offset)
-      : binaryPiece(bytes, offset, fileUri(manifest.name, file));
+    const pieceOf = areText.get(file) ? textPiece : binaryPiece;
+    const { end, fields } = pieceOf(bytes, offset, fileUri(manifest.name, folder, file));
     return { ok: true, data: { file, ...(end < bytes.length && { next_offset: end }), ...fields } };
   }
 

@@ -27,6 +27,7 @@ export const CONTRACT = {
       instructions: { type: 'string' },
       files: { type: 'array', items: { type: 'string' } },
       file: { type: 'string' },
+      uri: { type: 'string' },
       content: { type: 'string' },
       next_offset: { type: 'integer' },
       [MCP_CONTENT]: { type: 'array' },

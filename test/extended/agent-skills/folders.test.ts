@@ -94,15 +94,39 @@ describe('SKILL.md', () => {
     ['more than 16 MiB', { 'big.bin': Buffer.alloc(16 * 2 ** 20) }],
     ['more than 512 files', Object.fromEntries(Array.from({ length: 512 }, (_, at) => [at, '']))],
     ['remove skill.yaml to serve', { 'skill.yaml': 'name: notes\ndescription: Notes.' }],
+    ['remove meta.json to serve', { 'meta.json': '{"slug": "notes"}', 'execute.py': '' }],
+    ['remove skill.json to serve', { 'skill.json': '{"endpoint": {"headers": {"key": "secret"' }],
   ])('a folder is refused: %s', async (cause, files) => {
     await expect(testSkill(folderOf(files))).rejects.toThrow(cause);
   });
 
-  test('long instructions reach a model whole', async () => {
-    const body = `${'Step.\n'.repeat(10_000)}The end.`;
-    const skill = await open(folderOf({ 'SKILL.md': skillMd('notes', body) }));
+  test("other tools' files do not make it an ordinary skill", async () => {
+    const others = [
+      { 'meta.json': '{"slug": "notes"}', 'skill.json': '{"name": "notes", "tags": ["workflow"]}' },
+      { 'execute.py': 'raise SystemExit' },
+    ];
+    for (const files of others) {
+      const { data } = await (await open(folderOf(files as Files))).invoke({});
+      expect(data).toEqual({ instructions: 'Be brief.', files: Object.keys(files) });
+    }
+  });
 
-    expect(JSON.parse(resultText(await skill.invoke({}))).data.instructions).toBe(body);
+  test('long instructions and files reach a model whole', async () => {
+    const [body, file] = [`${'Step.\n'.repeat(10_000)}The end.`, 'references/rows.csv'] as const;
+    const skill = await open(folderOf({ 'SKILL.md': skillMd('notes', body), ...LARGE_FILES }));
+    const told = async (input: Json) => JSON.parse(resultText(await skill.invoke(input))).data;
+
+    expect((await told({})).instructions).toBe(body);
+
+    let text = '';
+    for (let offset = 0; offset !== undefined; ) {
+      const piece = await told({ file, offset });
+      [text, offset] = [text + piece.content, piece.next_offset];
+    }
+    expect(text === LARGE_FILES[file].toString()).toBe(true);
+
+    const ofAnotherSkill: Json = { ok: true, data: { file, content: text } };
+    expect(resultText(ofAnotherSkill)).toHaveLength(16_001);
   });
 });
 
@@ -192,7 +216,7 @@ test('test runs no script of a bundle, and skills with manifests stay what they 
     'notes/fakes.mjs': script,
     'notes/skills.ts': script,
     'notes/lib/execute.mjs': script,
-    'notes/lib/meta.json': '{}',
+    'notes/data/meta.json': '{}',
     'notes/assets/template/SKILL.md': skillMd('template'),
     'notes/scripts/skill.yaml': 'name: inner\ndescription: Inner.',
     'notes/scripts/execute.mjs': script,
@@ -218,6 +242,7 @@ test('lint names what breaks the specification, and nothing in a good skill', as
   const dir = tempFolder({
     ...Object.fromEntries(Object.entries(LENIENT).map(([it, [text]]) => [`${it}/SKILL.md`, text])),
     'good/SKILL.md': skillMd('good', undefined, `license: MIT\n${metadata({ version: '"1.0"' })}`),
+    'good/meta.json': '{"slug": "good"}',
     'fields/SKILL.md': skillMd(
       'fields',
       'Go.\n'.repeat(500),
@@ -225,6 +250,11 @@ test('lint names what breaks the specification, and nothing in a good skill', as
     ),
     'owned/SKILL.md': skillMd('owned', undefined, metadata({ owner: 'docs', version: 'new' })),
     'open/SKILL.md': '---\nname: open',
+    'open/meta.json': '{}',
+    // A mistake in a manifest must not turn its code into files of the document above it.
+    'group/SKILL.md': skillMd('group'),
+    'group/member/skill.json': '{"name": "member",',
+    'group/member/execute.mjs': '',
   });
   symlinkSync('/', join(dir, 'owned/root'));
 
@@ -254,6 +284,7 @@ test('lint names what breaks the specification, and nothing in a good skill', as
     fields: ['allowed-tools is not text', 'compatibility has 0 characters', '507 lines'],
     owned: ['The version "new"', 'Its owner does not decide', 'The link root is not served'],
     open: ['has no end'],
+    member: ['not plain JSON'],
   };
   expect(causes).toEqual(
     Object.fromEntries(
