@@ -35,6 +35,8 @@ export interface Run {
   invoke(invocation: Invocation): Promise<Answer>;
   progress(progress: Progress): void;
   report(report: Report): void;
+  /** Gets a `credential` in place of the request's, once the service has refused that. Never rejects. */
+  renewCredential(): Promise<Outcome<{ credential: string }>>;
   /** Waits for room to run. A call that is aborted meanwhile never started. */
   queue<Seat>(seat: Promise<Seat>): Promise<Seat>;
   /**

@@ -15,6 +15,9 @@ import { CREDENTIAL_USE, type CredentialUse, markCallers } from './use.js';
 /** A call that has waited longer than this, as for a slot or a retry, reads its grant again. */
 const REREAD_MS = 250;
 
+/** How long a runner waits for a renewal, before it is told to ask again. */
+const RENEWAL_MS = 5000;
+
 export interface CredentialNeeds {
   credentials: Credentials;
 }
@@ -72,6 +75,20 @@ export const credential = {
       return request.credential ? undefined : cannotReceive(manifest);
     }
 
+    async function renew(call: Call, use: CredentialUse, publicKey: string) {
+      const upstream = credentials.upstreams.forSkill(manifest, use.upstream.name);
+      if (!upstream.ok) return upstream;
+
+      const deadline = performance.now() + RENEWAL_MS;
+      const found = await credentials.tokens.get(upstream.data, namesOf(call), deadline, use.grant);
+      if (!found.ok) return found;
+      if (!found.data) return failure('AUTHORIZATION_REQUIRED', 'The token cannot be renewed.');
+
+      use.grant = found.data;
+      const credential = await seal(found.data.tokens.access, publicKey);
+      return { ok: true, data: { credential } } as const;
+    }
+
     return {
       async admit(call) {
         const upstream = credentials.upstreams.forSkill(manifest, name);
@@ -81,7 +98,12 @@ export const credential = {
         const grant = await grantFor(call, upstream.data, credentials);
         if (!grant.ok) return grant;
 
-        const use = { upstream: upstream.data, grant: grant.data, readAt: performance.now() };
+        const use: CredentialUse = {
+          upstream: upstream.data,
+          grant: grant.data,
+          readAt: performance.now(),
+          renew: (running, publicKey) => renew(running, use, publicKey),
+        };
         return CREDENTIAL_USE.attach(call, use);
       },
 

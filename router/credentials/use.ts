@@ -1,3 +1,4 @@
+import type { Outcome } from '../../contracts/answer.js';
 import { Attachment } from '../pipeline/attachment.js';
 import { ancestryOf, type Call, type History } from '../pipeline/call.js';
 import type { UsableGrant } from './grant.js';
@@ -10,6 +11,8 @@ export interface CredentialUse {
   /** When `grant` was read from the store, on the `performance.now()` clock. */
   readAt: number;
   wasRejected?: true;
+  /** Replaces a token that was refused after the call had begun, and seals the new one to this key. */
+  renew(call: Call, publicKey: string): Promise<Outcome<{ credential: string }>>;
 }
 
 export const CREDENTIAL_USE = new Attachment<CredentialUse>();

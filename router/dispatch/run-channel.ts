@@ -11,7 +11,7 @@ import {
 import { LARGE_BYTES } from '../../bus/messaging/window.js';
 import { isInbox, isOwnInbox, senderOf, subjects } from '../../bus/subjects.js';
 import type { Outcome } from '../../contracts/answer.js';
-import { failure, stalled } from '../../contracts/errors.js';
+import { failure, messageOf, stalled } from '../../contracts/errors.js';
 import { SILENT_MS } from '../../contracts/limits.js';
 import { type Attempt, readRunResult } from '../../contracts/messages/run-result.js';
 import type { Permit, RunRequest } from '../../contracts/messages/runner.js';
@@ -20,6 +20,7 @@ import { randomHex } from '../../util/ids.js';
 import { asList, isObject } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
 import { OpenMap } from '../../util/open-map.js';
+import { CREDENTIAL_USE } from '../credentials/use.js';
 import type { Runner } from '../fleet/fleet.js';
 import type { Call } from '../pipeline/call.js';
 import type { Suspects } from '../suspects/suspects.js';
@@ -33,6 +34,8 @@ const GRACE_MS = 250;
 
 /** A request that takes longer to start needs a new permit, which also says how much time is left. */
 const FIRST_PERMIT_MS = 500;
+
+const callIsOver = () => failure('CANCELLED', 'The call is over.');
 
 interface Pending {
   runner: Runner;
@@ -166,7 +169,7 @@ export class RunChannel {
 
   #permit(id: string, owner: string): Outcome<Permit> {
     const pending = this.#pending.get(id);
-    if (pending?.runner.record.owner !== owner) return failure('CANCELLED', 'The call is over.');
+    if (pending?.runner.record.owner !== owner) return callIsOver();
 
     const { call, runner } = pending;
     const start_within_ms = Math.floor(this.permits.until(call, runner) - performance.now());
@@ -174,6 +177,23 @@ export class RunChannel {
     if (refusal || start_within_ms < 1) return refusal ?? stalled();
 
     return { ok: true, data: { start_within_ms, timeout_ms: Math.max(call.deadline.msLeft, 1) } };
+  }
+
+  /** Only for a request that came with a token, and only sealed to the runner that got that one. */
+  async #renewCredential(id: string, owner: string): Promise<Outcome> {
+    const pending = this.#pending.get(id);
+    if (pending?.runner.record.owner !== owner) return callIsOver();
+
+    const { call, request, runner } = pending;
+    const use = request.credential && CREDENTIAL_USE.of(call);
+    return use
+      ? use.renew(call, runner.record.public_key ?? '')
+      : failure('REQUEST_INVALID', 'The call has no credential.');
+  }
+
+  #tell(reply: string, subject: string, answer: Outcome): void {
+    if (isOwnInbox(reply, subject) || (!this.bus.checksIdentity && isInbox(reply)))
+      publish(this.bus, reply, toJson(answer));
   }
 
   #receive({ subject, reply, noResponders, body, bytes }: Message): void {
@@ -188,9 +208,14 @@ export class RunChannel {
       }
 
       if (result.may_start === true && reply) {
-        const permit = toJson(this.#permit(result.id, owner));
-        if (isOwnInbox(reply, subject) || (!this.bus.checksIdentity && isInbox(reply)))
-          publish(this.bus, reply, permit);
+        this.#tell(reply, subject, this.#permit(result.id, owner));
+        continue;
+      }
+      if (result.renew_credential === true && reply) {
+        this.#renewCredential(result.id, owner).then(
+          (answer) => this.#tell(reply, subject, answer),
+          (error) => this.log.warn({ cause: messageOf(error) }, 'token_not_renewed'),
+        );
         continue;
       }
 

@@ -1,10 +1,11 @@
-import type { Answer, Failure } from '../../contracts/answer.js';
+import type { Answer, Failure, Outcome } from '../../contracts/answer.js';
 import { cancelled, failure } from '../../contracts/errors.js';
 import type { Invocation } from '../../contracts/messages/agent.js';
 import type { Progress } from '../../contracts/messages/job.js';
 import type { RunRequest } from '../../contracts/messages/runner.js';
 import { isUsage } from '../../contracts/messages/usage.js';
 import type { Logger } from '../../platform/logger.js';
+import type { RenewCredential } from '../credentials/renewal.js';
 import { type Host, type Run, unstarted, type Verdict } from '../host.js';
 import { Meter, type Report } from './meter.js';
 import type { Nest } from './nested.js';
@@ -18,6 +19,7 @@ export interface Link {
   nest: Nest;
   /** Set if requests come straight from a router, and so may need a new permit to start. */
   renew?: Renew;
+  renewCredential?: RenewCredential;
   progress?(progress: Progress, request: RunRequest): void;
   /** Set in a child process, which sends its usage reports to the runner. */
   report?(report: Report, request: RunRequest): void;
@@ -89,6 +91,11 @@ export class TimedRun implements Run {
       this.#meter ??= new Meter();
       this.#meter.take(report);
     }
+  }
+
+  async renewCredential(): Promise<Outcome<{ credential: string }>> {
+    const asked = this.link.renewCredential?.(this.request);
+    return asked ?? failure('AUTHORIZATION_REQUIRED', 'No router can renew the token.');
   }
 
   async queue<Seat>(seat: Promise<Seat>): Promise<Seat> {

@@ -15,6 +15,7 @@ import { nestThrough } from '../calls/nested.js';
 import { renewThrough, runnerClock } from '../calls/permit.js';
 import { progressTo } from '../calls/progress.js';
 import type { Link } from '../calls/timed-run.js';
+import { renewCredentialThrough } from '../credentials/renewal.js';
 import { unstarted, type Verdict } from '../host.js';
 import { Announcer, type RunnerInfo } from './announcer.js';
 
@@ -62,6 +63,7 @@ export class OwnerChannel {
           nest: nestThrough(bus, owner, reply),
           progress: progressTo(bus, reply),
           renew: renewThrough(bus, reply),
+          renewCredential: renewCredentialThrough(bus, reply),
           log,
         };
         return (body) => this.#answer(body, link);

@@ -1,4 +1,5 @@
 import type { Client } from '@modelcontextprotocol/client';
+import { clip } from '../../util/text.js';
 import type { Mask } from '../config/secrets.js';
 import type { Run, Verdict } from '../host.js';
 import { callHeaders } from '../http/call-headers.js';
@@ -7,12 +8,12 @@ import { CANCEL_MS, ServerTask } from './task.js';
 import { handleIn, takesTaskRequests } from './task-messages.js';
 import type { Tool } from './tool-manifest.js';
 import { originalOf, outgoing } from './transports/messages.js';
-import { fromResult, taskCancelled, taskNeedsInput } from './verdicts.js';
+import { fromResult, notMcp, taskCancelled, taskNeedsInput } from './verdicts.js';
 
 /** How long after the call's deadline a server is asked to keep its task. */
 const SPARE_TTL_MS = 60_000;
 
-const shown = (text: string | undefined, mask: Mask) => text && mask(text).slice(0, 500);
+const shown = (text: string | undefined, mask: Mask) => text && clip(mask(text), 500);
 
 /**
  * When to withdraw a call's request. A task that is being created can be cancelled only once its id
@@ -61,13 +62,14 @@ export function toolSender(tool: Tool, answerMs: number): Send {
     return fromResult(await task.resultOf(last), tool, mask);
   }
 
-  return async (client, run, mask, reconnect) => {
+  return async (client, run, mask, access) => {
     const asTask = tool.task === 'required' && takesTaskRequests(client);
     const result = await request(client, run, mask, asTask);
     const handle = handleIn(result, asTask);
     if (!handle) return fromResult(result, tool, mask);
+    if (!handle.ok) return notMcp(clip(mask(handle.error.message), 500));
 
-    const task = new ServerTask(handle, client, reconnect, run);
+    const task = new ServerTask(handle.data, client, access, run);
     return outcomeOf(task, run, mask).finally(() => task.close());
   };
 }

@@ -1,18 +1,25 @@
 import { type Client, ProtocolError } from '@modelcontextprotocol/client';
+import type { Outcome } from '../../contracts/answer.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { timedOut } from '../calls/timed-run.js';
 import { cannotCompensate, plainDryRun } from '../code/verdicts.js';
 import type { Mask } from '../config/secrets.js';
 import { type Host, type Run, unstarted, type Verdict } from '../host.js';
+import type { Service } from './file/address.js';
 import type { McpServer } from './server.js';
 import { PausedError } from './transports/pause.js';
 import { fromError, ifPaused, serverDown } from './verdicts.js';
 
-/** Gives the session that has replaced one that has ended, if there is one yet. */
-export type Reconnect = () => Promise<Client | undefined>;
+/** How a call that outlasts its session or its token reaches the server again. */
+export interface Access {
+  /** Gives the session that has replaced one that has ended, if there is one yet. */
+  reconnect(): Promise<Client | undefined>;
+  /** For a user's call. Gives headers with a new token, which `reconnect` then uses too. */
+  renewToken?(): Promise<Outcome<Service['headers']>>;
+}
 
 /** Makes one call in a session. Rejects if it gets no result. */
-export type Send = (client: Client, run: Run, mask: Mask, reconnect: Reconnect) => Promise<Verdict>;
+export type Send = (client: Client, run: Run, mask: Mask, access: Access) => Promise<Verdict>;
 
 /** Sends one tool's calls to its server. Never rejects. */
 export type Caller = (run: Run) => Promise<Verdict>;
@@ -34,7 +41,7 @@ export function sharedCaller(send: Send, server: McpServer, mask: Mask): Caller 
   async function perform(client: Client, run: Run): Promise<Verdict> {
     server.calls++;
     try {
-      return await send(client, run, mask, () => server.client);
+      return await send(client, run, mask, { reconnect: () => server.client });
     } catch (error) {
       if (run.aborted) return timedOut();
 

@@ -1,5 +1,6 @@
 // A task of 2025-11-25 belongs to its session. The runner gives up a session as soon as a check
 // fails, but after a short outage the service still has it, and the task can be reached only there.
+// The same holds once a user's token has been renewed.
 import {
   Client,
   StreamableHTTPClientTransport,
@@ -11,7 +12,7 @@ import type { Service } from './file/address.js';
 import { streamableTransport } from './transports/http.js';
 import type { Pause } from './transports/pause.js';
 
-const transportsBack = new WeakMap<Client, () => Transport>();
+const transportsBack = new WeakMap<Client, (headers?: Service['headers']) => Transport>();
 
 /** Remembers the way back into a client's session, if the service has given it one. */
 export function noteSession(client: Client, service: Service, pause: Pause): void {
@@ -20,14 +21,20 @@ export function noteSession(client: Client, service: Service, pause: Pause): voi
   const { sessionId, protocolVersion } = client.transport;
   if (!sessionId) return;
 
-  transportsBack.set(client, () =>
-    streamableTransport(service, pause, { sessionId, protocolVersion }),
+  transportsBack.set(client, (headers = service.headers) =>
+    streamableTransport({ ...service, headers }, pause, { sessionId, protocolVersion }),
   );
 }
 
-/** A new client in the session of one that is closed. It sends no handshake. The caller closes it. */
-export async function rejoin(closed: Client): Promise<Client | undefined> {
-  const transport = transportsBack.get(closed)?.();
+/**
+ * A new client in another's session, with other headers if they are given. It sends no handshake.
+ * The caller closes it.
+ */
+export async function rejoin(
+  first: Client,
+  headers?: Service['headers'],
+): Promise<Client | undefined> {
+  const transport = transportsBack.get(first)?.(headers);
   if (!transport) return undefined;
 
   const client = new Client({ name: MCP_NAME, version: VERSION }, { logger: {} });

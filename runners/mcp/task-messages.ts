@@ -4,6 +4,7 @@
 import { type Client, specTypeSchemas } from '@modelcontextprotocol/client';
 import { TASK_STATUSES, TASKS_EXTENSION_ID } from '@modelcontextprotocol/client/ext/tasks';
 import { type Static, Type } from '@sinclair/typebox';
+import type { Outcome } from '../../contracts/answer.js';
 import { OneOf } from '../../contracts/fields.js';
 import { reader } from '../../contracts/schema/reader.js';
 import { isObject } from '../../util/json.js';
@@ -35,19 +36,20 @@ export type Task = Static<typeof Task>;
 const read = reader(Task, 'the task');
 export const readTask = (state: unknown) => read(isObject(state) ? withoutNulls(state) : state);
 
-export interface TaskHandle {
-  taskId: string;
-  createdAt: unknown;
-}
+const TaskHandle = Type.Object({
+  taskId: Type.String(),
+  createdAt: Type.Optional(Type.Unknown()),
+});
+export type TaskHandle = Static<typeof TaskHandle>;
+
+const readHandle = reader(TaskHandle, 'the task');
 
 /** The task with which a server has answered a call, if it has. */
-export function handleIn(result: unknown, wasAskedFor: boolean): TaskHandle | undefined {
+export function handleIn(result: unknown, wasAskedFor: boolean): Outcome<TaskHandle> | undefined {
   if (!isObject(result)) return undefined;
 
   const task = result.resultType === 'task' ? result : wasAskedFor && result.task;
-  return isObject(task) && typeof task.taskId === 'string'
-    ? { taskId: task.taskId, createdAt: task.createdAt }
-    : undefined;
+  return task ? readHandle(task) : undefined;
 }
 
 /** Resolves to the result as the server wrote it. */

@@ -8,10 +8,10 @@ import {
 import { isObject } from '../../util/json.js';
 import { waitAtMost } from '../../util/wait-at-most.js';
 import type { Run } from '../host.js';
-import type { Reconnect } from './mcp-host.js';
-import { rejoin } from './rejoin.js';
+import type { Access } from './mcp-host.js';
 import { causeIn } from './session.js';
 import { askAbout, readTask, type Task, type TaskHandle } from './task-messages.js';
+import { TaskSession } from './task-session.js';
 import { DeniedError } from './transports/denied.js';
 import { LaterRoundError } from './transports/later-rounds.js';
 import { PausedError } from './transports/pause.js';
@@ -23,9 +23,6 @@ const LONGEST_POLL_MS = 5 * 60_000;
 const LONGEST_OUTAGE_MS = 2 * 60_000;
 /** How long a call that has ended waits for its server to hear of that. */
 export const CANCEL_MS = 400;
-
-/** MCP asks for 404, and many servers send 400. */
-const NO_SESSION = [400, 404];
 
 /** Whether asking again would get the same answer: the task is unknown, or the token is refused. */
 const isFinal = (error: unknown): boolean =>
@@ -41,15 +38,16 @@ const hasEnded = ({ status }: Task) => status !== 'working' && status !== 'input
  */
 export class ServerTask {
   #pollMs = DEFAULT_POLL_MS;
-  /** A client of its own, once the one that made the call is closed. */
-  #rejoined: Client | undefined;
+  readonly #session: TaskSession;
 
   constructor(
     private readonly handle: TaskHandle,
-    private client: Client,
-    private readonly reconnect: Reconnect,
+    client: Client,
+    access: Access,
     private readonly run: Run,
-  ) {}
+  ) {
+    this.#session = new TaskSession(client, access, (other) => this.#recognise(other));
+  }
 
   /** Resolves when the task has ended or needs input. One that has not ended by then is cancelled. */
   async follow(onStatus: (message: string) => void): Promise<Task> {
@@ -57,7 +55,7 @@ export class ServerTask {
 
     try {
       for (let told: string | undefined; ; await this.#wait(this.#pollMs)) {
-        task = await this.#persist((client) => this.#poll(client));
+        task = await this.#persist((client) => this.#poll(client, this.run.signal));
         if (task.status !== 'working') return task;
 
         if (task.statusMessage && task.statusMessage !== told) onStatus(task.statusMessage);
@@ -87,12 +85,12 @@ export class ServerTask {
     return status === 'failed' && isObject(fetched) ? { ...fetched, isError: true } : fetched;
   }
 
-  async close(): Promise<void> {
-    await this.#rejoined?.close();
+  close(): Promise<void> {
+    return this.#session.close();
   }
 
-  async #poll(client: Client): Promise<Task> {
-    const read = readTask(await askAbout(client, 'tasks/get', this.handle.taskId, this.run.signal));
+  async #poll(client: Client, signal?: AbortSignal): Promise<Task> {
+    const read = readTask(await askAbout(client, 'tasks/get', this.handle.taskId, signal));
     if (!read.ok) throw new LaterRoundError(`${this.#name} is not valid: ${read.error.message}`);
 
     const askedMs = read.data.pollIntervalMs ?? read.data.pollInterval ?? DEFAULT_POLL_MS;
@@ -100,19 +98,15 @@ export class ServerTask {
     return read.data;
   }
 
-  /** Repeats a request until it is answered, in a new session if the old one has ended. */
+  /** Repeats a request until it is answered. */
   async #persist<Result>(ask: (client: Client) => Promise<Result>): Promise<Result> {
     for (let giveUpAt = performance.now() + LONGEST_OUTAGE_MS; ; ) {
       try {
-        if (!this.client.transport) await this.#changeSession();
-        return await ask(this.client);
+        return await this.#session.use(ask);
       } catch (error) {
         if (this.run.aborted || isFinal(error) || performance.now() > giveUpAt) {
           throw this.#lost(error);
         }
-
-        // The service has forgotten the session, but may show the task in a new one.
-        if (error instanceof SdkHttpError && NO_SESSION.includes(error.status)) await this.close();
 
         const pauseMs = error instanceof PausedError ? error.retryAfterMs : 0;
         giveUpAt += pauseMs;
@@ -121,21 +115,11 @@ export class ServerTask {
     }
   }
 
-  async #changeSession(): Promise<void> {
-    this.#rejoined = await rejoin(this.client);
-    if (this.#rejoined) {
-      this.client = this.#rejoined;
-      return;
-    }
-
-    const client = await this.reconnect();
-    if (!client) return;
-
-    // A server that numbers its tasks may have given this id to another since it restarted.
+  /** A server that numbers its tasks may have given this id to another since it restarted. */
+  async #recognise(client: Client): Promise<void> {
+    // It has no signal, since a call that is aborted still needs a session to cancel its task.
     const { createdAt } = await this.#poll(client);
     if (createdAt !== this.handle.createdAt) throw new LaterRoundError(`${this.#name} is gone`);
-
-    this.client = client;
   }
 
   #wait(ms: number): Promise<void> {
@@ -155,10 +139,9 @@ export class ServerTask {
   }
 
   async #cancel(): Promise<void> {
-    const tell = async () => {
-      if (!this.client.transport) await this.#changeSession();
-      await askAbout(this.client, 'tasks/cancel', this.handle.taskId);
-    };
-    await waitAtMost(tell(), CANCEL_MS).catch(() => {});
+    const told = this.#session.use((client) =>
+      askAbout(client, 'tasks/cancel', this.handle.taskId),
+    );
+    await waitAtMost(told, CANCEL_MS).catch(() => {});
   }
 }

@@ -70,7 +70,7 @@ const readResult = reader(
   'the result',
 );
 
-const notMcp = (cause: string) =>
+export const notMcp = (cause: string) =>
   failure('OUTPUT_INVALID', `The tool ran, but its result is not valid MCP: ${cause}`);
 
 /**

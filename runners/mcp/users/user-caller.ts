@@ -3,9 +3,9 @@ import { failure } from '../../../contracts/errors.js';
 import { clip } from '../../../util/text.js';
 import { timedOut } from '../../calls/timed-run.js';
 import type { Mask } from '../../config/secrets.js';
-import { asUser } from '../../credentials/as-user.js';
+import { asUser, type RenewToken } from '../../credentials/as-user.js';
 import { type Run, unstarted, type Verdict } from '../../host.js';
-import type { Caller, Send } from '../mcp-host.js';
+import type { Access, Caller, Send } from '../mcp-host.js';
 import type { McpServer } from '../server.js';
 import { causeIn } from '../session.js';
 import { DeniedError } from '../transports/denied.js';
@@ -53,22 +53,44 @@ export function userCaller(
     return unstarted(failure('SKILL_UNAVAILABLE', message, status ? { details: { status } } : {}));
   }
 
+  /** It holds the last session that it has given, until it is released. */
+  function accessWith(first: string, renew: RenewToken): Access & { release(): void } {
+    let token = first;
+    let held: UserSession | undefined;
+    let isReleased = false;
+
+    return {
+      async reconnect() {
+        // A cancellation that the call has stopped waiting for may still ask.
+        if (isReleased) return undefined;
+
+        held?.release();
+        held = sessions.take(token);
+        return held?.client;
+      },
+      async renewToken() {
+        const renewed = await renew();
+        if (!renewed.ok) return renewed;
+
+        token = renewed.data;
+        return { ok: true, data: sessions.headersFor(token) };
+      },
+      release() {
+        isReleased = true;
+        held?.release();
+      },
+    };
+  }
+
   async function perform(
     client: Client,
     session: UserSession,
-    token: string,
+    access: Access,
     run: Run,
     mask: Mask,
   ) {
-    let later: UserSession | undefined;
-    const reconnect = async () => {
-      later?.release();
-      later = sessions.take(token);
-      return later?.client;
-    };
-
     try {
-      return await send(client, run, mask, reconnect);
+      return await send(client, run, mask, access);
     } catch (error) {
       if (!run.aborted) {
         if (!isHarmless(error)) session.retire();
@@ -78,26 +100,28 @@ export function userCaller(
       // The session may hang. One with other calls may be merely too busy to answer a check.
       if (session.calls === 1) void session.check();
       return timedOut();
-    } finally {
-      later?.release();
     }
   }
 
-  async function call(run: Run, token: string, mask: Mask): Promise<Verdict> {
+  async function call(run: Run, token: string, mask: Mask, renew: RenewToken): Promise<Verdict> {
     const refusal = ifPaused(sessions.pauseOf(token));
     if (refusal) return refusal;
 
     const session = sessions.take(token);
     if (!session) return noRoom();
 
+    const access = accessWith(token, renew);
     return run
       .queue(session.client)
       .then(
-        (client) => run.begin(() => perform(client, session, token, run, mask)),
+        (client) => run.begin(() => perform(client, session, access, run, mask)),
         (error) => notOpened(error, session, mask),
       )
-      .finally(() => session.release());
+      .finally(() => {
+        access.release();
+        session.release();
+      });
   }
 
-  return (run) => asUser(run, maskEntry, (token, mask) => call(run, token, mask));
+  return (run) => asUser(run, maskEntry, (token, mask, renew) => call(run, token, mask, renew));
 }

@@ -93,12 +93,15 @@ export class UserSession {
     }
   }
 
-  /** Tells the server, which may otherwise keep the session for as long as it runs. */
+  /**
+   * Tells the server, which may otherwise keep the session for as long as it runs. It is not told
+   * while a call holds the session, since it would drop that call's task.
+   */
   async #end(): Promise<void> {
     const client = await this.client.catch(() => undefined);
     const transport = client?.transport;
 
-    if (transport instanceof StreamableHTTPClientTransport) {
+    if (transport instanceof StreamableHTTPClientTransport && this.calls === 0) {
       const told = transport.terminateSession().catch(() => {});
       await waitAtMost(told, GOODBYE_MS);
     }

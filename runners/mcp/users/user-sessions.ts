@@ -35,13 +35,17 @@ export class UserSessions {
     return session;
   }
 
+  headersFor(token: string): Service['headers'] {
+    return withToken(this.service.headers, token);
+  }
+
   async close(): Promise<void> {
     for (const session of this.#open) session.close();
     await Promise.all([...this.#open].map((session) => session.closed));
   }
 
   #start(token: string, pause = new Pause()): UserSession {
-    const headers = withToken(this.service.headers, token);
+    const headers = this.headersFor(token);
     const session = new UserSession({ ...this.service, headers }, pause);
     this.#open.add(session);
 

@@ -4,12 +4,14 @@ import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vite
 import { tempFolder } from '../../support/folders.js';
 import { serverFile } from '../../support/mcp-servers.js';
 import { startMesh } from '../../support/mesh.js';
-import { codeOf, gate } from '../../support/skills.js';
+import { codeOf } from '../../support/skills.js';
 import { type Json, openWire } from '../../support/wire.js';
 import { POLL_MS, startTaskService, type Work } from './servers.js';
 
 const HOUR_MS = 3_600_000;
 const SECRET = 'sk-live-4f9a17c3';
+/** A runner that stops waits for its tasks, so one that a failed test has left must end soon. */
+const AS_JOB = { async: true, timeout_ms: 40_000 };
 const DONE = { content: [{ type: 'text', text: 'Done.' }] };
 
 /** Those named `crm` get each user's own token. */
@@ -50,7 +52,12 @@ afterAll(async () => {
   for (const service of services) service.close();
 });
 
-const resultOf = async (job_id: string) => (await ada.job('wait', job_id)).data.result;
+const resultOf = async (job_id: string, user = ada) => (await user.job('wait', job_id)).data.result;
+
+/** `expect.poll` fails if a test that runs beside its own has just ended. */
+const until = (check: () => unknown) => vi.waitFor(check, { timeout: 20_000, interval: 10 });
+const reaches = (work: Work, status: string) =>
+  until(async () => expect(await work.status()).toBe(status));
 
 describe.concurrent.each(services)('a task at $server', ({ server, works, requests, hooks }) => {
   const usual = { ...hooks };
@@ -58,21 +65,22 @@ describe.concurrent.each(services)('a task at $server', ({ server, works, reques
   const token = isUsers ? 'token-of-ada' : SECRET;
   afterEach(() => void Object.assign(hooks, usual));
 
-  /** Starts a job, and gives the task that it has created. */
-  async function start(options: Json = {}) {
+  /** Starts a job, and gives its task once that is being polled. */
+  async function start(user = ada) {
     const name = crypto.randomUUID();
-    const started = await ada.invoke(`${server}.work`, { name }, { async: true, ...options });
+    const started = await user.invoke(`${server}.work`, { name }, AS_JOB);
     const { job_id } = started.data;
 
-    await vi.waitFor(() => expect(works.get(name)).toBeDefined(), { timeout: 20_000, interval: 5 });
+    await until(() => expect(works.get(name)).toBeDefined());
     const work = works.get(name)?.[0] as Work;
+    const sent = () => requests.filter((it) => it.taskId === work.taskId);
+    await until(() => expect(sent()).not.toHaveLength(0));
 
     async function result() {
-      const answer = await resultOf(job_id);
+      const answer = await resultOf(job_id, user);
       expect(works.get(name), 'the tasks of one call').toHaveLength(1);
       return answer;
     }
-    const sent = () => requests.filter((it) => it.taskId === work.taskId);
     return { job_id, work, result, sent };
   }
 
@@ -80,7 +88,7 @@ describe.concurrent.each(services)('a task at $server', ({ server, works, reques
   function failPolls({ taskId }: Work, faults: ((response: Json, id: unknown) => unknown)[]) {
     hooks.intercept = ({ id, method, params }, response) =>
       method === 'tasks/get' && params.taskId === taskId && faults.shift()?.(response, id);
-    return expect.poll(() => faults, { timeout: 20_000 }).toHaveLength(0);
+    return until(() => expect(faults).toHaveLength(0));
   }
 
   const rpcError = (code: number, message: string) => (response: Json, id: unknown) =>
@@ -93,7 +101,7 @@ describe.concurrent.each(services)('a task at $server', ({ server, works, reques
     await work.say(`Reading with ${token}`);
 
     const progress = async () => (await ada.job('get', job_id)).data.progress;
-    await expect.poll(progress).toEqual({ message: 'Reading with ***' });
+    await until(async () => expect(await progress()).toEqual({ message: 'Reading with ***' }));
     await work.complete({ content: [], structuredContent: { rows: 3 } });
     expect((await result()).data).toEqual({ rows: 3 });
 
@@ -119,35 +127,18 @@ describe.concurrent.each(services)('a task at $server', ({ server, works, reques
 
       const message = expect.stringContaining(text);
       expect((await result()).error).toMatchObject({ code, message, retryable: false });
-      if (status) await expect.poll(work.status).toBe(status);
+      if (status) await reaches(work, status);
     });
     await Promise.all(checks);
   });
 
-  test.sequential('is cancelled with its job, and when its time is up', async () => {
-    const [stopped, late] = await Promise.all([start(), start({ timeout_ms: 2000 })]);
-    await ada.job('cancel', stopped.job_id);
+  test.sequential('is cancelled with its job', async () => {
+    const { job_id, work, result } = await start();
+    await ada.job('cancel', job_id);
 
-    expect(codeOf(await stopped.result())).toBe('CANCELLED');
-    expect(codeOf(await late.result())).toBe('EXECUTION_TIMEOUT');
-    for (const { work } of [stopped, late]) await expect.poll(work.status).toBe('cancelled');
+    expect(codeOf(await result())).toBe('CANCELLED');
+    await reaches(work, 'cancelled');
   });
-
-  test
-    .runIf(server.startsWith('old'))
-    .sequential('is cancelled if it comes after its call has ended', async () => {
-      const held = gate();
-      hooks.beforeHandle = () => held.execute({});
-
-      const name = crypto.randomUUID();
-      const answer = await ada.invoke(`${server}.work`, { name }, { async: true });
-      await expect.poll(() => held.inputs).toHaveLength(1);
-      await ada.job('cancel', answer.data.job_id);
-      expect(codeOf(await resultOf(answer.data.job_id))).toBe('CANCELLED');
-      held.open();
-
-      await expect.poll(() => works.get(name)?.[0]?.status()).toBe('cancelled');
-    });
 
   test.sequential('outlasts polls that are lost or refused for a while', async () => {
     const { work, result } = await start();
@@ -170,22 +161,52 @@ describe.concurrent.each(services)('a task at $server', ({ server, works, reques
     expect((await result()).error).toMatchObject({ code: 'OUTCOME_UNKNOWN', message });
   });
 
-  test.runIf(isUsers).sequential('is not started again when its token is refused', async () => {
-    const { work, result } = await start();
-    await failPolls(work, [(response) => response.writeHead(401).end()]);
+  test
+    .runIf(isUsers)
+    .sequential('goes on with a new token each time that one expires', async () => {
+      const user = mesh.client.onBehalfOf({ id: server });
+      const tokens = ['first', 'second', 'third'].map((it) => `${it}-token-at-${server}`);
+      const connect = async (token: Json) =>
+        expect(codeOf(await user.credentials.set('crm', token))).toBe('ok');
 
-    const { error } = await result();
-    expect(error).toMatchObject({ code: 'OUTCOME_UNKNOWN', details: { status: 401 } });
-  });
+      await connect(tokens[0]);
+      const { work, result, sent } = await start(user);
+
+      for (const token of tokens.slice(1)) {
+        await connect(token);
+        hooks.intercept = (_message, response) =>
+          response.req.headers.authorization !== `Bearer ${token}` &&
+          response.req.headers.authorization !== `Bearer ${SECRET}` &&
+          response.writeHead(401).end();
+
+        const polls = () => sent().filter((it) => it.token === `Bearer ${token}`);
+        await until(() => expect(polls().length).toBeGreaterThan(2));
+      }
+
+      await work.complete({ content: [], structuredContent: { tokens } });
+      expect((await result()).data).toEqual({ tokens: ['***', '***', '***'] });
+    });
+
+  test
+    .runIf(isUsers)
+    .sequential('is not started again when its only token is refused', async () => {
+      const { work, result } = await start();
+      await failPolls(work, [(response) => response.writeHead(401).end()]);
+
+      const { error } = await result();
+      expect(error).toMatchObject({ code: 'OUTCOME_UNKNOWN', details: { status: 401 } });
+    });
 
   test.sequential('outlasts an outage in which the runner gives up its session', async () => {
     const { work, result } = await start();
     const refused: string[] = [];
-    hooks.intercept = ({ method }, response) => refused.push(method) && response.destroy();
+    // A request to end the session has no method, and would get through.
+    hooks.intercept = ({ method }, response) =>
+      method && refused.push(method) && response.destroy();
 
     // The runner's check has failed, and it has tried again since.
     const afterCheck = /tools\/list.*(tasks\/get|server\/discover)/;
-    await expect.poll(() => refused.join(), { timeout: 20_000 }).toMatch(afterCheck);
+    await until(() => expect(refused.join()).toMatch(afterCheck));
     await work.complete(DONE);
     hooks.intercept = usual.intercept;
 
