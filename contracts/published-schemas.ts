@@ -53,6 +53,8 @@ import {
   Heartbeat,
   Permit,
   PermitRequest,
+  RenewalRequest,
+  RenewedCredential,
   RunProgress,
   RunRequest,
   RunResult,
@@ -132,7 +134,10 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'run-answer': RunResult,
   'run-progress': RunProgress,
   'run-permit': PermitRequest,
+
   'run-permit-answer': Outcome(Permit),
+  'run-renewal': RenewalRequest,
+  'run-renewal-answer': Outcome(RenewedCredential),
   event: Type.Union([...EVENTS]),
   ...Object.fromEntries(EVENTS.map((event) => [`event.${event.properties.type.const}`, event])),
 };

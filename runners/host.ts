@@ -4,7 +4,7 @@ import type { Invocation } from '../contracts/messages/agent.js';
 import type { CallContext } from '../contracts/messages/context.js';
 import type { Progress } from '../contracts/messages/job.js';
 import type { Samples } from '../contracts/messages/profile.js';
-import type { RunRequest } from '../contracts/messages/runner.js';
+import type { RenewedCredential, RunRequest } from '../contracts/messages/runner.js';
 import type { Usage } from '../contracts/messages/usage.js';
 import type { Logger } from '../platform/logger.js';
 import type { Report } from './calls/meter.js';
@@ -36,7 +36,7 @@ export interface Run {
   progress(progress: Progress): void;
   report(report: Report): void;
   /** Gets a `credential` in place of the request's, once the service has refused that. Never rejects. */
-  renewCredential(): Promise<Outcome<{ credential: string }>>;
+  renewCredential(): Promise<Outcome<RenewedCredential>>;
   /** Waits for room to run. A call that is aborted meanwhile never started. */
   queue<Seat>(seat: Promise<Seat>): Promise<Seat>;
   /**

@@ -127,6 +127,11 @@ export const Permit = Type.Object({
 });
 export type Permit = Static<typeof Permit>;
 
+export const RenewalRequest = Type.Object({ id: Label, renew_credential: Type.Literal(true) });
+
+export const RenewedCredential = Type.Object({ credential: Type.String() });
+export type RenewedCredential = Static<typeof RenewedCredential>;
+
 const resultFields = {
   context: Type.Optional(CallContext),
   id: Label,

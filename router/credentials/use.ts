@@ -1,4 +1,5 @@
 import type { Outcome } from '../../contracts/answer.js';
+import type { RenewedCredential } from '../../contracts/messages/runner.js';
 import { Attachment } from '../pipeline/attachment.js';
 import { ancestryOf, type Call, type History } from '../pipeline/call.js';
 import type { UsableGrant } from './grant.js';
@@ -12,7 +13,7 @@ export interface CredentialUse {
   readAt: number;
   wasRejected?: true;
   /** Replaces a token that was refused after the call had begun, and seals the new one to this key. */
-  renew(call: Call, publicKey: string): Promise<Outcome<{ credential: string }>>;
+  renew(call: Call, publicKey: string): Promise<Outcome<RenewedCredential>>;
 }
 
 export const CREDENTIAL_USE = new Attachment<CredentialUse>();

@@ -2,7 +2,7 @@ import type { Answer, Failure, Outcome } from '../../contracts/answer.js';
 import { cancelled, failure } from '../../contracts/errors.js';
 import type { Invocation } from '../../contracts/messages/agent.js';
 import type { Progress } from '../../contracts/messages/job.js';
-import type { RunRequest } from '../../contracts/messages/runner.js';
+import type { RenewedCredential, RunRequest } from '../../contracts/messages/runner.js';
 import { isUsage } from '../../contracts/messages/usage.js';
 import type { Logger } from '../../platform/logger.js';
 import type { RenewCredential } from '../credentials/renewal.js';
@@ -93,7 +93,7 @@ export class TimedRun implements Run {
     }
   }
 
-  async renewCredential(): Promise<Outcome<{ credential: string }>> {
+  async renewCredential(): Promise<Outcome<RenewedCredential>> {
     const asked = this.link.renewCredential?.(this.request);
     return asked ?? failure('AUTHORIZATION_REQUIRED', 'No router can renew the token.');
   }

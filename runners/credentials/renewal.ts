@@ -1,14 +1,13 @@
-import { Type } from '@sinclair/typebox';
 import type { Bus } from '../../bus/connection/connection.js';
 import { ask } from '../../bus/messaging/messages.js';
 import type { Outcome } from '../../contracts/answer.js';
-import type { RunRequest } from '../../contracts/messages/runner.js';
+import { RenewedCredential, type RunRequest } from '../../contracts/messages/runner.js';
 import { reader } from '../../contracts/schema/reader.js';
 
-const readRenewal = reader(Type.Object({ credential: Type.String() }), 'the renewal');
+const readRenewal = reader(RenewedCredential, 'the renewal');
 
 /** Asks a running call's router for a `credential` in place of one that the service has refused. */
-export type RenewCredential = (request: RunRequest) => Promise<Outcome<{ credential: string }>>;
+export type RenewCredential = (request: RunRequest) => Promise<Outcome<RenewedCredential>>;
 
 export const renewCredentialThrough =
   (bus: Bus, replySubject = ''): RenewCredential =>

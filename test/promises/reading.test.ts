@@ -76,7 +76,9 @@ describe.for(readdirSync(KEPT))('what %s stored', (release) => {
 
     // A workflow's job goes on after its last finished step.
     const { job_id } = known.waiting;
-    const { approval_id } = (await client.job('get', job_id)).data;
+    const { approval_id, created_at, updated_at } = (await client.job('get', job_id)).data;
+    expect(Date.parse(created_at)).toBeLessThan(WRITTEN_AT + DOWN_MS);
+    expect(Date.parse(updated_at)).toBeGreaterThanOrEqual(Date.parse(created_at));
     await ask('approval.kim', { op: 'approve', approval_id });
 
     const job = await client.job('wait', job_id, { timeout_ms: 20_000 });

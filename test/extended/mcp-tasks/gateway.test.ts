@@ -131,6 +131,22 @@ describe('a job is a task', () => {
     expect(ended.result._meta['skillmesh/call_id']).toBe(job.data.result.call_id);
   });
 
+  test('whose result keeps its digits', async () => {
+    const ada = await openAs('ada');
+    const task = await ada.start('export', { name: 'digits' });
+    (await runOf('digits')).finish({ id: 725653563933458433n });
+    await ada.endOf(task);
+
+    // The official client would round the number itself.
+    const fetched = vi.spyOn(globalThis, 'fetch');
+    onTestFinished(() => fetched.mockRestore());
+    await ada.tasks.get(task.taskId);
+
+    const [url, init]: Json = fetched.mock.calls.find(([url]) => `${url}` === `${gateway.mcpUrl}`);
+    const text = await (await fetch(url, { ...init, signal: undefined })).text();
+    expect(text).toContain('"structuredContent":{"id":725653563933458433}');
+  });
+
   test('which can be cancelled, also twice', async () => {
     const ada = await openAs('ada');
     const task = await ada.start('export', { name: 'cancelled' });

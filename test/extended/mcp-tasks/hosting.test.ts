@@ -113,6 +113,21 @@ describe.concurrent.each(services)('a task at $server', ({ server, works, reques
     expect(sent().map((it) => it.method)).not.toContain('tasks/cancel');
   });
 
+  test.sequential('keeps the digits of its result', async () => {
+    const { work, result } = await start();
+    const output = '{"content":[],"structuredContent":{"id":725653563933458433}}';
+    const task = `{"status":"completed"${server.startsWith('new') ? `,"result":${output}` : ''}}`;
+
+    hooks.intercept = ({ id, method, params }, response) =>
+      params?.taskId === work.taskId &&
+      response
+        .writeHead(200, { 'content-type': 'application/json' })
+        .end(
+          `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${method === 'tasks/get' ? task : output}}`,
+        );
+    expect((await result()).data).toEqual({ id: 725653563933458433n });
+  });
+
   test.sequential('that ends badly gives a coded error, which is not retried', async () => {
     const endings: [(work: Work) => unknown, string, string, string][] = [
       [(it) => it.complete({ ...DONE, isError: true }), 'TOOL_ERROR', 'Done.', ''],
