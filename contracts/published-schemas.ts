@@ -134,7 +134,6 @@ export const PUBLISHED_SCHEMAS: Record<string, TSchema> = {
   'run-answer': RunResult,
   'run-progress': RunProgress,
   'run-permit': PermitRequest,
-
   'run-permit-answer': Outcome(Permit),
   'run-renewal': RenewalRequest,
   'run-renewal-answer': Outcome(RenewedCredential),

@@ -242,3 +242,5 @@ schemas:
   - run-permit: [id, may_start]
   - run-permit-answer: [[ok, {error: *code-message}], {data: [start_within_ms, timeout_ms]}]
   - run-progress: [id, progress]
+  - run-renewal: [id, renew_credential]
+  - run-renewal-answer: [[ok, {error: *code-message}], {data: [credential]}]
