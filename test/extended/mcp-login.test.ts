@@ -1,7 +1,9 @@
+import { randomBytes } from 'node:crypto';
 import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { decodeJwt } from 'jose';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { API_KEY, CONNECT } from '../credentials/mesh.js';
 import { runCli, startCli } from '../support/cli.js';
 import { tempFolder } from '../support/folders.js';
 import { ACCOUNT_KINDS, startAccounts } from '../support/mcp-accounts.js';
@@ -47,7 +49,7 @@ async function setUp(kind: (typeof ACCOUNT_KINDS)[number] = 'stateless') {
     service.requests.flatMap(({ headers }) => headers.authorization?.split(' ')[1] ?? []);
   const expireTokens = () => tokens().map((token) => service.revoked.add(token));
 
-  await on.router();
+  await on.router({ secretKey: randomBytes(32).toString('hex') });
   const mesh = await on.client();
   const whoami = (input = {}): Promise<Json> => mesh.invoke('crm.whoami', input);
 
@@ -107,6 +109,27 @@ test('a sign-in outlasts an outage of its provider, but not --forget', async () 
 
   await logIn('bo');
   await expect.poll(whoami).toMatchObject({ data: { user: 'bo' } });
+});
+
+test("with users' own tokens, the runner's account only lists the tools", async () => {
+  const { on, service, logIn } = await setUp('sessions');
+  const config = { connect: CONNECT, credentials: { crm: API_KEY } };
+  expect(await (await on.wire()).request('skill.admin.apply', config)).toMatchObject({ ok: true });
+
+  await logIn('ada');
+  const { url, skillmesh } = service.entry;
+  await on.runner({ mcp: serverFile({ crm: { url, skillmesh } }) });
+
+  const bo = (await on.client('web')).onBehalfOf({ id: 'bo' });
+  const whoami = () => bo.invoke('crm.whoami', {});
+  const refusal = { error: { code: 'AUTHORIZATION_REQUIRED' } };
+  await expect.poll(whoami).toMatchObject(refusal);
+
+  await bo.credentials.set('crm', 'token-of-bo');
+  expect(await whoami()).toMatchObject({ data: { user: 'bo' } });
+
+  service.revoked.add('token-of-bo');
+  expect(await whoami()).toMatchObject(refusal);
 });
 
 test('a redirect counts only with its state, and a refusal keeps nothing', async () => {

@@ -7,6 +7,8 @@ import { readServerFile } from '../file/server-file.js';
 import { causeIn } from '../session.js';
 import { type SignInOptions, signIn } from './sign-in.js';
 
+const NEEDS_CLIENT = 'Register a client with its provider yourself, and give it with --client-id.';
+
 async function serviceIn(file: string, name: string) {
   const servers = await readServerFile(file);
   const written = servers.find((server) => server.name === name);
@@ -32,7 +34,9 @@ export async function logIn(serverFile: string, name: string, options: SignInOpt
     await file.update(async () => login);
     return file.path;
   } catch (error) {
-    throw new SetupError(`Cannot sign in at ${name}: ${clip(mask(causeIn(error)), 500)}`);
+    const cause = clip(mask(causeIn(error)), 500);
+    const remedy = /client registration/i.test(cause) ? `\n${NEEDS_CLIENT}` : '';
+    throw new SetupError(`Cannot sign in at ${name}: ${cause}${remedy}`);
   }
 }
 
