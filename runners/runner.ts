@@ -9,6 +9,7 @@ import {
   type Work,
 } from '../bus/service.js';
 import { SetupError } from '../contracts/errors.js';
+import type { Logger } from '../platform/logger.js';
 import { newId } from '../util/ids.js';
 import { waitAtMost } from '../util/wait-at-most.js';
 import type { SkillDefinition } from './code/skill-code.js';
@@ -19,6 +20,7 @@ import { fromPath, sourcesIn } from './hosting/read-path.js';
 import { SkillLoader } from './hosting/skill-loader.js';
 import type { MeshOptions } from './mesh/settings.js';
 import { workspaceOf } from './reload/workspace.js';
+import { isSkillFile } from './skill-files/names.js';
 
 const FEATURES = [
   'batch',
@@ -34,8 +36,8 @@ const FEATURES = [
 const DEFAULT_CAPACITY = 1000;
 /** A `setup` that takes longer goes on in the background, and its skill joins when it is done. */
 const SETUP_WAIT_MS = 5000;
-/** A file of skills that is slow to load holds up the next path for no longer than this. */
-const READ_WAIT_MS = 5000;
+/** A file of skills that hangs as it loads holds up the next path for no longer than this. */
+const READ_WAIT_MS = 20_000;
 
 export interface RunnerOptions extends ServiceOptions, MeshOptions {
   /** Skill folders, files of many skills, or folders that hold them. */
@@ -71,11 +73,17 @@ export async function openRunner(options: RunnerOptions, dev: Development): Prom
 }
 
 /** Gives a promise for each path's start. Of two skills with one name and version, the earlier is hosted. */
-async function takeInOrder(paths: string[], loader: SkillLoader): Promise<Promise<unknown>[]> {
+async function takeInOrder(
+  paths: string[],
+  loader: SkillLoader,
+  log: Logger,
+): Promise<Promise<unknown>[]> {
   const starts: Promise<unknown>[] = [];
+  // Each file takes a process to read, so they do not wait for each other.
+  const files = new Map(paths.filter(isSkillFile).map((it) => [it, fromPath(it, { log })]));
 
   for (const path of paths) {
-    const reading = fromPath(path);
+    const reading = files.get(path) ?? fromPath(path);
     starts.push(reading.then((read) => Promise.all(sourcesIn(read).map((it) => loader.take(it)))));
     await waitAtMost(reading, READ_WAIT_MS);
   }
@@ -115,7 +123,7 @@ export async function prepareRunner(
 
     const loading: Promise<unknown>[] = defined.map((data) => loader.take({ ok: true, data }));
     if (reloader) loading.push(reloader.start(paths));
-    else loading.push(...(await takeInOrder(paths, loader)));
+    else loading.push(...(await takeInOrder(paths, loader, log)));
     if (servers) loading.push(servers.started);
     if (imported) loading.push(imported.started);
     if (loading.length === 0) log.warn({ dirs }, 'no_skills_found');

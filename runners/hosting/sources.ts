@@ -19,7 +19,7 @@ export interface FoundSkill {
 }
 
 export interface ReadOptions extends Pick<HostServices, 'onFiles'> {
-  /** Runs none of the user's code in this process, so that it can be loaded afresh. */
+  /** Hosts the user's code in a child process, so that it can be loaded afresh. */
   reloadable?: boolean;
   /** Keeps the process that read a file for its skills until this aborts, which also ends a read that hangs. */
   signal?: AbortSignal;

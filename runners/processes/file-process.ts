@@ -7,7 +7,7 @@ import type { Workers } from './pool.js';
 import { Worker } from './worker.js';
 
 /**
- * The one child process in which the skills of a file are read and run while they can be reloaded.
+ * The one child process in which the skills of a file are read, and run while they can be reloaded.
  * It lives for as long as anything uses it, and is started again when it is next needed.
  */
 export class FileProcess {

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { pino } from 'pino';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure, messageOf } from '../../contracts/errors.js';
@@ -15,8 +15,8 @@ import { FileProcess } from '../processes/file-process.js';
 import { isUsersFile } from '../processes/loaded-files.js';
 import type { ExportedSkill } from '../processes/messages.js';
 import { needsOwnProcess, processHost } from '../processes/process-host.js';
-import { readManifests } from './manifests.js';
-import { originOf } from './names.js';
+import { mayDefineSkills } from './defines-skills.js';
+import { originOf, withoutExtension } from './names.js';
 
 /** So many files are read at once, each in a process. One that hangs gives up its turn after a while. */
 const turns: Promise<unknown>[] = Array.from({ length: 4 }, () => Promise.resolve());
@@ -50,8 +50,8 @@ function loadFault(error: unknown): string {
 }
 
 /**
- * Reads a file of many skills. It fails as a whole only if the file cannot be loaded. One that has
- * nothing to do with `defineSkill`, such as the output of `skillmesh types`, just has no skills.
+ * Reads a file of many skills in a child process, so that the code of isolated skills never runs in
+ * this one. It fails as a whole only if the file cannot be loaded.
  */
 export async function fromSkillFile(
   path: string,
@@ -62,13 +62,13 @@ export async function fromSkillFile(
 
   // What the process prints may come from any of its skills.
   const fileLog = maskedLog(log.child({ file: path }), (text) => maskForAll()(text));
-  const child = reloadable ? new FileProcess(file, { log: fileLog, onFiles }) : undefined;
+  const child = new FileProcess(file, { log: fileLog, onFiles });
 
   function hostOf(manifest: Manifest, label: string, services: HostServices) {
     if (manifest.workflow) return workflowHost(manifest);
 
     const code = { file, label };
-    if (!child || needsOwnProcess(manifest, file)) return fileHost(manifest, code, services);
+    if (!reloadable || needsOwnProcess(manifest, file)) return fileHost(manifest, code, services);
     return withRoundNumbers(
       processHost(manifest, code, services, child.shareFor(manifest, label, services)),
     );
@@ -85,7 +85,12 @@ export async function fromSkillFile(
   }
 
   try {
-    const skills = await (child ? readInChild(child, signal) : readManifests(file));
+    // A helper, a script or the output of `skillmesh types` may have this name too, and must not be run.
+    const hasCommonName = withoutExtension(basename(file)) === 'skills';
+    if (hasCommonName && !(await mayDefineSkills(file, (it) => onFiles?.([it]))))
+      return { ok: true, data: [] };
+
+    const skills = await readInChild(child, signal);
 
     if (skills.length === 0 && (await readFile(file, 'utf8')).includes('defineSkill')) {
       return failure(

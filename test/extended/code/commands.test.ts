@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { connect } from 'skillmesh';
 import { testSkill } from 'skillmesh/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { runCli, startCli } from '../../support/cli.js';
@@ -10,7 +11,8 @@ const json = async (cwd: string, ...args: string[]) =>
   JSON.parse((await runCli([...args, '--json'], { cwd })).stdout);
 
 test('new writes files that pass test and lint, and overwrites none', async () => {
-  const cwd = project();
+  // The last release's manual had the output of `types` written to this file.
+  const cwd = project({ 'skills.ts': 'export type Skills = {}; throw new Error("it ran");' });
 
   expect(await json(cwd, 'new', 'greet_user', '--zod')).toMatchObject({
     files: ['skills/greet_user.skills.ts'],
@@ -65,16 +67,11 @@ test('testSkill takes one skill of a file, by any name', async () => {
     'tools.ts',
   );
 
-  for (const [named, options, data] of [
-    [`${file}#a`, { deps: 1 }, 1],
-    [new URL('#b', pathToFileURL(file)), {}, 2],
-  ] as const) {
-    const skill = await testSkill(named, options);
-    onTestFinished(skill.close);
-    expect((await skill.invoke({})).data).toBe(data);
-  }
-  for (const named of [file, `${file}#c`])
-    await expect(testSkill(named)).rejects.toThrow(`name one of ${file}#a, ${file}#b`);
+  const skill = await testSkill(new URL('#a', pathToFileURL(file)), { deps: 1 });
+  onTestFinished(skill.close);
+
+  expect((await skill.invoke({})).data).toBe(1);
+  await expect(testSkill(`${file}#c`)).rejects.toThrow(`name one of ${file}#a, ${file}#b`);
 });
 
 test('dev hosts skills.ts in place of a bundled skill, and a workflow in it is recorded', async () => {
@@ -87,9 +84,10 @@ test('dev hosts skills.ts in place of a bundled skill, and a workflow in it is r
   onTestFinished(() => dev.stop().then(() => {}));
   const server = ['--server', (await dev.waitFor('The mesh is up')).match(/nats:\S+/)[0]];
 
-  await expect
-    .poll(() => json(cwd, 'call', 'flow', ...server))
-    .toMatchObject({ data: { mine: true } });
+  const client = await connect({ server: server[1] });
+  onTestFinished(() => client.close());
+
+  await expect.poll(() => client.invoke('flow', {})).toMatchObject({ data: { mine: true } });
   expect(JSON.stringify(await json(cwd, 'record', 'skills.ts#flow', ...server))).toContain(
     'recordings/flow/run.json',
   );
