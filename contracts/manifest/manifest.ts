@@ -98,6 +98,7 @@ const optional = Type.Partial(
 
     input_schema: AnyObject,
     input_rules: Type.Record(Type.String(), InputRule),
+    parses_input: Type.Boolean(),
     bind: Type.Record(Type.String(), Text),
     examples: Type.Array(Example),
 

@@ -6,6 +6,7 @@ import { noteCutShort } from '../breakers/cut-short.js';
 import { checkState } from '../checks/check-state.js';
 import { forceDryRun } from '../checks/force-dry-run.js';
 import { refuseHeldVersion } from '../checks/refuse-held-version.js';
+import { sendGuards } from '../checks/send-guards.js';
 import { validateInput } from '../checks/validate-input.js';
 import { validateOutput } from '../checks/validate-output.js';
 import { bind } from '../context/bind.js';
@@ -73,6 +74,8 @@ export const FEATURES = [
   keepSnapshot,
   // After keys and approvals, so that its `beforeSend` can refuse before they are spent.
   audit,
+  // Before the fallback, whose schema must be no way round these guards.
+  sendGuards,
   fallback,
   context,
   cache,

@@ -1,6 +1,7 @@
 import type { Outcome } from '../../contracts/answer.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import type { JsonObject } from '../../util/json.js';
+import { jsonCopy } from '../../util/json-text.js';
 import { timedOut } from '../calls/timed-run.js';
 import { resolveConfig } from '../config/config.js';
 import {
@@ -57,10 +58,16 @@ async function inputFor(
   { inputSchema }: LoadedCode,
   { request }: Run,
 ): Promise<Outcome<JsonObject>> {
-  const input = inputSchema
-    ? await parseInput(inputSchema, request.input)
-    : { ok: true, data: request.input };
-  return input as Outcome<JsonObject>;
+  const { input, guards } = request;
+  if (!inputSchema) return { ok: true, data: input as JsonObject };
+
+  // A transform may change its argument, and the guards need the input as it was sent.
+  const sent = guards && jsonCopy(input);
+  const parsed = (await parseInput(inputSchema, input)) as Outcome<JsonObject>;
+  if (!parsed.ok || !guards || request.op === 'compensate') return parsed;
+
+  const { evadedGuard } = await import('./schemas/guards.js');
+  return evadedGuard(guards, sent, parsed.data) ?? parsed;
 }
 
 async function compensate(code: LoadedCode, run: Run, ctx: CallContext): Promise<Verdict> {

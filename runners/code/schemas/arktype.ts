@@ -1,5 +1,10 @@
-import type { Schema } from '../../../contracts/schema/walk.js';
-import { type ConversionOptions, DATE_OUT, refuseType } from './library.js';
+import {
+  eachSchema,
+  propertiesOf,
+  type Schema,
+  schemasIn,
+} from '../../../contracts/schema/walk.js';
+import { DATE_OUT, type Library, type LibrarySchema, refuseType, type Side } from './library.js';
 
 /** A part of a type that JSON Schema has no word for, and the schema without it. */
 interface Unwritable {
@@ -8,7 +13,23 @@ interface Unwritable {
   proto?: { name: string };
 }
 
-export const arktypeOptions: ConversionOptions = (side) => ({
+interface ArkType {
+  select(kind: 'optional'): { key: string; default?: unknown }[];
+}
+
+/** Nothing leads from a type's part to its JSON Schema, so this goes by the field's name, at any depth. */
+function dropComputedDefaults(written: Schema, source: LibrarySchema): void {
+  const computed = (source as LibrarySchema & ArkType)
+    .select('optional')
+    .filter((field) => typeof field.default === 'function');
+
+  eachSchema(written, (part) => {
+    const fields = computed.map(({ key }) => propertiesOf(part)[key]);
+    for (const it of [...schemasIn(fields), ...schemasIn(part.prefixItems)]) delete it.default;
+  });
+}
+
+const options = (side: Side) => ({
   fallback: {
     default: ({ base }: Unwritable) => base,
     proto: ({ proto }: Unwritable) => refuseType(`${proto?.name}`),
@@ -23,3 +44,5 @@ export const arktypeOptions: ConversionOptions = (side) => ({
     },
   },
 });
+
+export const arktype: Library = { options, correct: dropComputedDefaults };

@@ -1,49 +1,48 @@
-import { toStandardJsonSchema } from '@valibot/to-json-schema';
 import { messageOf } from '../../../contracts/errors.js';
 import { patternFault } from '../../../contracts/schema/patterns/pattern.js';
 import { eachSchema, type Schema } from '../../../contracts/schema/walk.js';
 import type { JsonObject } from '../../../util/json.js';
 import { jsonCopy } from '../../../util/json-text.js';
-import { arktypeOptions } from './arktype.js';
-import { withConstantDefaults } from './defaults.js';
+import { arktype } from './arktype.js';
 import {
-  type ConversionOptions,
+  type Converter,
   isLibrarySchema,
+  type Library,
   type LibrarySchema,
   type Side,
 } from './library.js';
-import { valibotOptions } from './valibot.js';
-import { zodOptions } from './zod.js';
+import { valibot } from './valibot.js';
+import { zod } from './zod.js';
 
-const OPTIONS: Record<string, ConversionOptions> = {
-  arktype: arktypeOptions,
-  valibot: valibotOptions,
-  zod: zodOptions,
+const LIBRARIES: Record<string, Library> = { arktype, valibot, zod };
+
+/** Nothing tells which of its defaults are functions, so it applies them all itself. */
+const OTHER_LIBRARY: Library = {
+  correct: (schema) => eachSchema(schema, (part) => delete part.default),
 };
 
 /** Libraries add a long pattern to these formats, which would cost tokens and tell a model nothing more. */
 const PLAIN_FORMATS: unknown[] = ['email', 'uuid', 'date', 'date-time', 'ipv4', 'ipv6'];
 
-function converterOf(schema: LibrarySchema) {
+function converterOf(schema: LibrarySchema): Converter {
   const { vendor, jsonSchema } = schema['~standard'];
-  if (jsonSchema) return jsonSchema;
-  if (vendor === 'valibot') return toStandardJsonSchema(schema as never)['~standard'].jsonSchema;
+  const converter = jsonSchema ?? LIBRARIES[vendor]?.converterOf?.(schema);
+  if (converter) return converter;
 
   throw new Error(
     vendor === 'zod'
-      ? "this zod schema cannot give its JSON Schema; install zod 4.2 or later, and import from 'zod', not 'zod/mini' or 'zod/v3'"
+      ? "this zod schema cannot give its JSON Schema; install zod 4.2 or later, and do not import from 'zod/v3'"
       : `this ${vendor} schema cannot give its JSON Schema; use a release that follows Standard JSON Schema`,
   );
 }
 
 function toJsonSchema(source: LibrarySchema, side: Side): Schema {
-  const converter = converterOf(source);
-  const optionsFor = OPTIONS[source['~standard'].vendor];
+  const library = LIBRARIES[source['~standard'].vendor] ?? OTHER_LIBRARY;
+  const options = { target: 'draft-2020-12', libraryOptions: library.options?.(side) };
 
   // A copy, since a library may share or keep the objects that it returns.
-  const { $schema: _draft, ...schema } = withConstantDefaults(() =>
-    jsonCopy(converter[side]({ target: 'draft-2020-12', libraryOptions: optionsFor?.(side) })),
-  );
+  const { $schema: _draft, ...schema } = jsonCopy(converterOf(source)[side](options));
+  library.correct?.(schema, source);
 
   // The library still checks any pattern that is left out.
   eachSchema(schema, (part) => {
@@ -69,6 +68,7 @@ export function withJsonSchemas(written: JsonObject): JsonObject {
         );
       }
       manifest[field] = toJsonSchema(schema, side);
+      if (side === 'input') manifest.parses_input = true;
     } catch (error) {
       throw new Error(`${field}: ${messageOf(error)}`);
     }

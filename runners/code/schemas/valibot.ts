@@ -1,12 +1,12 @@
 import type { ConversionConfig } from '@valibot/to-json-schema';
-import { type ConversionOptions, DATE_OUT, refuseType } from './library.js';
+import { DATE_OUT, type Library, loadPackage, refuseType, type Side } from './library.js';
 
 const NOT_JSON = ['map', 'set', 'symbol', 'function', 'promise', 'nan', 'file', 'blob'];
 /** Transformations that leave a value as it is, and those that change it within its type. */
 const MARKS = /^(brand|flavor|readonly)$/;
 const REWRITES = /^(trim|normalize|to_\w+_(case|value)|(sort|filter)_items)/;
 
-export const valibotOptions: ConversionOptions = (side) => {
+function options(side: Side) {
   const rewritten = new WeakSet<object>();
 
   return {
@@ -61,4 +61,14 @@ export const valibotOptions: ConversionOptions = (side) => {
       return undefined;
     },
   } satisfies ConversionConfig;
+}
+
+export const valibot: Library = {
+  options,
+
+  converterOf(schema) {
+    const converter: typeof import('@valibot/to-json-schema') =
+      loadPackage('@valibot/to-json-schema');
+    return converter.toStandardJsonSchema(schema as never)['~standard'].jsonSchema;
+  },
 };

@@ -1,11 +1,21 @@
 import { messageOf } from '../../../contracts/errors.js';
 import type { Schema } from '../../../contracts/schema/walk.js';
 import { pathText } from '../../../util/json.js';
-import { type ConversionOptions, DATE_OUT, refuseType, type Side } from './library.js';
+import { capturesFunction } from './closure.js';
+import {
+  type Converter,
+  DATE_OUT,
+  type Library,
+  type LibrarySchema,
+  loadPackage,
+  refuseType,
+  type Side,
+} from './library.js';
 
 /** As much of zod's definition of a schema or a check as is read here. */
 interface ZodNode {
   _zod: {
+    version?: { major: number; minor: number };
     def: {
       type?: string;
       check?: string;
@@ -56,13 +66,35 @@ function dropInexactRules(node: ZodNode, schema: Schema): void {
     delete schema.allOf;
     if (isRewritten) delete schema.format;
   }
-
-  // zod does not refine a default, but would refine one that a router had filled in.
-  const isRefined = checksOf(node._zod.def.innerType).some(({ check }) => check === 'custom');
-  if (node._zod.def.type === 'default' && isRefined) delete schema.default;
 }
 
-export const zodOptions: ConversionOptions = (side) => ({
+/** Whether a router that filled in this node's default could give the skill another value than zod would. */
+function mustApplyOwnDefault({ _zod: { def } }: ZodNode): boolean {
+  if (def.type === 'catch') return true;
+
+  // zod neither refines nor trims a default, but would do so to one that came with the input.
+  const isChecked = checksOf(def.innerType).some(
+    ({ check }) => check === 'custom' || check === 'overwrite',
+  );
+  if (def.type === 'default' && isChecked) return true;
+
+  // zod keeps a default behind a getter, and only the getter's closure shows whether it is a function.
+  const getter = Object.getOwnPropertyDescriptor(def, 'defaultValue')?.get;
+  return getter !== undefined && capturesFunction(getter);
+}
+
+/** For `zod/mini`. Before 4.2, descriptions are out of the reach of another copy of zod. */
+function converterOf(schema: LibrarySchema): Converter | undefined {
+  const { major = 3, minor = 0 } = (schema as Partial<ZodNode>)._zod?.version ?? {};
+  if (major < 4 || (major === 4 && minor < 2)) return undefined;
+
+  const { toJSONSchema }: typeof import('zod/v4/core') = loadPackage('zod/v4/core');
+  const convert = (io: Side) => () =>
+    toJSONSchema(schema as never, { ...options(io), io } as object) as Schema;
+  return { input: convert('input'), output: convert('output') };
+}
+
+const options = (side: Side) => ({
   unrepresentable: 'any',
 
   override({ zodSchema, jsonSchema, path }: Converted) {
@@ -72,5 +104,8 @@ export const zodOptions: ConversionOptions = (side) => ({
       throw new Error(`${pathText(path) || 'the schema'}: ${messageOf(error)}`);
     }
     dropInexactRules(zodSchema, jsonSchema);
+    if (mustApplyOwnDefault(zodSchema)) delete jsonSchema.default;
   },
 });
+
+export const zod: Library = { converterOf, options };

@@ -33,19 +33,21 @@ test('files are found beside and above folders, and what is broken stops nothing
     'skills.ts': fileOf(
       exporting('twin', '"first"'),
       exporting('faulty', '1', 'confrim: true,'),
-      exporting('apart', 'process.pid', 'isolation: true,'),
       exporting('here', 'process.pid'),
       `const versioned = (version) => defineSkill({ name: 'listed', version, description: 'A.', execute: () => version });`,
       `export default [versioned('2.0.0'), versioned('1.0.0'), twin]; export const limit = 5;`,
     ),
     'skills.js': 'throw new Error("compiled")',
-    'shop/a.skills.mjs': fileOf(exporting('module', '"mjs"').replace('const module', 'const it')),
-    'shop/b.skills.mts': fileOf(exporting('sole', '"mts"').replace('const sole =', 'default')),
+    'shop/b.skills.mts': fileOf(
+      'globalThis.isolatedFileRan = true;',
+      exporting('sole', 'isolatedFileRan', 'isolation: true,').replace('const sole =', 'default'),
+    ),
     'shop/c.skills.js': `const { defineSkill } = require('skillmesh');
       module.exports = { it: defineSkill({ name: 'common', description: 'A.', execute: () => 'cjs' }) };`,
     'shop/d.skills.ts': fileOf('', 'throw new Error("no database");'),
     'shop/e.skills.ts': fileOf(exporting('hidden', '1').replace('export ', '')),
-    'shop/skills.ts': 'export type Skills = {};',
+    'shop/skills.ts': `export * from './all.js';`,
+    'shop/all.ts': fileOf(exporting('passed_on', '"barrel"')),
     'shop/_draft.skills.ts': 'throw new Error("draft")',
     'guide/SKILL.md': '---\nname: guide\ndescription: A guide.\n---\nRead it.',
     'guide/skills.ts': 'throw new Error("script")',
@@ -55,17 +57,15 @@ test('files are found beside and above folders, and what is broken stops nothing
     folder: 'folder',
     twin: 'first',
     here: process.pid,
-    module: 'mjs',
-    sole: 'mts',
+    passed_on: 'barrel',
+    sole: true,
     common: 'cjs',
   };
   for (const [name, data] of Object.entries(expected)) await mesh.soon(name).toBe(data);
   for (const version of ['1.0.0', '2.0.0'])
     expect(await mesh.result('listed', {}, { version })).toBe(version);
 
-  const apart = await mesh.result('apart');
-  expect(apart).toBeTypeOf('number');
-  expect(apart).not.toBe(process.pid);
+  expect(globalThis).not.toHaveProperty('isolatedFileRan');
 
   expect(
     mesh.logged('skill_rejected').map((it) => it.cause.replaceAll(`${mesh.dir}/`, '')),
@@ -114,7 +114,7 @@ test('skills of a watched file are edited, added, renamed and removed, in one pr
   await expect.poll(() => stillRunning([...pids])).toHaveLength(0);
 });
 
-test('a broken export or setup keeps its last good revision, while the others move on', async () => {
+test('what is broken, hangs or is in two files keeps its last good revision', async () => {
   const teardown = `teardown: () => console.log('b is down'),`;
   const mesh = await hosting(
     {
@@ -122,6 +122,7 @@ test('a broken export or setup keeps its last good revision, while the others mo
     },
     { watch: true },
   );
+  const printed = () => mesh.logged('skill_printed').map((it) => it.text);
   await mesh.soon('a').toBe(1);
 
   mesh.save(
@@ -131,37 +132,42 @@ test('a broken export or setup keeps its last good revision, while the others mo
   );
   await mesh.soon('b').toBe(2);
   await expect.poll(mesh.errors).toContain('no port');
-  await expect.poll(() => mesh.logged('skill_printed')).toMatchObject([{ text: 'b is down' }]);
+  await expect.poll(printed).toEqual(['b is down']);
   expect([await mesh.result('a'), await mesh.result('c')]).toEqual([1, 1]);
-});
-
-test('a file that fails or hangs as it loads keeps serving, and does not hold up the next edit', async () => {
-  const mesh = await hosting({ 'skills.ts': fileOf(exporting('a', '1')) }, { watch: true });
-  await mesh.soon('a').toBe(1);
 
   mesh.save('export const a = (');
   await expect.poll(mesh.errors).toContain('skills.ts:2');
   mesh.save(`console.log(process.pid); await new Promise(() => {});`);
-  await expect.poll(() => mesh.logged('skill_printed')).toHaveLength(1);
+  await expect.poll(printed).toHaveLength(2);
+  mesh.edit({ 'more.skills.ts': fileOf(exporting('a', '3')) });
+  await expect.poll(mesh.errors).toContain('a@0.1.0 is already in');
   expect(await mesh.result('a')).toBe(1);
 
-  mesh.save(exporting('a', '2'));
-  await mesh.soon('a').toBe(2);
-  await expect.poll(() => stillRunning([Number(mesh.logged('skill_printed')[0].text)])).toEqual([]);
+  mesh.edit({ 'skills.ts': 'export {};' });
+  await mesh.soon('a').toBe(3);
+  await expect.poll(() => stillRunning([Number(printed()[1])])).toEqual([]);
 });
 
-test('a skill moves to another file, even if it is in both for a while', async () => {
-  const mesh = await hosting(
-    { 'skills.ts': fileOf(exporting('a', '1'), exporting('b', '1')) },
-    { watch: true },
-  );
-  await mesh.soon('a').toBe(1);
+test.each([false, true])(
+  'a skills.ts that has no skills is never run, with watch %s',
+  async (watch) => {
+    const fails = 'throw new Error("it ran");';
+    const mesh = await hosting(
+      {
+        'types/skills.ts': `import type {} from 'skillmesh'; export type Skills = {}; ${fails}`,
+        'helper/skills.ts': `export * from './db.js'; import 'not-installed'; ${fails}`,
+        'helper/db.ts': `import { SkillError } from 'skillmesh'; export const db = 1;`,
+        'program/skills.ts': `import { defineSkill, startRunner } from 'skillmesh'; ${fails}`,
+        'flow/skills.ts': fileOf(fails),
+        'flow/skill.yaml': '{name: flow, description: A., workflow: {steps: [{id: a, value: 1}]}}',
+      },
+      { watch },
+    );
 
-  mesh.edit({ 'more.skills.ts': fileOf(exporting('a', '2')) });
-  await expect.poll(mesh.errors).toContain('a@0.1.0 is already in');
-  mesh.save(exporting('b', '1'));
-  await mesh.soon('a').toBe(2);
-});
+    await mesh.soon('flow').toBe(1);
+    expect(mesh.errors()).toBe('[]');
+  },
+);
 
 test('skills that share a process keep their own deps, log and secrets, and outlive its crash', async () => {
   vi.stubEnv('SHOP_KEY', 'sk-very-secret');
@@ -174,19 +180,19 @@ test('skills that share a process keep their own deps, log and secrets, and outl
     exporting(
       'b',
       'input.n ? [input.n, ctx.deps] : process.exit(1)',
-      'input_schema: z.object({ n: z.number().transform((n) => n * 2) }),',
+      `input_schema: z.object({ n: z.number().transform((n) => n * 2) }), confirm: 'input.n > 5',`,
     ),
-    exporting('apart', 'process.exit(1)', 'isolation: true,'),
   );
   const mesh = await hosting({ 'skills.ts': file }, { watch: true });
 
   await mesh.soon('a').toBe(14);
   expect(await mesh.result('b', { n: 1 })).toEqual([2, null]);
+  expect(await mesh.result('b', { n: 4 })).toBe('INPUT_INVALID_FORMAT');
   await expect.poll(() => mesh.logged('skill_printed')).toHaveLength(1);
   expect(JSON.stringify(mesh.lines)).not.toContain('sk-very-secret');
   expect(mesh.lines.filter((it) => it.skill_name === 'a' && it.msg.includes('*'))).toHaveLength(1);
 
-  for (const name of ['apart', 'b']) expect(await mesh.result(name, { n: 0 })).toBeTypeOf('string');
+  expect(await mesh.result('b', { n: 0 })).toBeTypeOf('string');
   expect(await mesh.result('a')).toBe(14);
 });
 

@@ -18,7 +18,8 @@ async function open(fields: object, options = {}) {
 
 const ORDER = 'must be after start';
 const double = (n: number) => n * 2;
-const today = () => new Date().toISOString().slice(0, 10);
+let shift = 'early';
+const currentShift = () => shift;
 
 const valibotBooking = v.pipe(
   v.object({
@@ -52,7 +53,10 @@ const LIBRARIES = {
       at: z.date(),
       id: z.bigint(),
     }),
-    fresh: z.object({ id: z.string().default(randomUUID), day: z.string().default(today) }),
+    fresh: z.object({
+      id: z.string().default(randomUUID),
+      shift: z.string().default(currentShift).optional(),
+    }),
     loose: z.object({ code: z.string().regex(/^ab$/i), mail: z.string().trim().email() }),
     notJson: [
       z.object({ at: z.date() }),
@@ -74,7 +78,7 @@ const LIBRARIES = {
     }),
     fresh: v.object({
       id: v.optional(v.string(), () => randomUUID()),
-      day: v.optional(v.string(), today),
+      shift: v.optional(v.string(), currentShift),
     }),
     loose: v.object({
       code: v.pipe(v.string(), v.regex(/^ab$/i)),
@@ -101,7 +105,7 @@ const LIBRARIES = {
       at: 'Date',
       id: 'bigint',
     }),
-    fresh: type({ id: ['string', '=', () => randomUUID()], day: ['string', '=', today] }),
+    fresh: type({ id: ['string', '=', () => randomUUID()], shift: ['string', '=', currentShift] }),
     loose: type({ code: /^ab$/i, mail: type('string.trim').to('string.email') }),
     notJson: [type({ at: 'Date' }), type({ n: 'bigint' }), type({ all: 'Set' })],
   },
@@ -174,15 +178,18 @@ describe.each(Object.entries(LIBRARIES))(
     });
 
     test('a default that is a function is neither published nor frozen', async () => {
+      shift = 'early';
       const subject = await open({ input_schema: fresh });
-      const [first, second] = [await subject.invoke({}), await subject.invoke({})];
+      const first = await subject.invoke({});
+      shift = 'late';
+      const second = await subject.invoke({});
 
       expect(subject.manifest.input_schema.properties).toEqual({
         id: { type: 'string' },
-        day: { type: 'string' },
+        shift: { type: 'string' },
       });
       expect(first.data.id).not.toBe(second.data.id);
-      expect(first.data.day).toMatch(/^\d{4}-/);
+      expect([first.data.shift, second.data.shift]).toEqual(['early', 'late']);
     });
 
     test("a pattern's flags and a trim before a check count", async () => {
@@ -265,6 +272,42 @@ test.each([
   expect(await (await open({ input_schema })).invoke(input)).toMatchObject({ ok: true, data });
 });
 
+test('zod/mini has its descriptions, constant defaults and refinements', async () => {
+  const input_schema = mini.object({
+    n: mini._default(mini.number(), 2).check(mini.describe('How many.')),
+    id: mini._default(mini.string(), randomUUID),
+    word: mini.string().check(mini.refine((it) => it !== 'no', 'must be kind')),
+  });
+  const subject = await open({ input_schema });
+
+  expect(subject.manifest.input_schema.properties).toEqual({
+    n: { type: 'number', default: 2, description: 'How many.' },
+    id: { type: 'string' },
+    word: { type: 'string' },
+  });
+  expect((await subject.invoke({ word: 'no' })).error.message).toBe('word: must be kind');
+});
+
+test.each(
+  [
+    z.object({ a: z.string().prefault(currentShift) }),
+    z.object({ a: z.string().default(currentShift).describe('A.').readonly() }),
+    z.object({ a: z.string().catch(currentShift) }),
+    z.object({ a: z.string().toLowerCase().default('AS IT IS') }),
+    type({ a: type({ b: ['string', '=', currentShift] }).array() }),
+    type({ a: ['string', ['string', '=', currentShift]] }),
+    {
+      '~standard': {
+        ...z.object({ a: z.string().default(currentShift) })['~standard'],
+        vendor: 'other',
+      },
+    },
+  ].map((it) => [it]),
+)('a default that only the library can apply is not published: %#', async (input_schema) => {
+  const { manifest } = await open({ input_schema });
+  expect(JSON.stringify(manifest.input_schema)).not.toContain('default');
+});
+
 test("zod's meta reaches the manifest, and a format needs no pattern", async () => {
   const to = z.email().meta({ title: 'To', examples: ['a@b.org'] });
   const { manifest } = await open({ input_schema: z.object({ to }) });
@@ -279,7 +322,6 @@ test("zod's meta reaches the manifest, and a format needs no pattern", async () 
 
 test.each([
   [{ input_schema: z3.object({}) }, 'install zod 4.2 or later'],
-  [{ input_schema: mini.object({}) }, "not 'zod/mini'"],
   [{ input_schema: z.string() }, 'input_schema.type: expected "object"'],
   [
     { output_schema: z.object({ a: z.map(z.string(), z.string()) }) },

@@ -1,0 +1,72 @@
+import { testSkill } from 'skillmesh/testing';
+import { expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
+import { policyMesh } from '../../support/policies.js';
+import { codeOf, skill } from '../../support/skills.js';
+
+const input_schema = z.object({
+  to: z.string().trim().toLowerCase(),
+  copies: z.array(z.string().trim()).default([]),
+  amount: z.number().transform(Math.abs).default(0),
+  tags: z
+    .string()
+    .transform((it) => new Set(it.split(',')))
+    .optional(),
+});
+
+test('no transform or computed default takes a call past a condition', async () => {
+  const fails = () => Promise.reject(new Error('down'));
+  const mesh = await policyMesh(
+    [
+      skill('mail', { input_schema, execute: ({ to }) => to }),
+      skill('pay', { input_schema, confirm: 'input.amount > 100' }),
+      skill('purge', {
+        input_schema: z.object({ days: z.number().default(() => 0) }),
+        confirm: 'has(input.days) && input.days < 7',
+      }),
+      skill('mail_first', { read_only: true, fallback: 'spare', execute: fails }),
+      skill('spare', { read_only: true, input_schema }),
+    ],
+    [
+      { name: 'boss', skills: ['mail*'], when: 'input.to == "boss"', deny: true },
+      { name: 'copy', skills: ['mail'], when: '"boss" in input.copies', deny: true },
+      { name: 'tag', skills: ['mail'], when: 'has(input.tags) && input.tags == "x"', deny: true },
+    ],
+  );
+  const client = await mesh.client();
+  const code = async (name: string, input: object) => codeOf(await client.invoke(name, input));
+
+  expect((await client.invoke('mail', { to: ' Ada ', tags: 'a,b' })).data).toBe('ada');
+  expect(await code('mail', { to: 'boss' })).toBe('POLICY_DENIED');
+  expect((await client.invoke('mail', { to: ' Boss ' })).error).toMatchObject({
+    code: 'INPUT_INVALID_FORMAT',
+    details: { fields: [{ field: 'to' }] },
+  });
+  expect(await code('mail', { to: 'ada', copies: ['boss '] })).toBe('INPUT_INVALID_FORMAT');
+
+  expect(await code('pay', { to: 'ada', amount: -5 })).toBe('ok');
+  expect(await code('pay', { to: 'ada', amount: 500 })).toBe('CONFIRMATION_REQUIRED');
+  expect(await code('pay', { to: 'ada', amount: -500 })).toBe('INPUT_INVALID_FORMAT');
+
+  expect(await code('purge', { days: 30 })).toBe('ok');
+  expect(await code('purge', {})).toBe('INPUT_INVALID_FORMAT');
+
+  expect(await code('mail_first', { to: 'Ada' })).toBe('ok');
+  expect(await code('mail_first', { to: 'Boss' })).not.toBe('ok');
+});
+
+test('input rules hold for the parsed input, even if a transform changes its argument', async () => {
+  const flip = (it) => Object.assign(it, { amount: Math.abs(it.amount) });
+  const subject = await testSkill(
+    skill('pay', {
+      input_schema: z.preprocess(flip, z.object({ amount: z.number(), on: z.coerce.date() })),
+      input_rules: { amount: { cap: 100 }, on: { date_window: { future_days: 1 } } },
+    }),
+  );
+  onTestFinished(subject.close);
+
+  expect(codeOf(await subject.invoke({ amount: -5, on: '2020-01-01' }))).toBe('ok');
+  expect(codeOf(await subject.invoke({ amount: -500, on: '2020-01-01' }))).toBe(
+    'INPUT_OUT_OF_RANGE',
+  );
+});
