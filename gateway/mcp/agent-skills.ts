@@ -3,6 +3,7 @@
 import {
   fromJsonSchema,
   type ReadResourceResult,
+  type Resource,
   ResourceNotFoundError,
   type Server,
   type ServerContext,
@@ -20,6 +21,7 @@ import {
   SKILL_MD,
 } from '../../contracts/manifest/agent-skill.js';
 import { MCP_CONTENT } from '../../contracts/manifest/mcp.js';
+import type { SkillSummary } from '../../contracts/messages/agent.js';
 import { isSkillName } from '../../contracts/names.js';
 import { asList, isObject, type JsonObject } from '../../util/json.js';
 import { noMesh } from '../parts.js';
@@ -27,6 +29,7 @@ import type { ResourceSource } from './relays/handlers.js';
 import { type ClientRequest, callSkill, errorOf, invalidParams, metaOf } from './relays/request.js';
 
 const PAGE_SIZE = 200;
+const MOST_AS_RESOURCES = 20;
 
 /** What a user may see differs from one to the next, and can change at any time. */
 const UNCACHED = { ttlMs: 0, cacheScope: 'private' };
@@ -83,22 +86,45 @@ async function fileAt(mesh: Client, uri: string) {
   return skill && file && { skill, ...file };
 }
 
-async function list(mesh: Client, cursor = '') {
+const isAgentSkill = ({ tags }: SkillSummary) => tags.includes(AGENT_SKILL_TAG);
+
+async function scopeOf(mesh: Client): Promise<readonly SkillSummary[]> {
   const scope = await mesh.scope();
   if (!scope.ok) throw errorOf(scope);
+  return scope.data;
+}
 
-  const names = scope.data
-    .filter(({ name, tags }) => name > cursor && tags.includes(AGENT_SKILL_TAG))
-    .map(({ name }) => name)
-    .sort();
-  const page = names.slice(0, PAGE_SIZE);
-  const skills = await Promise.all(page.map((name) => described(mesh, name)));
+async function allDescribed(mesh: Client, skills: SkillSummary[]): Promise<Served[]> {
+  const found = await Promise.all(skills.map(({ name }) => described(mesh, name)));
+  return found.flatMap((it) => it ?? []);
+}
+
+async function list(mesh: Client, cursor = '') {
+  const rest = (await scopeOf(mesh))
+    .filter((it) => it.name > cursor && isAgentSkill(it))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  const page = rest.slice(0, PAGE_SIZE);
 
   return {
-    skills: skills.flatMap((it) => (it ? entryOf(it) : [])),
-    ...(names.length > PAGE_SIZE && { nextCursor: page.at(-1) }),
+    skills: (await allDescribed(mesh, page)).map(entryOf),
+    ...(rest.length > PAGE_SIZE && { nextCursor: page.at(-1)?.name }),
     ...UNCACHED,
   };
+}
+
+/** Some clients give their model the whole of `resources/list`, so a large catalogue stays out of it. */
+export function skillsAsResources(scope: readonly SkillSummary[]): SkillSummary[] {
+  const skills = scope.filter(isAgentSkill);
+  return skills.length <= MOST_AS_RESOURCES ? skills : [];
+}
+
+async function listResources(mesh: Client): Promise<Resource[]> {
+  const skills = await allDescribed(mesh, skillsAsResources(await scopeOf(mesh)));
+
+  return skills.map((skill) => {
+    const { name, description } = skill.frontmatter;
+    return { uri: uriOf(skill, SKILL_MD), name, description, mimeType: 'text/markdown' };
+  });
 }
 
 async function get(mesh: Client, uri: string) {
@@ -148,8 +174,7 @@ async function read(uri: string, request: ClientRequest): Promise<ReadResourceRe
   }
 }
 
-/** They are not in `resources/list`, which some clients give to their model whole. */
-export const agentSkillFiles: ResourceSource = { scheme: 'skill', read };
+export const agentSkillFiles: ResourceSource = { scheme: 'skill', list: listResources, read };
 
 /** Lists Agent Skills to the extension's clients. `needsOf` gives nothing while the mesh is away. */
 export function serveAgentSkills(

@@ -8,6 +8,7 @@ import type { SkillSummary } from '../../contracts/messages/agent.js';
 import { isSkillName } from '../../contracts/names.js';
 import { clip } from '../../util/text.js';
 import { noMesh } from '../parts.js';
+import { skillsAsResources } from './agent-skills.js';
 import { CALL, FIND, JOB, JOB_TOOL, searchTools } from './own-tools.js';
 import { directoryOf } from './relays/directory.js';
 import { type SkillTool, skillTool } from './skill-tool.js';
@@ -99,8 +100,13 @@ export class Catalogue {
       return this.noteOutage();
     }
 
+    const ofSkills = skillsAsResources(view?.scope ?? [])
+      .map(({ name, version, description }) => `\n${name} ${version} ${description}`)
+      .join('');
+
     for (const offering of OFFERINGS) {
-      const state = directory?.data.stateOf(offering) ?? '';
+      const ofServers = directory?.data.stateOf(offering) ?? '';
+      const state = offering === 'resources' ? ofServers + ofSkills : ofServers;
       if (state !== this.#offered[offering]) this.onChange(offering);
       this.#offered[offering] = state;
     }

@@ -31,7 +31,8 @@ export async function startMesh(dataDir) {
 
   const router = await startRouter({ server, log });
   const mcp = join(import.meta.dirname, 'mcp.json');
-  const runner = await startRunner({ server, log, skills, mcp });
+  const dirs = [join(import.meta.dirname, 'release-notes')];
+  const runner = await startRunner({ server, log, skills, dirs, mcp });
   const gateway = await startGateway(server);
 
   async function close() {

@@ -9,7 +9,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startHostingClient } from './hosting-client.mjs';
 import { startMesh } from './mesh.mjs';
-import { faultsIn, judge } from './verdicts.mjs';
+import { extraScenarios, faultsIn, judge } from './verdicts.mjs';
 
 const REVISIONS = ['2026-07-28', '2025-11-25'];
 const MANUAL = join(import.meta.dirname, '../../docs/mcp-conformance.md');
@@ -29,9 +29,19 @@ async function runSuite(role, flags, stdio) {
   return code;
 }
 
+const flagsFor = (scenario, revision) => [
+  '--scenario',
+  scenario,
+  '--spec-version',
+  revision,
+  '--force',
+];
+
 async function check(role, revision) {
   const results = join(scratch, `${role}-${revision}`);
   await runSuite(role, ['--requirements', revision, '-o', results], 'ignore');
+  for (const name of extraScenarios({ role, revision }))
+    await runSuite(role, [...flagsFor(name, revision), '-o', results], 'ignore');
 
   const { score, surprises } = judge({ suite, role, revision }, faultsIn(results));
   const row = new RegExp(`\\| ${role} +\\| ${revision} +\\| ${score} `);
@@ -43,8 +53,7 @@ async function check(role, revision) {
 
 try {
   if (scenario) {
-    const flags = ['--scenario', scenario, '--spec-version', revision, '--force'];
-    process.exitCode = await runSuite(role, flags, 'inherit');
+    process.exitCode = await runSuite(role, flagsFor(scenario, revision), 'inherit');
   } else {
     for (const oneRole of role ? [role] : ['server', 'client'])
       for (const oneRevision of revision ? [revision] : REVISIONS)

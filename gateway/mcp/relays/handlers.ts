@@ -1,6 +1,7 @@
 import {
   isSpecType,
   type ReadResourceResult,
+  type Resource,
   type Server,
   type ServerContext,
 } from '@modelcontextprotocol/server';
@@ -23,6 +24,8 @@ export const RELAY_CAPABILITIES = {
 /** Resources that are not a hosted server's. Its scheme must be among those that `addresses.ts` reserves. */
 export interface ResourceSource {
   scheme: string;
+  /** The few that go on the first page of `resources/list`. */
+  list(mesh: Client): Promise<Resource[]>;
   /** Throws a `ResourceNotFoundError` for a URI that it does not have. */
   read(uri: string, request: ClientRequest): Promise<ReadResourceResult>;
 }
@@ -76,12 +79,12 @@ export function serveRelays(
   }
 
   server.setRequestHandler('resources/list', async ({ params }, context) => {
-    const { items, ...rest } = await listPage(
-      RESOURCES,
-      params?.cursor,
-      await tryRequestOf(context),
-    );
-    return { resources: items, ...rest };
+    const request = await tryRequestOf(context);
+    const { items, ...rest } = await listPage(RESOURCES, params?.cursor, request);
+
+    const others =
+      request.ok && !params?.cursor ? sources.map((it) => it.list(request.data.mesh)) : [];
+    return { resources: [...items, ...(await Promise.all(others)).flat()], ...rest };
   });
 
   server.setRequestHandler('resources/templates/list', async ({ params }, context) => {

@@ -9,7 +9,7 @@ import { startMesh } from '../../support/mesh.js';
 import { SCOPE, startProvider } from '../../support/oidc.js';
 import { skill } from '../../support/skills.js';
 import { type Json, openWire } from '../../support/wire.js';
-import { LARGE_FILES, LENIENT, metadata, skillMd } from './bundles.js';
+import { DESCRIPTION, LARGE_FILES, LENIENT, metadata, skillMd } from './bundles.js';
 
 /** More than one page of the list. */
 const MANY = Array.from({ length: 200 }, (_, at) => `filler-${at}`);
@@ -80,6 +80,8 @@ describe.each([
     const listed: Json[] = (await skills.list()).skills;
     const named = new Map(listed.map((it) => [it.uri.split('/')[2], it]));
 
+    expect((await client.listResources()).resources).toEqual([]);
+
     const lenient = Object.values(LENIENT).map(([, name]) => name);
     expect([...named.keys()]).toEqual(['notes', ...MANY, ...lenient].sort());
 
@@ -113,6 +115,9 @@ test("a user lists and reads only their groups' skills, and each read is a call"
   const { skills, client } = await open(gateway.mcpUrl, 'bob');
   const listed = (await skills.list()).skills;
   expect(listed.map((it: Json) => it.uri)).toEqual(['skill://notes/SKILL.md']);
+  expect((await client.listResources()).resources).toEqual([
+    { uri: listed[0].uri, name: 'notes', description: DESCRIPTION, mimeType: 'text/markdown' },
+  ]);
 
   const uri = 'skill://colon/SKILL.md';
   await expect(skills.get(uri)).rejects.toThrow('There is no skill');

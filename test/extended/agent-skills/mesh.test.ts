@@ -1,9 +1,11 @@
 // Agent Skills on a mesh: versions, reloading and `find`. The tests share it, each with names of its own.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { SkillsClient } from '@modelcontextprotocol/client/ext/skills';
 import { startRunner } from 'skillmesh';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { tempFolder, writeFiles } from '../../support/folders.js';
+import { openClient } from '../../support/mcp-clients.js';
 import { startMesh } from '../../support/mesh.js';
 import { operating } from '../../support/rollouts.js';
 import { codeOf, skill } from '../../support/skills.js';
@@ -81,6 +83,33 @@ test('a full version is refused with other files, and a staged one waits', async
 
   await operating(wire, 'pinned').admin('promote');
   expect(await served('pinned')).toBe('1.1.0 New.');
+});
+
+test('an MCP client hears of a new skill, and verifies its files all through a canary', async () => {
+  const mcp: Json = await openClient('new', ['--server', mesh.server]);
+  onTestFinished(mcp.close);
+
+  let changes = 0;
+  mcp.client.setNotificationHandler('notifications/resources/list_changed', () => changes++);
+  await mcp.client.listen({ resourcesListChanged: true });
+
+  await deploy({ 'a/SKILL.md': skillMd('tried', 'Old.') });
+  await expect.poll(() => changes).toBeGreaterThan(0);
+
+  const { admin } = operating(wire, 'tried');
+  await deploy({ 'a/SKILL.md': skillMd('tried', 'New.') }, { staged: true });
+  expect(codeOf(await admin('canary', { version: '0.1.1', percent: 99 }))).toBe('ok');
+  await expect.poll(() => served('tried')).toBe('0.1.1 New.');
+
+  const skills = new SkillsClient(mcp.client);
+  async function read() {
+    const file: Json = await skills.read((await skills.get('skill://tried/SKILL.md')).skill);
+    return [file.verified, file.body.trim()];
+  }
+  expect(await read()).toEqual([true, 'Old.']);
+
+  await admin('promote');
+  expect(await read()).toEqual([true, 'New.']);
 });
 
 test('under watch, a change to any file goes live, and a broken one does not', async () => {
