@@ -27,9 +27,13 @@ function framed({ name, filename, type, bytes }: Part, boundary: string): Buffer
 }
 
 /** `FormData` cannot give a content type to a part that is no file, and it rewrites line breaks. */
-export function multipartOf(fields: JsonObject, encoding: Map<string, FieldEncoding>) {
+export function multipartOf(
+  fields: JsonObject,
+  declared: string[],
+  encoding: Map<string, FieldEncoding>,
+) {
   const boundary = `skillmesh-${crypto.randomUUID()}`;
-  const pairsFor = pairMaker(Object.keys(fields), wellFormed);
+  const pairsFor = pairMaker([...declared, ...Object.keys(fields)], wellFormed);
 
   function partsOf(name: string, value: unknown): Part[] {
     const { file, filename, content_type, ...styling } = encoding.get(name) ?? {};

@@ -72,7 +72,7 @@ export const fieldSlot = (name: string, styling?: Styling): Slot => ({
 });
 
 /** Servers may ignore a name's case, and read `key[]` as `key`. */
-const baseOf = (name: string) => name.toLowerCase().replace(/\[.*/s, '');
+export const baseOf = (name: string) => name.toLowerCase().replace(/\[.*/s, '');
 
 /**
  * Makes the function that gives a slot's pairs. It refuses an object whose keys would pose as

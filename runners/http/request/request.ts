@@ -10,6 +10,7 @@ import {
   unreadFields,
 } from '../../../contracts/manifest/endpoint-templates.js';
 import type { Manifest } from '../../../contracts/manifest/manifest.js';
+import { shapeOf } from '../../../contracts/schema/shape.js';
 import { limited } from '../../../contracts/time-limit.js';
 import type { JsonObject } from '../../../util/json.js';
 import { resolveVariables } from '../../config/config.js';
@@ -75,7 +76,7 @@ export function resolveTarget(manifest: Manifest): Target {
       : slotsIn(endpoint.query);
   const pathFor = pathMaker(url, marked.slots, query);
   const headersFor = headerMaker(endpoint, slots);
-  const bodyFor = bodyMaker(endpoint);
+  const bodyFor = bodyMaker(endpoint, shapeOf(manifest.input_schema));
 
   const common = {
     accept: ACCEPT[response_format],
