@@ -7,6 +7,7 @@ import type { Mask } from '../config/secrets.js';
 import { asUser } from '../credentials/as-user.js';
 import { type Host, type HostServices, type Run, unstarted, type Verdict } from '../host.js';
 import { callHeaders } from './call-headers.js';
+import { secretHider } from './quoted-secrets.js';
 import { sendFollowing } from './redirects.js';
 import { resolveTarget, type Target } from './request/request.js';
 import { type HttpRequest, Sender } from './sender.js';
@@ -19,6 +20,7 @@ export function httpHost(manifest: Manifest, { log }: HostServices): Host {
   const { method } = endpointOf(manifest);
   // After a redirect, a 429 or a failed connection no longer shows that nothing was done.
   const followsRedirects = manifest.idempotent && (method === 'GET' || method === 'HEAD');
+  const hideSecrets = secretHider(manifest);
   let ready: Promise<Ready> | undefined;
 
   async function setUp(): Promise<Ready> {
@@ -60,12 +62,11 @@ export function httpHost(manifest: Manifest, { log }: HostServices): Host {
     if (run.aborted) return timedOut();
 
     const verdict = 'status' in reply ? fromReply(reply, manifest, mask) : fromNoReply(reply);
+    if (verdict.ok) return { ...verdict, data: hideSecrets(verdict.data) };
 
-    if (!verdict.ok) {
-      // Not the service's message, which may quote the input.
-      const why = 'status' in reply ? { status: reply.status } : { cause: reply.cause };
-      log.warn({ trace_id, call_id, error_code: verdict.error.code, ...why }, 'endpoint_failed');
-    }
+    // Not the service's message, which may quote the input.
+    const why = 'status' in reply ? { status: reply.status } : { cause: reply.cause };
+    log.warn({ trace_id, call_id, error_code: verdict.error.code, ...why }, 'endpoint_failed');
     return verdict;
   }
 
