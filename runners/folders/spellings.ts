@@ -118,6 +118,10 @@ export function toCanonical(written: JsonObject): JsonObject {
     if (isObject(schema) && isFieldMap(schema)) manifest[field] = fromFieldMap(schema);
   }
 
+  const { endpoint } = manifest;
+  if (isObject(endpoint) && typeof endpoint.method === 'string')
+    manifest.endpoint = { ...endpoint, method: endpoint.method.toUpperCase() };
+
   fromRegistryStyle(manifest);
   if (Array.isArray(manifest.workflow)) manifest.workflow = { steps: manifest.workflow };
 

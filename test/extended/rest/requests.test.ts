@@ -128,7 +128,7 @@ describe('a query', () => {
       deep: { value: '{{input.deep}}', style: 'deepObject' },
       piped: { value: '{{input.piped}}', style: 'pipeDelimited' },
     };
-    const call = await rig.host({ method: 'GET', url: '/?key=k', query }, ['v', 'deep', 'piped']);
+    const call = await rig.host({ method: 'get', url: '/?key=k', query }, ['v', 'deep', 'piped']);
 
     for (const key of ['tenant', 'KEY', 'key[]'])
       expectRefused(await call({ v: { [key]: 1 } }), 'v');
@@ -247,6 +247,19 @@ describe('a body', () => {
       type,
       text,
     ]);
+  });
+
+  test.for([
+    { body_format: 'form' },
+    { body_format: 'multipart', encoding: { v: { explode: true } } },
+    { body_format: 'form', body: '{{input}}' },
+  ])('lets no value pose as a declared field that is left out: %j', async (endpoint) => {
+    const call = await rig.host(endpoint, ['v', 'amount']);
+
+    expectRefused(await call({ v: { amount: 9 } }), 'v');
+    expectRefused(await call({ Amount: 9 }), 'Amount');
+    expect(await call({ 'amount[]': 9 })).toMatchObject({ ok: false, requests: [] });
+    expect((await call({ v: { note: 'a' }, other: 1 })).ok).toBe(true);
   });
 
   test('nests in a form', async () => {
