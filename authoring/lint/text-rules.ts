@@ -1,6 +1,7 @@
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { wordsOf } from '../../contracts/names.js';
 import { count } from '../../util/text.js';
+import { MARK } from '../openapi/mark.js';
 import { warning } from './rule.js';
 import { isMeaningful, isVerb, STANDALONE_VERBS } from './words.js';
 
@@ -30,8 +31,9 @@ export function* thinDescription({ description }: Manifest) {
   );
 }
 
-export function* noNotFor({ not_for = [] }: Manifest) {
-  if (not_for.length > 0) return;
+/** No OpenAPI document has one, and `confusable` names the imported skills that need it. */
+export function* noNotFor(manifest: Manifest) {
+  if (manifest.not_for?.length || MARK in manifest) return;
   yield warning(
     'It has no not_for.',
     'List the requests for which a model might pick it by mistake.',

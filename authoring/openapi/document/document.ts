@@ -1,4 +1,5 @@
-import { resolve } from 'node:path';
+import { realpathSync } from 'node:fs';
+import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { $RefParser, type FileInfo } from '@apidevtools/json-schema-ref-parser';
 import { parseDocument } from 'yaml';
@@ -53,6 +54,29 @@ function anchorReferences(content: JsonObject, url: URL): void {
   }
 }
 
+/** Whether a path is below a folder, and in no hidden one. `..` starts with a dot too. */
+function isOpenlyIn(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return !isAbsolute(way) && !way.split(sep).some((it) => it.startsWith('.'));
+}
+
+/**
+ * What a reference leads to is copied into manifests and requests, so a stranger's document must not
+ * reach the rest of the disk, by a link either.
+ */
+function checkSibling(file: string, document: string): void {
+  if (!SIBLING.test(file)) throw new Error('it is not a .json or .yaml file');
+
+  const folders = [dirname(document), process.cwd()];
+  const isAllowed = (real: (path: string) => string) =>
+    folders.some((it) => isOpenlyIn(real(it), real(file)));
+
+  // The first test touches no file, so that a path on another machine is never opened.
+  if (!isAllowed(resolve) || !isAllowed(realpathSync)) {
+    throw new Error("it is hidden, or outside both the document's folder and the current one");
+  }
+}
+
 /** Reads the files that a document refers to, and notes why any of them cannot be read. */
 async function readSiblings(path: string, root: JsonObject) {
   const parser = new $RefParser();
@@ -61,9 +85,10 @@ async function readSiblings(path: string, root: JsonObject) {
   async function read({ url }: FileInfo): Promise<JsonObject> {
     const address = new URL(url, 'file:');
     try {
-      if (!SIBLING.test(address.pathname)) throw new Error('it is not a .json or .yaml file');
+      const file = fileURLToPath(address);
+      checkSibling(file, path);
 
-      const content = objectIn(await readFile(fileURLToPath(address)));
+      const content = objectIn(await readFile(file));
       anchorReferences(content, address);
       return content;
     } catch (error) {

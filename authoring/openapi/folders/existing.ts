@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { findSkillPaths, MANIFESTS } from '../../../runners/folders/scan.js';
 import { readTextFile } from '../../../runners/folders/text-file.js';
-import { MARK } from '../skill/skill.js';
+import { MARK } from '../mark.js';
 
 const MOST_BYTES = 2 ** 22;
 
@@ -18,8 +18,12 @@ export interface Existing {
 }
 
 /** Finds a field by its line, so that a manifest with a mistake in it is still recognised. */
-const fieldIn = (text: string, field: string) =>
-  new RegExp(`^(?:${field}|\\s*"${field}") *: *["']?([\\w.-]+)`, 'm').exec(text)?.[1];
+function fieldIn(text: string, field: string): string | undefined {
+  const after = (key: string) => new RegExp(`^${key} *: *["']?([\\w.-]+)`, 'm').exec(text)?.[1];
+
+  // JSON's form comes last, since a line of a description can look like it.
+  return after(field) ?? after(`[ \\t]*"${field}"`);
+}
 
 export async function existingSkills(out: string): Promise<Existing[]> {
   const found: Existing[] = [];

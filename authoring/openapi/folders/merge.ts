@@ -114,8 +114,9 @@ function mergeField(
     return;
   }
 
-  // A list that one side has removed, as `required` is once it is empty, counts as an empty one.
-  const lists = { base: base ?? [], ours, theirs: theirs ?? (key === 'required' ? [] : undefined) };
+  // A missing `required` is an empty one, but a missing `enum` allows every value.
+  const missing = key === 'required' ? [] : undefined;
+  const lists = { base: base ?? missing, ours, theirs: theirs ?? missing };
   const isEdited = !isSame(base, ours) || hasComment(theirs === undefined ? pair?.key : undefined);
   if (isSeq(node) && (isEdited || hasComment(node)) && Object.values(lists).every(isSet)) {
     mergeSet(node, lists as Versions<unknown[]>);

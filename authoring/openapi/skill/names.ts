@@ -9,7 +9,7 @@ const FILLER =
   /^(apis?|rest|restful|http|web|open|openapi|swagger|oas|spec|specification|reference|documentation|docs|the|v?\d+)$/;
 
 /** `getHTTPStatus`, `get-http-status` and `Get HTTP status` all have the same three. */
-const wordsIn = (text: string): string[] =>
+export const wordsIn = (text: string): string[] =>
   text
     .normalize('NFKD')
     .replace(/\p{M}/gu, '')

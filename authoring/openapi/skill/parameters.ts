@@ -8,10 +8,9 @@ import type { JsonObject } from '../../../util/json.js';
 import { isTrue, textIn } from '../document/values.js';
 import type { Draft } from './draft.js';
 import { mediaIn } from './media-types.js';
-import { capitals } from './names.js';
 import { hasHeader, SECTIONS } from './security.js';
 import { literal, literalInUrl, placeholder, sentences } from './text.js';
-import { referenceTo } from './variable.js';
+import { referenceTo, variableName } from './variable.js';
 
 type Place = keyof typeof SECTIONS;
 
@@ -118,7 +117,7 @@ function addSpecialHeader(draft: Draft, name: string, parameter: JsonObject): vo
   if (name !== 'authorization') return;
 
   const variable = {
-    name: `${capitals(draft.prefix)}_AUTHORIZATION`,
+    name: variableName(draft.prefix, 'authorization'),
     holds: 'the whole value of the Authorization header',
     ...(!isTrue(parameter.required) && { default: '' }),
   };

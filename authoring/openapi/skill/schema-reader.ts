@@ -27,6 +27,9 @@ export interface SchemaNode {
   faults: string[];
 }
 
+/** Stands for `true`, and for whatever else is written in place of a schema. */
+const ANY = {};
+
 const nameIn = (reference: string) =>
   pointerSteps(reference)
     .at(-1)
@@ -39,7 +42,7 @@ export class SchemaReader {
 
   /** Gives the same node for the same schema, however it is reached. */
   read(written: unknown): SchemaNode {
-    const schema = objectIn(written);
+    const schema: JsonObject = isObject(written) ? written : ANY;
     const target = Object.keys(schema).length === 1 ? this.#target(schema, []) : undefined;
 
     const node = this.#nodes.get(target ?? schema) ?? this.#merged(schema);

@@ -4,8 +4,7 @@ import type { ApiDocument } from '../document/document.js';
 import type { Operation } from '../document/operations.js';
 import { upgradeSecurityScheme } from '../document/swagger.js';
 import { objectIn, objectsIn, textIn } from '../document/values.js';
-import { capitals } from './names.js';
-import { referenceTo, type Variable } from './variable.js';
+import { referenceTo, type Variable, variableName } from './variable.js';
 
 /** The section of an endpoint for each place where a document can put a parameter. */
 export const SECTIONS = {
@@ -109,8 +108,8 @@ export class Security {
     );
 
     const variable = (ending: string, holds: string) => {
-      const words = [capitals(this.prefix), hasRival && capitals(name), ending].filter(Boolean);
-      const full = words.join('_').replace(new RegExp(`(_${ending}){2}$`), '$1');
+      const words = [this.prefix, hasRival ? name : '', ending];
+      const full = variableName(...words).replace(new RegExp(`(_${ending}){2}$`), '$1');
 
       variables.push({ name: full, holds, ...(isOptional && { default: '' }) });
       return referenceTo(variables.at(-1) as Variable);

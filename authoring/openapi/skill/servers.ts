@@ -2,9 +2,8 @@ import type { JsonObject } from '../../../util/json.js';
 import { holdsLogin, httpUrl, withoutEndSlash } from '../../../util/urls.js';
 import type { Operation } from '../document/operations.js';
 import { objectIn, textIn, textsIn } from '../document/values.js';
-import { capitals } from './names.js';
 import { literalInUrl } from './text.js';
-import type { Variable } from './variable.js';
+import { type Variable, variableName } from './variable.js';
 
 /** A server's URL, with the defaults of its variables filled in. */
 function addressOf({ url, variables }: JsonObject): string {
@@ -31,7 +30,7 @@ function chosenAddress({ servers }: Operation): string {
 
 /**
  * Gives the variable that holds each operation's server. The one that most operations use is
- * `PREFIX_URL`, and any other is named after its address. A `baseUrl` replaces all of them.
+ * `OPENAPI_PREFIX_URL`, and any other is named after its address. A `baseUrl` replaces all of them.
  */
 export function serverVariables(prefix: string, operations: Operation[], baseUrl?: string) {
   const uses = new Map<string, number>();
@@ -40,8 +39,8 @@ export function serverVariables(prefix: string, operations: Operation[], baseUrl
 
   return (operation: Operation): Variable => {
     const address = baseUrl ?? chosenAddress(operation);
-    const place = baseUrl || address === main ? '' : capitals(address) || 'ROOT';
-    const name = [capitals(prefix), place.replace(/^HTTPS_/, ''), 'URL'].filter(Boolean).join('_');
+    const place = baseUrl || address === main ? '' : address.replace(/^https:/, '') || 'root';
+    const name = variableName(prefix, place, 'url');
 
     if (isComplete(address))
       return { name, holds: "the API's address", default: literalInUrl(address) };

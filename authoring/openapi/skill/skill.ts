@@ -5,8 +5,10 @@ import { clip } from '../../../util/text.js';
 import type { ApiDocument } from '../document/document.js';
 import { type Operation, requestOf, successesOf } from '../document/operations.js';
 import { isTrue, textIn } from '../document/values.js';
+import { MARK } from '../mark.js';
 import { addBody } from './body.js';
 import { Draft } from './draft.js';
+import { flagsOf } from './flags.js';
 import { mediaIn } from './media-types.js';
 import { wordsOfOperation } from './names.js';
 import { addParameters, pathTemplate } from './parameters.js';
@@ -17,24 +19,8 @@ import { serverVariables } from './servers.js';
 import { literal, sentences, shortened } from './text.js';
 import { referenceTo, type Variable } from './variable.js';
 
-/** Holds the name that a skill was imported under, by which it is found after any renaming. */
-export const MARK = 'x-openapi';
-
 const DESCRIPTION_LENGTH = 1000;
 const TIMEOUT_MS = 30_000;
-
-/** What HTTP promises about each method. */
-const FLAGS: Record<Operation['method'], Partial<ManifestSource>> = {
-  GET: { read_only: true },
-  HEAD: { read_only: true },
-  OPTIONS: { read_only: true },
-  TRACE: { read_only: true },
-  QUERY: { read_only: true },
-  PUT: { idempotent: true },
-  DELETE: { idempotent: true, confirm: true },
-  POST: {},
-  PATCH: {},
-};
 
 const ENDPOINT_ORDER: (keyof Endpoint)[] = [
   'method',
@@ -130,7 +116,7 @@ export class SkillMaker {
       version: '1.0.0',
       description: descriptionOf(operation),
       tags: [...new Set([prefix, ...tags.map((it) => clip(it, 200))])].slice(0, 32),
-      ...FLAGS[method],
+      ...flagsOf(operation),
       timeout_ms: TIMEOUT_MS,
       endpoint: Object.fromEntries(
         ENDPOINT_ORDER.filter((it) => it in draft.endpoint).map((it) => [it, draft.endpoint[it]]),
@@ -177,7 +163,10 @@ export class SkillMaker {
     const [only, other] = new Set(nodes);
     const root = only && !other && !union.nullable ? only : this.#reader.read(union);
 
-    const written = writeSchema(this.#reader, root, 'output');
-    return Object.keys(written.schema).length > 0 ? written : { faults: written.faults };
+    const { schema, faults } = writeSchema(this.#reader, root, 'output');
+    if (Object.keys(schema).length === 0) return { faults };
+
+    // A manifest reads `items` alone as a field of that name.
+    return { faults, schema: schema.items ? { type: 'array', ...schema } : schema };
   }
 }

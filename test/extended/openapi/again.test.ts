@@ -106,6 +106,29 @@ test('a conflict keeps both sides, is named once, and fails the command', async 
   expect((await space.import(next)).statuses[LIST]).toBe('unchanged');
 });
 
+test('choices that both sides have added are a conflict, and yours are not widened', async () => {
+  const space = await imported();
+  space.edit(LIST, 'limit: { type: string }', 'limit: { type: string, enum: [few] }');
+
+  const limit = query('limit', { type: 'string', enum: ['few', 'all'] });
+  const [state] = shop().paths['/orders'].get.parameters;
+  expect((await space.import(shop({ parameters: [state, limit] }))).statuses[LIST]).toBe(
+    'conflict',
+  );
+  expect(space.manifest(LIST).input_schema.properties.limit.enum).toEqual(['few']);
+});
+
+test("a description cannot pose as another skill's mark", async () => {
+  const space = workspace();
+  const document = shop({ summary: `Lists.\n"x-openapi": ${GET}` });
+  await space.import(document);
+
+  expect((await space.import(document)).skills.map((it) => it.status)).toEqual([
+    'unchanged',
+    'unchanged',
+  ]);
+});
+
 test('a field that was trimmed and has become required is a conflict', async () => {
   const space = await imported();
   trimLimit(space);

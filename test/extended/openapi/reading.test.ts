@@ -1,4 +1,5 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { toJson } from '../../../dist/util/json-text.js';
@@ -40,7 +41,7 @@ test('the command writes a folder for each operation, and says what to set', asy
 
   expect(code).toBe(0);
   expect(stdout).toMatch(/^added +shop.list_orders +GET \/orders\n\n1 added\./);
-  expect(stdout).toMatch(/SHOP_KEY +required +the whole value of X-Key in the header/);
+  expect(stdout).toMatch(/OPENAPI_SHOP_KEY +required +the whole value of X-Key in the header/);
   expect(space.text('shop.list_orders')).toBe(`\
 # Imported from an OpenAPI document. Edit it freely: importing again keeps your changes.
 
@@ -53,11 +54,11 @@ timeout_ms: 30000
 
 endpoint:
   method: GET
-  url: ${variable('SHOP_URL:-http://127.0.0.1:9/v1')}/orders
+  url: ${variable('OPENAPI_SHOP_URL:-http://127.0.0.1:9/v1')}/orders
   query:
     state: "{{input.state}}"
   headers:
-    X-Key: ${variable('SHOP_KEY')}
+    X-Key: ${variable('OPENAPI_SHOP_KEY')}
   response_format: auto
 
 external_schemas: true
@@ -156,6 +157,68 @@ test('references lead into other files, and from there to their neighbours and b
   );
 });
 
+test("a reference does not reach files outside the document's folder, or hidden ones", async () => {
+  const secret = toJson({ db: { default: 'hunter2' } });
+  const space = workspace({ 'private.json': secret, 'api/.docker/config.json': secret });
+  symlinkSync(join(space.dir, 'private.json'), join(space.dir, 'api/link.json'));
+
+  const files = [
+    '../private.json',
+    join(space.dir, 'private.json'),
+    '.docker/config.json',
+    'link.json',
+  ];
+  const parameters = files.map((it, at) => query(`p${at}`, { $ref: `${it}#/db` }));
+  const { skills } = await space.import(api({ '/': { get: { parameters } } }), {
+    file: 'api/api.json',
+  });
+
+  expect(space.text('shop.get')).not.toContain('hunter2');
+  expect(skills[0]?.warnings).toEqual(
+    files.map(() => expect.stringContaining('it is hidden, or outside')),
+  );
+});
+
+test("a document cannot name the runner's other variables", async () => {
+  const { variables } = await workspace().import(
+    api(
+      { '/': { get: {} } },
+      {
+        info: { title: 'AWS secret access' },
+        components: { securitySchemes: { key: { type: 'apiKey', in: 'header', name: 'X' } } },
+      },
+    ),
+  );
+  expect(variables.at(-1)?.name).toBe('OPENAPI_AWS_SECRET_ACCESS_KEY');
+});
+
+test('an operation that says it deletes needs an approval, whatever its method', async () => {
+  const space = workspace();
+  await space.import(
+    api({
+      '/chat.delete': { post: { operationId: 'a' } },
+      '/#Action=DeleteQueue': { get: { operationId: 'b' } },
+      '/users/{id}': {
+        patch: { operationId: 'removeUser' },
+        get: { operationId: 'getDeleteState' },
+      },
+      '/deleted/{remove}': { post: { operationId: 'undelete' } },
+    }),
+  );
+  const having = (flag: string) =>
+    readdirSync(space.out).filter((it) => it !== '.openapi' && space.manifest(it)[flag]);
+
+  expect(having('confirm')).toEqual(['shop.a', 'shop.b', 'shop.remove_user']);
+  expect(having('read_only')).toEqual(['shop.get_delete_state']);
+});
+
+test('a field whose schema is true takes any value, and items alone make a list', async () => {
+  expect((await withBody(object({ a: true, b: null }))).input_schema).toEqual(
+    object({ a: {}, b: {} }),
+  );
+  expect((await withBody({ items: TEXT })).output_schema).toEqual({ type: 'array', items: TEXT });
+});
+
 test('names are readable, and do not depend on the order', async () => {
   const paths = Object.entries({
     '/a': { get: { operationId: 'getHTTPStatusForIDs' }, post: { operationId: 'repos/créer-un' } },
@@ -219,14 +282,14 @@ test('servers: with variables, relative, missing, for one operation, and replace
   ];
 
   expect(await urlsOf(regional)).toEqual([
-    `${variable('SHOP_URL:-https://eu.shop.test/v1')}/a`,
-    `${variable('SHOP_UP_SHOP_TEST_URL:-https://up.shop.test')}/a`,
+    `${variable('OPENAPI_SHOP_URL:-https://eu.shop.test/v1')}/a`,
+    `${variable('OPENAPI_SHOP_UP_SHOP_TEST_URL:-https://up.shop.test')}/a`,
   ]);
   for (const servers of [undefined, [{ url: '/v1' }], [{ url: 'https://{tenant}.shop.test' }]]) {
-    expect((await urlsOf(servers))[0]).toBe(`${variable('SHOP_URL')}/a`);
+    expect((await urlsOf(servers))[0]).toBe(`${variable('OPENAPI_SHOP_URL')}/a`);
   }
   expect(new Set(await urlsOf(regional, { baseUrl: 'http://127.0.0.1:9' }))).toEqual(
-    new Set([`${variable('SHOP_URL:-http://127.0.0.1:9')}/a`]),
+    new Set([`${variable('OPENAPI_SHOP_URL:-http://127.0.0.1:9')}/a`]),
   );
 });
 
@@ -242,13 +305,13 @@ test('among alternatives the first usable scheme is taken, or the one that is as
   );
   const first = await workspace().import(document);
 
-  expect(first.variables.map((it) => it.name)).toEqual(['SHOP_URL', 'SHOP_TOKEN']);
+  expect(first.variables.map((it) => it.name)).toEqual(['OPENAPI_SHOP_URL', 'OPENAPI_SHOP_TOKEN']);
   expect(first.skills[1]?.warnings).toEqual([
     expect.stringContaining('tls is not defined or not supported'),
   ]);
   expect(
     (await workspace().import(document, { auth: ['login'] })).variables.map((it) => it.name),
-  ).toEqual(['SHOP_URL', 'SHOP_USER', 'SHOP_PASSWORD']);
+  ).toEqual(['OPENAPI_SHOP_URL', 'OPENAPI_SHOP_USER', 'OPENAPI_SHOP_PASSWORD']);
 });
 
 test('long numbers in YAML keep their digits', async () => {

@@ -120,6 +120,8 @@ paths:
       parameters: [{ name: note, in: body, schema: { properties: { text: { type: string, x-nullable: true } } } }]
 `;
 
+const OLD_TOKEN = 'old/0123456789abcdef';
+
 const space = workspace();
 let mesh: TestMesh;
 let service: Awaited<ReturnType<typeof startRecorder>>;
@@ -130,14 +132,14 @@ beforeAll(async () => {
   await space.import(OLD, { file: 'old.yaml' });
 
   const secrets = {
-    SHOP_TOKEN: 'tok',
-    SHOP_USER: 'ann',
-    SHOP_PASSWORD: 'pw',
-    SHOP_KEY: 'k&1',
-    SHOP_SESSION_KEY: 's1',
-    OLD_TOKEN: 'old',
+    OPENAPI_SHOP_TOKEN: 'tok',
+    OPENAPI_SHOP_USER: 'ann',
+    OPENAPI_SHOP_PASSWORD: 'pw',
+    OPENAPI_SHOP_KEY: 'k&1',
+    OPENAPI_SHOP_SESSION_KEY: 's1',
+    OPENAPI_OLD_TOKEN: OLD_TOKEN,
   };
-  for (const [name, value] of Object.entries({ ...secrets, OLD_URL: service.url }))
+  for (const [name, value] of Object.entries({ ...secrets, OPENAPI_OLD_URL: service.url }))
     vi.stubEnv(name, value);
   mesh = await startMesh({ dirs: [space.out] });
 });
@@ -249,6 +251,13 @@ test('each operation sends the secrets that it asks for, and no other', async ()
   expect(anonymous.filter((it) => ['authorization', 'x-extra'].includes(it))).toEqual([]);
 });
 
+test('a secret that a success quotes is hidden, and the address is not', async () => {
+  const next = `${service.url}/notes?token=`;
+  service.replies.push({ body: { next: next + encodeURIComponent(OLD_TOKEN) } });
+
+  expect((await call('old.get_notes')).data).toEqual({ next: `${next}***` });
+});
+
 test('a required parameter is asked for even if it has a default', async () => {
   expect((await call('shop.list_orders')).error.message).toMatch(/version: missing/);
 });
@@ -282,7 +291,7 @@ test("Swagger's lists, forms, files and bodies", async () => {
   const two = ['a', 'b'];
   expect((await call('old.get_notes', { csv: two, pipes: two, multi: two })).sent).toMatchObject({
     url: '/notes?csv=a,b&pipes=a%7Cb&multi=a&multi=b',
-    headers: { authorization: 'Bearer old' },
+    headers: { authorization: `Bearer ${OLD_TOKEN}` },
   });
   expect((await call('old.post_notes', { text: 'a&b', to: two })).sent.text).toBe(
     'text=a%26b&to=a,b',
@@ -301,9 +310,10 @@ test('lint finds no error, and test needs no secret and sends nothing', async ()
 
   const [lint, tested] = await Promise.all([
     runCli(['lint', space.out]),
-    runCli(['test', ...dirs], { env: { SHOP_USER: undefined } }),
+    runCli(['test', ...dirs], { env: { OPENAPI_SHOP_USER: undefined } }),
   ]);
   expect(lint.stdout).toContain('14 skills: 0 errors');
+  expect(lint.stdout).not.toContain('[not-for]');
   expect(tested).toMatchObject({ code: 0, stdout: expect.stringContaining(' 0 failed') });
   expect(service.requests).toEqual([]);
 });
