@@ -28,6 +28,7 @@ export interface Part {
 export interface Operation {
   method: string;
   path: string;
+  id: unknown;
   /** Those of the path, the query, the headers and the cookies. */
   parameters: Part[];
   /** The body's schema and encoding, by media type. */
@@ -106,6 +107,7 @@ export async function operationsIn(file: string): Promise<Operation[]> {
     return {
       method: method.toUpperCase(),
       path,
+      id: own.operationId,
       parameters: all.filter((it) => !ofBody.includes(it)),
       bodies:
         own.requestBody?.content ?? swaggerBodies(ofBody, own.consumes ?? root.consumes ?? []),

@@ -1,5 +1,5 @@
 // Imports documents, hosts their skills on a mesh, calls each one against a mock on loopback, and
-// checks the requests against the documents.
+// checks the requests against the documents. It exits with 1 unless every request is right.
 import { deepStrictEqual, strictEqual } from 'node:assert';
 import { spawnSync } from 'node:child_process';
 import { basename, join } from 'node:path';
@@ -17,6 +17,8 @@ import { type Operation, operationsIn, type Part } from './document.js';
 import { ANSWER, startMock } from './mock.js';
 
 type Mock = Awaited<ReturnType<typeof startMock>>;
+
+const DELETING = /delete|remove|destroy|purge|erase|revoke|uninstall/i;
 
 const files = new Command('npm run bench:openapi --')
   .description('Counts the operations that send the right request once they are imported.')
@@ -38,7 +40,7 @@ function importInto(out: string, file: string, mock: Mock): ImportReport {
   const report: ImportReport = JSON.parse(stdout);
   for (const { name } of report.variables) {
     // The address keeps its default, which is the mock.
-    if (name === 'BENCH_URL') delete process.env[name];
+    if (name === 'OPENAPI_BENCH_URL') delete process.env[name];
     else process.env[name] = SECRET + name;
   }
   return report;
@@ -52,15 +54,19 @@ async function tryOperation(
   client: Client,
   mock: Mock,
 ) {
-  const { method, security, parameters } = operation;
+  const { method, path, id, security, parameters } = operation;
   if (result?.status !== 'added' || !result.name) throw new Error(`not imported: ${result?.cause}`);
 
   const described = await client.describe(result.name);
   if (!described.ok) throw new Error(`not registered: ${described.error.message}`);
 
-  const { read_only, idempotent, input_schema } = described.data;
-  strictEqual(read_only, ['GET', 'HEAD', 'OPTIONS', 'TRACE'].includes(method), 'read_only');
-  strictEqual(idempotent, !['POST', 'PATCH'].includes(method), 'idempotent');
+  const { read_only, idempotent, confirm, input_schema } = described.data;
+  const isRead = ['GET', 'HEAD', 'OPTIONS', 'TRACE'].includes(method);
+
+  // Whether another method deletes is the importer's judgement, but the document must suggest it.
+  const deletes = method === 'DELETE' || (confirm === true && DELETING.test(`${path} ${id}`));
+  strictEqual(read_only, isRead && !deletes, 'read_only');
+  strictEqual(idempotent, read_only || ['PUT', 'DELETE'].includes(method), 'idempotent');
 
   // A parameter that a security scheme may fill is no input, if the skill does not list it.
   const fields = Object.keys(input_schema.properties ?? {});
@@ -97,7 +103,7 @@ async function tryOperation(
     const [request, ...more] = mock.requests;
     if (!request || more.length > 0) throw new Error(`${mock.requests.length} requests were sent`);
 
-    strictEqual(Boolean(approval_id), method === 'DELETE', 'the approval');
+    strictEqual(Boolean(approval_id), deletes, 'the approval');
     await checkRequest(operation, call, request);
     deepStrictEqual(answer.data, method === 'HEAD' ? null : ANSWER, 'the output');
   }
@@ -145,6 +151,7 @@ await runProgram(async (signal) => {
     try {
       const { right, all } = await measure(file, signal);
       console.log(`${basename(file)}: ${share({ right, all })}`);
+      if (right < all || all === 0) process.exitCode = 1;
       total.right += right;
       total.all += all;
     } catch (error) {
