@@ -341,9 +341,9 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
     '2 added': printedBy('skillmesh import openapi shop.yaml --out again --tag orders'),
     'x-openapi': {
       async check(code, { cwd }) {
-        expect(readFileSync(join(cwd, 'imported/shop.cancel_order/skill.yaml'), 'utf8')).toContain(
-          code,
-        );
+        const written = readFileSync(join(cwd, 'imported/shop.cancel_order/skill.yaml'), 'utf8');
+        // The formatter takes the spaces out of the page's lists.
+        expect(written.replace(/\[ (.*?) \]/g, '[$1]')).toContain(code);
       },
     },
   },
