@@ -20,6 +20,9 @@ const CLOSING = /^---[ \t]*$/m;
 /** A key whose value starts on the same line, with the further indented lines that continue it. */
 const ENTRY = /^( *)([\w.-]+):[ \t]+([^\s#].*(?:\n+\1[ \t]+\S.*)*)/gm;
 
+/** The description, which may also start on the next line. */
+const DESCRIPTION = /^description:(?=\s)(.*(?:\n+[ \t]+\S.*)*)/m;
+
 function isYaml(text: string): boolean {
   try {
     parseYaml(text);
@@ -29,21 +32,38 @@ function isYaml(text: string): boolean {
   }
 }
 
+/** YAML reads `[Draft: …]`, or `Use when: …` on a line of its own, as a map. */
+function isProse(entry: string): boolean {
+  if (!isYaml(entry)) return false;
+
+  const { description } = parseYaml(entry) as JsonObject;
+  return ![description].flat().some(isObject);
+}
+
 /** Takes a value that YAML cannot read, such as `Use when: …`, as plain text. Clients do the same. */
-function withQuotes(yaml: string): { yaml: string; unquoted: string[] } {
+function withQuotes(written: string): { yaml: string; unquoted: string[] } {
   const unquoted: string[] = [];
-  if (isYaml(yaml)) return { yaml, unquoted };
 
-  const quoted = yaml.replace(ENTRY, (entry, indent: string, key: string, value: string) => {
-    // `metadata` may say who can use the skill, so it is never guessed at.
-    if (key === 'metadata' || isYaml(entry)) return entry;
-
+  function quoted(key: string, value: string): string {
     unquoted.push(key);
     const lines = value.split('\n').map((it) => it.trim());
-    const text = lines.join(' ').replace(/^(["'])(.*)\1$/, '$2');
-    return `${indent}${key}: ${JSON.stringify(text)}${'\n'.repeat(lines.length - 1)}`;
-  });
-  return { yaml: quoted, unquoted };
+    const text = lines
+      .join(' ')
+      .trim()
+      .replace(/^(["'])(.*)\1$/, '$2');
+    return `${key}: ${JSON.stringify(text)}${'\n'.repeat(lines.length - 1)}`;
+  }
+
+  const described = written.replace(DESCRIPTION, (entry, value: string) =>
+    isProse(entry) ? entry : quoted('description', value),
+  );
+  if (isYaml(described)) return { yaml: described, unquoted };
+
+  // `metadata` may say who can use the skill, so it is never guessed at.
+  const yaml = described.replace(ENTRY, (entry, indent: string, key: string, value: string) =>
+    key === 'metadata' || isYaml(entry) ? entry : indent + quoted(key, value),
+  );
+  return { yaml, unquoted };
 }
 
 function fieldsIn(yaml: string, schema: 'core' | 'failsafe'): JsonObject {

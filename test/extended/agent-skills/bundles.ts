@@ -23,6 +23,16 @@ export const LENIENT: Record<string, [text: string, name: string, description?: 
     'colon',
     'Use when: notes are asked for',
   ],
+  below: [
+    '---\nname: below\ndescription:\n  Use when: notes are\n  asked for\n---\nBe brief.',
+    'below',
+    'Use when: notes are asked for',
+  ],
+  brackets: [
+    '---\nname: brackets\ndescription: [Draft: writes notes]\n---\nBe brief.',
+    'brackets',
+    '[Draft: writes notes]',
+  ],
   hash: [
     '---\nname: hash\ndescription: Closes issue #12 with notes\n---\nBe brief.',
     'hash',

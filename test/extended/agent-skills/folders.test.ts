@@ -77,6 +77,7 @@ describe('SKILL.md', () => {
     ['metadata:\nskillmesh-owner: docs', 'it belongs under metadata'],
     ['metadata:\n  skillmesh-owner:docs', 'it belongs under metadata'],
     ['metadata:\n  author: Jane\n    skillmesh-owner: docs', 'it belongs under metadata'],
+    ['  skillmesh-owner: docs', 'it belongs under metadata'],
     ['name: twice', 'line 4'],
   ])('%j is refused with its cause', async (more, cause) => {
     await expect(testSkill(withMore(more))).rejects.toThrow(cause);
@@ -269,6 +270,8 @@ test('lint names what breaks the specification, and nothing in a good skill', as
 
   const expected = {
     colon: ['description is not YAML'],
+    below: ['description is not YAML'],
+    brackets: ['description is not YAML'],
     hash: ['description is not YAML'],
     apostrophe: ['description is not YAML'],
     hint: ['argument-hint is not YAML', 'no field argument-hint, user-invocable'],
