@@ -6,7 +6,7 @@ const MOST_PREFIX_WORDS = 3;
 
 /** Words of a title that say nothing about which API it is. */
 const FILLER =
-  /^(apis?|rest|restful|http|web|open|openapi|swagger|oas|spec|specification|reference|documentation|docs|the|v?\d+)$/;
+  /^(apis?|rest|restful|http|web|open|openapi|swagger|oas|spec|specification|reference|documentation|docs|official|the|v?\d+)$/;
 
 /** `getHTTPStatus`, `get-http-status` and `Get HTTP status` all have the same three. */
 export const wordsIn = (text: string): string[] =>
@@ -22,7 +22,7 @@ export const capitals = (text: string): string => wordsIn(text).join('_').toUppe
 
 /** A short name for an API, such as `github` for "GitHub v3 REST API". */
 export function prefixFrom(title = ''): string {
-  const words = wordsIn(title.replace(/\(.*?\)/g, '').toLowerCase()).filter(
+  const words = wordsIn(title.replace(/\(.*?\)|['’]s\b|\+ .*/g, '').toLowerCase()).filter(
     (it) => !FILLER.test(it),
   );
   const prefix = words.slice(0, MOST_PREFIX_WORDS).join('_').slice(0, 32);

@@ -8,21 +8,24 @@ paths:
     get:
       security: [{ key: [] }]
       parameters:
-        - { name: fields, in: query, explode: false, schema: { type: array, items: { type: string } } }
+        - { name: fields, in: query, explode: false, schema: { type: array } }
         - { name: X-Locale, in: header, schema: { type: string } }
     put:
-      requestBody: { content: { application/json: { schema: { $ref: "#/components/schemas/Order" } } } }
+      requestBody:
+        content: { application/json: { schema: { $ref: "#/components/schemas/Order" } } }
     delete: {}
   /orders/purge:
     post:
       requestBody:
         content:
-          application/x-www-form-urlencoded: { schema: { properties: { reason: { type: string } } } }
+          application/x-www-form-urlencoded:
+            schema: { properties: { reason: { type: string } } }
   /photos:
     post:
       requestBody:
         content:
-          multipart/form-data: { schema: { properties: { photo: { type: string, format: binary } } } }
+          multipart/form-data:
+            schema: { properties: { photo: { type: string, format: binary } } }
 components:
   securitySchemes:
     staff: { type: http, scheme: bearer }

@@ -219,6 +219,11 @@ test('a field whose schema is true takes any value, and items alone make a list'
   expect((await withBody({ items: TEXT })).output_schema).toEqual({ type: 'array', items: TEXT });
 });
 
+test("the prefix has only the title's words that name the API", async () => {
+  const info = { title: "GitHub's official OpenAPI spec + Octokit extension" };
+  expect((await workspace().import(api({ '/': { get: {} } }, { info }))).prefix).toBe('github');
+});
+
 test('names are readable, and do not depend on the order', async () => {
   const paths = Object.entries({
     '/a': { get: { operationId: 'getHTTPStatusForIDs' }, post: { operationId: 'repos/créer-un' } },
