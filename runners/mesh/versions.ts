@@ -1,11 +1,11 @@
-import { checkManifest } from '../../contracts/manifest/check.js';
 import { breakingChanges } from '../../contracts/manifest/compatibility.js';
 import { contractChanges } from '../../contracts/manifest/contract.js';
 import { IMPORTED, type Origin, originOf } from '../../contracts/manifest/imported.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { changesToReview, weakenedSafeguards } from '../../contracts/manifest/safeguards.js';
 import { changedToolText } from '../../contracts/manifest/tool-text.js';
-import type { Host, Numbering } from '../host.js';
+import type { Host } from '../host.js';
+import { HostedVersions, reviewedManifest } from '../hosting/hosted-versions.js';
 import type { SkillLoader } from '../hosting/skill-loader.js';
 
 const MOST_BUILDS = 1000;
@@ -44,63 +44,53 @@ const conflicts = (known: Manifest | undefined, offered: Manifest) =>
  * stays hosted until the registry has answered, so that calls always find a runner.
  */
 export class ImportedVersions {
-  readonly #hosted = new Map<string, Manifest>();
+  readonly #hosted: HostedVersions;
   #latest: Manifest | undefined;
 
   constructor(
-    private readonly origin: string,
-    private readonly loader: SkillLoader,
+    origin: string,
+    loader: SkillLoader,
     private readonly hostFor: HostFor,
-  ) {}
+  ) {
+    this.#hosted = new HostedVersions(origin, loader);
+  }
 
   offer(unnumbered: Manifest, firstBuild = 0): void {
     let build = firstBuild;
-    const hosted = () => this.#hosted.get(withBuild(unnumbered.version, build));
+    const hosted = () => this.#hosted.manifests.get(withBuild(unnumbered.version, build));
     while (conflicts(hosted(), unnumbered)) build++;
 
     const manifest = { ...unnumbered, version: withBuild(unnumbered.version, build) };
     this.#latest = manifest;
 
-    this.#host(manifest, manifest, {
+    this.#hosted.add(manifest, () => this.#hostOf(manifest, manifest), {
       next: () => {
         if (this.#latest !== manifest || build >= MOST_BUILDS) return false;
 
-        this.#drop(manifest.version);
+        this.#hosted.drop(manifest.version);
         this.offer(unnumbered, build + 1);
         return true;
       },
 
       settle: (serving) => {
-        if (this.#latest === manifest) this.#keepOnly(manifest, serving);
+        if (this.#latest === manifest) this.#keepOnly(manifest, reviewedManifest(serving));
       },
     });
   }
 
   drop(): void {
     this.#latest = undefined;
-    for (const version of this.#hosted.keys()) this.#drop(version);
+    this.#hosted.dropAllBut();
   }
 
-  #keepOnly(latest: Manifest, serving: unknown): void {
-    const checked = serving === undefined ? undefined : checkManifest(serving);
-    const kept = checked?.ok && canStillServe(checked.data, latest) ? checked.data : undefined;
-    if (kept) this.#host(kept, targetOf(kept, latest));
+  #keepOnly(latest: Manifest, serving: Manifest | undefined): void {
+    const kept = serving && canStillServe(serving, latest) ? serving : undefined;
 
-    for (const version of this.#hosted.keys()) {
-      if (version !== latest.version && version !== kept?.version) this.#drop(version);
-    }
+    if (kept) this.#hosted.add(kept, () => this.#hostOf(kept, targetOf(kept, latest)));
+    this.#hosted.dropAllBut(latest, kept);
   }
 
-  #host(manifest: Manifest, target: Manifest, numbering?: Numbering): void {
-    const origin = `${this.origin}@${manifest.version}`;
-    const host = () => ({ ...this.hostFor(manifest, target[IMPORTED] as Origin), numbering });
-
-    this.#hosted.set(manifest.version, manifest);
-    void this.loader.take({ ok: true, data: { origin, manifest, host } });
-  }
-
-  #drop(version: string): void {
-    this.#hosted.delete(version);
-    this.loader.drop(`${this.origin}@${version}`);
+  #hostOf(manifest: Manifest, target: Manifest): Host {
+    return this.hostFor(manifest, target[IMPORTED] as Origin);
   }
 }
