@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { messageOf, SetupError } from '../../contracts/errors.js';
 import { didYouMean } from '../../contracts/names.js';
-import { SKILL_FILES } from '../../runners/folders/scan.js';
+import { SKILL_FILES } from '../../runners/folders/kinds.js';
 import { type ApiDocument, readDocument } from './document/document.js';
 import { type Operation, operationsOf } from './document/operations.js';
 import { type Filters, selected } from './filters.js';

@@ -3,7 +3,7 @@ import { SetupError } from '../../contracts/errors.js';
 import { codeHost } from '../../runners/code/code-host.js';
 import { codeOf, loadCode } from '../../runners/code/load-code.js';
 import type { SkillCode, SkillDefinition } from '../../runners/code/skill-code.js';
-import { readSkillFolder } from '../../runners/folders/scan.js';
+import { readSkillFolder } from '../../runners/folders/read-folder.js';
 import type { SkillSource } from '../../runners/hosting/sources.js';
 import { fileAndLabel } from '../../runners/skill-files/names.js';
 

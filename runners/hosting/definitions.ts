@@ -11,7 +11,7 @@ import { codeOf } from '../code/load-code.js';
 import { withRoundNumbers } from '../code/round-numbers.js';
 import { withJsonSchemas } from '../code/schemas/json-schema.js';
 import type { SkillDefinition } from '../code/skill-code.js';
-import { NO_TOKEN_FOR_CODE } from '../folders/scan.js';
+import { NO_TOKEN_FOR_CODE } from '../folders/read-folder.js';
 import type { HostServices } from '../host.js';
 import { schemaTypos } from './schema-typos.js';
 import type { SkillSource } from './sources.js';

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { Outcome } from '../../contracts/answer.js';
-import { readSkillFolder } from '../folders/scan.js';
+import { readSkillFolder } from '../folders/read-folder.js';
 import type { Host, HostServices } from '../host.js';
 import { httpHost } from '../http/http-host.js';
 import { isSkillFile } from '../skill-files/names.js';

@@ -2,7 +2,7 @@ import { dirname, join, resolve } from 'node:path';
 import { SKILL_MD } from '../../contracts/manifest/agent-skill.js';
 import { versionKey } from '../../contracts/names.js';
 import type { Logger } from '../../platform/logger.js';
-import { SKILL_FILES } from '../folders/scan.js';
+import { SKILL_FILES } from '../folders/kinds.js';
 import { statOf } from '../folders/stat.js';
 import { fromPath } from '../hosting/read-path.js';
 import type { SkillLoader } from '../hosting/skill-loader.js';

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { findSkillPaths, MANIFESTS } from '../../../runners/folders/scan.js';
+import { MANIFESTS } from '../../../runners/folders/kinds.js';
+import { findSkillPaths } from '../../../runners/folders/scan.js';
 import { readTextFile } from '../../../runners/folders/text-file.js';
 import { MARK } from '../mark.js';
 
