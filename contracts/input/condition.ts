@@ -12,7 +12,11 @@ const CALLER_FIELDS = Object.keys(Caller.properties);
 /** Whether a condition holds, or why nobody can tell. The reason names fields, and never their values. */
 export type Truth = boolean | { doubt: string };
 
-export type CallCondition = (skill: InputDescription, input: unknown, caller: Caller) => Truth;
+export type CallCondition = (
+  skill: InputDescription,
+  input: unknown,
+  caller: Partial<Caller>,
+) => Truth;
 
 /** The paths below `input` that an expression reads or looks for, each starting with `input`. */
 export const inputPathsOf = ({ reads, sought }: Expression) =>

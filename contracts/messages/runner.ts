@@ -79,7 +79,7 @@ export type Heartbeat = Static<typeof Heartbeat>;
 /** What the router has judged a call's input by, for a skill with `parses_input`. */
 export const Guards = Type.Object({
   conditions: Type.Array(Type.String()),
-  caller: Caller,
+  caller: Type.Partial(Caller),
   rules: Type.Array(Type.Record(Type.String(), InputRule)),
 });
 export type Guards = Static<typeof Guards>;

@@ -47,7 +47,10 @@ export function evadedGuard(guards: Guards, sent: unknown, parsed: unknown): Fai
 
   function isEvaded(text: string): boolean {
     const holds = callCondition(text);
-    return holds(SKILL, sent, caller) === false && holds(SKILL, judged, caller) !== false;
+    const after = holds(SKILL, judged, caller);
+
+    // A fallback's input lacks its primary skill's defaults, so it may be undecided even as sent.
+    return after === true || (after !== false && holds(SKILL, sent, caller) === false);
   }
 
   const changed = conditions

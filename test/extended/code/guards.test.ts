@@ -1,7 +1,7 @@
 import { testSkill } from 'skillmesh/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { policyMesh } from '../../support/policies.js';
+import { objectOf, policyMesh } from '../../support/policies.js';
 import { codeOf, skill } from '../../support/skills.js';
 
 const input_schema = z.object({
@@ -24,13 +24,33 @@ test('no transform or computed default takes a call past a condition', async () 
         input_schema: z.object({ days: z.number().default(() => 0) }),
         confirm: 'has(input.days) && input.days < 7',
       }),
+      skill('purge_all', {
+        input_schema: z.object({ days: z.number().default(() => 0) }),
+        confirm: 'input.days < 7',
+      }),
       skill('mail_first', { read_only: true, fallback: 'spare', execute: fails }),
       skill('spare', { read_only: true, input_schema }),
+      skill('page_first', {
+        read_only: true,
+        input_schema: objectOf({ to: { type: 'string' }, urgent: { default: false } }),
+        fallback: 'spare',
+        execute: fails,
+      }),
+      skill('capped', { input_schema, input_rules: { amount: { cap: 100 } } }),
+      skill('refund', { input_schema }),
     ],
     [
       { name: 'boss', skills: ['mail*'], when: 'input.to == "boss"', deny: true },
       { name: 'copy', skills: ['mail'], when: '"boss" in input.copies', deny: true },
       { name: 'tag', skills: ['mail'], when: 'has(input.tags) && input.tags == "x"', deny: true },
+      { name: 'page', skills: ['page*'], when: 'input.urgent || input.to == "boss"', deny: true },
+      { name: 'quiet', skills: ['capped'], when: 'input.to == "nobody"', audit: 'none' },
+      {
+        name: 'interns',
+        skills: ['refund'],
+        when: '"interns" in caller.groups && input.amount > 100',
+        deny: true,
+      },
     ],
   );
   const client = await mesh.client();
@@ -53,6 +73,27 @@ test('no transform or computed default takes a call past a condition', async () 
 
   expect(await code('mail_first', { to: 'Ada' })).toBe('ok');
   expect(await code('mail_first', { to: 'Boss' })).not.toBe('ok');
+  expect(await code('page_first', { to: 'Ada' })).toBe('ok');
+  expect(await code('page_first', { to: 'Boss' })).not.toBe('ok');
+
+  // Nothing is gained by getting past a policy that only takes a call off the record.
+  expect(await code('capped', { to: 'Nobody' })).toBe('ok');
+
+  const asked = await mesh.call('purge_all', {});
+  await mesh.approve(asked.error.details.approval_id);
+  expect(await mesh.call('purge_all', {})).toMatchObject({ ok: true });
+
+  // A runner learns no more of the caller than the conditions read.
+  const runs = await (await mesh.wire()).listen('skill.run.>');
+  const intern = client.onBehalfOf({ id: 'ada@example.com', groups: ['interns'] });
+
+  expect(codeOf(await intern.invoke('capped', { to: 'ada' }))).toBe('ok');
+  expect(codeOf(await intern.invoke('refund', { to: 'ada', amount: -500 }))).toBe(
+    'INPUT_INVALID_FORMAT',
+  );
+  await expect
+    .poll(() => runs.flatMap((it) => it.body).map((it) => it.guards.caller))
+    .toEqual([{}, { groups: ['interns'] }]);
 });
 
 test('input rules hold for the parsed input, even if a transform changes its argument', async () => {
