@@ -18,6 +18,9 @@ const REREAD_MS = 250;
 /** How long a runner waits for a renewal, before it is told to ask again. */
 const RENEWAL_MS = 5000;
 
+/** Each renewal is a request to the provider, so a runner gets no more than one in this time for a call. */
+const RENEWAL_GAP_MS = 1000;
+
 export interface CredentialNeeds {
   credentials: Credentials;
 }
@@ -76,6 +79,10 @@ export const credential = {
     }
 
     async function renew(call: Call, use: CredentialUse, publicKey: string) {
+      if (use.renewedAt && performance.now() - use.renewedAt < RENEWAL_GAP_MS)
+        return failure('OVERLOADED', "A call's token is renewed at most once a second.");
+      use.renewedAt = performance.now();
+
       const upstream = credentials.upstreams.forSkill(manifest, use.upstream.name);
       if (!upstream.ok) return upstream;
 

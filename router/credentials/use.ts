@@ -12,6 +12,8 @@ export interface CredentialUse {
   /** When `grant` was read from the store, on the `performance.now()` clock. */
   readAt: number;
   wasRejected?: true;
+  /** When its runner last had it renewed, or tried to, on the same clock as `readAt`. */
+  renewedAt?: number;
   /** Replaces a token that was refused after the call had begun, and seals the new one to this key. */
   renew(call: Call, publicKey: string): Promise<Outcome<RenewedCredential>>;
 }

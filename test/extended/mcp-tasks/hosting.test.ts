@@ -202,6 +202,26 @@ describe.concurrent.each(services)('a task at $server', ({ server, works, reques
       expect((await result()).data).toEqual({ tokens: ['***', '***', '***'] });
     });
 
+  test.runIf(server === 'new_crm').sequential('has its renewals spaced out', async () => {
+    const wire = await openWire(mesh.server);
+    const runs = await wire.listen('skill.run.>');
+    const { work, result } = await start();
+
+    await until(() => expect(runs.find((it) => it.body.skill === 'new_crm.work')).toBeDefined());
+    const { reply, body }: Json = runs.find((it) => it.body.skill === 'new_crm.work');
+    const renew = () => wire.request(reply, { id: body.id, renew_credential: true });
+    const answers = await Promise.all([renew(), renew()]);
+
+    // The first has reached the store, where an API key has nothing to be renewed with.
+    expect(answers.map(codeOf)).toEqual(['AUTHORIZATION_REQUIRED', 'OVERLOADED']);
+    expect(answers[1].error.retryable).toBe(true);
+
+    await work.complete(DONE);
+    expect(codeOf(await result())).toBe('ok');
+    expect(codeOf(await renew())).toBe('CANCELLED');
+    await wire.close();
+  });
+
   test
     .runIf(isUsers)
     .sequential('is not started again when its only token is refused', async () => {
