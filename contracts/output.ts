@@ -128,7 +128,10 @@ export function outputCheck(manifest: Manifest): OutputCheck {
     const checked = check(outcome.data);
     if (!checked.ok) return withheld(checked);
 
-    if (checked.mismatch) warnings.push(checked.mismatch);
+    // The mesh that an imported skill comes from has checked the same schema, and has warned already.
+    const { mismatch } = checked;
+    if (mismatch && warnings.every((it) => it.message !== mismatch.message))
+      warnings.push(mismatch);
     return { ok: true, data: checked.data };
   };
 }

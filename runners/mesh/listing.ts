@@ -2,6 +2,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import type { Outcome } from '../../contracts/answer.js';
 import { AnyObject, Label } from '../../contracts/fields.js';
+import { relayOf } from '../../contracts/manifest/relays.js';
 import { SkillRef } from '../../contracts/messages/runner.js';
 import { reader } from '../../contracts/schema/reader.js';
 import type { JsonObject } from '../../util/json.js';
@@ -15,8 +16,9 @@ const Listed = Type.Object({
   ...SkillRef.properties,
   state: Type.String(),
   runners: Type.Integer(),
+  tags: Type.Optional(Type.Array(Type.String())),
 });
-export type Listed = Omit<Static<typeof Listed>, 'state'>;
+export type Listed = Omit<Static<typeof Listed>, 'state' | 'tags'>;
 
 const Page = Type.Object({ skills: Type.Array(Type.Unknown()), cursor: Type.Optional(Label) });
 
@@ -51,7 +53,10 @@ export async function listSkills(gateway: Gateway, most: number): Promise<Listed
     for (const listed of page.data.skills.map(readListed)) {
       if (!listed.ok || !['active', 'deprecated'].includes(listed.data.state)) continue;
 
-      const { name, version, runners } = listed.data;
+      const { name, version, runners, tags = [] } = listed.data;
+      // Here a relay would be an ordinary tool, which no guard on its server's tools would close.
+      if (relayOf({ name, tags })) continue;
+
       skills.set(name, { name, version, runners });
       if (skills.size > most) return [...skills.values()];
     }

@@ -7,6 +7,7 @@ import { clip } from '../../util/text.js';
 import { cannotCompensate } from '../code/verdicts.js';
 import type { Host, Run, Verdict } from '../host.js';
 import type { SkillLoader } from '../hosting/skill-loader.js';
+import { withServerNamed } from '../mcp/relays/links.js';
 import { Catalogue } from './catalogue.js';
 import { Gateway } from './gateway.js';
 import { RemoteCall } from './remote-call.js';
@@ -93,7 +94,9 @@ class MeshImport {
 
       // If a new version has replaced this one there, the router can then give the call to that.
       if (suggestsChange(verdict)) await run.queue(this.#update(UPDATE_PAUSE_MS));
-      return verdict;
+
+      // Their links name their MCP servers, and one of ours may have the same name.
+      return withServerNamed(remote.mesh, verdict);
     };
 
     return { manifest, run, start: async () => {}, close: async () => {} };

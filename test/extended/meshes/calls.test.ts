@@ -31,6 +31,11 @@ const call = (name: string, id = name) => ({
 });
 const input_schema = objectOf({ order: { type: 'string' } });
 
+const linkOf = (server: string) => ({
+  ...{ type: 'resource_link', name: 'plan', uri: 'file:///plan.md' },
+  _meta: { 'skillmesh/server': server },
+});
+
 const [ours, staging, theirs] = await Promise.all([
   openMesh(),
   openMesh(),
@@ -69,6 +74,9 @@ await theirs.runner({
       read_only: true,
       input_schema: { ...objectOf({ n: { type: 'integer', default: 3 } }), required: ['n'] },
     }),
+    skill('stray', { external_schemas: true, output_schema: { type: 'string' } }),
+    skill('wiki.search', { execute: () => ({ mcp_content: [linkOf('wiki')] }) }),
+    skill('wiki.mcp.resources.read', { read_only: true, tags: ['mcp-relay'] }),
     skill('fail', {
       errors: ['NO_SUCH_ORDER'],
       execute({ order, code = 'NO_SUCH_ORDER', retryable }: Json) {
@@ -120,6 +128,15 @@ test('a call keeps its long numbers and its trace, and gets the defaults of its 
     error: { code: 'INPUT_INVALID_FORMAT' },
     attempts: 0,
   });
+});
+
+test('both meshes check the output, and the caller is warned once', async () => {
+  expect((await ours.call('acme.stray')).warnings).toMatchObject([{ code: 'OUTPUT_MISMATCH' }]);
+});
+
+test('their relays are not imported, and their links lead to no server of ours', async () => {
+  expect(codeOf(await ours.call('acme.wiki.mcp.resources.read'))).toBe('SKILL_NOT_FOUND');
+  expect((await ours.call('acme.wiki.search')).data).toEqual({ mcp_content: [linkOf('acme')] });
 });
 
 test.each(['fail', 'failing_flow'])('the own error of %s arrives as it was', async (name) => {
