@@ -7,11 +7,13 @@ import { isLoopback } from '../../platform/http-guard.js';
 import { httpUrl } from '../../util/urls.js';
 import { error, type LintContext, warning } from './rule.js';
 
-export function* noOutputSchema({ output_schema }: Manifest) {
+export function* noOutputSchema({ output_schema, external_schemas }: Manifest) {
   if (output_schema) return;
   yield warning(
     'It has no output_schema.',
-    'Declare the output, so that nothing else reaches the model.',
+    external_schemas
+      ? 'Declare the output, so that callers know what to expect. With external_schemas, other fields still pass.'
+      : 'Declare the output, so that nothing else reaches the model.',
   );
 }
 

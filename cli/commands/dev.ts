@@ -17,7 +17,7 @@ export function dev(program: Command): void {
     .option('--port <port>', 'the port of its own NATS server; 0 takes a free one', port, 4222)
     .option('--console-port <port>', "the web console's; if it is taken, any", port, CONSOLE_PORT)
     .option('--gateway-port <port>', "the gateway's; if it is taken, any", port, GATEWAY_PORT)
-    .option('--mcp <file>', 'also host the tools of the MCP servers in this mcpServers file')
+    .option('--mcp <file>', 'also host the MCP servers in this mcpServers file')
     .option('--no-bundled', 'leave out the bundled skills')
     .option('--json', 'log JSON Lines')
     .addOption(new Option('--demo').hideHelp())

@@ -20,7 +20,7 @@ export function runner(program: Command): void {
   withServiceFlags(program.command('runner'))
     .description('host skills')
     .argument('[dir...]', 'skill folders, files of skills, or folders that hold them')
-    .option('--mcp <file>', 'also host the tools of the MCP servers in this mcpServers file')
+    .option('--mcp <file>', 'also host the MCP servers in this mcpServers file')
     .option('--capacity <calls>', 'the most calls in flight (default: 1000)', wholeNumber(1))
     .option('--staged', 'register new versions without giving them traffic')
     .option('--watch', 'for development: reload skills as they are edited')

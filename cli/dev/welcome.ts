@@ -1,5 +1,6 @@
 import { allSkills } from '../../agents/all-skills.js';
 import { DEFAULT_SERVER, withoutCredentials } from '../../bus/connection/connection.js';
+import { relayOf } from '../../contracts/manifest/relays.js';
 import type { Gateway } from '../../gateway/gateway.js';
 import { clip, count } from '../../util/text.js';
 import { type ConnectionFlags, withClient, withRegistry } from '../flags/connection.js';
@@ -20,7 +21,8 @@ export async function welcome(flags: ConnectionFlags, options: Options) {
   if (demo) await withClient(flags, firstCall);
 
   const listed = await withRegistry({ ...flags, all: true }, allSkills);
-  const names = (listed.ok ? listed.data : []).filter((it) => it.runners > 0).map((it) => it.name);
+  const skills = (listed.ok ? listed.data : []).filter((it) => it.runners > 0);
+  const names = skills.filter((it) => !relayOf(it)).map((it) => it.name);
 
   const curl = gateway.needsToken ? 'curl -H "Authorization: Bearer TOKEN"' : 'curl';
   const request = names.includes('echo') ? `/echo -d '{"hello": "http"}'` : '';
@@ -36,7 +38,7 @@ export async function welcome(flags: ConnectionFlags, options: Options) {
   ];
 
   const lines = [
-    `\nThe mesh is up at ${server} with ${count(names.length, 'skill')}.`,
+    `\nThe mesh is up at ${server} with ${count(skills.length, 'skill')}.`,
     names.length > 0 && `  ${clip(names.join(', '), 300)}`,
     `\nThe console is at ${consoleUrl}`,
     `The gateway is at ${gateway.url}, with MCP at ${gateway.url}/mcp`,

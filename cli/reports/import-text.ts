@@ -1,3 +1,5 @@
+import { resolve } from 'node:path';
+import { USUAL_DIR } from '../../authoring/find-skills.js';
 import {
   type ImportReport,
   type Result,
@@ -86,11 +88,13 @@ export function importText({ skills, filtered, variables }: ImportReport): strin
 
 export function nextSteps({ skills }: ImportReport, out: string): string {
   const has = (status: Status) => skills.some((it) => it.status === status);
+  // Naming the usual folder would make `dev` leave out a skills.ts beside it.
+  const dev = resolve(out) === resolve(USUAL_DIR) ? 'dev' : `dev ${out}`;
 
   return [
     has('conflict') && `\nEach conflict is a comment in its manifest that starts with "CONFLICT".`,
     has('added') &&
-      `\nDelete the folders that you do not want, review the rest, and run:\n  npx skillmesh dev ${out}`,
+      `\nDelete the folders that you do not want, review the rest, and run:\n  npx skillmesh ${dev}`,
   ]
     .filter(Boolean)
     .join('\n');
