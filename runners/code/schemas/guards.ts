@@ -18,6 +18,10 @@ function kindOf(value: unknown): string {
   return Object.prototype.toString.call(value).slice('[object '.length, -1).toLowerCase();
 }
 
+/** Guards compare dates as text, so `2020-01-01` must not gain a time just by being parsed. */
+const isSpellingOf = (sent: unknown, date: Date) =>
+  typeof sent === 'string' && /^\d{4}-\d\d-\d\d/.test(sent) && Date.parse(sent) === date.getTime();
+
 /**
  * The parsed input in the terms that guards are written in. Where a transform has removed a value
  * or made another kind of thing of it, such as a list of a text, the sent value stands for it.
@@ -26,7 +30,7 @@ function asJudged(sent: unknown, parsed: unknown): unknown {
   if (sent === undefined || sent === null)
     return jsonFlaw(parsed) ? sent : jsonCopy(parsed ?? sent);
   if (kindOf(sent) !== kindOf(parsed)) return sent;
-  if (parsed instanceof Date) return parsed.toJSON();
+  if (parsed instanceof Date) return isSpellingOf(sent, parsed) ? sent : parsed.toJSON();
 
   if (Array.isArray(sent) && Array.isArray(parsed))
     return parsed.map((item, at) => asJudged(sent[at], item));

@@ -111,3 +111,16 @@ test('input rules hold for the parsed input, even if a transform changes its arg
     'INPUT_OUT_OF_RANGE',
   );
 });
+
+test('a date that is parsed to the moment that it names is judged as it was written', async () => {
+  const subject = await testSkill(
+    skill('book', {
+      input_schema: z.object({ on: z.coerce.date() }),
+      input_rules: { on: { allow: ['2020-01-01'] } },
+    }),
+  );
+  onTestFinished(subject.close);
+
+  expect(codeOf(await subject.invoke({ on: '2020-01-01' }))).toBe('ok');
+  expect(codeOf(await subject.invoke({ on: '2020-01-02' }))).not.toBe('ok');
+});
