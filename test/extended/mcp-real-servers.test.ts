@@ -152,7 +152,9 @@ describe.each([
 ])('%s', (server, program, cases) => {
   test('has a skill for every tool', async () => {
     const { tools } = await direct[program].request('tools/list', {});
-    const skills = async () => ((await mesh.client.list({ tags: [server] })) as Json).data.skills;
+    const listed = async () => ((await mesh.client.list({ tags: [server] })) as Json).data.skills;
+    const skills = async () =>
+      (await listed()).filter((it: Json) => !it.tags.includes('mcp-relay'));
 
     await expect
       .poll(async () => (await skills()).map((it: Json) => it.name).sort())
