@@ -104,8 +104,9 @@ test.each([
   await sees('resources', uris);
   await sees('prompts', ['crm']);
 
+  // Until the gateway has heard of the change, it is the router that refuses, with FORBIDDEN.
   for (const uri of ['hr://a', 'skillmesh://hr/hr://a']) {
-    expect(await read(client, uri)).toContain('not found');
+    await until(async () => expect(await read(client, uri)).toContain('not found'));
   }
   await expect(client.getPrompt({ name: 'hr:hr' })).rejects.toThrow('no prompt named');
 
