@@ -6,6 +6,12 @@ export function httpUrl(text: string): URL | undefined {
 
 export const holdsLogin = ({ username, password }: URL): boolean => Boolean(username || password);
 
+/** An HTTP URL that a path can be added to. Undefined if it has a login, a query or a fragment. */
+export function httpBaseUrl(text: string): URL | undefined {
+  const url = httpUrl(text);
+  return url && !holdsLogin(url) && !/[?#]/.test(text) ? url : undefined;
+}
+
 export const isLoopbackUrl = ({ hostname }: URL): boolean =>
   /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 

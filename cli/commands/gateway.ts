@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { holdsLogin, httpUrl } from '../../util/urls.js';
+import { httpBaseUrl } from '../../util/urls.js';
 import { GATEWAY_PORT, GATEWAY_TOKEN, withServingFlags } from '../flags/gateway.js';
 import { port, several } from '../flags/values.js';
 import type { GatewayFlags } from '../gateway/run.js';
@@ -8,8 +8,8 @@ import type { GatewayFlags } from '../gateway/run.js';
 const SCOPE = /^[!#-[\]-~]+$/;
 
 function baseUrl(text: string): string {
-  const url = httpUrl(text);
-  if (url && !holdsLogin(url) && !/[?#]/.test(text)) return url.origin + url.pathname;
+  const url = httpBaseUrl(text);
+  if (url) return url.origin + url.pathname;
 
   throw new InvalidArgumentError('Expected a URL such as https://example.com, with no query.');
 }

@@ -1,13 +1,13 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { ImportOptions } from '../../authoring/openapi/import.js';
-import { holdsLogin, httpUrl, withoutEndSlash } from '../../util/urls.js';
+import { httpBaseUrl, withoutEndSlash } from '../../util/urls.js';
 import { repeated, several } from '../flags/values.js';
 import { type JsonFlag, note, print, printJson } from '../output/output.js';
 import { FAILED } from '../process/exit.js';
 
 function baseUrl(text: string): string {
-  const url = httpUrl(text);
-  if (url && !holdsLogin(url) && !/[?#]/.test(url.href)) return withoutEndSlash(url.href);
+  const url = httpBaseUrl(text);
+  if (url) return withoutEndSlash(url.href);
 
   throw new InvalidArgumentError(
     'Expected a URL such as https://api.example.com/v1, with no login, query or fragment.',

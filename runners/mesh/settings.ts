@@ -2,7 +2,7 @@ import { SetupError } from '../../contracts/errors.js';
 import { checkManifest } from '../../contracts/manifest/check.js';
 import type { ManifestSource } from '../../contracts/manifest/manifest.js';
 import { isSkillName } from '../../contracts/names.js';
-import { holdsLogin, httpUrl, isProtected, withoutEndSlash } from '../../util/urls.js';
+import { httpBaseUrl, isProtected, withoutEndSlash } from '../../util/urls.js';
 import { TOKEN_VARIABLE, type TokenOptions, type TokenSource, tokenSource } from './token.js';
 
 const LONGEST_PREFIX = 64;
@@ -30,9 +30,9 @@ export interface Settings {
 
 /** No message quotes the URL, since one that is refused may hold a secret. */
 function readUrl(text: string): string {
-  const url = httpUrl(text);
+  const url = httpBaseUrl(text);
 
-  if (!url || holdsLogin(url) || /[?#]/.test(text)) {
+  if (!url) {
     throw new SetupError(
       `--mesh needs a gateway's URL, such as https://mesh.example.com, with no login or query. A token goes in ${TOKEN_VARIABLE}.`,
     );
