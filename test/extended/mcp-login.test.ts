@@ -112,6 +112,7 @@ test('a sign-in outlasts an outage of its provider, but not --forget', async () 
 
   expect((await runCli(['login', 'crm', '--mcp', mcp, '--forget'], { env })).code).toBe(0);
   expect((await whoami()).ok).toBe(false);
+  await expect.poll(whoami).toMatchObject({ error: { code: 'SKILL_UNAVAILABLE' } });
 
   await logIn('bo');
   await expect.poll(whoami).toMatchObject({ data: { user: 'bo' } });
