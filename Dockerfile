@@ -19,7 +19,7 @@ RUN apt-get update \
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/package.json package.json
 COPY --from=build /app/dist dist
-COPY --from=build /app/runners/python runners/python
+COPY --from=build /app/python python
 COPY --from=build /app/deploy/make-keys.sh deploy/make-keys.sh
 COPY --from=build /app/skills skills
 

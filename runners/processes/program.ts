@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 const NODE_ENTRY = fileURLToPath(new URL('./node-child.js', import.meta.url));
-const PYTHON_ENTRY = fileURLToPath(new URL('../../../runners/python/start.py', import.meta.url));
+const PYTHON_ENTRY = fileURLToPath(new URL('../../../python/start.py', import.meta.url));
 
 /** V8 collects garbage in earnest only near its own limit, which must come before the cap. */
 const HEAP_SHARE = 0.75;

@@ -17,7 +17,7 @@ const HEADING = ` What programs may rely on: see docs/development.md. "?" marks 
 const pythonNames = (): Names =>
   JSON.parse(
     execFileSync('python3', ['-B', inRepository('test/promises/surface/python.py')], {
-      env: { ...process.env, PYTHONPATH: inRepository('runners/python') },
+      env: { ...process.env, PYTHONPATH: inRepository('python') },
       encoding: 'utf8',
     }),
   );

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from decimal import Decimal
 from typing import cast
 
-from ._channel import Channel
-from ._json import NOT_JSON, Json, encode
+from .._json import NOT_JSON, Json, encode
+from .channel import Channel
 
 LEVELS = {"trace": 10, "debug": 10, "info": 20, "warn": 30, "error": 40}
 

@@ -1,5 +1,5 @@
 """The program of a child process that hosts one Python skill."""
 
-from skillmesh._host import main
+from skillmesh._child.host import main
 
 main()

@@ -9,9 +9,9 @@ import logging
 import sys
 from pathlib import Path
 
-from . import Context, SkillError, SkillResult
-from ._abort import Abort
-from ._json import Json
+from .. import Context, SkillError, SkillResult
+from .._json import Json
+from .abort import Abort
 
 ERROR_FIELDS = ("code", "message", "suggestion", "retryable", "retry_after_ms", "details")
 

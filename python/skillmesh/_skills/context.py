@@ -1,48 +1,12 @@
-"""What a Python skill can import. It needs only the standard library."""
+"""A skill's view of its call."""
 
 from __future__ import annotations
 
 import logging
 import threading
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Protocol
-
-__all__ = ["Context", "SkillError", "SkillResult"]
-
-
-class SkillError(Exception):
-    """A failure that is meant for the caller. Anything else that a skill raises is a crash."""
-
-    def __init__(
-        self,
-        code: str,
-        message: str,
-        *,
-        suggestion: str | None = None,
-        retryable: bool | None = None,
-        retry_after_ms: int | None = None,
-        details: dict[str, object] | None = None,
-    ) -> None:
-        super().__init__(message)
-        self.code = code
-        self.message = message
-        self.suggestion = suggestion
-        self.retryable = retryable
-        self.retry_after_ms = retry_after_ms
-        self.details = details
-
-
-@dataclass
-class SkillResult:
-    """An outcome as a value, for a skill that would rather return a failure than raise it."""
-
-    success: bool = True
-    data: object = None
-    error_code: str | None = None
-    error_message: str | None = None
-    suggestion: str | None = None
 
 
 class Metrics(Protocol):

@@ -11,8 +11,8 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import cast
 
-from ._abort import Abort
-from ._json import NOT_JSON, Json, decode, encode
+from .._json import NOT_JSON, Json, decode, encode
+from .abort import Abort
 
 CHANNEL_FD = 3
 TEARDOWN_SECONDS = 5
@@ -66,7 +66,7 @@ class Channel:
 
     def _sample(self, request: Json) -> None:
         # Few processes are ever sampled, and each would pay for these imports as it starts.
-        from ._profile import sample
+        from .profile import sample
 
         samples = sample(cast(float, request["duration_ms"]))
         self.send({"op": "sampled", "outcome": {"ok": True, "data": samples}})

@@ -8,16 +8,16 @@ import sysconfig
 import traceback
 from pathlib import Path
 
-from . import SkillError
-from ._channel import Channel
-from ._context import CallContext, RunnerLog
-from ._json import NOT_JSON, Json
-from ._skill import Skill, failure
+from .. import SkillError
+from .._json import NOT_JSON, Json
+from .channel import Channel
+from .context import CallContext, RunnerLog
+from .skill import Skill, failure
 
 INSTALLED = (
     sysconfig.get_path("stdlib"),
     sysconfig.get_path("purelib"),
-    str(Path(__file__).parent),
+    str(Path(__file__).parent.parent),
 )
 
 

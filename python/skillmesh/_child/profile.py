@@ -15,7 +15,7 @@ from types import CodeType
 # While the skill computes, Python lets another thread run about this often anyway.
 INTERVAL_SECONDS = 0.005
 ROOT, IDLE = 1, 2
-RUNNER = str(Path(__file__).parent.parent)
+RUNNER = str(Path(__file__).parents[2])
 
 
 def _now() -> int:

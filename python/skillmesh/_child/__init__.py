@@ -1,0 +1,1 @@
+"""The process in which a runner, of either language, runs Python skills."""
