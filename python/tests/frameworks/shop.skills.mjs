@@ -1,0 +1,79 @@
+import { appendFileSync } from 'node:fs';
+import { defineSkill, SkillError, toJson } from 'skillmesh';
+
+const PIXEL =
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
+
+const object = (properties, ...required) => ({ type: 'object', properties, required });
+const order = (more) => object({ order_id: { type: 'string' }, ...more }, 'order_id');
+
+/** A skill that notes each of its runs in a file, where the tests count them. */
+const noted = ({ execute, ...manifest }) =>
+  defineSkill({
+    ...manifest,
+    execute(input) {
+      appendFileSync('runs.jsonl', `${toJson({ skill: manifest.name, input })}\n`);
+      return execute(input);
+    },
+  });
+
+export const skills = [
+  noted({
+    name: 'get_order',
+    description: 'Tells where an order is.',
+    read_only: true,
+    input_schema: order({ verbose: { type: 'boolean' } }),
+    execute: ({ order_id }) => ({ order_id, state: 'shipped' }),
+  }),
+  noted({
+    name: 'orders.note',
+    description: 'Adds a note to an order.',
+    input_schema: order({ text: { type: 'string' } }),
+    execute: () => ({ noted: true }),
+  }),
+  noted({
+    name: 'refund_order',
+    description: 'Refunds an order.',
+    confirm: 'input.amount > 10',
+    input_schema: order({ amount: { type: 'number', default: 50 } }),
+    dryRun: ({ order_id, amount }) => ({ summary: `Refund ${amount} for ${order_id}.` }),
+    execute: ({ amount }) => ({ refunded: amount }),
+  }),
+  noted({
+    name: 'cancel_order',
+    description: 'Cancels an order.',
+    errors: ['ALREADY_SHIPPED'],
+    input_schema: order(),
+    execute() {
+      throw new SkillError('ALREADY_SHIPPED', 'It has left.', { suggestion: 'Offer a return.' });
+    },
+  }),
+  noted({
+    name: 'void_voucher',
+    description: 'Voids a voucher.',
+    confirm: true,
+    confirm_ttl_ms: 1000,
+    input_schema: order(),
+    execute: () => ({ voided: true }),
+  }),
+  noted({
+    name: 'get_tweet',
+    description: 'Gets a tweet by its id.',
+    read_only: true,
+    input_schema: object({ id: { type: 'integer' } }, 'id'),
+    execute: ({ id }) => ({ id }),
+  }),
+  noted({
+    name: 'take_photo',
+    description: 'Takes a photo.',
+    read_only: true,
+    input_schema: object({}),
+    execute: () => ({
+      text: 'The shelf.',
+      mcp_content: [
+        { type: 'text', text: 'The shelf.' },
+        { type: 'image', data: PIXEL, mimeType: 'image/png' },
+      ],
+    }),
+  }),
+];
