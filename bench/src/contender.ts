@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import type { Baseline } from './baseline.js';
+import type { OwnLoad } from './load.js';
 import type { Message } from './message.js';
 import type { Shape } from './scale/fleet.js';
 import type { StartServer } from './servers/server.js';
@@ -27,7 +28,7 @@ export interface Contender {
   /** Each starts in a process of its own, in order, and may return an address for the others. */
   services: Record<string, (setting: Setting) => Promise<string | undefined>>;
   /** Connects in the process that makes the calls. */
-  agent(setting: Setting): Promise<Call>;
+  agent(setting: Setting): Promise<Call | OwnLoad>;
   /** The records that every call must leave. They are counted outside the measured processes. */
   tallies?(setting: Setting): Record<string, Tally>;
 }

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import os from 'node:os';
 import { natsServerBinary } from '../../dist/local-server/index.js';
+import { pythonVersions } from './python.js';
 import { redisVersion } from './servers/redis.js';
 
 const PRODUCT = new URL('../../', import.meta.url);
@@ -37,6 +38,7 @@ export async function describeEnvironment() {
       'redis-server': redisVersion() ?? 'not installed',
       '@nats-io/transport-node': installed('@nats-io/transport-node', PRODUCT),
       '@modelcontextprotocol/server': installed('@modelcontextprotocol/server', PRODUCT),
+      ...pythonVersions(),
       ...Object.fromEntries(peers.map((name) => [name, installed(name, BENCH)])),
     },
   };

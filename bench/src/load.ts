@@ -14,6 +14,18 @@ export interface LoadResult {
   p99Ms: number;
 }
 
+/** An agent in another language, which runs the loop below itself. */
+export interface OwnLoad {
+  applyLoad(load: Load): Promise<LoadResult>;
+}
+
+export const resultOf = (latencies: number[], seconds: number): LoadResult => ({
+  calls: latencies.length,
+  seconds,
+  p50Ms: percentile(latencies, 50),
+  p99Ms: percentile(latencies, 99),
+});
+
 /** A closed loop: each caller sends again when it has its answer. A wrong answer ends the load. */
 export async function applyLoad(call: Call, { inFlight, seconds }: Load): Promise<LoadResult> {
   const latencies: number[] = [];
@@ -37,11 +49,5 @@ export async function applyLoad(call: Call, { inFlight, seconds }: Load): Promis
   }
 
   await Promise.all(Array.from({ length: inFlight }, keepCalling));
-
-  return {
-    calls: latencies.length,
-    seconds: (performance.now() - start) / 1000,
-    p50Ms: percentile(latencies, 50),
-    p99Ms: percentile(latencies, 99),
-  };
+  return resultOf(latencies, (performance.now() - start) / 1000);
 }

@@ -10,6 +10,7 @@ const PAIRS = [
   ['mesh', 'nats'],
   ['mesh', 'moleculer-full'],
   ['mesh', 'mcp-http'],
+  ['mesh-python', 'fastmcp'],
   ['mesh-one-hop', 'nats'],
   ['mesh-one-hop', 'moleculer'],
   ['mesh-keyed', 'restate'],

@@ -1,7 +1,7 @@
 /** The program of every measured Node process. It plays one role of one contender. */
 import { type Call, loadContender, type Setting } from './contender.js';
 import { applyFlood, type Flood } from './flood.js';
-import { applyLoad, type Load } from './load.js';
+import { applyLoad, type Load, type OwnLoad } from './load.js';
 import type { Shape } from './scale/fleet.js';
 
 export interface Part {
@@ -15,19 +15,23 @@ export interface Part {
 export type Order = { play: Part } | { load: Load } | { flood: Flood };
 export type Reply = { result?: unknown; error?: string };
 
-let call: Call = () => Promise.reject(new Error('Only an agent makes calls.'));
+let caller: Call | OwnLoad = () => Promise.reject(new Error('Only an agent makes calls.'));
 
 async function play({ contender, shape, role, setting }: Part): Promise<string | undefined> {
   const { services, agent } = await loadContender(contender, shape);
   if (role !== 'agent') return services[role]?.(setting);
 
-  call = await agent(setting);
+  caller = await agent(setting);
   return undefined;
 }
 
-function obey(order: Order): Promise<unknown> {
+async function obey(order: Order): Promise<unknown> {
   if ('play' in order) return play(order.play);
-  return 'load' in order ? applyLoad(call, order.load) : applyFlood(call, order.flood);
+  if (typeof caller === 'function')
+    return 'load' in order ? applyLoad(caller, order.load) : applyFlood(caller, order.flood);
+
+  if ('flood' in order) throw new Error('Only an agent in Node sends a flood.');
+  return caller.applyLoad(order.load);
 }
 
 const reply = (message: Reply) => process.send?.(message);

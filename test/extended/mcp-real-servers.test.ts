@@ -1,8 +1,6 @@
 // Each tool is called directly and through the mesh. The server must get the same, and give the same.
-import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { parseJson, toJson } from '../../dist/util/json-text.js';
 import { startCli } from '../support/cli.js';
@@ -10,14 +8,13 @@ import { tempFolder } from '../support/folders.js';
 import { serverFile } from '../support/mcp-servers.js';
 import { startMesh, type TestMesh } from '../support/mesh.js';
 import { reservePort } from '../support/ports.js';
+import { pythonBin } from '../support/python.js';
 import { tokenRunner } from '../support/token-runner.js';
 import type { Json } from '../support/wire.js';
 import { connectDirectly } from './real-servers/direct.js';
 
-const PACKAGES = ['fastmcp==4.2.11', 'mcp==2.4.1', 'pydantic==2.14.4'];
-
 const dir = tempFolder();
-const python = join(dir, 'venv/bin/python');
+const python = join(pythonBin(), 'python');
 const source = (name: string) => join(import.meta.dirname, 'real-servers', name);
 
 const PROGRAMS: Record<string, string[]> = {
@@ -115,10 +112,6 @@ let mesh: TestMesh;
 const direct: Record<string, Awaited<ReturnType<typeof connectDirectly>>> = {};
 
 beforeAll(async () => {
-  const run = promisify(execFile);
-  await run('python3', ['-m', 'venv', join(dir, 'venv')]);
-  await run(python, ['-m', 'pip', 'install', '--quiet', ...PACKAGES]);
-
   const servers: Json = { http: await fastMcpOver('http'), sse: await fastMcpOver('sse') };
 
   for (const server of Object.keys(PROGRAMS)) {

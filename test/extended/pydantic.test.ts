@@ -1,9 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { join } from 'node:path';
+import { symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { parseJson } from 'skillmesh';
 import { testSkill } from 'skillmesh/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { tempFolder, writeFiles } from '../support/folders.js';
+import { pythonBin } from '../support/python.js';
 
 const MODELS = `import datetime, enum, uuid
 from decimal import Decimal
@@ -63,8 +65,7 @@ test('a pydantic model comes back as its JSON form, which fits its own schema', 
   const python = (...args: string[]) =>
     execFileSync(join(dir, '.venv/bin/python'), args, { cwd: dir, encoding: 'utf8' });
 
-  execFileSync('python3', ['-m', 'venv', join(dir, '.venv')]);
-  python('-m', 'pip', 'install', '--quiet', '--disable-pip-version-check', 'pydantic==2.14.4');
+  symlinkSync(dirname(pythonBin()), join(dir, '.venv'));
 
   const schema = 'models.Order.model_json_schema(mode="serialization")';
   const output_schema = JSON.parse(

@@ -1,6 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { once } from 'node:events';
-import { type AddressInfo, createServer } from 'node:net';
+import { freePort } from './free-port.js';
 import type { StartServer } from './server.js';
 import { startServerProcess } from './server-process.js';
 
@@ -14,16 +13,6 @@ const MISSING =
 export function redisVersion(): string | undefined {
   const { error, stdout } = spawnSync('redis-server', ['--version'], { encoding: 'utf8' });
   return error ? undefined : /v=(\S+)/.exec(stdout)?.[1];
-}
-
-/** Redis cannot choose a port itself: to it, port 0 means no TCP. */
-async function freePort(): Promise<number> {
-  const probe = createServer();
-  await once(probe.listen(0, HOST), 'listening');
-  const { port } = probe.address() as AddressInfo;
-
-  await once(probe.close(), 'close');
-  return port;
 }
 
 /** As BullMQ's guide to production advises: an append-only file, synced each second, no eviction. */

@@ -20,10 +20,10 @@ interface Launch {
   folder: string;
   /** Text that it prints once it takes connections. */
   readyText: string;
-  signal: AbortSignal;
+  signal?: AbortSignal;
 }
 
-/** Runs a peer's server. Its data is thrown away afterwards, so closing it kills it. */
+/** Runs a server that is no Node program. Its data is thrown away afterwards, so closing it kills it. */
 export async function startServerProcess({
   command,
   folder,
@@ -55,7 +55,7 @@ export async function startServerProcess({
   while (!output().includes(readyText)) {
     const hasEnded = child.exitCode !== null || child.signalCode !== null;
 
-    if (hasEnded || signal.aborted || performance.now() > deadline) {
+    if (hasEnded || signal?.aborted || performance.now() > deadline) {
       await close();
       throw new Error(`A server did not start: ${command.join(' ')}\n${output()}`.trim());
     }

@@ -7,6 +7,7 @@ import { tempFolder } from '../../support/folders.js';
 import { startGateway } from '../../support/gateway.js';
 import { startMesh } from '../../support/mesh.js';
 import { reservePort } from '../../support/ports.js';
+import { pythonBin } from '../../support/python.js';
 import { skill } from '../../support/skills.js';
 import type { Json } from '../../support/wire.js';
 import { startUsersShop } from './shop.js';
@@ -14,8 +15,9 @@ import { startUsersShop } from './shop.js';
 const PACKAGES = { old: ['mcp==1.30.0'], new: ['mcp==2.4.1', 'openapi-spec-validator==0.9.0'] };
 
 const dir = tempFolder();
+/** `-S` hides the interpreter's own packages, so that it has only those of the era. */
 const python = (era: string, file: string) => ({
-  program: [join(dir, 'venv/bin/python'), join(import.meta.dirname, file)],
+  program: [join(pythonBin(), 'python'), '-S', join(import.meta.dirname, file)],
   env: { PYTHONPATH: join(dir, era) },
 });
 
@@ -25,11 +27,9 @@ afterAll(() => shop.close().then(release));
 
 beforeAll(async () => {
   const run = promisify(execFile);
-  await run('python3', ['-m', 'venv', join(dir, 'venv')]);
-
-  const install = ['install', '--quiet', '--no-compile', '--target'];
+  const install = ['pip', 'install', '--python', join(pythonBin(), 'python'), '--target'];
   const installs = Object.entries(PACKAGES).map(([era, packages]) =>
-    run(join(dir, 'venv/bin/pip'), [...install, join(dir, era), ...packages]),
+    run(join(pythonBin(), 'uv'), [...install, join(dir, era), ...packages]),
   );
   await Promise.all(installs);
 }, 300_000);

@@ -1,0 +1,5 @@
+import message
+
+from skillmesh import skill
+
+echo = skill(message.echo)
