@@ -1,4 +1,4 @@
-"""Checks the OpenAPI document on stdin, and prints which of the inputs beside it fit their skills."""
+"""Checks the OpenAPI document on stdin, and prints which inputs beside it fit their skills."""
 
 import json
 import sys
