@@ -1,0 +1,169 @@
+"""Calls that wait for an approver. Nothing here decides: it only asks the mesh what was decided."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, TypedDict, cast
+
+from .._answer import Answer
+from .._errors import failure
+from .._json import Json, decode, encode
+from .bridge import Bridge
+from .options import Caller
+from .result import Result, result_of
+from .schemas import object_in, properties_of
+from .text import canonical_json, sha256
+from .tool import Tool
+
+# A skill that needs a second approval runs again from its start, so without a limit it could ask
+# for ever.
+MOST_APPROVALS = 8
+
+
+class PendingApproval(TypedDict):
+    """What a framework's pause tells the program."""
+
+    approval_id: str
+    summary: str
+    skill: str
+    input: Json
+    expires_at: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """All that is needed to send a call again, in any process."""
+
+    tool: Tool
+    input: Json
+    idempotency_key: str
+    decision_id: str | None
+    approval_id: str | None = None
+
+    def repeats(self, other: Call) -> bool:
+        """Whether they are the same once a router has filled in defaults and read quoted values."""
+        return self.tool.skill == other.tool.skill and self._gist() == other._gist()
+
+    def _gist(self) -> Json:
+        fields = properties_of(self.tool.parameters).items()
+        defaults = self.tool.input_of({name: object_in(it).get("default") for name, it in fields})
+        values = [*defaults.items(), *self.input.items()]
+        return {
+            name: value if isinstance(value, str) else canonical_json(value)
+            for name, value in values
+            if value is not None
+        }
+
+
+@dataclass(frozen=True)
+class Pause:
+    """A call that has not run, since it waits for an approver."""
+
+    call: Call
+    approval: PendingApproval
+    message: str
+
+    @property
+    def tool(self) -> Tool:
+        return self.call.tool
+
+    def as_result(self) -> Result:
+        """`CONFIRMATION_REQUIRED`, for the model of a run that cannot pause."""
+        approval = self.approval
+        details: Json = {
+            "approval_id": approval["approval_id"],
+            "summary": approval["summary"],
+            "expires_at": approval["expires_at"],
+        }
+        return result_of(failure("CONFIRMATION_REQUIRED", self.message, details=details))
+
+    def as_rejected(self, reason: str | None = None) -> Result:
+        """For the model, when the program has rejected the call."""
+        message = f"This call was rejected, and has not run{f': {reason}' if reason else '.'}"
+        return result_of(failure("APPROVAL_DENIED", message))
+
+    def dumps(self) -> str:
+        """As text, which any framework's state can hold without changing a number."""
+        return encode(asdict(self))
+
+    @staticmethod
+    def loads(text: str) -> Pause:
+        fields = cast("dict[str, Any]", decode(text))
+        call = Call(**fields["call"] | {"tool": Tool(**fields["call"]["tool"])})
+        return Pause(call, fields["approval"], fields["message"])
+
+
+async def hold_if_rejected(
+    mesh: Bridge, caller: Caller, call: Call, rejected: Iterable[Pause]
+) -> Pause | None:
+    """Pauses a repeat of a rejected call without sending it.
+
+    The mesh knows nothing of a framework's rejection, and would run the repeat if an approver had
+    approved the first.
+    """
+    for pause in rejected:
+        if not call.repeats(pause.call):
+            continue
+
+        approval_id = pause.approval["approval_id"]
+        decision = await mesh.decision(approval_id, on_behalf_of=caller.on_behalf_of)
+        if decision.ok:
+            may_be_open = decision.data["state"] in ("pending", "approved")
+        else:
+            may_be_open = decision.error.code != "APPROVAL_EXPIRED"
+
+        if may_be_open:
+            return replace(pause, call=replace(call, approval_id=approval_id))
+    return None
+
+
+async def send(mesh: Bridge, caller: Caller, call: Call) -> Answer[object] | Pause:
+    for _ in range(MOST_APPROVALS):
+        answer = await mesh.invoke(
+            call.tool.skill,
+            call.input,
+            idempotency_key=call.idempotency_key,
+            decision_id=call.decision_id,
+            approval_id=call.approval_id,
+            on_behalf_of=caller.on_behalf_of,
+            session_id=caller.session_id,
+            task_id=caller.task_id,
+        )
+        pause = _pause_in(answer, call)
+        if pause is None:
+            return answer
+        if not any(warning["code"] == "IDEMPOTENT_REPLAY" for warning in answer.warnings):
+            return pause
+
+        # A nested call asked for the approval. The outer skill has already run, and its key replays
+        # that request for ever. So once it is decided, the call goes again under a new key.
+        approval_id = pause.approval["approval_id"]
+        decision = await mesh.decision(approval_id, on_behalf_of=caller.on_behalf_of)
+        if not decision.ok:
+            return pause if decision.error.retryable else decision
+        if decision.data["state"] == "pending":
+            return pause
+
+        key = sha256(f"{call.idempotency_key} {approval_id}")
+        call = replace(pause.call, idempotency_key=key)
+    return answer
+
+
+def _pause_in(answer: Answer[object], call: Call) -> Pause | None:
+    if answer.ok or answer.error.code != "CONFIRMATION_REQUIRED":
+        return None
+
+    details = answer.error.details
+    approval_id = details.get("approval_id")
+    if not isinstance(approval_id, str):
+        return None
+
+    approval = PendingApproval(
+        approval_id=approval_id,
+        summary=str(details.get("summary", "")),
+        skill=call.tool.skill,
+        input=call.input,
+        expires_at=str(details.get("expires_at", "")),
+    )
+    return Pause(replace(call, approval_id=approval_id), approval, answer.error.message)

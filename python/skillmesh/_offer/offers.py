@@ -1,0 +1,144 @@
+"""What an adapter asks of the mesh: this turn's tools, a call, and a paused call again."""
+
+from __future__ import annotations
+
+from collections.abc import Coroutine, Iterable, Sequence
+from dataclasses import asdict
+from typing import Generic, TypeVar
+
+from .._answer import Failure, MeshError
+from .._errors import failure
+from .._json import encode
+from .approval import Call, Pause, hold_if_rejected, send
+from .bridge import AnyClient, Bridge
+from .calls import ToolCall, read_arguments
+from .offer import Offer, tools_of
+from .options import Caller, Context, Options, caller_of
+from .result import Result, result_of
+from .text import clip, sha256
+
+Value = TypeVar("Value")
+
+DEFAULT_MAX_TOKENS = 4000
+# A reply such as "yes, do it" finds no skill by itself.
+MESSAGES_IN_REQUEST = 3
+# A router reads no more of a request.
+LONGEST_REQUEST = 2000
+
+
+class FindError(Exception):
+    """The mesh gave no shortlist. The model is not asked, as it would answer without its tools."""
+
+    def __init__(self, error: MeshError) -> None:
+        super().__init__(error)
+        self.error = error
+
+    def __str__(self) -> str:
+        return f"The mesh could not find skills. {self.error.code}: {self.error.message}"
+
+
+def request_of(user_texts: Sequence[str]) -> str:
+    """The user's last messages, the latest first."""
+    texts = [text.strip() for text in user_texts if text.strip()]
+    return "\n".join(reversed(texts[-MESSAGES_IN_REQUEST:]))
+
+
+class Offers(Generic[Context]):
+    """It keeps nothing of a run, so one serves any number of users at once."""
+
+    def __init__(self, mesh: AnyClient, options: Options[Context]) -> None:
+        if unknown := options.keys() - Options.__optional_keys__:
+            known = ", ".join(Options.__annotations__)
+            raise TypeError(f"There is no option {min(unknown)}. The options are {known}.")
+
+        self._mesh = Bridge(mesh)
+        self._options = options
+
+    def caller(self, context: Context) -> Caller:
+        return caller_of(self._options, context)
+
+    async def for_turn(
+        self,
+        caller: Caller,
+        user_texts: Sequence[str],
+        *,
+        previous: Offer | None = None,
+        reserved: Iterable[str] = (),
+    ) -> Offer:
+        """Gives `previous` again while the turn and the caller are the same. Raises `FindError`.
+
+        `user_texts` has the text of each of the user's messages, the oldest first. `reserved` has
+        the names of the agent's other tools.
+        """
+        request = (caller.request or request_of(user_texts)).strip()[:LONGEST_REQUEST]
+        reserved = sorted(reserved)
+        turn = sha256(encode([asdict(caller), request, len(user_texts)]))
+
+        if previous and previous.turn == turn:
+            return previous.renamed_around(reserved)
+        if not request:
+            return Offer(turn=turn)
+
+        found = await self._mesh.find(
+            request,
+            top_k=self._options.get("top_k"),
+            tags=self._options.get("tags"),
+            on_behalf_of=caller.on_behalf_of,
+            session_id=caller.session_id,
+        )
+        if not found.ok:
+            raise FindError(found.error)
+
+        cards = [skill["card"] for skill in found.data["skills"]]
+        tools = tools_of(cards, self._options.get("max_tokens", DEFAULT_MAX_TOKENS), reserved)
+        return Offer(tools, found.data["decision_id"], turn)
+
+    async def call(
+        self, caller: Caller, offer: Offer, tool_call: ToolCall, rejected: Iterable[Pause] = ()
+    ) -> Result | Pause:
+        """Every failure is a `Result`, a model's mistakes too.
+
+        `rejected` has the pauses of this conversation that the program has rejected.
+        """
+        tool = offer.tool(tool_call.name)
+        if tool is None:
+            return result_of(_not_on_offer(tool_call.name, offer))
+
+        read = read_arguments(tool_call.arguments)
+        if isinstance(read, Failure):
+            return result_of(read)
+
+        arguments, warnings = read
+        input = tool.input_of(arguments)
+        key = tool_call.key(tool.skill, input, caller.session_id)
+        call = Call(tool, input, key, offer.decision_id)
+
+        if held := await hold_if_rejected(self._mesh, caller, call, rejected):
+            return held
+
+        answer = await send(self._mesh, caller, call)
+        if isinstance(answer, Pause):
+            return answer
+        if warnings:
+            answer["warnings"] = warnings + answer.warnings
+        return result_of(answer, images=self._options.get("images", True))
+
+    async def resume(self, caller: Caller, pause: Pause) -> Result | Pause:
+        """Sends the call again. It runs only if the mesh's approver has approved it."""
+        answer = await send(self._mesh, caller, pause.call)
+        if isinstance(answer, Pause):
+            return answer
+        return result_of(answer, images=self._options.get("images", True))
+
+    def blocking(self, work: Coroutine[object, object, Value]) -> Value:
+        """Waits for one of the methods above, in code that is not async."""
+        return self._mesh.blocking(work)
+
+
+def _not_on_offer(name: str, offer: Offer) -> Failure:
+    names = ", ".join(tool.name for tool in offer.tools) or "none"
+    return failure(
+        "SKILL_NOT_FOUND",
+        f"No skill named {clip(name, 128)} is on offer.",
+        suggestion=f"Use one of these: {names}.",
+    )

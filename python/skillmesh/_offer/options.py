@@ -1,0 +1,51 @@
+"""The options that every framework's adapter takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar, Union
+
+from typing_extensions import TypedDict
+
+Context = TypeVar("Context")
+Value = TypeVar("Value")
+
+PerRun = Union[Value, Callable[[Context], Union[Value, None]], None]
+"""A value for every run, or a function that reads one from the framework's context of a run."""
+
+User = Mapping[str, object]
+
+
+class Options(TypedDict, Generic[Context], total=False):
+    on_behalf_of: PerRun[User, Context]
+    session_id: PerRun[str, Context]
+    task_id: PerRun[str, Context]
+    request: PerRun[str, Context]
+    """What to find skills for, in place of the user's last messages."""
+    top_k: int
+    tags: Sequence[str]
+    max_tokens: int
+    images: bool
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whom one run is for."""
+
+    on_behalf_of: User | None = None
+    session_id: str | None = None
+    task_id: str | None = None
+    request: str | None = None
+
+
+def caller_of(options: Options[Context], context: Context) -> Caller:
+    def read(option: PerRun[Value, Context]) -> Value | None:
+        return option(context) if callable(option) else option
+
+    return Caller(
+        on_behalf_of=read(options.get("on_behalf_of")),
+        session_id=read(options.get("session_id")),
+        task_id=read(options.get("task_id")),
+        request=read(options.get("request")),
+    )
