@@ -37,6 +37,11 @@ export interface Run {
   report(report: Report): void;
   /** Gets a `credential` in place of the request's, once the service has refused that. Never rejects. */
   renewCredential(): Promise<Outcome<RenewedCredential>>;
+  /**
+   * For a `guarded` request: shows the router the JSON form of what parsing has changed in the
+   * input. The skill may start only after a success. Never rejects.
+   */
+  showParsed(parsed: unknown): Promise<Outcome>;
   /** Waits for room to run. A call that is aborted meanwhile never started. */
   queue<Seat>(seat: Promise<Seat>): Promise<Seat>;
   /**

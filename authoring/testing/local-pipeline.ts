@@ -8,6 +8,7 @@ import type { Invocation } from '../../contracts/messages/agent.js';
 import { type Attempt, readRunResult } from '../../contracts/messages/run-result.js';
 import type { RunRequest } from '../../contracts/messages/runner.js';
 import { ANONYMOUS, versionKey } from '../../contracts/names.js';
+import { judgeParsedInput } from '../../router/checks/guard-parsed-input.js';
 import { Balancer } from '../../router/dispatch/balancer.js';
 import { dispatcher } from '../../router/dispatch/dispatch.js';
 import { Fleet } from '../../router/fleet/fleet.js';
@@ -21,6 +22,7 @@ import { NO_POLICIES } from '../../router/policies/policies.js';
 import { toSkill } from '../../router/registry/skill.js';
 import { readPrincipal } from '../../router/teams/principal.js';
 import { UNLIMITED } from '../../router/teams/rights.js';
+import type { ShowParsed } from '../../runners/calls/parsed-input.js';
 import type { Verdict } from '../../runners/host.js';
 import { jsonFlaw, jsonSize } from '../../util/json.js';
 import { jsonCopy } from '../../util/json-text.js';
@@ -50,7 +52,7 @@ export type StepOutcome = Outcome & { isUnknown?: boolean };
 /** Fakes for the parts of the mesh that the pipeline talks to. */
 interface StandIns {
   /** Replaces NATS and the runner. */
-  run?(request: RunRequest): Promise<Verdict>;
+  run?(request: RunRequest, showParsed: ShowParsed): Promise<Verdict>;
   /** Replaces the skills that a workflow calls. */
   step?(label: string, skill: string, input: unknown): Promise<StepOutcome>;
   zones?: LocalZones;
@@ -72,7 +74,15 @@ export function localPipeline(
     if (bytes > MAX_PAYLOAD) {
       return { outcome: tooLarge('The input', bytes, MAX_PAYLOAD), started: false };
     }
-    return readRunResult(jsonCopy({ id: request.id, ...(await run(jsonCopy(request))) }));
+
+    const showParsed: ShowParsed = async (parsed) => {
+      const bytes = jsonSize(parsed);
+      return bytes > MAX_PAYLOAD
+        ? tooLarge('The parsed input', bytes, MAX_PAYLOAD)
+        : judgeParsedInput(request, jsonCopy(parsed));
+    };
+    const verdict = await run(jsonCopy(request), showParsed);
+    return readRunResult(jsonCopy({ id: request.id, ...verdict }));
   }
 
   async function invokeStep(call: Call) {

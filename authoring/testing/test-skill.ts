@@ -96,8 +96,12 @@ export async function testSource(
   const credential = manifest.credential && token && (await seal(token, publicKey()));
 
   const call = localPipeline(manifest, {
-    run: (request) =>
-      new TimedRun(host, credential ? { ...request, credential } : request, { nest, log }).verdict,
+    run: (request, showParsed) =>
+      new TimedRun(host, credential ? { ...request, credential } : request, {
+        nest,
+        showParsed,
+        log,
+      }).verdict,
     step: (_label, skill, input) => outcomeOf(skill, input),
     zones,
   });

@@ -1,13 +1,11 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { EffectReport, MeshError, Warning } from '../answer.js';
 import { Label, OneOf, SkillName, Timeout, Token, Version } from '../fields.js';
-import { InputRule } from '../input/rules.js';
 import { MAX_NESTING, PROTOCOL } from '../limits.js';
 import { Via } from './agent.js';
 import { CallContext } from './context.js';
 import { Progress } from './job.js';
 import { Usage } from './usage.js';
-import { Caller } from './user.js';
 
 const Count = Type.Integer({ minimum: 0 });
 
@@ -76,14 +74,6 @@ export const Heartbeat = Type.Object({
 });
 export type Heartbeat = Static<typeof Heartbeat>;
 
-/** What the router has judged a call's input by, for a skill with `parses_input`. */
-export const Guards = Type.Object({
-  conditions: Type.Array(Type.String()),
-  caller: Type.Partial(Caller),
-  rules: Type.Array(Type.Record(Type.String(), InputRule)),
-});
-export type Guards = Static<typeof Guards>;
-
 export const RunRequest = Type.Object({
   id: Label,
   op: Type.Optional(OneOf('dry_run', 'compensate', 'cancel', 'status', 'profile')),
@@ -114,7 +104,9 @@ export const RunRequest = Type.Object({
   credential: Type.Optional(
     Type.String({ description: "The user's token, as a JWE for the runner's public_key." }),
   ),
-  guards: Type.Optional(Guards),
+  guarded: Type.Optional(
+    Type.Boolean({ description: 'If parsing changes the input, the router must see it again.' }),
+  ),
   context: Type.Optional(CallContext),
   via: Type.Optional(Via),
   in_doubt: Type.Optional(
@@ -137,6 +129,8 @@ export const Permit = Type.Object({
   timeout_ms: Timeout,
 });
 export type Permit = Static<typeof Permit>;
+
+export const ParsedInput = Type.Object({ id: Label, parsed_input: Type.Unknown() });
 
 export const RenewalRequest = Type.Object({ id: Label, renew_credential: Type.Literal(true) });
 

@@ -20,6 +20,7 @@ import { randomHex } from '../../util/ids.js';
 import { asList, isObject } from '../../util/json.js';
 import { toJson } from '../../util/json-text.js';
 import { OpenMap } from '../../util/open-map.js';
+import { judgeParsedInput } from '../checks/guard-parsed-input.js';
 import { CREDENTIAL_USE } from '../credentials/use.js';
 import type { Runner } from '../fleet/fleet.js';
 import type { Call } from '../pipeline/call.js';
@@ -179,6 +180,15 @@ export class RunChannel {
     return { ok: true, data: { start_within_ms, timeout_ms: Math.max(call.deadline.msLeft, 1) } };
   }
 
+  /** A request that this router has given up may be wanted by another, so its refusal is retryable. */
+  #judge(id: string, owner: string, parsed: unknown): Outcome<null> {
+    const pending = this.#pending.get(id);
+
+    return pending?.runner.record.owner === owner
+      ? judgeParsedInput(pending.request, parsed)
+      : failure('OVERLOADED', 'The router no longer waits for this request.');
+  }
+
   /** Only for a request that came with a token, and only sealed to the runner that got that one. */
   async #renewCredential(id: string, owner: string): Promise<Outcome> {
     const pending = this.#pending.get(id);
@@ -209,6 +219,10 @@ export class RunChannel {
 
       if (result.may_start === true && reply) {
         this.#tell(reply, subject, this.#permit(result.id, owner));
+        continue;
+      }
+      if (result.parsed_input !== undefined && reply) {
+        this.#tell(reply, subject, this.#judge(result.id, owner, result.parsed_input));
         continue;
       }
       if (result.renew_credential === true && reply) {

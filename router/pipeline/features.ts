@@ -5,8 +5,8 @@ import { breaker } from '../breakers/breaker.js';
 import { noteCutShort } from '../breakers/cut-short.js';
 import { checkState } from '../checks/check-state.js';
 import { forceDryRun } from '../checks/force-dry-run.js';
+import { guardParsedInput } from '../checks/guard-parsed-input.js';
 import { refuseHeldVersion } from '../checks/refuse-held-version.js';
-import { sendGuards } from '../checks/send-guards.js';
 import { validateInput } from '../checks/validate-input.js';
 import { validateOutput } from '../checks/validate-output.js';
 import { bind } from '../context/bind.js';
@@ -75,7 +75,7 @@ export const FEATURES = [
   // After keys and approvals, so that its `beforeSend` can refuse before they are spent.
   audit,
   // Before the fallback, whose schema must be no way round these guards.
-  sendGuards,
+  guardParsedInput,
   fallback,
   context,
   cache,

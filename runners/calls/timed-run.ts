@@ -9,6 +9,7 @@ import type { RenewCredential } from '../credentials/renewal.js';
 import { type Host, type Run, unstarted, type Verdict } from '../host.js';
 import { Meter, type Report } from './meter.js';
 import type { Nest } from './nested.js';
+import { type ShowParsed, unjudged } from './parsed-input.js';
 import { isInTime, type Renew, tooOld } from './permit.js';
 
 /** A skill that is still at work this long after its abort is named in the log. */
@@ -20,6 +21,7 @@ export interface Link {
   /** Set if requests come straight from a router, and so may need a new permit to start. */
   renew?: Renew;
   renewCredential?: RenewCredential;
+  showParsed?: ShowParsed;
   progress?(progress: Progress, request: RunRequest): void;
   /** Set in a child process, which sends its usage reports to the runner. */
   report?(report: Report, request: RunRequest): void;
@@ -98,13 +100,21 @@ export class TimedRun implements Run {
     return asked ?? failure('AUTHORIZATION_REQUIRED', 'No router can renew the token.');
   }
 
+  async showParsed(parsed: unknown): Promise<Outcome> {
+    const asked = this.link.showParsed?.(parsed, this.request);
+    const answer = asked ? await this.queue(asked) : unjudged();
+
+    // The wait may have outlasted the permit, and a child process starts as soon as it is told.
+    return answer.ok ? this.begin(async () => answer) : answer;
+  }
+
   async queue<Seat>(seat: Promise<Seat>): Promise<Seat> {
     this.#queuedSince = performance.now();
     this.#queued = true;
 
     const taken = await seat;
     this.#queued = false;
-    this.#queuedMs = Math.round(performance.now() - this.#queuedSince);
+    this.#queuedMs += Math.round(performance.now() - this.#queuedSince);
     return taken;
   }
 
@@ -139,7 +149,7 @@ export class TimedRun implements Run {
   }
 
   #abort(failed: Failure, reason: string): void {
-    if (this.#queued) this.#queuedMs = Math.round(performance.now() - this.#queuedSince);
+    if (this.#queued) this.#queuedMs += Math.round(performance.now() - this.#queuedSince);
     this.#settle(this.#queued ? unstarted(failed) : failed);
 
     clearTimeout(this.#timer);

@@ -16,6 +16,7 @@ import {
 import { cpuProfile } from '../telemetry/cpu-profile.js';
 import { CallContext } from './context.js';
 import type { LoadedCode } from './load-code.js';
+import { changedFields } from './schemas/changes.js';
 import { parseInput, parseOutput } from './schemas/parse.js';
 import {
   cannotCompensate,
@@ -54,20 +55,18 @@ const failedToBegin = (thrown: unknown, run: Run, ctx: CallContext): Verdict =>
   run.aborted ? timedOut() : unstarted(fromThrown(thrown, () => ctx.log));
 
 /** The input as the skill's functions get it. */
-async function inputFor(
-  { inputSchema }: LoadedCode,
-  { request }: Run,
-): Promise<Outcome<JsonObject>> {
-  const { input, guards } = request;
+async function inputFor({ inputSchema }: LoadedCode, run: Run): Promise<Outcome<JsonObject>> {
+  const { input, guarded } = run.request;
   if (!inputSchema) return { ok: true, data: input as JsonObject };
 
-  // A transform may change its argument, and the guards need the input as it was sent.
-  const sent = guards && jsonCopy(input);
+  // A transform may change its argument.
+  const sent = guarded && jsonCopy(input);
   const parsed = (await parseInput(inputSchema, input)) as Outcome<JsonObject>;
-  if (!parsed.ok || !guards || request.op === 'compensate') return parsed;
+  const changed = guarded && parsed.ok && changedFields(sent, parsed.data);
+  if (!changed) return parsed;
 
-  const { evadedGuard } = await import('./schemas/guards.js');
-  return evadedGuard(guards, sent, parsed.data) ?? parsed;
+  const answer = await run.showParsed(changed);
+  return answer.ok ? parsed : answer;
 }
 
 async function compensate(code: LoadedCode, run: Run, ctx: CallContext): Promise<Verdict> {

@@ -12,6 +12,7 @@ import type { Logger } from '../../platform/logger.js';
 import { isObject } from '../../util/json.js';
 import { clip } from '../../util/text.js';
 import { nestThrough } from '../calls/nested.js';
+import { showParsedThrough } from '../calls/parsed-input.js';
 import { renewThrough, runnerClock } from '../calls/permit.js';
 import { progressTo } from '../calls/progress.js';
 import type { Link } from '../calls/timed-run.js';
@@ -64,6 +65,7 @@ export class OwnerChannel {
           progress: progressTo(bus, reply),
           renew: renewThrough(bus, reply),
           renewCredential: renewCredentialThrough(bus, reply),
+          showParsed: showParsedThrough(bus, reply),
           log,
         };
         return (body) => this.#answer(body, link);

@@ -61,7 +61,8 @@ export type ToChild =
   | { op: 'teardown'; key: string }
   | RunRequest
   | { op: 'abort'; id: string; timed_out: boolean }
-  | { op: 'answer'; id: number; answer: Answer }
+  /** To an `invoke` or a `parsed`, which take their ids from one series. */
+  | { op: 'answer'; id: number; answer: Answer | Outcome }
   | { op: 'sample'; duration_ms: number };
 
 export type FromChild =
@@ -78,4 +79,9 @@ export type FromChild =
   | { op: 'report'; id: string; report: Report }
   | { op: 'sampled'; outcome: Outcome<Samples> }
   | { op: 'files'; files: string[] }
-  | { op: 'invoke'; id: number; parent: string; invocation: Invocation };
+  | { op: 'invoke'; id: number; parent: string; invocation: Invocation }
+  /**
+   * What parsing has made of the input of the `guarded` request `parent`. The skill starts only if
+   * the answer is `ok`. Otherwise the answer's error is the result, with `started: false`.
+   */
+  | { op: 'parsed'; id: number; parent: string; input: unknown };

@@ -2,7 +2,7 @@
 
 import { Socket } from 'node:net';
 import { Worker } from 'node:worker_threads';
-import type { Answer } from '../../contracts/answer.js';
+import type { Answer, Outcome } from '../../contracts/answer.js';
 import { failure, messageOf } from '../../contracts/errors.js';
 import type { RunRequest } from '../../contracts/messages/runner.js';
 import { versionKey } from '../../contracts/names.js';
@@ -35,18 +35,29 @@ const channel = new Socket({ fd: CHANNEL_FD, allowHalfOpen: true }).on('error', 
 );
 const send = (message: FromChild) => void channel.write(`${toJson(message)}\n`);
 
-const nested = new Map<number, (answer: Answer) => void>();
+const questions = new Map<number, (answer: Outcome) => void>();
 let lastId = 0;
+
+const askRunner = (question: (id: number) => FromChild) =>
+  new Promise<Outcome>((resolve) => {
+    questions.set(++lastId, resolve);
+    send(question(lastId));
+  });
 
 const nest: Nest = async (invocation, parent) => {
   const flaw = jsonFlaw(invocation.input);
   if (flaw) return failure('REQUEST_INVALID', `The input holds ${flaw}.`);
 
-  return new Promise((resolve) => {
-    nested.set(++lastId, resolve);
-    send({ op: 'invoke', id: lastId, parent: parent.id, invocation });
-  });
+  return askRunner((id) => ({
+    op: 'invoke',
+    id,
+    parent: parent.id,
+    invocation,
+  })) as Promise<Answer>;
 };
+
+const showParsed: Link['showParsed'] = (input, parent) =>
+  askRunner((id) => ({ op: 'parsed', id, parent: parent.id, input }));
 
 const running = new Map<string, TimedRun>();
 
@@ -96,7 +107,7 @@ function host({ file, label, name, config, exclusive, key }: Hosted) {
     started: announce(code.start(), key),
 
     async run(request: RunRequest) {
-      const run = new TimedRun(code, request, { nest, progress, report: meter, log });
+      const run = new TimedRun(code, request, { nest, showParsed, progress, report: meter, log });
       running.set(request.id, run);
 
       const verdict = await run.verdict;
@@ -152,8 +163,8 @@ eachLine(channel, Infinity, (line) => {
   else if (message.op === 'sample') void sample(message.duration_ms);
   else if (message.op !== 'answer') run(message);
   else {
-    nested.get(message.id)?.(message.answer);
-    nested.delete(message.id);
+    questions.get(message.id)?.(message.answer);
+    questions.delete(message.id);
   }
 });
 

@@ -137,7 +137,7 @@ export class Worker {
     else if (message.op === 'progress') this.#open.get(message.id)?.run.progress(message.progress);
     else if (message.op === 'report') this.#open.get(message.id)?.run.report(message.report);
     else if (message.op === 'sampled') this.#sampled?.(message.outcome);
-    else if (message.op === 'invoke') void this.#invoke(message);
+    else if (message.op === 'invoke' || message.op === 'parsed') void this.#answer(message);
     else if (message.op !== 'refused') this.#settle(message);
     else this.#settle({ id: message.id, ...unstarted(fromProblems(message.problems)) });
   }
@@ -151,12 +151,13 @@ export class Worker {
     this.#open.delete(result.id);
   }
 
-  async #invoke({ id, parent, invocation }: Extract<FromChild, { op: 'invoke' }>): Promise<void> {
-    const answer =
-      (await this.#open.get(parent)?.run.invoke(invocation)) ??
-      failure('FORBIDDEN', 'The call that makes this one has ended.');
+  async #answer(question: Extract<FromChild, { parent: string }>): Promise<void> {
+    const run = this.#open.get(question.parent)?.run;
+    const asked =
+      question.op === 'invoke' ? run?.invoke(question.invocation) : run?.showParsed(question.input);
+    const answer = (await asked) ?? failure('FORBIDDEN', 'The call that makes this one has ended.');
 
-    this.#process.send({ op: 'answer', id, answer });
+    this.#process.send({ op: 'answer', id: question.id, answer });
   }
 
   /**

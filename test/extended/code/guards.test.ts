@@ -83,17 +83,19 @@ test('no transform or computed default takes a call past a condition', async () 
   await mesh.approve(asked.error.details.approval_id);
   expect(await mesh.call('purge_all', {})).toMatchObject({ ok: true });
 
-  // A runner learns no more of the caller than the conditions read.
-  const runs = await (await mesh.wire()).listen('skill.run.>');
+  // A runner learns nothing of the conditions, and shows the router only what it has changed.
+  const wire = await mesh.wire();
+  const [runs, results] = [await wire.listen('skill.run.>'), await wire.listen('skill.result.>')];
   const intern = client.onBehalfOf({ id: 'ada@example.com', groups: ['interns'] });
 
-  expect(codeOf(await intern.invoke('capped', { to: 'ada' }))).toBe('ok');
+  expect(codeOf(await intern.invoke('capped', { to: 'ada', amount: 5 }))).toBe('ok');
   expect(codeOf(await intern.invoke('refund', { to: 'ada', amount: -500 }))).toBe(
     'INPUT_INVALID_FORMAT',
   );
-  await expect
-    .poll(() => runs.flatMap((it) => it.body).map((it) => it.guards.caller))
-    .toEqual([{}, { groups: ['interns'] }]);
+  const shown = () => results.flatMap((it) => it.body).flatMap((it) => it.parsed_input ?? []);
+  await expect.poll(shown).toEqual([{ amount: 500 }]);
+  expect(runs.flatMap((it) => it.body).map((it) => it.guarded)).toEqual([true, true]);
+  expect(JSON.stringify(runs)).not.toMatch(/interns|ada@/);
 });
 
 test('input rules hold for the parsed input, even if a transform changes its argument', async () => {

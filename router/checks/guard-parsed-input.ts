@@ -1,13 +1,16 @@
-import { LRUCache } from 'lru-cache';
-import { expression } from '../../contracts/cel/expression.js';
-import { type Caller, callerOf } from '../../contracts/messages/user.js';
+import type { Outcome } from '../../contracts/answer.js';
+import { failure } from '../../contracts/errors.js';
+import type { RunRequest } from '../../contracts/messages/runner.js';
+import { callerOf } from '../../contracts/messages/user.js';
 import { actionsOf, type Policy } from '../../contracts/policies/policy.js';
+import { jsonFlaw } from '../../util/json.js';
 import { needsApproval } from '../approvals/need.js';
 import type { Call } from '../pipeline/call.js';
 import type { Feature, Phases } from '../pipeline/feature.js';
 import { MATCHES, match, readsInput } from '../policies/matches.js';
 import type { PolicyLookup } from '../policies/policies.js';
 import type { Catalogue } from '../registry/catalogue.js';
+import { evadedGuard, type Guards } from './evaded-guards.js';
 
 export interface GuardNeeds {
   policies: PolicyLookup;
@@ -15,28 +18,33 @@ export interface GuardNeeds {
   catalogue?: Pick<Catalogue, 'current'>;
 }
 
-const callerPaths = new LRUCache({
-  max: 1000,
-  memoMethod: (text: string) => expression(text).reads.filter(([name]) => name === 'caller'),
-});
+const guardsOf = new WeakMap<RunRequest, Guards>();
 
-/** A runner is told no more of the caller than the conditions read. */
-function callerFor(conditions: string[], call: Call): Partial<Caller> {
-  const paths = conditions.flatMap((text) => callerPaths.memo(text));
-  const isRead = (field: string) => paths.some(([, read = field]) => read === field);
+/** Answers a runner that asks whether a request may start with its input as it has parsed it. */
+export function judgeParsedInput(request: RunRequest, parsed: unknown): Outcome<null> {
+  const guards = guardsOf.get(request);
+  if (!guards) return { ok: true, data: null };
 
-  return Object.fromEntries(Object.entries(callerOf(call)).filter(([field]) => isRead(field)));
+  // A number that parsing has rounded is judged as the skill gets it.
+  const flaw = jsonFlaw(parsed, { exact: false });
+  if (flaw)
+    return failure(
+      'INPUT_INVALID_FORMAT',
+      "The skill's schema makes a value of the input that its guards cannot judge.",
+    );
+
+  return evadedGuard(guards, request.input, parsed) ?? { ok: true, data: null };
 }
 
 /** Nothing is gained by getting past a policy that only takes a call off the record. */
 const isGuard = (policy: Policy) => policy.audit !== 'none' || actionsOf(policy).length > 1;
 
 /**
- * A zod schema may trim a text or fill in a value after the router has judged the input. So the
- * runner of such a skill gets the call's guards, and holds the parsed input to them too.
+ * A schema of zod or pydantic may trim a text or fill in a value after the router has judged the
+ * input. So a request that has passed a guard is marked, and its runner shows what it has changed.
  */
-export const sendGuards = {
-  name: 'sendGuards',
+export const guardParsedInput = {
+  name: 'guardParsedInput',
   inShadows: true,
   inTests: true,
 
@@ -59,16 +67,20 @@ export const sendGuards = {
 
     return {
       beforeSend(call, { skill, request }) {
-        if (!skill.manifest.parses_input) return undefined;
+        // Undoing an attempt must not be refused, since the attempt itself was let through.
+        if (!skill.manifest.parses_input || request.op === 'compensate') return undefined;
 
         // A fallback has added its own guards, and is held to those of its primary skill as well.
-        const { conditions: conditionsSoFar = [], rules: rulesSoFar = [] } = request.guards ?? {};
+        const { conditions: conditionsSoFar = [], rules: rulesSoFar = [] } =
+          guardsOf.get(request) ?? {};
 
         const conditions = [...new Set([...unmetConditions(call), ...conditionsSoFar])];
         const rules = rulesSoFar.concat(manifest.input_rules ?? []);
 
-        if (conditions.length > 0 || rules.length > 0)
-          request.guards = { conditions, caller: callerFor(conditions, call), rules };
+        if (conditions.length === 0 && rules.length === 0) return undefined;
+
+        guardsOf.set(request, { conditions, caller: callerOf(call), rules });
+        request.guarded = true;
         return undefined;
       },
     };
