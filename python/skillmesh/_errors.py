@@ -78,7 +78,8 @@ CATALOGUE = {
     ),
     "UNAUTHENTICATED": _final("Sign in, and send the request again with a valid token."),
     "AUTHORIZATION_REQUIRED": _final(
-        "Tell the user to connect their account as the message says. Once they have, repeat the call."
+        "Tell the user to connect their account as the message says. "
+        "Once they have, repeat the call."
     ),
     "CANNOT_ISOLATE": _passing("Send the request again without isolate."),
     "RUNNER_UNKNOWN": _passing("Announce the runner and its skills again."),
