@@ -6,7 +6,19 @@ import logging
 import threading
 from contextlib import AbstractContextManager
 from decimal import Decimal
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
+
+from .._answer import Answer
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    # With a default, a bare `Context` is a complete type. Python itself has these only from 3.13.
+    Deps = TypeVar("Deps", covariant=True, default=object)
+else:
+    from typing import TypeVar
+
+    Deps = TypeVar("Deps", covariant=True)
 
 
 class Metrics(Protocol):
@@ -32,14 +44,20 @@ class Task(Protocol):
         """All writes are applied together, if the call succeeds. None removes a key."""
 
 
-class Context(Protocol):
-    """A skill's view of its call: the third parameter of a function that has one."""
+class Context(Protocol[Deps]):
+    """A skill's view of its call. In `Context[Db]`, `deps` is a `Db`."""
 
     trace_id: str
     idempotency_key: str | None
     aborted: threading.Event
-    log: logging.Logger
     notes: dict[str, object]
+
+    @property
+    def deps(self) -> Deps:
+        """What `setup` returned, or None if the skill has none."""
+
+    @property
+    def log(self) -> logging.Logger: ...
 
     @property
     def task(self) -> Task: ...
@@ -53,8 +71,8 @@ class Context(Protocol):
     def progress(self, progress: dict[str, object]) -> None:
         """Says how far a job is. For any other call it does nothing."""
 
-    def invoke(self, skill: str, inputs: object, **options: object) -> dict[str, object]:
-        """Calls one of the manifest's `calls`, and returns its answer. Look at "ok"."""
+    def invoke(self, skill: str, inputs: object, **options: object) -> Answer[object]:
+        """Calls one of the manifest's `calls`, and returns its answer. Look at `ok`."""
 
-    async def ainvoke(self, skill: str, inputs: object, **options: object) -> dict[str, object]:
+    async def ainvoke(self, skill: str, inputs: object, **options: object) -> Answer[object]:
         """The same, for a skill that is async."""

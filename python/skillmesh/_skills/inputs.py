@@ -1,0 +1,194 @@
+"""A function's parameters as a skill's input: their schema, and the arguments for a call."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from inspect import Parameter
+from typing import Annotated, Any, cast, get_args, get_origin
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
+from typing_extensions import NotRequired, TypedDict
+
+from .._json import Json, LongDecimal, decode, encode
+from .adapters import adapter_for, fields_of, key_of, reason_of
+from .changes import Changes
+from .defaults import written_defaults
+from .json_schema import input_schema_of
+from .problems import InvalidInput, Problem, Unusable, did_you_mean, problems_of
+from .signature import Arguments, Signature, innermost
+
+# How LangChain, FastMCP and FastAPI mark a parameter that a model must not be able to set.
+INJECTED = {"InjectedToolArg", "Dependency", "Depends"}
+
+# The marks of `contracts/schema/sensitive.ts`.
+SENSITIVE = re.compile(r'"(x-sensitive|sensitive|writeOnly|password)"')
+
+
+class Inputs:
+    def __init__(
+        self, signature: Signature, descriptions: Mapping[str, str], given: object
+    ) -> None:
+        """`given` is the author's own `input_schema`, or None."""
+        self._hints: dict[str, object] = {}
+        self._defaults: Arguments = {}
+        self._descriptions = dict(descriptions)
+        self._rest: object = None
+
+        for parameter in signature.parameters:
+            if parameter.name not in signature.contexts:
+                self._add(parameter, signature.resolve(parameter.annotation, parameter.name))
+
+        self._named = self._compile()
+        self._others = None if self._rest is None else adapter_for(_dict_of(self._rest))
+        self._keys = {name: key_of(name, it) for name, it in self._fields().items()}
+        self._known = set(self._keys.values())
+        self._reserved = {*self._hints, *signature.contexts, *signature.fixed}
+        self._changes = Changes([it.core_schema for it in (self._named, self._others) if it])
+
+        self.schema = self._write_schema(signature) if given is None else given
+        self._has_secrets = bool(SENSITIVE.search(encode(self.schema)))
+
+    @property
+    def names(self) -> list[str] | None:
+        """The parameters' names, or None if it takes any."""
+        return None if self._others else list(self._hints)
+
+    def parse(self, sent: Json) -> Arguments:
+        others = {key: it for key, it in sent.items() if key not in self._known}
+        unknown = [key for key in others if not self._others or key in self._reserved]
+        if unknown:
+            raise InvalidInput([self._unknown(key) for key in unknown[:50]])
+
+        named = {key: it for key, it in sent.items() if key in self._known} if others else sent
+        if others and self._others and self._rest is not Any:
+            others = self._validate(self._others, others, sent)
+        return {**self._defaults, **self._validate(self._named, named, sent), **others}
+
+    def changes(self, sent: Json, arguments: Arguments) -> Json:
+        by_key = {self._keys.get(name, name): it for name, it in arguments.items()}
+        return self._changes.between(sent, by_key)
+
+    def _unknown(self, key: str) -> Problem:
+        return Problem(field=key[:64], expected=f"no such field{did_you_mean(key, self._known)}")
+
+    def _validate(self, adapter: TypeAdapter[object], part: Json, sent: Json) -> Arguments:
+        try:
+            return cast(Arguments, _read(adapter, part))
+        except ValidationError as error:
+            problems = problems_of(error.errors(), sent, masked=self._has_secrets)
+        # The error quotes the input, so it must not become this one's context in a log.
+        raise InvalidInput(problems)
+
+    def _add(self, parameter: Parameter, hint: object) -> None:
+        name, default = parameter.name, parameter.default
+        notes = get_args(hint)[1:] if get_origin(hint) is Annotated else ()
+
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            raise Unusable(f"*{name}: an input has only named fields; take a list instead")
+        if any(map(_is_injection, (*notes, default))):
+            raise Unusable(f"{name}: another framework injects it; use setup and ctx.deps, or bind")
+        if parameter.kind is parameter.VAR_KEYWORD:
+            self._rest = hint
+            return
+
+        for note in notes:
+            if isinstance(note, str):
+                self._descriptions[name] = note
+
+        if isinstance(default, FieldInfo):
+            hint = Annotated[hint, default]
+        elif default is not parameter.empty:
+            # pydantic would copy it, and a sentinel must stay the object that it is.
+            self._defaults[name] = default
+        self._hints[name] = hint
+
+    def _compile(self) -> TypeAdapter[object]:
+        try:
+            return self._adapter(self._hints)
+        except Exception as error:
+            raise self._blame(error) from error
+
+    def _adapter(self, hints: Mapping[str, object]) -> TypeAdapter[object]:
+        # Unlike a model, a TypedDict can have fields called `json`, `model_name` or `_x`.
+        fields = {
+            name: NotRequired[it] if name in self._defaults else it for name, it in hints.items()
+        }
+        return adapter_for(TypedDict("Input", fields))  # type: ignore[operator]
+
+    def _blame(self, error: Exception) -> Unusable:
+        """Finds the parameter that pydantic's error is about."""
+        for name, hint in self._hints.items():
+            try:
+                input_schema_of(self._adapter({name: hint}))
+            except Exception as own:
+                return Unusable(f"{name}: its type has no JSON form ({reason_of(own)})")
+        return Unusable(reason_of(error))
+
+    def _fields(self) -> Mapping[str, Mapping[str, Any]]:
+        return fields_of(self._named.core_schema)
+
+    def _write_schema(self, signature: Signature) -> Json:
+        hints = self._hints
+        try:
+            schema = input_schema_of(self._named)
+        except Exception as error:
+            raise self._blame(error) from error
+
+        del schema["title"]
+        if self._others:
+            # Its definitions could clash with the parameters', and pydantic checks it anyway.
+            others = input_schema_of(self._others)
+            schema["additionalProperties"] = "$defs" in others or others["additionalProperties"]
+
+        constant = written_defaults(innermost(signature.function))
+        properties = cast("dict[str, Json]", schema["properties"])
+        for name in hints:
+            field = properties.get(self._keys[name], {})
+            if description := self._descriptions.get(name):
+                field.setdefault("description", description)
+            if name in constant and not SENSITIVE.search(encode(field)):
+                field.update(self._published_default(name))
+        return schema
+
+    def _published_default(self, name: str) -> Json:
+        """A default that a router fills in is parsed as input, and must come out as it went in."""
+        default = self._defaults.get(
+            name, self._fields()[name]["schema"].get("default", Parameter.empty)
+        )
+        try:
+            adapter = self._adapter({name: self._hints[name]})
+            sent = decode(encode({self._keys[name]: _as_json(default)}))
+            if _read(adapter, sent) == {name: default}:
+                return {"default": sent[self._keys[name]]}
+        except Exception:
+            pass
+        return {}
+
+
+def _as_json(value: object) -> object:
+    return adapter_for(Any).dump_python(value, mode="json")
+
+
+def _dict_of(hint: object) -> object:
+    return dict[str, hint]  # type: ignore[valid-type]
+
+
+def _is_injection(mark: object) -> bool:
+    kind = mark if isinstance(mark, type) else type(mark)
+    return any(it.__name__ in INJECTED for it in kind.__mro__)
+
+
+def _read(adapter: TypeAdapter[object], sent: Json) -> object:
+    # pydantic's JSON parser would round such a number on its way to a `Decimal`. Without the parser,
+    # a strict model would not take a date as text; the router has already checked the types.
+    if _has_long_decimal(sent):
+        return adapter.validate_python(decode(encode(sent)), strict=False)
+    return adapter.validate_json(encode(sent))
+
+
+def _has_long_decimal(value: object) -> bool:
+    if isinstance(value, (dict, list)):
+        return any(map(_has_long_decimal, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, LongDecimal)

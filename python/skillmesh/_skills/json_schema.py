@@ -1,0 +1,183 @@
+"""pydantic's JSON Schemas, corrected for a router, which acts on every word of them.
+
+A router refuses what the input schema forbids, fills in its defaults, and drops the output that the
+output schema does not declare. pydantic still checks whatever is left out here.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema as core
+
+from .._json import Json
+from .adapters import CoreSchema, fields_of, key_of
+from .patterns import is_portable
+
+# The format demands an offset and seconds, which a `datetime` does not.
+DATE_TIME = [{"format": "date-time"}, {"pattern": r"^\d{4}-\d\d-\d\d"}]
+TEXT_RULES = {"pattern", "format", "minLength", "maxLength", "enum", "const", "anyOf"}
+
+# pydantic writes a constraint that follows a validator under its name in Python.
+PYTHON_KEYWORDS = ("gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length")
+VALIDATE_FIRST = ("function-before", "function-wrap")
+
+
+def input_schema_of(adapter: TypeAdapter[object]) -> Json:
+    return adapter.json_schema(mode="validation", schema_generator=_InputSchema)
+
+
+def output_schema_of(adapter: TypeAdapter[object]) -> Json:
+    return adapter.json_schema(mode="serialization", schema_generator=_OutputSchema)
+
+
+def _is_authors(function: object) -> bool:
+    return not str(getattr(function, "__module__", "")).startswith("pydantic.")
+
+
+class _Schema(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: object) -> bool:
+        """A title that repeats the field's name costs a model tokens and tells it nothing."""
+        return False
+
+    def default_schema(self, schema: core.WithDefaultSchema) -> JsonSchemaValue:
+        """A default that a router filled in would count as set, and so spoil `exclude_unset`."""
+        return self.generate_inner(schema["schema"])
+
+    def generate_inner(self, schema: Any) -> JsonSchemaValue:
+        written = super().generate_inner(schema)
+        for keyword in PYTHON_KEYWORDS:
+            written.pop(keyword, None)
+
+        # JavaScript would judge these by its own syntax, and by arithmetic with no tolerance.
+        if written.get("format") == "regex":
+            del written["format"]
+        if written.get("multipleOf", 1) % 1:
+            del written["multipleOf"]
+
+        pattern = schema.get("pattern") or written.get("pattern")
+        if "pattern" in written and not is_portable(pattern):
+            written["x-pattern"] = written.pop("pattern")
+        return written
+
+    def datetime_schema(self, schema: core.DatetimeSchema) -> JsonSchemaValue:
+        written = super().datetime_schema(schema)
+        has_offset = self.mode == "serialization" and schema.get("tz_constraint") == "aware"
+        if written.get("format") != "date-time" or has_offset:
+            return written
+        return {"type": "string", "anyOf": DATE_TIME}
+
+    def decimal_schema(self, schema: core.DecimalSchema) -> JsonSchemaValue:
+        """Some releases of pydantic add a pattern that misses its own `1E+3`."""
+        written = super().decimal_schema(schema)
+        for branch in written.get("anyOf", [written]):
+            branch.pop("pattern", None)
+            branch.pop("multipleOf", None)
+        return written
+
+    def dict_schema(self, schema: core.DictSchema) -> JsonSchemaValue:
+        written = super().dict_schema(schema)
+        for values in written.pop("patternProperties", {}).values():
+            written["additionalProperties"] = values
+        return written
+
+    def tagged_union_schema(self, schema: core.TaggedUnionSchema) -> JsonSchemaValue:
+        """The tag picks the branch, so a value that also fits another is still valid."""
+        return {"anyOf": super().tagged_union_schema(schema)["oneOf"]}
+
+
+class _InputSchema(_Schema):
+    def generate_inner(self, schema: Any) -> JsonSchemaValue:
+        written = super().generate_inner(schema)
+        written.pop("default", None)
+        return written
+
+    def str_schema(self, schema: core.StringSchema) -> JsonSchemaValue:
+        written = super().str_schema(schema)
+        if schema.get("strip_whitespace", self._config.str_strip_whitespace):
+            return self._or_any_text(written)
+        return written
+
+    def function_before_schema(self, schema: core.BeforeValidatorFunctionSchema) -> JsonSchemaValue:
+        return self._validated_first(schema, super().function_before_schema(schema))
+
+    def function_wrap_schema(self, schema: core.WrapValidatorFunctionSchema) -> JsonSchemaValue:
+        return self._validated_first(schema, super().function_wrap_schema(schema))
+
+    def _validated_first(self, schema: CoreSchema, written: JsonSchemaValue) -> JsonSchemaValue:
+        is_declared = "json_schema_input_schema" in schema
+        if is_declared or not _is_authors(schema["function"]["function"]):
+            return written
+        return self._or_any_text(written)
+
+    def _or_any_text(self, written: JsonSchemaValue) -> JsonSchemaValue:
+        """For a text that is rewritten before it is checked. The first branch still guides a model."""
+        for branch in written.get("anyOf", [written]) if "type" not in written else [written]:
+            target = self.definitions.get(self.json_to_defs_refs.get(branch.get("$ref")), branch)  # type: ignore[arg-type]
+            if target.get("type") == "string" and TEXT_RULES & target.keys():
+                return {"anyOf": [written, {"type": "string"}]}
+        return written
+
+    def set_schema(self, schema: core.SetSchema) -> JsonSchemaValue:
+        return _with_repeats(super().set_schema(schema))
+
+    def frozenset_schema(self, schema: core.FrozenSetSchema) -> JsonSchemaValue:
+        return _with_repeats(super().frozenset_schema(schema))
+
+    def model_schema(self, schema: core.ModelSchema) -> JsonSchemaValue:
+        written = super().model_schema(schema)
+        return written if schema.get("root_model") else _closed(written, schema)
+
+    def dataclass_schema(self, schema: core.DataclassSchema) -> JsonSchemaValue:
+        return _closed(super().dataclass_schema(schema), schema)
+
+    def typed_dict_schema(self, schema: core.TypedDictSchema) -> JsonSchemaValue:
+        return _closed(super().typed_dict_schema(schema), schema)
+
+
+def _with_repeats(written: JsonSchemaValue) -> JsonSchemaValue:
+    return {key: it for key, it in written.items() if key not in ("uniqueItems", "maxItems")}
+
+
+def _closed(written: JsonSchemaValue, schema: CoreSchema) -> JsonSchemaValue:
+    """Refuses unknown fields, which pydantic would drop, unless the class says what to do with them."""
+    nested = [
+        name
+        for name, field in fields_of(schema).items()
+        if not isinstance(field.get("validation_alias", ""), str) and key_of(name, field) == name
+    ]
+    if nested:
+        # An `AliasPath` reads a field from a place that pydantic's schema does not show.
+        written["required"] = [it for it in written.get("required", []) if it not in nested]
+
+    reads_others = nested or schema.get("custom_init") or _is_validated_first(schema)
+    if not reads_others and "extra_fields_behavior" not in schema.get("config", {}):
+        written.setdefault("additionalProperties", False)
+    return written
+
+
+def _is_validated_first(schema: CoreSchema) -> bool:
+    decorators = getattr(schema.get("cls"), "__pydantic_decorators__", None)
+    validators = decorators.model_validators.values() if decorators else ()
+    inner = schema.get("schema", {}).get("type")
+    return inner in VALIDATE_FIRST or any(it.info.mode != "after" for it in validators)
+
+
+class _OutputSchema(_Schema):
+    def ser_schema(self, schema: Any) -> JsonSchemaValue | None:
+        """pydantic describes the field's own type where it cannot tell what a serializer returns."""
+        function = schema.get("function")
+        is_as_any = schema["type"] == "any" or "SerializeAsAny" in getattr(
+            function, "__qualname__", ""
+        )
+        if is_as_any or (function and _is_authors(function) and "return_schema" not in schema):
+            return {}
+        return super().ser_schema(schema)
+
+    def model_schema(self, schema: core.ModelSchema) -> JsonSchemaValue:
+        written = super().model_schema(schema)
+        if schema.get("config", {}).get("polymorphic_serialization"):
+            written["additionalProperties"] = True
+        return written

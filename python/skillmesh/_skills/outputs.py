@@ -1,0 +1,90 @@
+"""A function's return hint as a skill's output: its schema, and a result's JSON form."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Awaitable, Coroutine
+from typing import Any, NoReturn, get_args, get_origin
+
+from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
+
+from .._json import LongDecimal
+from .adapters import adapter_for, parts_of, reason_of
+from .json_schema import output_schema_of
+from .problems import InvalidOutput, Problem, Unusable, problems_of
+from .results import SkillResult
+from .signature import members_of
+
+
+class Outputs:
+    def __init__(self, hint: object) -> None:
+        try:
+            self._adapter = adapter_for(_data_of(hint))
+            self.schema = output_schema_of(self._adapter)
+        except Exception as error:
+            raise Unusable(f"the return hint has no JSON form ({reason_of(error)})") from error
+
+        parts = list(parts_of(self._adapter.core_schema))
+        self._has_any = any(it["type"] == "any" for it in parts)
+        self._has_model_validators = any(
+            it["cls"].__pydantic_decorators__.model_validators
+            for it in parts
+            if hasattr(it.get("cls"), "__pydantic_decorators__")
+        )
+
+    def dump(self, result: object) -> object:
+        # pydantic runs a model's validators again on an instance, which they may change again.
+        if self._has_model_validators:
+            try:
+                return self._serialize(result)
+            except InvalidOutput:
+                pass
+        return self._serialize(self._validate(result))
+
+    def _validate(self, result: object) -> object:
+        try:
+            return self._adapter.validate_python(result, by_name=True)
+        except ValidationError as error:
+            problems = problems_of(error.errors(), result, masked=True)
+        raise InvalidOutput(problems)
+
+    def _serialize(self, value: object) -> object:
+        dump = self._adapter.dump_python
+        try:
+            written = dump(value, mode="json", by_alias=True, warnings="error")
+            if self._has_any:
+                return _with_exact_numbers(written, dump(value, by_alias=True, warnings=False))
+            return written
+        except (PydanticSerializationError, TypeError, ValueError) as error:
+            # pydantic quotes the value after these words.
+            reason = str(error).split(" - serialized value")[0]
+        raise InvalidOutput([Problem(field="", expected=reason)])
+
+
+def _data_of(hint: object) -> object:
+    """The type of the data in what the function returns."""
+    if get_origin(hint) in (Awaitable, Coroutine):
+        return _data_of(get_args(hint)[-1])
+
+    members = members_of(hint)
+    if hint is NoReturn or SkillResult in members:
+        return Any
+    return hint
+
+
+def _with_exact_numbers(written: object, original: object) -> object:
+    """Where a type is `Any`, pydantic rounds a long number and writes NaN as null."""
+    if isinstance(original, float):
+        is_changed = isinstance(original, LongDecimal) or not math.isfinite(original)
+        return original if is_changed and (written is None or written == original) else written
+
+    if isinstance(written, list) and isinstance(original, (list, tuple)):
+        if len(written) == len(original):
+            return list(map(_with_exact_numbers, written, original))
+    elif isinstance(written, dict) and isinstance(original, dict):
+        if len(written) == len(original):
+            return dict(zip(written, map(_with_exact_numbers, written.values(), original.values())))
+        if not all(isinstance(key, str) for key in original):
+            raise ValueError("it holds two keys that are the same as text")
+    return written
