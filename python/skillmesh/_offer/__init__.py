@@ -1,7 +1,9 @@
 """This turn's shortlist as tools, for any framework. `agents/offer/` is the TypeScript one."""
 
 from .approval import Pause, PendingApproval
-from .calls import ToolCall
+from .bridge import AnyClient
+from .calls import ToolCall, read_arguments
+from .extras import needs_extra
 from .offer import Offer
 from .offers import FindError, Offers
 from .options import Caller, Options
@@ -9,6 +11,7 @@ from .result import Image, Result
 from .tool import Tool
 
 __all__ = [
+    "AnyClient",
     "Caller",
     "FindError",
     "Image",
@@ -20,4 +23,6 @@ __all__ = [
     "Result",
     "Tool",
     "ToolCall",
+    "needs_extra",
+    "read_arguments",
 ]

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, TypedDict, cast
 
-from .._answer import Answer
+from .._answer import Answer, Failure
 from .._errors import failure
 from .._json import Json, decode, encode
 from .bridge import Bridge
+from .calls import ToolCall, read_arguments
 from .options import Caller
 from .result import Result, result_of
 from .schemas import object_in, properties_of
@@ -67,6 +68,13 @@ class Pause:
     @property
     def tool(self) -> Tool:
         return self.call.tool
+
+    def is_for(self, tool_call: ToolCall) -> bool:
+        """Whether the tool call still has the arguments with which it paused."""
+        read = read_arguments(tool_call.arguments)
+        if isinstance(read, Failure):
+            return False
+        return canonical_json(self.tool.input_of(read[0])) == canonical_json(self.call.input)
 
     def as_result(self) -> Result:
         """`CONFIRMATION_REQUIRED`, for the model of a run that cannot pause."""
