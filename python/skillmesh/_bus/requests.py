@@ -45,6 +45,8 @@ class Requests:
 
         reply = f"{self._inbox_for(subject)}.{next(self._ids)}"
         if not self._bus.publish(subject, data, reply):
+            # Otherwise a caller that retries in a loop would keep the bus from reconnecting.
+            await asyncio.sleep(0)
             return failures.not_connected()
 
         outcome: asyncio.Future[Outcome[object]] = self._bus.loop.create_future()

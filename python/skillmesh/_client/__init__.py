@@ -1,0 +1,1 @@
+"""What an agent calls the mesh with. nats-py is not imported until it connects."""

@@ -1,0 +1,227 @@
+"""The async client."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Coroutine, Generator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from .._answer import Answer, Outcome, as_answer
+from .._bus import subjects
+from .._bus.requests import TIMEOUT_MS
+from .._errors import SetupError
+from .credentials import Credentials
+from .manifest import Manifest
+from .messages import (
+    ContextOp,
+    ContextOptions,
+    Decision,
+    FindOptions,
+    InvokeOptions,
+    Job,
+    JobOp,
+    Lesson,
+    Shortlist,
+    SkillPage,
+    SkillSummary,
+    User,
+    Zone,
+)
+from .session import Session, refuse_unknown
+from .waiting import wait_until
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from .._bus.settings import ConnectionOptions
+
+# A router may have to ask a provider twice before it answers.
+CREDENTIAL_TIMEOUT_MS = 30_000
+
+
+class Client:
+    """No method raises for a coded failure: look at `ok`. An option that is None is left out."""
+
+    def __init__(self, session: Session, user: User | None = None) -> None:
+        self._session = session
+        self._user = user
+
+    def on_behalf_of(self, user: User) -> Client:
+        """A client whose every request is for this user. Its `close` leaves the connection open."""
+        return Client(self._session, checked_user(user))
+
+    async def invoke(
+        self, skill: str, input: object = None, **options: Unpack[InvokeOptions]
+    ) -> Answer[object]:
+        """Calls a skill. With `async_`, it starts a job, and `data` is `{"job_id": ...}`."""
+        self._session.check_loop()
+        refuse_unknown(options, InvokeOptions.__annotations__)
+
+        request = self._body({"skill": skill, "input": input, **options})
+        if "async_" in request:
+            request["async"] = request.pop("async_")
+        return await self._session.invoker.invoke(request, self._user)
+
+    def cancel(self, cancel_key: str) -> None:
+        """Cancels the calls in flight that have this key. Their answers tell how they ended."""
+        session = self._session
+        if session.is_on_own_loop():
+            session.invoker.cancel(cancel_key, self._user)
+        elif not session.bus.loop.is_closed():
+            session.bus.loop.call_soon_threadsafe(session.invoker.cancel, cancel_key, self._user)
+
+    async def find(self, query: str, **options: Unpack[FindOptions]) -> Outcome[Shortlist]:
+        """The few skills that fit a request, best first. It is empty if none fits."""
+        refuse_unknown(options, FindOptions.__annotations__)
+        return await self._ask("find", {"query": query, **options})
+
+    async def feedback(
+        self, decision_id: str, *, skill: str | None = None, helpful: bool | None = None
+    ) -> Outcome[Lesson]:
+        """Says which skill was right for a `find`, or with `helpful=False`, that it was not."""
+        verdict = {"decision_id": decision_id, "skill": skill, "helpful": helpful}
+        return await self._ask("feedback", verdict)
+
+    async def list(
+        self, *, tags: Sequence[str] | None = None, cursor: str | None = None
+    ) -> Outcome[SkillPage]:
+        """One page of skills. Pass its `cursor`, if it has one, to get the next."""
+        return await self._ask("list", {"tags": tags, "cursor": cursor})
+
+    async def scope(self) -> Outcome[builtins.list[SkillSummary]]:
+        """Every skill that can be called now. It is kept until the mesh says that it changed."""
+        self._session.check_loop()
+        return await self._session.scopes.of(self._user, lambda cursor: self.list(cursor=cursor))
+
+    async def describe(self, skill: str, *, version: str | None = None) -> Outcome[Manifest]:
+        return await self._ask("describe", {"skill": skill, "version": version})
+
+    async def context(
+        self, op: ContextOp, zone: Zone, **options: Unpack[ContextOptions]
+    ) -> Outcome[dict[str, object]]:
+        """Gets, sets or ends one of this agent's zones, and gives the values that it then holds."""
+        refuse_unknown(options, ContextOptions.__annotations__)
+        clocks = self._session.clocks
+
+        while True:
+            # With its time on it, a delayed write cannot overwrite a newer one.
+            request = {"op": op, "zone": zone, **options, "sent_at": clocks.now()}
+            outcome: Outcome[dict[str, object]] = await self._ask("context", request)
+            if outcome.ok or not clocks.learn(outcome.error):
+                return outcome
+
+    async def job(self, op: JobOp, job_id: str, *, timeout_ms: float | None = None) -> Outcome[Job]:
+        """`wait` returns when the job is done, or after `timeout_ms` with the job as it is."""
+
+        async def ask(wait_ms: int | None) -> Outcome[Job]:
+            request = {"op": op, "job_id": job_id, "timeout_ms": wait_ms}
+            outcome: Outcome[Job] = await self._ask("job", request)
+            if outcome.ok and "result" in outcome.data:
+                outcome.data["result"] = as_answer(outcome.data["result"])
+            return outcome
+
+        if op != "wait":
+            return await ask(None)
+        return await wait_until(
+            ask, lambda job: job["state"] == "done", timeout_ms, self._is_closed
+        )
+
+    async def decision(
+        self, approval_id: str, *, timeout_ms: float | None = None
+    ) -> Outcome[Decision]:
+        """Returns when a person has decided on an approval, or it has expired."""
+
+        async def ask(wait_ms: int) -> Outcome[Decision]:
+            return await self._ask("decision", {"approval_id": approval_id, "timeout_ms": wait_ms})
+
+        return await wait_until(
+            ask, lambda it: it["state"] != "pending", timeout_ms, self._is_closed
+        )
+
+    @property
+    def credentials(self) -> Credentials:
+        """Connects and revokes accounts at the upstreams that skills call."""
+        return Credentials(lambda body: self._ask("credential", body, CREDENTIAL_TIMEOUT_MS))
+
+    async def close(self) -> None:
+        """Waits for the calls in flight, then disconnects."""
+        if not self._user and not self._session.bus.loop.is_closed():
+            self._session.check_loop()
+            await self._session.close()
+
+    async def __aenter__(self) -> Client:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def _is_closed(self) -> bool:
+        return self._session.is_closed
+
+    def _body(self, fields: Mapping[str, object]) -> dict[str, object]:
+        body = {name: value for name, value in fields.items() if value is not None}
+        if self._user:
+            body["on_behalf_of"] = self._user
+        return body
+
+    async def _ask(
+        self, verb: subjects.AgentVerb, fields: Mapping[str, object], timeout_ms: int = TIMEOUT_MS
+    ) -> Outcome[Any]:
+        """The router vouches for the type of the data, which each method names."""
+        self._session.check_loop()
+        subject = subjects.agent(verb, self._session.agent)
+        return await self._session.requests.ask(subject, self._body(fields), timeout_ms=timeout_ms)
+
+
+def checked_user(user: User) -> User:
+    """A copy, so that a later change to the original does not reach the client."""
+    # Without this, a missing user would silently give the agent's own, wider rights.
+    if not isinstance(user, Mapping) or not user.get("id") or not isinstance(user["id"], str):
+        raise SetupError('on_behalf_of needs a user whose id is text, as in {"id": "ada"}.')
+
+    groups = user.get("groups")
+    if groups is None:
+        return {"id": user["id"]}
+
+    names = list(groups)
+    if isinstance(groups, str) or not all(isinstance(name, str) for name in names):
+        raise SetupError("A user's groups are a list of names.")
+    return {"id": user["id"], "groups": names}
+
+
+class Connecting(Coroutine[object, object, Client]):
+    """A coroutine that gives a client, and that `async with` takes too."""
+
+    def __init__(self, opening: Coroutine[object, object, Client]) -> None:
+        self._opening = opening
+
+    def __await__(self) -> Generator[object, None, Client]:
+        return self._opening.__await__()
+
+    def send(self, value: object) -> object:
+        return self._opening.send(value)
+
+    def throw(self, *error: Any) -> object:
+        return self._opening.throw(*error)
+
+    def close(self) -> None:
+        self._opening.close()
+
+    async def __aenter__(self) -> Client:
+        self._client = await self._opening
+        return self._client
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._client.close()
+
+
+def connect(*, agent: str | None = None, **options: Unpack[ConnectionOptions]) -> Connecting:
+    """Raises `SetupError` if the server cannot be reached. From then on it reconnects by itself.
+
+    `agent` is the name that the mesh knows this program by. The default is `anonymous`.
+    """
+
+    async def connected() -> Client:
+        return Client(await Session.open(agent, options))
+
+    return Connecting(connected())

@@ -1,0 +1,251 @@
+"""Sends an agent's calls, and settles each once.
+
+If a router dies, its calls are sent again with `resent: true`. The next router knows the skill,
+and runs such a call only if a repeat is safe. `test/vectors/client-resending.json` holds this and
+`agents/invoker.ts` to the same rules.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import secrets
+from copy import deepcopy
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from .._answer import Answer, Failure
+from .._bus import failures
+from .._errors import cancelled, failure
+from .._json import NOT_JSON
+from .caller import Caller
+from .large_calls import COUNTED_BYTES, LargeCalls
+from .messages import User
+from .open_call import CancelId, Hold, OpenCall, router_lost
+from .router_clocks import RouterClocks
+
+if TYPE_CHECKING:
+    from .._bus.connection import Bus
+
+SWEEP_MS = 250
+# A router sends a keepalive each second. After this long without one, it is taken for dead.
+LOST_MS = 3500
+# The client waits this long past a deadline, since the router's own timeout is more precise.
+GRACE_MS = 2000
+# How long a call waits for a mesh that was there before and cannot be reached now.
+OUTAGE_MS = 10_000
+MOST_RESENDS = 3
+# With this long between two sweeps, the event loop has been blocked or stopped.
+STALL_SECONDS = 0.5
+
+
+def _never_sent() -> Failure:
+    message = "The call's time ran out behind this client's other large calls."
+    return failure("OVERLOADED", message, retry_after_ms=1000)
+
+
+def _cancel_id(cancel_key: object, user: User | None) -> CancelId | None:
+    return (cancel_key, user and user["id"]) if cancel_key else None
+
+
+class Invoker:
+    def __init__(self, bus: Bus, agent: str | None, clocks: RouterClocks) -> None:
+        self._bus = bus
+        self._clocks = clocks
+        self._caller = Caller(bus, agent, self)
+        self._large = LargeCalls(self._send_waiting)
+        self._resend_keys = map(f"{secrets.token_hex(12)}{{}}".format, itertools.count())
+
+        self._calls: set[OpenCall] = set()
+        self._by_id: dict[int, OpenCall] = {}
+        self._last_id = 0
+        self._has_had_answer = False
+
+        # It advances only with each sweep, so a blocked loop does not take a router for dead.
+        self._now = 0
+        self._swept_at = monotonic()
+        self._timer = bus.loop.call_later(SWEEP_MS / 1000, self._sweep)
+        self._link_check: asyncio.Task[None] | None = None
+
+    async def invoke(self, request: dict[str, object], user: User | None) -> Answer[object]:
+        request["resend_key"] = next(self._resend_keys)
+        cancel_id = _cancel_id(request.get("cancel_key"), user)
+        try:
+            call = OpenCall(request, cancel_id, self._bus.loop.create_future())
+        except NOT_JSON as error:
+            return failures.not_json("The input", error)
+
+        self._calls.add(call)
+        try:
+            self._notice_stall()
+            if self._link_check:
+                await asyncio.wait([self._link_check])
+
+            call.started_at = self._now
+            self._send(call, call.timeout_ms)
+            if call.answer.done():
+                # Otherwise a caller that retries in a loop would keep the bus from reconnecting.
+                await asyncio.sleep(0)
+            return await call.answer
+        finally:
+            self._calls.remove(call)
+            call.answer.cancel()
+            self._forget(call)
+
+    def cancel(self, cancel_key: str, user: User | None) -> None:
+        cancel_id = _cancel_id(cancel_key, user)
+        if not cancel_id:
+            return
+
+        for call in self._calls:
+            call.is_cancelled |= call.cancel_id == cancel_id
+        for_user = {"on_behalf_of": user} if user else {}
+        self._caller.cancel({"cancel_key": cancel_key, **for_user})
+
+    async def close(self) -> None:
+        """Waits for the calls in flight. If that wait is cancelled, they are given up."""
+        try:
+            while unanswered := [it.answer for it in self._calls if not it.answer.done()]:
+                await asyncio.wait(unanswered)
+        finally:
+            self._timer.cancel()
+            self._has_had_answer = False
+            self.fail_all(failure("OUTCOME_UNKNOWN", "The client was closed during the call."))
+
+    def is_awaited(self, call_id: int) -> bool:
+        return self._with_router(call_id) is not None
+
+    def answered(self, call_id: int, answer: Answer[object]) -> None:
+        self._has_had_answer = True
+        call = self._with_router(call_id)
+        if not call:
+            return
+
+        if answer.ok or answer.attempts != 0:
+            self._settle(call, answer)
+            return
+
+        left = min(self._time_left(call) + SWEEP_MS, call.timeout_ms)
+        if self._clocks.learn(answer.error) and left >= 1:
+            self._send(call, left)
+        # If a resent call is refused, its first sending may still have run, so the refusal is not
+        # its answer. Neither is `stalled`, which only asks for the call to be sent again.
+        elif answer.error.retryable and (call.losses or answer.error.details.get("stalled")):
+            self.undelivered(call_id, answer)
+        else:
+            self._settle(call, answer)
+
+    def undelivered(self, call_id: int, cause: Failure) -> None:
+        call = self._with_router(call_id)
+        if not call:
+            return
+
+        if self._has_had_answer or call.losses:
+            call.held = call.held or Hold(self._now, cause)
+            call.must_resend = True
+            self._large.forget(call_id)
+        else:
+            self._settle(call, cause)
+
+    def kept_alive(self, call_id: int) -> bool:
+        call = self._with_router(call_id)
+        if call:
+            call.heard_at, call.held = self._now, None
+            self._large.was_read(call_id)
+        return call is not None
+
+    def fail_all(self, cause: Failure) -> None:
+        # All are answered before any is forgotten, which would make room for a large one to leave.
+        for call in self._calls:
+            if not call.answer.done():
+                call.answer.set_result(deepcopy(cause))
+
+    def _with_router(self, call_id: int) -> OpenCall | None:
+        """What is said of a whole message holds for a range of ids, which may have unsent ones."""
+        call = self._by_id.get(call_id)
+        return None if not call or call.answer.done() or self._large.is_waiting(call_id) else call
+
+    def _time_left(self, call: OpenCall) -> float:
+        return call.timeout_ms - (self._now - call.started_at)
+
+    def _send(self, call: OpenCall, timeout_ms: float) -> None:
+        if call.is_cancelled or call.answer.done():
+            self._settle(call, call.unless_it_ran(cancelled()))
+            return
+
+        # This may send waiting calls, so it comes first: ids must rise in the order of sending.
+        self._forget(call)
+        call.id = self._last_id = self._last_id + 1
+        call.heard_at, call.must_resend = self._now, False
+        self._by_id[call.id] = call
+
+        request = call.request(timeout_ms, self._clocks.now())
+        size, limit = len(request), self._bus.max_payload
+        if size > limit:
+            self._settle(call, call.unless_it_ran(failures.too_large("The request", size, limit)))
+        elif size <= COUNTED_BYTES or self._large.offer(call.id, size):
+            self._caller.send(call.id, request, is_alone=len(self._by_id) == 1)
+
+    def _send_waiting(self, call_id: int) -> None:
+        call = self._by_id[call_id]
+        if (left := self._time_left(call)) >= 1:
+            self._send(call, left)
+        else:
+            self._settle(call, call.unless_it_ran(_never_sent()))
+
+    def _settle(self, call: OpenCall, answer: Answer[object]) -> None:
+        if not call.answer.done():
+            call.answer.set_result(answer)
+        self._forget(call)
+
+    def _forget(self, call: OpenCall) -> None:
+        if self._by_id.pop(call.id, None):
+            self._large.forget(call.id)
+
+    def _notice_stall(self) -> bool:
+        """After a stall, new calls wait for a ping, since the server may have hung up meanwhile.
+
+        A call that is written to a dead socket would count as one that may have run.
+        """
+        has_stalled = monotonic() - self._swept_at > STALL_SECONDS
+        if has_stalled and not self._link_check:
+            self._link_check = asyncio.create_task(self._check_link())
+        return has_stalled
+
+    async def _check_link(self) -> None:
+        await self._bus.flush()
+        self._link_check = None
+
+    def _sweep(self) -> None:
+        # A loop that is often blocked takes many turns over a long message, with keepalives behind.
+        is_behind = self._notice_stall() and self._bus.is_mid_message
+        self._now += SWEEP_MS
+        self._swept_at = monotonic()
+        self._timer = self._bus.loop.call_later(SWEEP_MS / 1000, self._sweep)
+
+        for call_id, call in list(self._by_id.items()):
+            if is_behind:
+                call.heard_at += SWEEP_MS
+            # Otherwise it has been settled, or sent under a new id, since this loop began.
+            if call_id in self._by_id:
+                self._review(call)
+
+    def _review(self, call: OpenCall) -> None:
+        left = self._time_left(call)
+        if self._large.is_waiting(call.id):
+            if left < 1:
+                self._settle(call, call.unless_it_ran(_never_sent()))
+            return
+
+        if not call.must_resend:
+            if self._now - call.heard_at <= LOST_MS:
+                if left < -GRACE_MS:
+                    self._settle(call, router_lost())
+                return
+            call.losses += 1
+
+        is_outage_too_long = call.held and self._now - call.held.since > OUTAGE_MS
+        if left < 1 or is_outage_too_long or call.losses > MOST_RESENDS:
+            self._settle(call, call.unless_it_ran(call.held.cause) if call.held else router_lost())
+        else:
+            self._send(call, left)
