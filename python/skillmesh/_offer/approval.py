@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any, TypedDict, cast
+from typing import Any, Final, TypedDict, cast
 
 from .._answer import Answer, Failure
 from .._errors import failure
@@ -20,6 +20,8 @@ from .tool import Tool
 # A skill that needs a second approval runs again from its start, so without a limit it could ask
 # for ever.
 MOST_APPROVALS = 8
+
+_DETAILS: Final = ("approval_id", "summary", "expires_at")
 
 
 class PendingApproval(TypedDict):
@@ -78,18 +80,15 @@ class Pause:
 
     def as_result(self) -> Result:
         """`CONFIRMATION_REQUIRED`, for the model of a run that cannot pause."""
-        approval = self.approval
-        details: Json = {
-            "approval_id": approval["approval_id"],
-            "summary": approval["summary"],
-            "expires_at": approval["expires_at"],
-        }
-        return result_of(failure("CONFIRMATION_REQUIRED", self.message, details=details))
+        return result_of(failure("CONFIRMATION_REQUIRED", self.message, details=self._details()))
 
     def as_rejected(self, reason: str | None = None) -> Result:
-        """For the model, when the program has rejected the call."""
+        """For the model, when the program has rejected the call. `pause_of` reads it back."""
         message = f"This call was rejected, and has not run{f': {reason}' if reason else '.'}"
-        return result_of(failure("APPROVAL_DENIED", message))
+        return result_of(failure("APPROVAL_DENIED", message, details=self._details()))
+
+    def _details(self) -> Json:
+        return {name: self.approval[name] for name in _DETAILS}
 
     def dumps(self) -> str:
         """As text, which any framework's state can hold without changing a number."""
@@ -161,8 +160,11 @@ async def send(mesh: Bridge, caller: Caller, call: Call) -> Answer[object] | Pau
 def _pause_in(answer: Answer[object], call: Call) -> Pause | None:
     if answer.ok or answer.error.code != "CONFIRMATION_REQUIRED":
         return None
+    return pause_of(call, answer.error.details, answer.error.message)
 
-    details = answer.error.details
+
+def pause_of(call: Call, details: Mapping[str, object], message: str) -> Pause | None:
+    """From the details of an error, if they name an approval."""
     approval_id = details.get("approval_id")
     if not isinstance(approval_id, str):
         return None
@@ -174,4 +176,4 @@ def _pause_in(answer: Answer[object], call: Call) -> Pause | None:
         input=call.input,
         expires_at=str(details.get("expires_at", "")),
     )
-    return Pause(replace(call, approval_id=approval_id), approval, answer.error.message)
+    return Pause(replace(call, approval_id=approval_id), approval, message)

@@ -11,9 +11,9 @@ const order = (more) => object({ order_id: { type: 'string' }, ...more }, 'order
 const noted = ({ execute, ...manifest }) =>
   defineSkill({
     ...manifest,
-    execute(input) {
+    execute(input, ctx) {
       appendFileSync('runs.jsonl', `${toJson({ skill: manifest.name, input })}\n`);
-      return execute(input);
+      return execute(input, ctx);
     },
   });
 
@@ -55,6 +55,18 @@ export const skills = [
     confirm_ttl_ms: 1000,
     input_schema: order(),
     execute: () => ({ voided: true }),
+  }),
+  noted({
+    name: 'close_account',
+    description: 'Closes an account.',
+    confirm: true,
+    calls: ['refund_order'],
+    input_schema: order(),
+    async execute(input, ctx) {
+      const { ok, error } = await ctx.invoke('refund_order', input);
+      if (!ok) throw new SkillError(error.code, error.message, error);
+      return { closed: true };
+    },
   }),
   noted({
     name: 'get_tweet',
