@@ -34,7 +34,7 @@ def result_of(answer: Answer[object], *, images: bool = False) -> Result:
         return Result(answer, _text({"error": answer.error}, MOST_CHARACTERS))
 
     fields, blocks = split_content(answer.data)
-    data = {**object_in(fields), MCP_CONTENT: blocks} if blocks else fields
+    data = {**object_in(fields), MCP_CONTENT: blocks} if blocks else answer.data
     most = MOST_OF_AGENT_SKILL if _is_from_agent_skill(answer.data) else MOST_CHARACTERS
 
     # Warnings come first, so that clipping the text does not remove them.
