@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Final, TypedDict, cast
 
 from .._answer import Answer, Failure
+from .._client.client import Client
 from .._errors import failure
 from .._json import Json, decode, encode
-from .bridge import Bridge
 from .calls import ToolCall, read_arguments
 from .options import Caller
 from .result import Result, result_of
@@ -78,6 +78,13 @@ class Pause:
             return False
         return canonical_json(self.tool.input_of(read[0])) == canonical_json(self.call.input)
 
+    async def may_be_open(self, mesh: Client) -> bool:
+        """Whether its approval may let a call run, now or later."""
+        decision = await mesh.decision(self.approval["approval_id"], timeout_ms=0)
+        if decision.ok:
+            return decision.data["state"] in ("pending", "approved")
+        return decision.error.code != "APPROVAL_EXPIRED"
+
     def as_result(self) -> Result:
         """`CONFIRMATION_REQUIRED`, for the model of a run that cannot pause."""
         return result_of(failure("CONFIRMATION_REQUIRED", self.message, details=self._details()))
@@ -101,31 +108,7 @@ class Pause:
         return Pause(call, fields["approval"], fields["message"])
 
 
-async def hold_if_rejected(
-    mesh: Bridge, caller: Caller, call: Call, rejected: Iterable[Pause]
-) -> Pause | None:
-    """Pauses a repeat of a rejected call without sending it.
-
-    The mesh knows nothing of a framework's rejection, and would run the repeat if an approver had
-    approved the first.
-    """
-    for pause in rejected:
-        if not call.repeats(pause.call):
-            continue
-
-        approval_id = pause.approval["approval_id"]
-        decision = await mesh.decision(approval_id, on_behalf_of=caller.on_behalf_of)
-        if decision.ok:
-            may_be_open = decision.data["state"] in ("pending", "approved")
-        else:
-            may_be_open = decision.error.code != "APPROVAL_EXPIRED"
-
-        if may_be_open:
-            return replace(pause, call=replace(call, approval_id=approval_id))
-    return None
-
-
-async def send(mesh: Bridge, caller: Caller, call: Call) -> Answer[object] | Pause:
+async def send(mesh: Client, caller: Caller, call: Call) -> Answer[object] | Pause:
     for _ in range(MOST_APPROVALS):
         answer = await mesh.invoke(
             call.tool.skill,
@@ -133,7 +116,6 @@ async def send(mesh: Bridge, caller: Caller, call: Call) -> Answer[object] | Pau
             idempotency_key=call.idempotency_key,
             decision_id=call.decision_id,
             approval_id=call.approval_id,
-            on_behalf_of=caller.on_behalf_of,
             session_id=caller.session_id,
             task_id=caller.task_id,
         )
@@ -146,7 +128,7 @@ async def send(mesh: Bridge, caller: Caller, call: Call) -> Answer[object] | Pau
         # A nested call asked for the approval. The outer skill has already run, and its key replays
         # that request for ever. So once it is decided, the call goes again under a new key.
         approval_id = pause.approval["approval_id"]
-        decision = await mesh.decision(approval_id, on_behalf_of=caller.on_behalf_of)
+        decision = await mesh.decision(approval_id, timeout_ms=0)
         if not decision.ok:
             return pause if decision.error.retryable else decision
         if decision.data["state"] == "pending":

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Coroutine, Iterable, Sequence
-from dataclasses import asdict
-from typing import Generic, TypeVar
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from dataclasses import asdict, replace
+from typing import Generic, TypeVar, Union
 
-from .._answer import Failure, MeshError
-from .._errors import failure
+from .._answer import CallWarning, Failure, MeshError
+from .._client.client import Client
+from .._client.sync_client import SyncClient, run_async, run_blocking
+from .._errors import SetupError, failure
 from .._json import encode
-from .approval import Call, Pause, hold_if_rejected, send
-from .bridge import AnyClient, Bridge
+from .approval import Call, Pause, send
 from .calls import ToolCall, read_arguments
 from .offer import Offer, tools_of
 from .options import Caller, Context, Options, caller_of
@@ -18,6 +19,7 @@ from .result import Result, result_of
 from .text import clip, sha256
 
 Value = TypeVar("Value")
+AnyClient = Union[Client, SyncClient]
 
 DEFAULT_MAX_TOKENS = 4000
 # A reply such as "yes, do it" finds no skill by itself.
@@ -51,7 +53,7 @@ class Offers(Generic[Context]):
             known = ", ".join(Options.__annotations__)
             raise TypeError(f"There is no option {min(unknown)}. The options are {known}.")
 
-        self._mesh = Bridge(mesh)
+        self._mesh = mesh
         self._options = options
 
     def caller(self, context: Context) -> Caller:
@@ -79,12 +81,10 @@ class Offers(Generic[Context]):
         if not request:
             return Offer(turn=turn)
 
-        found = await self._mesh.find(
-            request,
-            top_k=self._options.get("top_k"),
-            tags=self._options.get("tags"),
-            on_behalf_of=caller.on_behalf_of,
-            session_id=caller.session_id,
+        top_k, tags = self._options.get("top_k"), self._options.get("tags")
+        found = await self._for(
+            caller,
+            lambda mesh: mesh.find(request, top_k=top_k, tags=tags, session_id=caller.session_id),
         )
         if not found.ok:
             raise FindError(found.error)
@@ -113,26 +113,41 @@ class Offers(Generic[Context]):
         key = tool_call.key(tool.skill, input, caller.session_id)
         call = Call(tool, input, key, offer.decision_id)
 
-        if held := await hold_if_rejected(self._mesh, caller, call, rejected):
-            return held
+        # The mesh knows nothing of a framework's rejection, and would run a repeat of the call
+        # if an approver had approved the first. So the repeat pauses without being sent.
+        for pause in rejected:
+            if call.repeats(pause.call) and await self._for(caller, pause.may_be_open):
+                return replace(pause, call=replace(call, approval_id=pause.call.approval_id))
+        return await self._send(caller, call, warnings)
 
-        answer = await send(self._mesh, caller, call)
+    async def resume(self, caller: Caller, pause: Pause) -> Result | Pause:
+        """Sends the call again. It runs only if the mesh's approver has approved it."""
+        return await self._send(caller, pause.call, [])
+
+    def blocking(self, work: Coroutine[object, object, Value]) -> Value:
+        """Waits for one of the methods above, in code that cannot await."""
+        try:
+            return run_blocking(self._mesh, lambda _: work)
+        except SetupError:
+            # Python would warn that it was never awaited.
+            work.close()
+            raise
+
+    async def _send(
+        self, caller: Caller, call: Call, warnings: list[CallWarning]
+    ) -> Result | Pause:
+        answer = await self._for(caller, lambda mesh: send(mesh, caller, call))
         if isinstance(answer, Pause):
             return answer
+
         if warnings:
             answer["warnings"] = warnings + answer.warnings
         return result_of(answer, images=self._options.get("images", True))
 
-    async def resume(self, caller: Caller, pause: Pause) -> Result | Pause:
-        """Sends the call again. It runs only if the mesh's approver has approved it."""
-        answer = await send(self._mesh, caller, pause.call)
-        if isinstance(answer, Pause):
-            return answer
-        return result_of(answer, images=self._options.get("images", True))
-
-    def blocking(self, work: Coroutine[object, object, Value]) -> Value:
-        """Waits for one of the methods above, in code that is not async."""
-        return self._mesh.blocking(work)
+    async def _for(self, caller: Caller, work: Callable[[Client], Awaitable[Value]]) -> Value:
+        """Does the work with the caller's rights."""
+        user = caller.on_behalf_of
+        return await run_async(self._mesh if user is None else self._mesh.on_behalf_of(user), work)
 
 
 def _not_on_offer(name: str, offer: Offer) -> Failure:

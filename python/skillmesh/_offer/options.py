@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar, Union
 
 from typing_extensions import TypedDict
+
+from .._client.messages import User
 
 Context = TypeVar("Context")
 Value = TypeVar("Value")
@@ -14,11 +16,9 @@ Value = TypeVar("Value")
 PerRun = Union[Value, Callable[[Context], Union[Value, None]], None]
 """A value for every run, or a function that reads one from the framework's context of a run."""
 
-User = Mapping[str, object]
-
 
 class Options(TypedDict, Generic[Context], total=False):
-    on_behalf_of: PerRun[User, Context]
+    on_behalf_of: User | Callable[[Context], User]
     session_id: PerRun[str, Context]
     task_id: PerRun[str, Context]
     request: PerRun[str, Context]
@@ -43,8 +43,13 @@ def caller_of(options: Options[Context], context: Context) -> Caller:
     def read(option: PerRun[Value, Context]) -> Value | None:
         return option(context) if callable(option) else option
 
+    user = read(options.get("on_behalf_of"))
+    if user is None and "on_behalf_of" in options:
+        # A run whose user is missing by mistake must not get the agent's own, wider rights.
+        raise TypeError("on_behalf_of gave None. Leave it out to act as the agent itself.")
+
     return Caller(
-        on_behalf_of=read(options.get("on_behalf_of")),
+        on_behalf_of=user,
         session_id=read(options.get("session_id")),
         task_id=read(options.get("task_id")),
         request=read(options.get("request")),
