@@ -1,5 +1,7 @@
-"""The program of a child process that hosts one Python skill."""
+"""The program of a child process in which the Node runner hosts Python skills."""
 
-from skillmesh._child.host import main
+# A process that a skill starts with multiprocessing imports this file again, under another name.
+if __name__ == "__main__":
+    from skillmesh._child.host import main
 
-main()
+    main()

@@ -22,6 +22,16 @@ export interface Kind {
 
 export const probeSource = (file: string) => readFileSync(join(import.meta.dirname, file), 'utf8');
 
+/** Writes the probe as a Python file of skills, and gives that file's path. */
+export function probeSkillsFile(manifest: Json): string {
+  const dir = tempFolder({
+    'probe_skills.py': probeSource('probe_skills.py'),
+    'probe.py': probeSource('probe.py'),
+    'manifest.json': JSON.stringify(manifest),
+  });
+  return join(dir, 'probe_skills.py');
+}
+
 export const runnerOn = ({ server, log }: TestMesh, options: RunnerOptions) =>
   startRunner({ server, log, metricsPort: 0, ...options });
 

@@ -226,7 +226,7 @@ export function conformance(kind: Kind): void {
         [
           'crash',
           '',
-          { msg: 'skill_crashed', err: { stack: expect.not.stringContaining('_child/skill.py') } },
+          { msg: 'skill_crashed', err: { stack: expect.not.stringMatching(/_child|asyncio/) } },
         ],
         [
           'fail',

@@ -3,94 +3,107 @@
 from __future__ import annotations
 
 import itertools
-import os
-import signal
 import socket
 import threading
+from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future
-from queue import SimpleQueue
+from contextlib import suppress
 from typing import cast
 
-from .._json import NOT_JSON, Json, decode, encode
-from .abort import Abort
+from .._errors import failure
+from .._json import Json, decode, encode
 
 CHANNEL_FD = 3
-TEARDOWN_SECONDS = 5
+# The runner kills a child that sends more. `contracts/limits.ts` has the same limit.
+MAX_MESSAGE_BYTES = 64 * 2**20
 
 
-def _unsendable(flaw: Exception) -> Json:
-    error = {
-        "code": "REQUEST_INVALID",
-        "message": f"The input is not JSON: {flaw}.",
-        "retryable": False,
-        "suggestion": "Correct the request as the message says, then send it again.",
-    }
-    return {"ok": False, "error": error}
+class TooLarge(ValueError):
+    pass
 
 
 class Channel:
+    """Any thread may send, and one receives."""
+
     def __init__(self) -> None:
         self._socket = socket.socket(fileno=CHANNEL_FD)
         self._socket.set_inheritable(False)
         self._socket.setblocking(True)
-        self._writing = threading.Lock()
-        self._requests: SimpleQueue[Json | None] = SimpleQueue()
-        self._nested: dict[object, Future[Json]] = {}
-        self.aborts: dict[object, Abort] = {}
+
+        self._unsent: deque[str] = deque()
+        self._writing = threading.RLock()
+        self._is_writing = False
+
+        self._questions: dict[object, Future[Json]] = {}
         self._ids = itertools.count(1)
+        self._is_open = True
 
-        threading.Thread(target=self._read, daemon=True).start()
-
-    def receive(self) -> Json | None:
-        """The next request, or None once the runner has closed the channel."""
-        return self._requests.get()
-
-    def send(self, message: Json) -> None:
-        text = encode(message)
-
-        with self._writing:
-            self._socket.sendall(f"{text}\n".encode())
-
-    def invoke(self, parent: object, invocation: Json) -> Future[Json]:
-        answer: Future[Json] = Future()
-        # A cancelled future would refuse the answer when it comes.
-        answer.set_running_or_notify_cancel()
-
-        nested_id = next(self._ids)
-        self._nested[nested_id] = answer
-        try:
-            self.send({"op": "invoke", "id": nested_id, "parent": parent, "invocation": invocation})
-        except NOT_JSON as flaw:
-            self._nested.pop(nested_id).set_result(_unsendable(flaw))
-        return answer
-
-    def _sample(self, request: Json) -> None:
-        # Few processes are ever sampled, and each would pay for these imports as it starts.
-        from .profile import sample
-
-        samples = sample(cast(float, request["duration_ms"]))
-        self.send({"op": "sampled", "outcome": {"ok": True, "data": samples}})
-
-    def _read(self) -> None:
-        try:
+    def messages(self) -> Iterator[Json]:
+        """All but the answers to `ask`, until the runner closes the channel."""
+        with suppress(ConnectionError):
             for line in self._socket.makefile("rb"):
                 message = decode(line.decode())
 
                 if message.get("op") == "answer":
-                    self._nested.pop(message["id"]).set_result(cast(Json, message["answer"]))
-                elif message.get("op") == "sample":
-                    threading.Thread(target=self._sample, args=[message], daemon=True).start()
-                elif message.get("op") == "abort":
-                    if abort := self.aborts.get(message["id"]):
-                        abort.set()
+                    self._answer(message["id"], cast(Json, message["answer"]))
                 else:
-                    # Made here, since the abort may come before the main thread takes the call.
-                    if "id" in message:
-                        self.aborts[message["id"]] = Abort()
-                    self._requests.put(message)
-        finally:
-            self._requests.put(None)
+                    yield message
 
-            # The runner may have died without a watchdog, and then nothing else ends a stuck skill.
-            threading.Event().wait(TEARDOWN_SECONDS)
-            os.killpg(0, signal.SIGKILL)
+        self._is_open = False
+        self._give_up_questions()
+
+    def send(self, message: Json, key: str | None = None) -> None:
+        """The key names the skill that the message is about, in a file of many."""
+        self.queue({**message, "key": key} if key else message)
+        self.flush()
+
+    def queue(self, message: Json) -> None:
+        """The message leaves with the next flush. Raises one of NOT_JSON if it cannot be sent."""
+        text = encode(message)
+        if len(text) > MAX_MESSAGE_BYTES:
+            raise TooLarge(f"it is larger than {MAX_MESSAGE_BYTES} bytes")
+
+        self._unsent.append(f"{text}\n")
+
+    def flush(self) -> None:
+        with self._writing:
+            # A finalizer or a signal handler may log in the middle of this thread's own write.
+            if self._is_writing:
+                return
+
+            self._is_writing = True
+            try:
+                while self._unsent:
+                    lines = [self._unsent.popleft() for _ in range(len(self._unsent))]
+                    self._socket.sendall("".join(lines).encode())
+            except ConnectionError:
+                pass  # The runner is gone, and `messages` ends too.
+            finally:
+                self._is_writing = False
+
+    def ask(self, op: str, parent: object, **fields: object) -> Future[Json]:
+        """Asks the runner something on behalf of the call `parent`."""
+        answer: Future[Json] = Future()
+        # A cancelled future would refuse the answer when it comes.
+        answer.set_running_or_notify_cancel()
+
+        question = next(self._ids)
+        self._questions[question] = answer
+        try:
+            self.send({"op": op, "id": question, "parent": parent, **fields})
+        except BaseException:
+            self._questions.pop(question, None)
+            raise
+
+        if not self._is_open:
+            self._give_up_questions()
+        return answer
+
+    def _answer(self, question: object, answer: Json) -> None:
+        if waiting := self._questions.pop(question, None):
+            waiting.set_result(answer)
+
+    def _give_up_questions(self) -> None:
+        for question in list(self._questions):
+            self._answer(question, failure("CANCELLED", "The runner has closed this process."))

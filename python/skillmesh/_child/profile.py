@@ -1,4 +1,4 @@
-"""Samples the stack of the thread that runs the skill, in the format of Chrome's DevTools."""
+"""Samples the stacks of all threads, in the format of Chrome's DevTools."""
 
 from __future__ import annotations
 
@@ -6,16 +6,16 @@ import base64
 import gzip
 import json
 import sys
-import threading
 import time
 import traceback
-from pathlib import Path
-from types import CodeType
+from itertools import dropwhile
+from types import CodeType, FrameType
+
+from .files import is_machinery, is_standard
 
 # While the skill computes, Python lets another thread run about this often anyway.
 INTERVAL_SECONDS = 0.005
 ROOT, IDLE = 1, 2
-RUNNER = str(Path(__file__).parents[2])
 
 
 def _now() -> int:
@@ -52,15 +52,18 @@ class CallTree:
         return node
 
 
-def _skills_stack() -> list[CodeType]:
-    """From the outside in, without the runner's own frames. Empty between calls."""
-    innermost = sys._current_frames()[threading.main_thread().ident or 0]
+def _skills_stack(innermost: FrameType) -> list[CodeType]:
+    """From the outside in, and from the first frame that is the skill's. Empty if it has none."""
     codes = [frame.f_code for frame, _ in traceback.walk_stack(innermost)]
-    return [code for code in reversed(codes) if not code.co_filename.startswith(RUNNER)]
+    shown = [code for code in reversed(codes) if not is_machinery(code.co_filename)]
+    return list(dropwhile(lambda code: is_standard(code.co_filename), shown))
 
 
 def sample(duration_ms: float) -> dict[str, object]:
-    """Samples by wall-clock time, so the profile also shows where a call waits."""
+    """Samples by wall-clock time, so the profile also shows where a thread waits.
+
+    The format has one timeline, so threads that work at the same time share each interval.
+    """
     tree = CallTree()
     samples: list[int] = []
     deltas: list[int] = []
@@ -68,9 +71,12 @@ def sample(duration_ms: float) -> dict[str, object]:
 
     while last - start < duration_ms * 1000:
         time.sleep(INTERVAL_SECONDS)
-        stack, now = _skills_stack(), _now()
-        samples.append(tree.node_of(stack) if stack else IDLE)
-        deltas.append(now - last)
+        stacks = map(_skills_stack, sys._current_frames().values())
+        nodes = [tree.node_of(stack) for stack in stacks if stack] or [IDLE]
+        now = _now()
+
+        samples += nodes
+        deltas += [(now - last) // len(nodes)] * len(nodes)
         last = now
 
     times = {"startTime": start, "endTime": last, "timeDeltas": deltas}

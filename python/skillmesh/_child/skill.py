@@ -1,140 +1,121 @@
-"""Calls a skill's functions, and turns what they give into results."""
+"""The life of a skill: its setup, the steps of each call, and its teardown."""
 
 from __future__ import annotations
 
 import asyncio
-import importlib
-import inspect
 import logging
-import sys
-from pathlib import Path
+import time
+from concurrent.futures import Future
+from functools import partial
+from typing import cast
 
-from .. import Context, SkillError, SkillResult
+from .._errors import failure
 from .._json import Json
-from .abort import Abort
-
-ERROR_FIELDS = ("code", "message", "suggestion", "retryable", "retry_after_ms", "details")
+from .call import Call
+from .code import Code, Function
+from .context import CallContext
+from .executors import Executor
+from .results import Refusal, from_raised, from_returned, refuse_problems, unstarted
 
 log = logging.getLogger("skill")
 
 
-def failure(error: SkillError) -> Json:
-    fields = {name: getattr(error, name) for name in ERROR_FIELDS}
-    return {"ok": False, "error": {name: it for name, it in fields.items() if it is not None}}
-
-
-def _from_returned(value: object) -> Json:
-    if not isinstance(value, SkillResult):
-        return {"ok": True, "data": value}
-    if value.success and not value.error_code:
-        return {"ok": True, "data": value.data}
-
-    code = value.error_code or "EXECUTION_ERROR"
-    message = value.error_message or "The skill failed."
-    return failure(SkillError(code, message, suggestion=value.suggestion))
-
-
-def _from_raised(error: Exception) -> Json:
-    """The caller gets a crash's first line. Its traceback goes to the log and no further."""
-    if isinstance(error, SkillError):
-        if error.__cause__:
-            log.warning("skill_failed", exc_info=error.__cause__, extra={"error_code": error.code})
-        return failure(error)
-
-    log.error("skill_crashed", exc_info=error)
-    first_line = f"{type(error).__name__}: {error}".strip().splitlines()[0]
-    return failure(SkillError("EXECUTION_ERROR", f"The skill failed: {first_line[:300]}"))
-
-
-def _is_problem(value: object) -> bool:
-    return isinstance(value, dict) and isinstance(value.get("expected"), str)
-
-
-def _from_checked(problems: object) -> Json | None:
-    if problems is None:
-        return None
-
-    # `return False` or a message must not be read as a pass.
-    if not isinstance(problems, list) or not all(map(_is_problem, problems)):
-        raise TypeError("check must return None, or a list of {field, expected}")
-    return {"op": "refused", "problems": problems} if problems else None
-
-
-class Skill:
-    def __init__(self, name: str, file: Path, config: object) -> None:
-        # One loop for all calls, since clients that `setup` makes are bound to theirs.
-        self._loop = asyncio.new_event_loop()
-        asyncio.set_event_loop(self._loop)
-
-        sys.path.insert(0, str(file.parent))
+class HostedSkill:
+    def __init__(self, name: str, code: Code) -> None:
+        self.code = code
         self._name = name
-        self._abort = Abort()
-        self._module = importlib.import_module(file.stem)
+        self._deps: object = None
+        self._setup_ended: Future[None] = Future()
+        self.is_ready = False
 
-        if not callable(getattr(self._module, "execute", None)):
-            raise TypeError(f"{file} must define execute(inputs, deps)")
-        self._deps = self._call("setup", config)
-
-    def run(self, request: Json, ctx: Context, abort: Abort) -> Json:
-        self._abort = abort
+    async def set_up(self, config: object, executor: Executor) -> None:
         try:
-            return self._run(request, ctx)
-        except asyncio.CancelledError:
-            return failure(SkillError("EXECUTION_ERROR", "The skill failed: CancelledError"))
+            if self.code.setup:
+                self._deps = await executor.call_here(partial(self.code.setup, config))
+            self.is_ready = True
         finally:
-            self._abort = Abort()
+            self._setup_ended.set_result(None)
 
-    def _run(self, request: Json, ctx: Context) -> Json:
-        inputs = request["input"]
-        if request.get("op") == "compensate":
-            return self._compensate(inputs, ctx)
-
+    async def tear_down(self, executor: Executor) -> None:
         try:
-            if refusal := _from_checked(self._call("check", inputs, self._deps, ctx)):
-                return refusal
-        except Exception as error:
-            return {**_from_raised(error), "started": False}
-
-        if ctx.aborted.is_set():
-            return {**failure(SkillError("CANCELLED", "The call has ended.")), "started": False}
-
-        function = "dry_run" if request.get("op") == "dry_run" else "execute"
-        if not hasattr(self._module, function):
-            summary = f"Would call {self._name} with this input."
-            return _from_returned({"summary": summary, "input": inputs})
-
-        try:
-            return _from_returned(self._call(function, inputs, self._deps, ctx))
-        except Exception as error:
-            return _from_raised(error)
-
-    def close(self) -> None:
-        try:
-            self._call("teardown", self._deps)
-        except Exception:
+            await executor.wait(self._setup_ended)
+            if self.is_ready and self.code.teardown:
+                await executor.call_here(partial(self.code.teardown, self._deps))
+        except BaseException:
             log.exception("skill_teardown_failed")
 
-    def _compensate(self, inputs: object, ctx: Context) -> Json:
-        if not hasattr(self._module, "compensate"):
-            return failure(SkillError("REQUEST_INVALID", "The skill has no compensate function."))
+    def function_for(self, op: object) -> Function | None:
+        if op == "compensate":
+            return self.code.compensate
+        return self.code.dry_run if op == "dry_run" else self.code.execute
 
+    async def run(self, call: Call, executor: Executor) -> Json:
+        """Never raises: even `sys.exit()` costs only the call that made it."""
+        op = call.request.get("op")
+        function = self.function_for(op)
+        if op == "compensate" and not function:
+            return unstarted(failure("REQUEST_INVALID", "The skill has no compensate function."))
+
+        ctx = CallContext(call, self._deps)
+        started = False
         try:
-            self._call("compensate", inputs, self._deps, ctx)
-        except Exception as error:
-            return _from_raised(error)
-        return _from_returned(None)
+            inputs = await self._admit(call, ctx, executor)
+            started = True
+            result = await self._perform(function, inputs, call, ctx, executor)
+        except Refusal as refusal:
+            result = refusal.result
+        except BaseException as error:
+            is_abort = isinstance(error, asyncio.CancelledError) and call.aborted.is_set()
+            result = call.aborted_result() if is_abort else from_raised(error)
 
-    def _call(self, name: str, *arguments: object) -> object:
-        """Gives the function as many arguments as it takes. It may be missing, sync or async."""
-        function = getattr(self._module, name, None)
-        if not callable(function):
-            return None
+        return ctx.sealed(result if started else unstarted(result))
 
-        parameters = inspect.signature(function).parameters.values()
-        takes_all = any(it.kind is it.VAR_POSITIONAL for it in parameters)
-        named = [it for it in parameters if it.kind < it.VAR_POSITIONAL]
+    async def _admit(self, call: Call, ctx: CallContext, executor: Executor) -> Json:
+        """The input as the skill's functions take it. Raises Refusal if the call must not begin."""
+        await _get_permit(call, executor)
 
-        result: object = function(*(arguments if takes_all else arguments[: len(named)]))
-        if not inspect.isawaitable(result):
-            return result
-        return self._loop.run_until_complete(self._abort.cancelling(result))
+        sent = cast(Json, call.request["input"])
+        inputs = self.code.parse(sent)
+        if call.request.get("guarded") and (changed := self.code.changes(sent, inputs)):
+            await _ask(call, executor, "parsed", input=changed)
+
+        if (check := self.code.check) and call.request.get("op") != "compensate":
+            problems = await executor.call(check.bind(inputs, ctx), check.is_async)
+            refuse_problems(problems)
+
+        # Parsing or checking may have taken so long that the router has given the call up.
+        await _get_permit(call, executor)
+        return inputs
+
+    async def _perform(
+        self,
+        function: Function | None,
+        inputs: Json,
+        call: Call,
+        ctx: CallContext,
+        executor: Executor,
+    ) -> Json:
+        if not function:
+            summary = f"Would call {self._name} with this input."
+            return from_returned({"summary": summary, "input": call.request["input"]})
+
+        returned = await executor.call(function.bind(inputs, ctx), function.is_async)
+        return function.result_of(returned)
+
+
+async def _ask(call: Call, executor: Executor, op: str, **fields: object) -> Json:
+    answer = await executor.wait(call.channel.ask(op, call.id, **fields))
+    if not answer["ok"]:
+        raise Refusal({"ok": False, "error": answer["error"]})
+    return cast(Json, answer.get("data"))
+
+
+async def _get_permit(call: Call, executor: Executor) -> None:
+    while not call.aborted.is_set():
+        if call.begin_by is None or time.time() * 1000 < call.begin_by:
+            return
+
+        permit = await _ask(call, executor, "permit")
+        call.begin_by = cast("float | None", permit.get("begin_by"))
+
+    raise Refusal(call.aborted_result())
