@@ -60,11 +60,12 @@ export const startRunner = (options: RunnerOptions = {}): Promise<Service> =>
 
 /**
  * With a `workspace`, its skills replace those that the same workspace registered. `dev` revises
- * skills that it does not watch, and watches a folder that is yet to be made.
+ * skills that it does not watch.
  */
 interface Development {
   workspace?: string;
-  mayBeMissing?: boolean;
+  /** Says what `dirs` are now, if no user has named them. They may be yet to be made. */
+  currentDirs?(): string[];
 }
 
 export async function openRunner(options: RunnerOptions, dev: Development): Promise<Service> {
@@ -93,7 +94,7 @@ async function takeInOrder(
 /** Checks the options and finds the skills, so that a mistake shows before any wait for the server. */
 export async function prepareRunner(
   options: RunnerOptions,
-  { workspace, mayBeMissing }: Development,
+  { workspace, currentDirs }: Development,
 ): Promise<Begin> {
   const { dirs = [], skills = [], capacity = DEFAULT_CAPACITY, staged, watch } = options;
   if (!Number.isInteger(capacity) || capacity < 1) {
@@ -102,7 +103,7 @@ export async function prepareRunner(
 
   const revise = workspace ? true : undefined;
   const defined = fromDefinitions(skills);
-  const paths = await findSkillPaths(dirs, { mayBeMissing });
+  const paths = await findSkillPaths(dirs, { mayBeMissing: currentDirs !== undefined });
   const mcp = options.mcp
     ? await (await import('./mcp/servers.js')).serversIn(options.mcp)
     : undefined;
@@ -117,7 +118,7 @@ export async function prepareRunner(
     const hosting = new Hosting(bus, log, runnerInfo);
     const loader = new SkillLoader(hosting, log, metrics);
     const services = { loader, log, announce: () => hosting.announce() };
-    const reloader = Reloader && new Reloader(dirs, services);
+    const reloader = Reloader && new Reloader(currentDirs ?? (() => dirs), services);
     const servers = mcp?.(services);
     const imported = mesh?.(services);
 

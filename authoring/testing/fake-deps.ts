@@ -1,19 +1,18 @@
 import { resolve } from 'node:path';
 import { SetupError } from '../../contracts/errors.js';
 import { codeHost } from '../../runners/code/code-host.js';
-import { codeOf, loadCode } from '../../runners/code/load-code.js';
+import { type CodeFile, codeOf, loadCode } from '../../runners/code/load-code.js';
 import type { SkillCode, SkillDefinition } from '../../runners/code/skill-code.js';
 import { readSkillFolder } from '../../runners/folders/read-folder.js';
 import type { SkillSource } from '../../runners/hosting/sources.js';
+import { isPython } from '../../runners/processes/python.js';
 import { fileAndLabel } from '../../runners/skill-files/names.js';
 
-async function realCode(skill: string | SkillDefinition): Promise<SkillCode> {
-  if (typeof skill !== 'string') return codeOf(skill);
+async function codeFileOf(origin: string): Promise<CodeFile> {
+  const { file, label } = fileAndLabel(origin) ?? {};
+  if (file) return { file: resolve(file), label };
 
-  const { file, label } = fileAndLabel(skill) ?? {};
-  if (file) return loadCode({ file: resolve(file), label });
-
-  const folder = await readSkillFolder(skill);
+  const folder = await readSkillFolder(origin);
   if (!folder.ok) throw new SetupError(folder.error.message);
 
   const { manifest, codeFile } = folder.data;
@@ -22,12 +21,18 @@ async function realCode(skill: string | SkillDefinition): Promise<SkillCode> {
       `${manifest.name} is an HTTP skill and has no deps to fake. Point its endpoint at a test server.`,
     );
   }
-  if (codeFile.endsWith('.py')) {
+  return { file: resolve(codeFile) };
+}
+
+async function realCode({ origin, manifest }: SkillSource): Promise<SkillCode> {
+  const code = await codeFileOf(origin);
+
+  if (isPython(code.file)) {
     throw new SetupError(
       `${manifest.name} is a Python skill, which JavaScript deps cannot reach. Let its config choose fakes in setup.`,
     );
   }
-  return loadCode({ file: resolve(codeFile) });
+  return loadCode(code);
 }
 
 /** Objects cannot cross to another process, so the skill runs in this one, `isolation` or not. */
@@ -42,7 +47,7 @@ export function withFakeDeps(
 
   const manifest = { ...source.manifest, config: undefined };
   const load = async () => ({
-    ...(await realCode(definition ?? source.origin)),
+    ...(definition ? codeOf(definition) : await realCode(source)),
     setup: () => deps,
     teardown: undefined,
   });

@@ -12,7 +12,7 @@ export function dev(program: Command): void {
     .description('run a whole mesh for development: server, router, runner, gateway and console')
     .argument(
       '[dir...]',
-      'skill folders, files of skills, or folders that hold them (default: skills and skills.ts)',
+      'skill folders, files of skills, or folders that hold them (default: skills, skills.ts and skills.py)',
     )
     .option('--port <port>', 'the port of its own NATS server; 0 takes a free one', port, 4222)
     .option('--console-port <port>', "the web console's; if it is taken, any", port, CONSOLE_PORT)

@@ -20,7 +20,7 @@ export function lint(program: Command): void {
     .description('find faults and poor style in manifests')
     .argument(
       '[dir...]',
-      'skill folders, files of skills, or folders that hold them (default: skills and skills.ts)',
+      'skill folders, files of skills, or folders that hold them (default: skills, skills.ts and skills.py)',
     )
     .option('--turn-budget <duration>', 'the longest that an agent waits, such as 30s', duration)
     .option('--json', 'print the report as JSON')

@@ -15,7 +15,7 @@ export function test(program: Command): void {
     .description("run each skill's examples and bad inputs, with no server")
     .argument(
       '[dir...]',
-      'skill folders, files of skills, or folders that hold them (default: skills and skills.ts)',
+      'skill folders, files of skills, or folders that hold them (default: skills, skills.ts and skills.py)',
     )
     .option('--verbose', 'list each bad input')
     .option('--json', 'print the report as JSON')

@@ -31,9 +31,12 @@ export interface DevFlags extends ServiceFlags, EmbeddingFlags, SecretKeyFlag, J
   demo?: boolean;
 }
 
+/** `skills.ts` is among them even if it is missing, which has the folder watched for new files of skills. */
+const usualDirs = () => [...new Set([USUAL_DIR, ...usualRoots(), 'skills.ts'])];
+
 export async function runDev(named: string[], flags: DevFlags): Promise<void> {
   const mayBeMissing = named.length === 0;
-  const dirs = mayBeMissing ? [...new Set([USUAL_DIR, ...usualRoots(), 'skills.ts'])] : named;
+  const dirs = mayBeMissing ? usualDirs() : named;
   const paths = await findSkillPaths(dirs, { mayBeMissing });
   const bundled = flags.bundled ? await bundledSkillsExcept(paths) : [];
 
@@ -73,7 +76,7 @@ export async function runDev(named: string[], flags: DevFlags): Promise<void> {
       parts.push(
         await openRunner(
           { ...shared, dirs, mcp: flags.mcp, watch: true },
-          { workspace, mayBeMissing },
+          { workspace, currentDirs: mayBeMissing ? usualDirs : undefined },
         ),
       );
 

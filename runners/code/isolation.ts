@@ -7,6 +7,7 @@ import { resolveConfig } from '../config/config.js';
 import { type Host, type HostServices, type Run, unstarted, type Verdict } from '../host.js';
 import { PULSE_MS, type Start } from '../processes/messages.js';
 import { Pool } from '../processes/pool.js';
+import { isPython } from '../processes/python.js';
 import { Worker } from '../processes/worker.js';
 import type { CodeFile } from './load-code.js';
 
@@ -42,7 +43,9 @@ function watchForLoop(worker: Worker, isAlone: boolean, leftMs: number, onStuck:
 /** The call's verdict, or why its process ended. */
 async function runOn(worker: Worker, run: Run, isAlone: boolean, deadline: number) {
   const leftMs = Math.max(Math.ceil(deadline - performance.now()), 1);
-  const timer = watchForLoop(worker, isAlone, leftMs, () => worker.kill('was stuck in a loop'));
+  const timer = worker.isPython
+    ? undefined
+    : watchForLoop(worker, isAlone, leftMs, () => worker.kill('was stuck in a loop'));
   const abort = () =>
     isAlone ? worker.kill('was killed, since its call had ended') : worker.abort(run);
 
@@ -56,12 +59,14 @@ async function runOn(worker: Worker, run: Run, isAlone: boolean, deadline: numbe
 }
 
 /**
- * Lets a skill that lives in the runner's process take a request with `isolate` in a child. When a
- * runner is lost, many such requests come at once, so they share a child. If it dies, each gets its own.
+ * Lets a skill that shares a process take a request with `isolate` in another. When a runner is lost,
+ * many such requests come at once, so they share a child. If it dies, each gets its own.
  */
 export function withIsolation(host: Host, code: CodeFile, services: HostServices): Host {
   const { name, config, idempotent } = host.manifest;
   const { log } = services;
+  // Blocking is normal in Python, so no pulse could tell a loop, and each call is alone from the start.
+  const exclusive = isPython(code.file);
 
   let pools: Record<'shared' | 'alone', Pool> | undefined;
   let inFlight = 0;
@@ -70,7 +75,7 @@ export function withIsolation(host: Host, code: CodeFile, services: HostServices
   function startWorker(): Worker {
     const start: Start = {
       ...{ op: 'start', ...code, name, config: resolveConfig(config) },
-      ...{ log_level: log.level, report_files: false, exclusive: false, pulse: true },
+      ...{ log_level: log.level, report_files: false, exclusive, pulse: !exclusive },
     };
     return new Worker(start, memoryMb(), services);
   }
@@ -109,7 +114,7 @@ export function withIsolation(host: Host, code: CodeFile, services: HostServices
 
   async function isolated(run: Run): Promise<Verdict> {
     // A call in a shared child runs again if that child dies, so only an idempotent one may share.
-    const isAlone = inFlight++ === 0 || !idempotent;
+    const isAlone = inFlight++ === 0 || !idempotent || exclusive;
     clearTimeout(idleTimer);
 
     const verdict = await inChild(run, isAlone, performance.now() + run.request.timeout_ms);

@@ -9,7 +9,11 @@ const MOST_LEVELS = 6;
 /** What these folders of an Agent Skill hold is only served, even if it looks like a skill. */
 const BUNDLE_FOLDERS = ['scripts', 'references', 'assets', 'examples', 'templates'];
 
-const isSkipped = (name: string) => /^[._]/.test(name) || ['node_modules', 'venv'].includes(name);
+const INSTALLED = ['node_modules', 'venv', 'site-packages', 'dist-packages'];
+/** A Python environment may be called anything, and is known by one of these. */
+const ENVIRONMENT_MARKS = ['pyvenv.cfg', 'conda-meta'];
+
+const isSkipped = (name: string) => /^[._]/.test(name) || INSTALLED.includes(name);
 const isFolder = (path: string) =>
   stat(path).then(
     (it) => it.isDirectory(),
@@ -56,7 +60,8 @@ export async function findSkillPaths(
       ? await hasManifest(dir, names)
       : names.some((name) => SKILL_FILES.includes(name));
     if (isSkill) found.push(dir);
-    else await searchBelow(dir, level, names, isInBundle);
+    else if (level === 0 || !names.some((name) => ENVIRONMENT_MARKS.includes(name)))
+      await searchBelow(dir, level, names, isInBundle);
   }
 
   async function searchBelow(dir: string, level: number, names: string[], isInBundle: boolean) {
@@ -94,7 +99,7 @@ export async function findSkillPaths(
       if (await isFirstVisit(root)) found.push(root);
     } else if (!mayBeMissing) {
       throw new SetupError(
-        `${root} is not a folder${extname(root) && ', or a TypeScript or JavaScript file'}.`,
+        `${root} is not a folder${extname(root) && ', or a TypeScript, JavaScript or Python file'}.`,
       );
     }
   }

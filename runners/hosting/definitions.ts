@@ -27,26 +27,42 @@ const strayFunctions = (written: JsonObject) =>
     .filter((name) => typeof written[name] === 'function' && !(name in ManifestSource.properties))
     .map((name) => `${name}: no such function${didYouMean(name, FUNCTIONS)}`);
 
-function codeFaults(manifest: Manifest, { code }: SkillDefinition) {
-  const { endpoint, credential, workflow } = manifest;
+function codeFaults({ workflow }: Manifest, { code }: SkillDefinition) {
   const given = FUNCTIONS.filter((name) => code[name] !== undefined);
 
   return [
-    endpoint && 'endpoint: only a skill folder can have one',
-    credential && NO_TOKEN_FOR_CODE,
     !workflow && !given.includes('execute') && 'execute: missing, expected a function',
     ...given.map((name) =>
       workflow
         ? `it has both ${name} and a workflow; keep one`
         : typeof code[name] !== 'function' && `${name}: expected a function`,
     ),
-  ].filter((fault) => typeof fault === 'string');
+  ];
 }
 
-/** A failure gives the causes, and leaves it to the caller to name the skill. */
-export function manifestOf(definition: SkillDefinition): Outcome<Manifest> {
-  const refuse = (causes: string[]) => failure('MANIFEST_INVALID', causes.join('; '));
+const refuse = (causes: string[]) => failure('MANIFEST_INVALID', causes.join('; '));
 
+/**
+ * Checks and completes a manifest that was written in code, in any language. A failure gives the
+ * causes, and leaves it to the caller to name the skill.
+ */
+export function checkWritten(
+  written: JsonObject,
+  moreFaults: (manifest: Manifest) => unknown[],
+): Outcome<Manifest> {
+  const checked = checkManifest(written);
+  if (!checked.ok) return checked;
+
+  const faults = [
+    ...schemaTypos(written),
+    checked.data.endpoint && 'endpoint: only a skill folder can have one',
+    checked.data.credential && NO_TOKEN_FOR_CODE,
+    ...moreFaults(checked.data),
+  ].filter((fault) => typeof fault === 'string');
+  return faults.length > 0 ? refuse(faults) : checked;
+}
+
+export function manifestOf(definition: SkillDefinition): Outcome<Manifest> {
   const strays = strayFunctions(definition.manifest);
   if (strays.length > 0) return refuse(strays);
 
@@ -57,11 +73,7 @@ export function manifestOf(definition: SkillDefinition): Outcome<Manifest> {
     return refuse([messageOf(error)]);
   }
 
-  const checked = checkManifest(written);
-  if (!checked.ok) return checked;
-
-  const faults = [...schemaTypos(written), ...codeFaults(checked.data, definition)];
-  return faults.length > 0 ? refuse(faults) : checked;
+  return checkWritten(written, (manifest) => codeFaults(manifest, definition));
 }
 
 /** Reads a result of `defineSkill`, to run in this process. A failure names the skill and the cause. */

@@ -5,7 +5,7 @@ import { type CodeFile, loadCode } from '../code/load-code.js';
 import { withRoundNumbers } from '../code/round-numbers.js';
 import type { Host, HostServices } from '../host.js';
 import { needsOwnProcess, processHost } from '../processes/process-host.js';
-import { isPython } from '../processes/program.js';
+import { isPython } from '../processes/python.js';
 
 /** Hosts code from a file. Node cannot unload a module, so `reloadable` code lives in a process that can be ended. */
 export function fileHost(
@@ -15,7 +15,7 @@ export function fileHost(
   reloadable = false,
 ): Host {
   const host =
-    reloadable || needsOwnProcess(manifest, code.file)
+    reloadable || needsOwnProcess(manifest, code)
       ? processHost(manifest, code, services)
       : withIsolation(
           codeHost(manifest, () => loadCode(code), services),

@@ -7,11 +7,13 @@ import type { Workers } from './pool.js';
 import { Worker } from './worker.js';
 
 /**
- * The one child process in which the skills of a file are read, and run while they can be reloaded.
- * It lives for as long as anything uses it, and is started again when it is next needed.
+ * The one child process in which the skills of a file are read, and run if they are in Python or can
+ * be reloaded. It lives for as long as anything uses it, and is started again when it is next needed.
  */
 export class FileProcess {
   readonly #users = new Set<unknown>();
+  /** The one that takes calls, and any that were replaced and are finishing theirs. */
+  readonly #living = new Set<Worker>();
   #worker: Worker | undefined;
 
   constructor(
@@ -82,7 +84,11 @@ export class FileProcess {
 
     if (!this.#worker?.usable) {
       const open = { file: this.file, log_level: log.level, report_files: onFiles !== undefined };
-      this.#worker = new Worker({ op: 'open', ...open }, undefined, { log, onFiles, count() {} });
+      const fresh = new Worker({ op: 'open', ...open }, undefined, { log, onFiles, count() {} });
+
+      this.#worker = fresh;
+      this.#living.add(fresh);
+      void fresh.ended.then(() => this.#living.delete(fresh));
     }
 
     const worker = this.#worker;
@@ -94,6 +100,7 @@ export class FileProcess {
   }
 
   async #leave(user: unknown): Promise<void> {
-    if (this.#users.delete(user) && this.#users.size === 0) await this.#worker?.close();
+    if (this.#users.delete(user) && this.#users.size === 0)
+      await Promise.all([...this.#living].map((it) => it.close()));
   }
 }

@@ -51,6 +51,7 @@ export interface Setup extends Pick<Start, 'name' | 'config'> {
 
 export interface ExportedSkill {
   label: string;
+  /** A Python child gives the author's plain JSON, which the runner checks and completes. */
   manifest: Outcome<Manifest>;
 }
 
@@ -59,9 +60,10 @@ export type ToChild =
   | Open
   | Setup
   | { op: 'teardown'; key: string }
-  | RunRequest
+  /** A Python child begins no function after `begin_by`, a time as `Date.now` gives it, without a `permit`. */
+  | (RunRequest & { begin_by?: number })
   | { op: 'abort'; id: string; timed_out: boolean }
-  /** To an `invoke` or a `parsed`, which take their ids from one series. */
+  /** To an `invoke`, a `parsed` or a `permit`, which take their ids from one series. */
   | { op: 'answer'; id: number; answer: Answer | Outcome }
   | { op: 'sample'; duration_ms: number };
 
@@ -70,6 +72,12 @@ export type FromChild =
   | { op: 'exported'; skill: ExportedSkill }
   | { op: 'ready'; key?: string }
   | { op: 'pulse' }
+  /** A Python child's event loop has long been blocked, so new calls are to go to another process. */
+  | { op: 'stuck' }
+  /** This request waits for a thread or the loop, and will not begin without a `permit`. */
+  | { op: 'queued'; id: string }
+  /** Asks whether the request `parent` may still begin. The answer's data is a new `{ begin_by }`. */
+  | { op: 'permit'; id: number; parent: string }
   | { op: 'failed'; message: string; stack: string; key?: string }
   /** What a Python skill's `check` found. The runner words it, as it does for any other. */
   | { op: 'refused'; id: string; problems: FieldProblem[] }

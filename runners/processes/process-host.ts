@@ -10,7 +10,7 @@ import { resolveConfig } from '../config/config.js';
 import { type Host, type HostServices, type Run, unstarted, type Verdict } from '../host.js';
 import type { Start } from './messages.js';
 import { Pool, type Workers } from './pool.js';
-import { isPython } from './program.js';
+import { isPython } from './python.js';
 import { Worker } from './worker.js';
 
 const DEFAULT_MEMORY_MB = 512;
@@ -21,18 +21,21 @@ const DEFAULT_PROCESSES = 8;
  * a loop.
  */
 const STUCK_MS = 2000;
+/** A Python thread cannot be interrupted, so it gets longer, and its process is only retired. */
+const PYTHON_STUCK_MS = 10_000;
 /** A skill that is still at work this long after a cancellation has ignored it. */
 const CANCEL_MS = 1000;
 
-export const needsOwnProcess = (manifest: Manifest, file: string) =>
-  Boolean(manifest.isolation) || isPython(file);
+/** An isolated skill does, and so does a folder's `execute.py`. */
+export const needsOwnProcess = (manifest: Manifest, { file, label }: CodeFile) =>
+  Boolean(manifest.isolation) || (isPython(file) && label === undefined);
 
 /** Processes that host this skill alone. */
 function ownPool(manifest: Manifest, code: CodeFile, services: HostServices): Pool {
   const { name, isolation } = manifest;
   const { log, onFiles } = services;
 
-  const exclusive = needsOwnProcess(manifest, code.file);
+  const exclusive = needsOwnProcess(manifest, code);
   const { memory_mb = DEFAULT_MEMORY_MB, processes = DEFAULT_PROCESSES } = isObject(isolation)
     ? isolation
     : {};
@@ -57,8 +60,8 @@ function ownPool(manifest: Manifest, code: CodeFile, services: HostServices): Po
 }
 
 /**
- * Hosts a skill in child processes. An isolated or Python skill gets a whole process for each call.
- * Any other skill is here only so that it can be reloaded, and its calls share one process.
+ * Hosts a skill in child processes. If it needs its own, each call gets a whole one. Any other skill
+ * is here since it is in Python or can be reloaded, and its calls share one process.
  */
 export function processHost(
   manifest: Manifest,
@@ -68,26 +71,30 @@ export function processHost(
 ): Host {
   const { name } = manifest;
   const { log } = services;
-  const exclusive = needsOwnProcess(manifest, code.file);
+  const exclusive = needsOwnProcess(manifest, code);
+  const sharesPython = !exclusive && isPython(code.file);
 
   /**
-   * How long to wait before killing the process of an aborted call. If only the caller's shorter
+   * How long to wait for the work of an aborted call to end. If only the caller's shorter
    * deadline has passed, the skill gets the rest of its own timeout.
    */
   function graceAfterAbort(run: Run, ranMs: number): number {
     const ownTimeLeft = Math.max(manifest.timeout_ms - ranMs, 0);
 
     if (exclusive) return hasTimedOut(run) ? ownTimeLeft : Math.min(ownTimeLeft, CANCEL_MS);
-    return Math.max(ownTimeLeft, STUCK_MS);
+    return sharesPython ? ownTimeLeft + PYTHON_STUCK_MS : Math.max(ownTimeLeft, STUCK_MS);
   }
 
   async function runOn(worker: Worker, run: Run, deadline: number): Promise<Verdict> {
     const startedAt = performance.now();
     let timer: NodeJS.Timeout | undefined;
 
+    const giveUp = () =>
+      sharesPython ? worker.giveUpOn(run) : worker.kill('was killed, since its call had ended');
+
     function abandon() {
       const graceMs = graceAfterAbort(run, performance.now() - startedAt);
-      timer = setTimeout(() => worker.kill('was killed, since its call had ended'), graceMs);
+      timer = setTimeout(giveUp, graceMs);
 
       worker.abort(run);
       if (exclusive) pool.abandon(worker, run.request.timeout_ms);

@@ -5,9 +5,10 @@ import { messageOf } from '../../contracts/errors.js';
 import { MAX_MESSAGE_BYTES } from '../../contracts/limits.js';
 import { parseJson, toJson } from '../../util/json-text.js';
 import { eachLine } from './lines.js';
-import { CHANNEL_FD, type FromChild, type ToChild } from './messages.js';
+import { CHANNEL_FD, type FromChild, type Open, type Start, type ToChild } from './messages.js';
 import { ProcessTree } from './process-tree.js';
 import { programFor } from './program.js';
+import { NO_PYTHON } from './python.js';
 
 const MOST_OUTPUT_CHARACTERS = 16 * 1024;
 /**
@@ -17,7 +18,8 @@ const MOST_OUTPUT_CHARACTERS = 16 * 1024;
 const LAST_OUTPUT_MS = 200;
 
 interface Options {
-  file: string;
+  /** The first message, which says what the process is to host. */
+  start: Start | Open;
   memoryMb?: number;
   onMessage(message: FromChild): void;
   onOutput(line: string): void;
@@ -33,8 +35,8 @@ export interface SkillProcess {
 }
 
 /** A child process and the channel to it. Whatever it starts ends with it. */
-export function spawnSkillProcess({ file, memoryMb, onMessage, onOutput }: Options): SkillProcess {
-  const [command, ...args] = programFor(file, memoryMb);
+export function spawnSkillProcess({ start, memoryMb, onMessage, onOutput }: Options): SkillProcess {
+  const [command, ...args] = programFor(start, memoryMb);
 
   // In a group of its own it can be killed whole, and it misses the Ctrl-C that starts a drain.
   const child = spawn(command, args, { detached: true, stdio: ['ignore', 'pipe', 'pipe', 'pipe'] });
@@ -71,7 +73,10 @@ export function spawnSkillProcess({ file, memoryMb, onMessage, onOutput }: Optio
 
   const closed = new Promise((resolve) => child.once('close', resolve));
   const exited = new Promise<string>((resolve) => {
-    child.once('error', (error) => resolve(`could not be started: ${messageOf(error)}`));
+    child.once('error', (error: NodeJS.ErrnoException) => {
+      const lacksPython = error.code === 'ENOENT' && command === 'python3';
+      resolve(`could not be started: ${lacksPython ? NO_PYTHON : messageOf(error)}`);
+    });
     child.once('exit', (code, signal) => resolve(`ended with ${signal ?? `exit code ${code}`}`));
   });
 

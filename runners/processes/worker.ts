@@ -3,6 +3,7 @@ import { asInterrupted, failure } from '../../contracts/errors.js';
 import { PROFILE_GRACE_MS, type Samples } from '../../contracts/messages/profile.js';
 import { readRunResult } from '../../contracts/messages/run-result.js';
 import type { RunResult } from '../../contracts/messages/runner.js';
+import { tooOld } from '../calls/permit.js';
 import { hasTimedOut } from '../calls/timed-run.js';
 import { fromProblems } from '../code/verdicts.js';
 import {
@@ -14,8 +15,10 @@ import {
   type Verdict,
 } from '../host.js';
 import { forwardLine } from '../telemetry/log-relay.js';
+import { ChildCall, type Question } from './child-call.js';
 import type { ExportedSkill, FromChild, Open, Setup, Start } from './messages.js';
 import { type SkillProcess, spawnSkillProcess } from './process.js';
+import { isPython } from './python.js';
 
 const errorOf = ({ message, stack }: { message: string; stack: string }) =>
   Object.assign(new Error(message), { stack });
@@ -29,21 +32,24 @@ export class Worker {
   pulses = 0;
   /** The skills of the file that it was told to open. The list is whole once it is ready. */
   readonly exported: ExportedSkill[] = [];
+  readonly isPython: boolean;
   readonly #process: SkillProcess;
-  readonly #open = new Map<string, { run: Run; settle(verdict: Verdict): void }>();
+  readonly #open = new Map<string, ChildCall>();
   /** What waits for `ready` or `failed`, by the skill's key. The process itself has none. */
   readonly #starting = new Map<string | undefined, (error?: Error) => void>();
   readonly #skillServices = new Map<string | undefined, HostServices>();
   #sampled?: (outcome: Outcome<Samples>) => void;
   #usable = true;
+  #isRetired = false;
 
   constructor(
     start: Start | Open,
     memoryMb: number | undefined,
     private readonly services: HostServices,
   ) {
+    this.isPython = isPython(start.file);
     this.#process = spawnSkillProcess({
-      file: start.file,
+      start,
       memoryMb,
       onMessage: (message) => this.#receive(message),
       onOutput: (text) => services.log.info({ ...this.#onlyCall(), text }, 'skill_printed'),
@@ -76,8 +82,11 @@ export class Worker {
 
   run(run: Run, timeout_ms: number): Promise<Verdict> {
     return new Promise((settle) => {
-      this.#open.set(run.request.id, { run, settle });
-      this.#process.send({ ...run.request, timeout_ms });
+      const call = new ChildCall(run, timeout_ms, settle);
+      const begin_by = this.isPython ? call.beginBy : undefined;
+
+      this.#open.set(run.request.id, call);
+      this.#process.send({ ...run.request, timeout_ms, begin_by });
     });
   }
 
@@ -103,6 +112,13 @@ export class Worker {
     this.#process.send({ op: 'abort', id: run.request.id, timed_out: hasTimedOut(run) });
   }
 
+  /** Stops waiting for the work of an aborted call, and so retires the process. */
+  giveUpOn(run: Run): void {
+    const call = this.#open.get(run.request.id);
+    if (call) call.isOverdue = true;
+    this.#retire('went on long after its call had ended');
+  }
+
   kill(why: string): void {
     this.#usable = false;
     this.#process.kill(why);
@@ -115,6 +131,30 @@ export class Worker {
     const timer = setTimeout(() => this.kill('did not tear down in time'), TEARDOWN_MS);
     await this.ended;
     clearTimeout(timer);
+  }
+
+  /** It takes no more calls, and ends once its others have, so that none is cut off half way. */
+  #retire(why: string): void {
+    if (this.#usable)
+      this.services.log.warn({ cause: `A skill ${why}.` }, 'skill_process_replaced');
+    this.#usable = false;
+    this.#isRetired = true;
+
+    // These have not begun, and the router sends them again.
+    for (const [id, { run, isQueued }] of this.#open) {
+      if (!isQueued) continue;
+
+      this.abort(run);
+      this.#settle({ id, ...tooOld() });
+    }
+    this.#closeIfSpent();
+  }
+
+  #closeIfSpent(): void {
+    if (!this.#isRetired || [...this.#open.values()].some((it) => !it.isOverdue)) return;
+
+    this.#isRetired = false;
+    void this.close();
   }
 
   #whenStarted(key?: string): Promise<void> {
@@ -130,6 +170,8 @@ export class Worker {
     if (message.op === 'ready') this.#starting.get(key)?.();
     else if (message.op === 'exported') this.exported.push(message.skill);
     else if (message.op === 'pulse') this.pulses++;
+    else if (message.op === 'stuck') this.#retire('blocks the event loop');
+    else if (message.op === 'queued') this.#open.get(message.id)?.noteQueued();
     else if (message.op === 'failed') this.#starting.get(key)?.(errorOf(message));
     else if (message.op === 'log') forwardLine(log, message.line);
     else if (message.op === 'count') count(message.name, message.by);
@@ -137,7 +179,7 @@ export class Worker {
     else if (message.op === 'progress') this.#open.get(message.id)?.run.progress(message.progress);
     else if (message.op === 'report') this.#open.get(message.id)?.run.report(message.report);
     else if (message.op === 'sampled') this.#sampled?.(message.outcome);
-    else if (message.op === 'invoke' || message.op === 'parsed') void this.#answer(message);
+    else if ('parent' in message) void this.#answer(message);
     else if (message.op !== 'refused') this.#settle(message);
     else this.#settle({ id: message.id, ...unstarted(fromProblems(message.problems)) });
   }
@@ -149,13 +191,13 @@ export class Worker {
       .get(result.id)
       ?.settle(outcome.ok || started ? { ...outcome, context } : unstarted(outcome));
     this.#open.delete(result.id);
+    this.#closeIfSpent();
   }
 
-  async #answer(question: Extract<FromChild, { parent: string }>): Promise<void> {
-    const run = this.#open.get(question.parent)?.run;
-    const asked =
-      question.op === 'invoke' ? run?.invoke(question.invocation) : run?.showParsed(question.input);
-    const answer = (await asked) ?? failure('FORBIDDEN', 'The call that makes this one has ended.');
+  async #answer(question: Question): Promise<void> {
+    const answer =
+      (await this.#open.get(question.parent)?.answer(question)) ??
+      failure('FORBIDDEN', 'The call that makes this one has ended.');
 
     this.#process.send({ op: 'answer', id: question.id, answer });
   }

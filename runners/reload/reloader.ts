@@ -27,7 +27,7 @@ export class Reloader {
   #closed = false;
 
   constructor(
-    private readonly roots: readonly string[],
+    private readonly roots: () => readonly string[],
     private readonly options: ReloaderOptions,
   ) {
     this.#watcher = new PathWatcher(options.log, this.#scheduleScan);
@@ -61,7 +61,7 @@ export class Reloader {
     this.#isScanScheduled = false;
 
     const searched: string[] = [];
-    const paths = await findSkillPaths(this.roots, {
+    const paths = await findSkillPaths(this.roots(), {
       mayBeMissing: true,
       onPath: (path) => searched.push(path),
     }).catch(() => undefined);

@@ -7,6 +7,7 @@ import { statOf } from '../folders/stat.js';
 import { fromPath } from '../hosting/read-path.js';
 import type { SkillLoader } from '../hosting/skill-loader.js';
 import type { FoundSkill } from '../hosting/sources.js';
+import { isPython, sitePackagesOf } from '../processes/python.js';
 import { isSkillFile } from '../skill-files/names.js';
 
 /** An edit waits at most this long for the previous load, since that one may hang for ever. */
@@ -68,7 +69,9 @@ export class WatchedPath {
     const files = [...own, ...this.paths].filter((it) => !statOf(it)?.isDirectory());
 
     // If the load fails for want of a file or a package, that will appear in one of these folders.
-    const packages = [...own.map(dirname), resolve()].map((it) => join(it, 'node_modules'));
+    const packages = isPython(this.path)
+      ? sitePackagesOf(resolve(this.path))
+      : [...own.map(dirname), resolve()].map((it) => join(it, 'node_modules'));
     const folders = new Set([...files.map(dirname), ...packages]);
     const foldersBefore = [...folders].map((it) => [it, signatureOf(it)] as const);
 

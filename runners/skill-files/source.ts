@@ -1,11 +1,9 @@
-import { readFile } from 'node:fs/promises';
-import { basename, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { pino } from 'pino';
 import type { Outcome } from '../../contracts/answer.js';
 import { failure, messageOf } from '../../contracts/errors.js';
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { waitAtMost } from '../../util/wait-at-most.js';
-import { withRoundNumbers } from '../code/round-numbers.js';
 import { maskedLog, maskForAll } from '../config/masking.js';
 import type { HostServices } from '../host.js';
 import { fileHost } from '../hosting/file-host.js';
@@ -15,8 +13,8 @@ import { FileProcess } from '../processes/file-process.js';
 import { isUsersFile } from '../processes/loaded-files.js';
 import type { ExportedSkill } from '../processes/messages.js';
 import { needsOwnProcess, processHost } from '../processes/process-host.js';
-import { mayDefineSkills } from './defines-skills.js';
-import { originOf, withoutExtension } from './names.js';
+import { languageOf } from './languages.js';
+import { originOf } from './names.js';
 
 /** So many files are read at once, each in a process. One that hangs gives up its turn after a while. */
 const turns: Promise<unknown>[] = Array.from({ length: 4 }, () => Promise.resolve());
@@ -59,6 +57,7 @@ export async function fromSkillFile(
 ): Promise<Outcome<FoundSkill[]>> {
   const { reloadable, signal, onFiles, log = pino({ level: 'silent' }) } = options;
   const file = resolve(path);
+  const language = languageOf(file);
 
   // What the process prints may come from any of its skills.
   const fileLog = maskedLog(log.child({ file: path }), (text) => maskForAll()(text));
@@ -68,14 +67,16 @@ export async function fromSkillFile(
     if (manifest.workflow) return workflowHost(manifest);
 
     const code = { file, label };
-    if (!reloadable || needsOwnProcess(manifest, file)) return fileHost(manifest, code, services);
-    return withRoundNumbers(
-      processHost(manifest, code, services, child.shareFor(manifest, label, services)),
-    );
+    if ((language.isNative && !reloadable) || needsOwnProcess(manifest, code))
+      return fileHost(manifest, code, services);
+
+    const share = child.shareFor(manifest, label, services);
+    return language.sharing(processHost(manifest, code, services, share), code, services);
   }
 
-  function found({ label, manifest: read }: ExportedSkill): FoundSkill {
+  function found({ label, manifest: reported }: ExportedSkill): FoundSkill {
     const origin = originOf(path, label);
+    const read = reported.ok ? language.complete(reported.data) : reported;
     if (!read.ok)
       return { origin, source: failure('MANIFEST_INVALID', `${origin}: ${read.error.message}`) };
 
@@ -85,20 +86,14 @@ export async function fromSkillFile(
   }
 
   try {
-    // A helper, a script or the output of `skillmesh types` may have this name too, and must not be run.
-    const hasCommonName = withoutExtension(basename(file)) === 'skills';
-    if (hasCommonName && !(await mayDefineSkills(file, (it) => onFiles?.([it]))))
-      return { ok: true, data: [] };
+    if (!(await language.mayRun(file, (it) => onFiles?.([it])))) return { ok: true, data: [] };
 
     const skills = await readInChild(child, signal);
+    const remedy = skills.length === 0 && (await language.remedyForNone(file));
 
-    if (skills.length === 0 && (await readFile(file, 'utf8')).includes('defineSkill')) {
-      return failure(
-        'MANIFEST_INVALID',
-        `${path}: it exports no skill; write export const name = defineSkill({ … })`,
-      );
-    }
-    return { ok: true, data: skills.map(found) };
+    return remedy
+      ? failure('MANIFEST_INVALID', `${path}: ${remedy}`)
+      : { ok: true, data: skills.map(found) };
   } catch (error) {
     return failure('MANIFEST_INVALID', `${path}: ${loadFault(error)}`);
   }
