@@ -1,9 +1,16 @@
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { messageOf, SetupError } from '../../contracts/errors.js';
 import { EXTENSIONS } from '../../runners/skill-files/names.js';
-import { CODE, type Language, manifestOf, type SchemaStyle, skillFileOf } from './templates.js';
+import {
+  CODE,
+  type Language,
+  manifestOf,
+  pythonSkillFileOf,
+  type SchemaStyle,
+  skillFileOf,
+} from './templates.js';
 
 /** Writes a new skill's folder and lists its files. It overwrites nothing. */
 export async function scaffold(
@@ -28,6 +35,13 @@ export async function scaffold(
   return Object.keys(files).map((file) => join(dir, file));
 }
 
+function fileNameOf(name: string, language: Language): string {
+  if (language !== 'python') return `${name}.skills.${language === 'javascript' ? 'mjs' : 'ts'}`;
+
+  // It must be a module's name, and not one that a search leaves to pytest.
+  return `${name}_skills.py`.replace(/[.-](?!py$)/g, '_').replace(/^test_/, 'my_test_');
+}
+
 /** Writes a new file of skills, with one in it, and lists it. It overwrites nothing. */
 export async function scaffoldFile(
   name: string,
@@ -35,17 +49,18 @@ export async function scaffoldFile(
   language: Language,
   style: SchemaStyle,
 ): Promise<string[]> {
-  const file = join(parent, `${name}.skills.${language === 'javascript' ? 'mjs' : 'ts'}`);
+  const file = join(parent, fileNameOf(name, language));
+  const text = language === 'python' ? pythonSkillFileOf(name) : skillFileOf(name, style);
 
   try {
     await mkdir(parent, { recursive: true });
 
     // Of two files that differ only in their extension, one would hide the other.
-    const rivals = EXTENSIONS.map((it) => `${name}.skills${it}`);
+    const rivals = [basename(file), ...EXTENSIONS.map((it) => `${name}.skills${it}`)];
     const rival = (await readdir(parent)).find((it) => rivals.includes(it));
     if (rival) throw new Error(`${rival} is already there`);
 
-    await writeFile(file, skillFileOf(name, style), { flag: 'wx' });
+    await writeFile(file, text, { flag: 'wx' });
   } catch (error) {
     throw new SetupError(`Cannot make ${file}: ${messageOf(error)}.`);
   }

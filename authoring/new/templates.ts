@@ -122,3 +122,34 @@ ${SCHEMAS[style]}
   },
 });
 `;
+
+export const pythonSkillFileOf = (name: string) => `from typing import Annotated
+
+from pydantic import BaseModel, Field
+from skillmesh import skill
+
+
+# Fields that are not declared here never reach the caller.
+class Greeting(BaseModel):
+    greeting: str
+
+
+# Each function with @skill is hosted, so add more beside this one.
+@skill(
+    name="${name}",
+    version="0.1.0",
+    # A model chooses a skill by its docstring and these. Say what it does, and what it does not.
+    use_when=["The user asks for a greeting."],
+    not_for=["Sending a message to anyone."],
+    # Remove this if the skill changes anything, so that it is never repeated blindly.
+    read_only=True,
+    examples=[{"input": {"name": "Ada"}, "output": {"greeting": "Hello, Ada!"}}],
+)
+def greet(name: Annotated[str, Field(min_length=1, max_length=100)]) -> Greeting:
+    """Greets a person by name, and returns the greeting as one line of text.
+
+    Args:
+        name: Whom to greet.
+    """
+    return Greeting(greeting=f"Hello, {name}!")
+`;

@@ -19,7 +19,7 @@ export function create(program: Command): void {
     .option('--file', 'as one file that can hold many skills, rather than a folder')
     .option('--zod', 'as such a file, with zod schemas')
     .option('--js', 'in JavaScript rather than TypeScript')
-    .addOption(new Option('--python', 'in Python').conflicts(['js', 'file', 'zod']))
+    .addOption(new Option('--python', 'in Python').conflicts(['js', 'zod']))
     .option('--json', 'print the files as JSON')
     .action(run);
 }
@@ -36,6 +36,8 @@ async function run(name: string, flags: Flags): Promise<void> {
 
   print(files.join('\n'));
   if (flags.zod && !hasZod(flags.dir)) note('\nIt imports zod, so first run: npm install zod');
+  if (flags.python && flags.file)
+    note('\nIt needs pydantic 2 and docstring-parser, in a .venv here or in python3.');
   note(`\nWith "npx skillmesh dev${flags.dir === 'skills' ? '' : ` ${flags.dir}`}" running, try:`);
   note(`  npx skillmesh call ${name} '{"name": "Ada"}'`);
 }

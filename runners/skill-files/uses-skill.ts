@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { statOf } from '../folders/stat.js';
 
 /** A comment, a long string, or a string on one line. */
-const NOT_CODE = /#.*|("""|''')(?:\\[^]|[^\\])*?\1|(["'])(?!\2\2)(?:\\[^]|[^\\\r\n])*?\2/g;
+const NOT_CODE = /#.*|("""|''')(?:\\[\s\S]|[^\\])*?\1|(["'])(?!\2\2)(?:\\[\s\S]|[^\\\r\n])*?\2/g;
 const IMPORT = /(?<=^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^)]*|[^;\r\n]*)/gm;
 
 interface Import {
