@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 from pydantic import TypeAdapter
 from pydantic._internal import _generate_schema
@@ -30,7 +30,7 @@ def adapter_for(hint: object) -> TypeAdapter[object]:
 
 
 def _compiled(hint: object) -> TypeAdapter[object]:
-    adapter: TypeAdapter[object] = TypeAdapter(hint)
+    adapter: TypeAdapter[object] = TypeAdapter(cast(Any, hint))
     # pydantic would put off the error for a name that it cannot find until the first call.
     adapter.rebuild(raise_errors=True)
     return adapter
@@ -52,7 +52,7 @@ def parts_of(schema: object) -> Iterator[CoreSchema]:
 
 def fields_of(schema: CoreSchema) -> dict[str, CoreSchema]:
     """The fields of a model, a dataclass or a TypedDict, by their names in Python."""
-    while "fields" not in schema and "schema" in schema:
+    while "schema" in schema:
         schema = schema["schema"]
     fields = schema.get("fields", {})
     return fields if isinstance(fields, dict) else {it["name"]: it for it in fields}

@@ -14,7 +14,7 @@ from enum import Enum
 
 
 def written_defaults(function: Callable[..., object]) -> set[str]:
-    """The parameters whose defaults are the same at every start. None, if there is no source."""
+    """The parameters whose defaults are the same at every start, as far as the source shows."""
     try:
         module = _parsed("".join(inspect.findsource(function)[0]))
     except (OSError, TypeError, SyntaxError):
@@ -78,7 +78,7 @@ class _Module:
         if isinstance(node, ast.Attribute):
             return isinstance(scope.get(ast.unparse(node.value)), type(Enum))
 
-        if isinstance(node, ast.Call) and _called(node) in ("Field", "Decimal"):
+        if isinstance(node, ast.Call) and _called(node) == "Field":
             parts = [*node.args, *(it.value for it in node.keywords if it.arg in ("default", None))]
         elif isinstance(node, (ast.List, ast.Tuple, ast.Dict, ast.UnaryOp, ast.BinOp)):
             parts = [it for it in ast.iter_child_nodes(node) if isinstance(it, ast.expr)]

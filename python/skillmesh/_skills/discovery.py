@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from types import MethodType, ModuleType
+from typing import cast
 
 from . import requirements  # noqa: F401
 from .decorator import Declaration, declarations
@@ -68,12 +69,12 @@ def _declared_in(module: ModuleType) -> Iterator[tuple[Declaration, Callable[...
 
     for declared in list(declarations):
         functions = held.get(declared, [])
-        if not functions and declared.globals is vars(module):
-            functions = [declared.function]
+        is_own = declared.globals is vars(module)
 
-        # A decorator above `@skill` may be a guard, so the skill is the outermost function.
-        wrapped = {id(layer) for it in functions for layer in _layers(it)[1:]}
-        yield from ((declared, it) for it in functions if id(it) not in wrapped)
+        # Otherwise a decorator above `@skill` has taken the function's place, and may be a guard.
+        if declared.function in functions or (is_own and not functions):
+            functions = [declared.function]
+        yield from ((declared, it) for it in functions)
 
 
 def _callables(values: Iterable[object], levels: int) -> Iterator[Callable[..., object]]:
@@ -81,9 +82,10 @@ def _callables(values: Iterable[object], levels: int) -> Iterator[Callable[..., 
     for value in list(values):
         if callable(value):
             yield value
-        if levels and issubclass(type(value), (list, tuple, dict)):
-            items = value.values() if isinstance(value, dict) else value
-            yield from _callables(items, levels - 1)  # type: ignore[arg-type]
+        if levels and issubclass(type(value), dict):
+            yield from _callables(cast("dict[object, object]", value).values(), levels - 1)
+        elif levels and issubclass(type(value), (list, tuple)):
+            yield from _callables(cast("Iterable[object]", value), levels - 1)
 
 
 def _layers(function: object) -> list[object]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from inspect import Parameter
-from typing import Annotated, Any, cast, get_args, get_origin
+from typing import Annotated, Any, cast
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
@@ -16,21 +16,29 @@ from .adapters import adapter_for, fields_of, key_of, reason_of
 from .changes import Changes
 from .defaults import written_defaults
 from .json_schema import input_schema_of
-from .problems import InvalidInput, Problem, Unusable, did_you_mean, problems_of
-from .signature import Arguments, Signature, innermost
+from .problems import MOST_LISTED, InvalidInput, Problem, Unusable, did_you_mean, problems_of
+from .signature import Arguments, Signature, innermost, marks_of
 
-# How LangChain, FastMCP and FastAPI mark a parameter that a model must not be able to set.
-INJECTED = {"InjectedToolArg", "Dependency", "Depends"}
+# The classes by which other frameworks fill in a parameter. It must not become a model's to set.
+INJECTED = {
+    "agents.RunContextWrapper",
+    "fastapi.Depends",
+    "fastmcp.Context",
+    "langchain_core.InjectedToolArg",
+    "langchain_core.RunnableConfig",
+    "langchain_core._DirectlyInjectedToolArg",
+    "mcp.Context",
+    "pydantic_ai.RunContext",
+    "uncalled_for.Dependency",
+}
 
 # The marks of `contracts/schema/sensitive.ts`.
 SENSITIVE = re.compile(r'"(x-sensitive|sensitive|writeOnly|password)"')
 
 
 class Inputs:
-    def __init__(
-        self, signature: Signature, descriptions: Mapping[str, str], given: object
-    ) -> None:
-        """`given` is the author's own `input_schema`, or None."""
+    def __init__(self, signature: Signature, descriptions: Mapping[str, str], fields: Json) -> None:
+        """`fields` are those that the author gave the manifest."""
         self._hints: dict[str, object] = {}
         self._defaults: Arguments = {}
         self._descriptions = dict(descriptions)
@@ -40,26 +48,26 @@ class Inputs:
             if parameter.name not in signature.contexts:
                 self._add(parameter, signature.resolve(parameter.annotation, parameter.name))
 
+        self.names = set(self._hints)
+        self.takes_others = self._rest is not None
         self._named = self._compile()
         self._others = None if self._rest is None else adapter_for(_dict_of(self._rest))
-        self._keys = {name: key_of(name, it) for name, it in self._fields().items()}
+        self._fields = fields_of(self._named.core_schema)
+        self._keys = {name: key_of(name, it) for name, it in self._fields.items()}
         self._known = set(self._keys.values())
         self._reserved = {*self._hints, *signature.contexts, *signature.fixed}
         self._changes = Changes([it.core_schema for it in (self._named, self._others) if it])
 
-        self.schema = self._write_schema(signature) if given is None else given
-        self._has_secrets = bool(SENSITIVE.search(encode(self.schema)))
-
-    @property
-    def names(self) -> list[str] | None:
-        """The parameters' names, or None if it takes any."""
-        return None if self._others else list(self._hints)
+        self.schema = (
+            fields["input_schema"] if "input_schema" in fields else self._write_schema(signature)
+        )
+        self._has_secrets = "bind" in fields or bool(SENSITIVE.search(encode(self.schema)))
 
     def parse(self, sent: Json) -> Arguments:
         others = {key: it for key, it in sent.items() if key not in self._known}
         unknown = [key for key in others if not self._others or key in self._reserved]
         if unknown:
-            raise InvalidInput([self._unknown(key) for key in unknown[:50]])
+            raise InvalidInput([self._unknown(key) for key in unknown[:MOST_LISTED]])
 
         named = {key: it for key, it in sent.items() if key in self._known} if others else sent
         if others and self._others and self._rest is not Any:
@@ -83,17 +91,19 @@ class Inputs:
 
     def _add(self, parameter: Parameter, hint: object) -> None:
         name, default = parameter.name, parameter.default
-        notes = get_args(hint)[1:] if get_origin(hint) is Annotated else ()
+        marks = marks_of(hint)
 
         if parameter.kind is parameter.VAR_POSITIONAL:
             raise Unusable(f"*{name}: an input has only named fields; take a list instead")
-        if any(map(_is_injection, (*notes, default))):
-            raise Unusable(f"{name}: another framework injects it; use setup and ctx.deps, or bind")
+        if any(map(_is_injection, (*marks, default))):
+            raise Unusable(
+                f"{name}: another framework fills it in; use skillmesh's Context, or bind"
+            )
         if parameter.kind is parameter.VAR_KEYWORD:
             self._rest = hint
             return
 
-        for note in notes:
+        for note in marks:
             if isinstance(note, str):
                 self._descriptions[name] = note
 
@@ -126,11 +136,7 @@ class Inputs:
                 return Unusable(f"{name}: its type has no JSON form ({reason_of(own)})")
         return Unusable(reason_of(error))
 
-    def _fields(self) -> Mapping[str, Mapping[str, Any]]:
-        return fields_of(self._named.core_schema)
-
     def _write_schema(self, signature: Signature) -> Json:
-        hints = self._hints
         try:
             schema = input_schema_of(self._named)
         except Exception as error:
@@ -144,7 +150,7 @@ class Inputs:
 
         constant = written_defaults(innermost(signature.function))
         properties = cast("dict[str, Json]", schema["properties"])
-        for name in hints:
+        for name in self._hints:
             field = properties.get(self._keys[name], {})
             if description := self._descriptions.get(name):
                 field.setdefault("description", description)
@@ -153,22 +159,18 @@ class Inputs:
         return schema
 
     def _published_default(self, name: str) -> Json:
-        """A default that a router fills in is parsed as input, and must come out as it went in."""
-        default = self._defaults.get(
-            name, self._fields()[name]["schema"].get("default", Parameter.empty)
-        )
+        """A default that a router fills in is parsed as input, and must come out the same."""
+        default = self._defaults.get(name, self._fields[name]["schema"].get("default", ...))
+        if default is ...:
+            return {}
+
+        key = self._keys[name]
         try:
-            adapter = self._adapter({name: self._hints[name]})
-            sent = decode(encode({self._keys[name]: _as_json(default)}))
-            if _read(adapter, sent) == {name: default}:
-                return {"default": sent[self._keys[name]]}
+            sent = decode(encode({key: default}))
+            is_same = _read(self._adapter({name: self._hints[name]}), sent) == {name: default}
         except Exception:
-            pass
-        return {}
-
-
-def _as_json(value: object) -> object:
-    return adapter_for(Any).dump_python(value, mode="json")
+            return {}
+        return {"default": sent[key]} if is_same else {}
 
 
 def _dict_of(hint: object) -> object:
@@ -177,12 +179,14 @@ def _dict_of(hint: object) -> object:
 
 def _is_injection(mark: object) -> bool:
     kind = mark if isinstance(mark, type) else type(mark)
-    return any(it.__name__ in INJECTED for it in kind.__mro__)
+    return any(
+        f"{it.__module__.partition('.')[0]}.{it.__name__}" in INJECTED for it in kind.__mro__
+    )
 
 
 def _read(adapter: TypeAdapter[object], sent: Json) -> object:
-    # pydantic's JSON parser would round such a number on its way to a `Decimal`. Without the parser,
-    # a strict model would not take a date as text; the router has already checked the types.
+    # pydantic's JSON parser would round such a number on its way to a `Decimal`. Without that
+    # parser a strict model would not take a date as text, and the router has checked the types.
     if _has_long_decimal(sent):
         return adapter.validate_python(decode(encode(sent)), strict=False)
     return adapter.validate_json(encode(sent))

@@ -18,6 +18,7 @@ from .patterns import is_portable
 
 # The format demands an offset and seconds, which a `datetime` does not.
 DATE_TIME = [{"format": "date-time"}, {"pattern": r"^\d{4}-\d\d-\d\d"}]
+NULL = {"type": "null"}
 TEXT_RULES = {"pattern", "format", "minLength", "maxLength", "enum", "const", "anyOf"}
 
 # pydantic writes a constraint that follows a validator under its name in Python.
@@ -48,33 +49,34 @@ class _Schema(GenerateJsonSchema):
 
     def generate_inner(self, schema: Any) -> JsonSchemaValue:
         written = super().generate_inner(schema)
-        for keyword in PYTHON_KEYWORDS:
-            written.pop(keyword, None)
+        rules = self._resolved(written)
+        for keyword in ("default", *PYTHON_KEYWORDS):
+            rules.pop(keyword, None)
 
-        # JavaScript would judge these by its own syntax, and by arithmetic with no tolerance.
-        if written.get("format") == "regex":
-            del written["format"]
-        if written.get("multipleOf", 1) % 1:
-            del written["multipleOf"]
-
-        pattern = schema.get("pattern") or written.get("pattern")
-        if "pattern" in written and not is_portable(pattern):
-            written["x-pattern"] = written.pop("pattern")
+        # A router would judge these by JavaScript's syntax.
+        if rules.get("format") == "regex":
+            del rules["format"]
+        if "pattern" in rules and not is_portable(schema.get("pattern") or rules["pattern"]):
+            rules["x-pattern"] = rules.pop("pattern")
         return written
+
+    def _resolved(self, written: JsonSchemaValue) -> JsonSchemaValue:
+        """The definition behind a reference, unless it is still being written."""
+        name = self.json_to_defs_refs.get(written.get("$ref", ""))
+        return self.definitions.get(name, written) if name else written
 
     def datetime_schema(self, schema: core.DatetimeSchema) -> JsonSchemaValue:
         written = super().datetime_schema(schema)
         has_offset = self.mode == "serialization" and schema.get("tz_constraint") == "aware"
         if written.get("format") != "date-time" or has_offset:
             return written
-        return {"type": "string", "anyOf": DATE_TIME}
+        return {"type": "string", "anyOf": [dict(it) for it in DATE_TIME]}
 
     def decimal_schema(self, schema: core.DecimalSchema) -> JsonSchemaValue:
         """Some releases of pydantic add a pattern that misses its own `1E+3`."""
         written = super().decimal_schema(schema)
         for branch in written.get("anyOf", [written]):
             branch.pop("pattern", None)
-            branch.pop("multipleOf", None)
         return written
 
     def dict_schema(self, schema: core.DictSchema) -> JsonSchemaValue:
@@ -89,11 +91,6 @@ class _Schema(GenerateJsonSchema):
 
 
 class _InputSchema(_Schema):
-    def generate_inner(self, schema: Any) -> JsonSchemaValue:
-        written = super().generate_inner(schema)
-        written.pop("default", None)
-        return written
-
     def str_schema(self, schema: core.StringSchema) -> JsonSchemaValue:
         written = super().str_schema(schema)
         if schema.get("strip_whitespace", self._config.str_strip_whitespace):
@@ -113,10 +110,10 @@ class _InputSchema(_Schema):
         return self._or_any_text(written)
 
     def _or_any_text(self, written: JsonSchemaValue) -> JsonSchemaValue:
-        """For a text that is rewritten before it is checked. The first branch still guides a model."""
-        for branch in written.get("anyOf", [written]) if "type" not in written else [written]:
-            target = self.definitions.get(self.json_to_defs_refs.get(branch.get("$ref")), branch)  # type: ignore[arg-type]
-            if target.get("type") == "string" and TEXT_RULES & target.keys():
+        """For a text that is rewritten before it is checked. The first branch guides a model."""
+        branches = [written] if "type" in written else written.get("anyOf", [written])
+        for rules in map(self._resolved, branches):
+            if rules.get("type") == "string" and TEXT_RULES & rules.keys():
                 return {"anyOf": [written, {"type": "string"}]}
         return written
 
@@ -142,7 +139,7 @@ def _with_repeats(written: JsonSchemaValue) -> JsonSchemaValue:
 
 
 def _closed(written: JsonSchemaValue, schema: CoreSchema) -> JsonSchemaValue:
-    """Refuses unknown fields, which pydantic would drop, unless the class says what to do with them."""
+    """Refuses unknown fields, which pydantic would drop, unless the class has a use for them."""
     nested = [
         name
         for name, field in fields_of(schema).items()
@@ -166,8 +163,14 @@ def _is_validated_first(schema: CoreSchema) -> bool:
 
 
 class _OutputSchema(_Schema):
+    def default_schema(self, schema: core.WithDefaultSchema) -> JsonSchemaValue:
+        """pydantic does not check defaults, so a field such as `name: str = None` can be null."""
+        written = super().default_schema(schema)
+        is_null = schema.get("default", ...) is None and schema["schema"]["type"] != "nullable"
+        return self.get_flattened_anyof([written, NULL]) if is_null and written else written
+
     def ser_schema(self, schema: Any) -> JsonSchemaValue | None:
-        """pydantic describes the field's own type where it cannot tell what a serializer returns."""
+        """Where a serializer's result has no type, pydantic would describe the field's own."""
         function = schema.get("function")
         is_as_any = schema["type"] == "any" or "SerializeAsAny" in getattr(
             function, "__qualname__", ""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Awaitable, Coroutine
-from typing import Any, NoReturn, get_args, get_origin
+from typing import Any, NoReturn, Union, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
@@ -14,7 +15,7 @@ from .adapters import adapter_for, parts_of, reason_of
 from .json_schema import output_schema_of
 from .problems import InvalidOutput, Problem, Unusable, problems_of
 from .results import SkillResult
-from .signature import members_of
+from .signature import UNIONS
 
 
 class Outputs:
@@ -57,9 +58,8 @@ class Outputs:
                 return _with_exact_numbers(written, dump(value, by_alias=True, warnings=False))
             return written
         except (PydanticSerializationError, TypeError, ValueError) as error:
-            # pydantic quotes the value after these words.
-            reason = str(error).split(" - serialized value")[0]
-        raise InvalidOutput([Problem(field="", expected=reason)])
+            problem = _mismatch(str(error))
+        raise InvalidOutput([problem])
 
 
 def _data_of(hint: object) -> object:
@@ -67,10 +67,19 @@ def _data_of(hint: object) -> object:
     if get_origin(hint) in (Awaitable, Coroutine):
         return _data_of(get_args(hint)[-1])
 
-    members = members_of(hint)
-    if hint is NoReturn or SkillResult in members:
-        return Any
-    return hint
+    members = get_args(hint) if get_origin(hint) in UNIONS else (hint,)
+    data = tuple(it for it in members if it not in (SkillResult, NoReturn))
+    return Union[data] if data else Any
+
+
+def _mismatch(message: str) -> Problem:
+    """One of the serializer's errors, without the value that it quotes."""
+    expected = re.search(r"Expected (`.+?`)", message)
+    if not expected:
+        return Problem(field="", expected=message.partition("\n")[0][:300])
+
+    field = re.search(r"\[field_name='(.+?)'", message)
+    return Problem(field=field[1] if field else "", expected=f"expected {expected[1]}")
 
 
 def _with_exact_numbers(written: object, original: object) -> object:

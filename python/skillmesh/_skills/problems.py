@@ -47,10 +47,11 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 def problems_of(errors: Sequence[ErrorDetails], value: object, *, masked: bool) -> list[Problem]:
     """pydantic's errors about a value. If `masked`, their messages quote no part of it."""
-    quotable = set(_texts_in(value)) if masked else set()
+    errors = errors[:MOST_LISTED]
+    quotable = set(_texts_in([value, *(it["input"] for it in errors)])) if masked else set()
     problems: list[Problem] = []
 
-    for error in errors[:MOST_LISTED]:
+    for error in errors:
         message = re.sub(r"^(Value error|Assertion failed), ", "", error["msg"])
         # Only these hold words that a validator wrote, or a part of the value.
         if {"error", "tag"} & error.get("ctx", {}).keys() or "url" not in error:
@@ -63,7 +64,7 @@ def problems_of(errors: Sequence[ErrorDetails], value: object, *, masked: bool) 
 
 
 def _field(error: ErrorDetails, value: object) -> str:
-    """A path such as `items[0].name`, without the steps by which pydantic names a union's branch."""
+    """A path such as `items[0].name`, without the steps that name a union's branch."""
     path = ""
     for at, step in enumerate(error["loc"], start=1):
         if isinstance(value, dict) and step in value:
@@ -77,11 +78,14 @@ def _field(error: ErrorDetails, value: object) -> str:
 
 
 def _texts_in(value: object) -> Iterator[str]:
-    if isinstance(value, (dict, list, tuple)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(item)
-    elif isinstance(value, (str, int, float)) and not isinstance(value, bool):
-        yield from (str(value).strip(), repr(value).strip("'\" "))
+    waiting, seen = [value], set()
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, (dict, list, tuple)) and id(part) not in seen:
+            seen.add(id(part))
+            waiting.extend(part.values() if isinstance(part, dict) else part)
+        elif isinstance(part, (str, int, float)) and not isinstance(part, bool):
+            yield from (str(part).strip(), repr(part).strip("'\" "))
 
 
 def _without(texts: set[str], message: str) -> str:

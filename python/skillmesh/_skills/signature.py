@@ -7,6 +7,7 @@ import inspect
 import re
 import sys
 import types
+import typing
 from collections.abc import Callable, Collection, Mapping
 from inspect import Parameter
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
@@ -28,13 +29,25 @@ def innermost(function: Callable[..., object]) -> Callable[..., object]:
     return function if inspect.isroutine(function) else innermost(type(function).__call__)
 
 
-def members_of(hint: object) -> tuple[object, ...]:
-    """The members of a union, or else the hint alone."""
-    return get_args(hint) if get_origin(hint) in UNIONS else (hint,)
+def marks_of(hint: object) -> list[object]:
+    """The classes that a hint allows, and its notes: `Annotated[str, "a"] | None` has three."""
+    if get_origin(hint) is Annotated:
+        annotated, *notes = get_args(hint)
+        return [*marks_of(annotated), *notes]
+    if get_origin(hint) in UNIONS:
+        return [mark for member in get_args(hint) for mark in marks_of(member)]
+    return [get_origin(hint) or hint]
 
 
 class Signature:
-    def __init__(self, function: Callable[..., object], local_names: Mapping[str, object]) -> None:
+    def __init__(
+        self,
+        function: Callable[..., object],
+        local_names: Mapping[str, object],
+        context_names: Collection[str] = ("ctx",),
+    ) -> None:
+        """A parameter with no hint gets the context if it has one of the `context_names`."""
+        self._context_names = context_names
         self.function = function
         self._globals = getattr(innermost(function), "__globals__", {})
         self._locals = dict(local_names)
@@ -62,15 +75,14 @@ class Signature:
 
     def _is_context(self, parameter: Parameter) -> bool:
         if parameter.annotation is Parameter.empty:
-            return parameter.name == "ctx"
+            return parameter.name in self._context_names
         try:
             hint = self.resolve(parameter.annotation, parameter.name)
         except Unusable:
             # `Context`, or the type of its `deps`, is imported only for a type checker.
             return bool(CONTEXT_IN_QUOTES.match(str(parameter.annotation)))
 
-        bare = get_args(hint)[0] if get_origin(hint) is Annotated else hint
-        return any((get_origin(it) or it) is Context for it in members_of(bare))
+        return any(it is Context for it in marks_of(hint))
 
 
 def _signature_of(function: Callable[..., object]) -> inspect.Signature:
@@ -82,15 +94,16 @@ def _signature_of(function: Callable[..., object]) -> inspect.Signature:
 
 
 def _evaluate(hint: object, scope: dict[str, object], local_names: dict[str, object]) -> object:
-    if sys.version_info < (3, 10) and isinstance(hint, str) and "|" in hint:
-        from typing import ForwardRef
-
-        from eval_type_backport import eval_type_backport
-
-        return eval_type_backport(ForwardRef(hint), scope, local_names)
-
     holder = types.SimpleNamespace(__annotations__={"hint": hint})
-    return get_type_hints(holder, scope, local_names, include_extras=True)["hint"]
+    try:
+        return get_type_hints(holder, scope, local_names, include_extras=True)["hint"]
+    except TypeError:
+        if sys.version_info < (3, 10) and isinstance(hint, str):
+            # It reads `str | None`, as pydantic does in a model.
+            from eval_type_backport import eval_type_backport
+
+            return eval_type_backport(typing.ForwardRef(hint), scope, local_names)
+        raise
 
 
 class Function:

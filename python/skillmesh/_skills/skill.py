@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import cast
+from typing import Literal, cast
 
 import docstring_parser
 
@@ -25,10 +25,16 @@ class Skill:
         _refuse_unusable(function)
 
         signature = Signature(function, declared.locals)
-        docstring = docstring_parser.parse(_docstring_of(function))
-        described = {it.arg_name: it.description or "" for it in docstring.params}
+        # The parser would take the indentation from a section that begins on the first line.
+        docstring = docstring_parser.parse(f"\n{_docstring_of(function)}")
+        # In NumPy's style, one entry may be about several parameters.
+        described = {
+            name.strip(): it.description or ""
+            for it in docstring.params
+            for name in it.arg_name.split(",")
+        }
 
-        self._inputs = Inputs(signature, described, fields.get("input_schema"))
+        self._inputs = Inputs(signature, described, fields)
         self._outputs = (
             None
             if "output_schema" in fields
@@ -54,32 +60,32 @@ class Skill:
         self.setup = functions.get("setup")
         self.teardown = functions.get("teardown")
         self.execute = Function(signature)
-        self.check = self._beside(functions.get("check"), "check", declared)
-        self.dry_run = self._beside(functions.get("dry_run"), "dry_run", declared)
-        self.compensate = self._beside(functions.get("compensate"), "compensate", declared)
+
+        def beside(role: Literal["check", "dry_run", "compensate"]) -> Function | None:
+            if (given := functions.get(role)) is None:
+                return None
+
+            context_names = {"ctx", *signature.contexts} - self._inputs.names
+            function = Function(Signature(given, declared.locals, context_names))
+            if not self._inputs.takes_others:
+                function.require_only(self._inputs.names, role)
+            return function
+
+        self.check = beside("check")
+        self.dry_run = beside("dry_run")
+        self.compensate = beside("compensate")
 
     def parse(self, sent: Json) -> Arguments:
-        """Raises `InvalidInput`. Any other exception is a crash in one of the author's validators."""
+        """Raises `InvalidInput`. Any other exception comes from one of the author's validators."""
         return self._inputs.parse(sent)
 
     def as_judged(self, sent: Json, arguments: Arguments) -> Json | None:
-        """The fields that parsing has changed, as guards would read them, or None if it has none."""
+        """The fields that parsing has changed, as guards would read them, or else None."""
         return self._inputs.changes(sent, arguments) or None
 
     def dump(self, result: object) -> object:
         """What `execute` returned, ready for `_json.encode`. Raises `InvalidOutput`."""
         return self._outputs.dump(result) if self._outputs else result
-
-    def _beside(
-        self, given: Callable[..., object] | None, role: str, declared: Declaration
-    ) -> Function | None:
-        if given is None:
-            return None
-
-        function = Function(Signature(given, declared.locals))
-        if self._inputs.names is not None:
-            function.require_only(self._inputs.names, role)
-        return function
 
 
 def _fields_in(keywords: Mapping[str, object]) -> Json:
@@ -120,14 +126,11 @@ def _refuse_unusable(function: Callable[..., object]) -> None:
 
     inner = innermost(function)
     if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
-        raise Unusable(
-            "a skill gives one result and cannot yield; return a list, or use ctx.progress"
-        )
+        raise Unusable("a skill cannot yield; return a list, or report with ctx.progress")
 
     if next(iter(inspect.signature(function).parameters), None) in ("self", "cls"):
-        raise Unusable(
-            f"it is a method; give the file a bound one, as in `{inner.__name__} = instance.{inner.__name__}`"
-        )
+        name = inner.__name__
+        raise Unusable(f"a method needs its object; add a line such as `{name} = shop.{name}`")
 
 
 def _docstring_of(function: Callable[..., object]) -> str:
