@@ -1,8 +1,8 @@
 """Sends an agent's calls, and settles each once.
 
 If a router dies, its calls are sent again with `resent: true`. The next router knows the skill,
-and runs such a call only if a repeat is safe. `test/vectors/client-resending.json` holds this and
-`agents/invoker.ts` to the same rules.
+and runs such a call only if a repeat is safe. The vectors in `test/vectors/client/` hold this
+and `agents/invoker.ts` to the same rules.
 """
 
 from __future__ import annotations
