@@ -217,7 +217,7 @@ export function conformance(kind: Kind): void {
         }
 
         const metrics = await (await fetch(new URL('/metrics', hosted.metricsUrl))).text();
-        expect(metrics).toContain('skill_custom_widgets_total{skill_name="probe"} 5\n');
+        expect(metrics).toMatch(/^skill_custom_widgets_total\{skill_name="probe"\} 5(\.0)?$/m);
       });
 
       test.each([
@@ -235,9 +235,9 @@ export function conformance(kind: Kind): void {
         ],
       ])("%s is in the runner's log, under its call", async (action, value, line) => {
         const { call_id, trace_id } = await probe(action, { value });
-        const lines = mesh.logged(line.msg).filter((it) => it.call_id === call_id);
+        const lines = () => mesh.logged(line.msg).filter((it) => it.call_id === call_id);
 
-        expect(lines).toMatchObject([{ ...line, trace_id, skill_name: 'probe' }]);
+        await expect.poll(lines).toMatchObject([{ ...line, trace_id, skill_name: 'probe' }]);
       });
 
       test('usage adds up though the call fails, and a bad report is ignored', async () => {
@@ -252,7 +252,9 @@ export function conformance(kind: Kind): void {
           ...{ input_tokens: 15, output_tokens: 1, cost_usd: 0.25 },
           ...{ upstream_ms: expect.any(Number), upstream_errors: 1 },
         });
-        expect(mesh.logged('usage_ignored')).toMatchObject(new Array(3).fill({ call_id }));
+        await expect
+          .poll(() => mesh.logged('usage_ignored'))
+          .toMatchObject(new Array(3).fill({ call_id }));
       });
 
       test("a profile shows the skill's own code, while calls go on", async () => {

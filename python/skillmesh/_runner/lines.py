@@ -1,0 +1,77 @@
+"""Reads the lines that a child process writes."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import cast
+
+# A flood of lines holds the event loop for no longer than this, so that heartbeats go on.
+TURN_SECONDS = 0.02
+
+
+class Lines(asyncio.Protocol):
+    """Hands over each line. One that outgrows the limit comes in pieces, which bounds memory."""
+
+    def __init__(self, limit: int, take: Callable[[bytes], None]) -> None:
+        self._all_taken = asyncio.Event()
+        self._limit = limit
+        self._take = take
+        self._lines: deque[bytes] = deque()
+        self._rest = bytearray()
+        self._is_closed = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        *lines, rest = data.split(b"\n")
+        if lines and self._rest:
+            lines[0] = bytes(self._rest) + lines[0]
+            self._rest.clear()
+
+        self._rest += rest
+        self._lines += lines
+        if len(self._rest) > self._limit:
+            self._end_line()
+        self._hand_over()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._is_closed = True
+        if self._rest:
+            self._end_line()
+        self._hand_over()
+
+    async def finish(self, seconds: float) -> None:
+        """Waits so long for the writers to close, and then until every line has been taken."""
+        with suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(self._all_taken.wait(), seconds)
+
+        self.transport.close()
+        self.connection_lost(None)
+        await self._all_taken.wait()
+
+    def _end_line(self) -> None:
+        self._lines.append(bytes(self._rest))
+        self._rest.clear()
+
+    def _hand_over(self) -> None:
+        due = time.monotonic() + TURN_SECONDS
+
+        while self._lines:
+            if time.monotonic() > due:
+                self.transport.pause_reading()
+                asyncio.get_running_loop().call_soon(self._go_on)
+                return
+            self._take(self._lines.popleft())
+
+        if self._is_closed:
+            self._all_taken.set()
+
+    def _go_on(self) -> None:
+        self._hand_over()
+        if not self._lines:
+            self.transport.resume_reading()

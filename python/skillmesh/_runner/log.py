@@ -1,0 +1,100 @@
+"""JSON Lines on stderr, with the fields and levels of the other parts of the mesh."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import threading
+import time
+from collections.abc import Callable
+
+from .._json import Json, encode
+from .masking import Mask, masked
+
+LEVELS = {"debug": 20, "info": 30, "warn": 40, "error": 50, "silent": 100}
+
+STDERR_FD = 2
+MOST_BUFFERED_BYTES = 16 * 2**20
+LAST_LINES_SECONDS = 1
+
+# The mesh makes these, and they must stay whole for a line to be found.
+NEVER_MASKED = ("trace_id", "call_id")
+
+
+class Stderr:
+    """Writes in a thread. If nobody reads, lines are dropped, and calls and heartbeats go on."""
+
+    def __init__(self) -> None:
+        self._unwritten = bytearray()
+        self._changed = threading.Condition()
+        threading.Thread(target=self._write_all, daemon=True).start()
+
+    def write(self, line: str) -> None:
+        with self._changed:
+            if len(self._unwritten) < MOST_BUFFERED_BYTES:
+                self._unwritten += line.encode(errors="replace")
+                self._changed.notify_all()
+
+    def flush(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._unwritten, LAST_LINES_SECONDS)
+
+    def _write_all(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._unwritten)
+                chunk = bytes(self._unwritten)
+
+            done = len(chunk)
+            # A full disk or a closed terminal loses the lines, and there is nowhere to say so.
+            with contextlib.suppress(OSError):
+                select.select([], [STDERR_FD], [])
+                done = os.write(STDERR_FD, chunk)
+
+            with self._changed:
+                del self._unwritten[:done]
+                self._changed.notify_all()
+
+
+class Log:
+    def __init__(
+        self,
+        level: str,
+        write: Callable[[str], None],
+        about: Json | None = None,
+        mask: Mask | None = None,
+    ) -> None:
+        self.level = level
+        self._write = write
+        self._about = about or {}
+        self._mask = mask
+
+    def child(self, mask: Mask, **about: object) -> Log:
+        """A log whose lines have these fields too, and are masked."""
+        return Log(self.level, self._write, about, mask)
+
+    def info(self, msg: str, **fields: object) -> None:
+        self._line(LEVELS["info"], msg, fields)
+
+    def warn(self, msg: str, **fields: object) -> None:
+        self._line(LEVELS["warn"], msg, fields)
+
+    def error(self, msg: str, **fields: object) -> None:
+        self._line(LEVELS["error"], msg, fields)
+
+    def forward(self, line: Json) -> None:
+        """Writes a line that a child process has made."""
+        level = line.pop("level")
+        self._line(level if isinstance(level, int) else LEVELS["info"], line.pop("msg", ""), line)
+
+    def _line(self, level: int, msg: object, fields: Json) -> None:
+        if level < LEVELS[self.level]:
+            return
+
+        line: Json = {"level": level, "time": int(time.time() * 1000), **self._about}
+        mask = self._mask or str
+        for name, value in {**fields, "msg": msg}.items():
+            if value is not None and name not in line:
+                line[name] = value if name in NEVER_MASKED else masked(value, mask)
+        self._write(f"{encode(line)}\n")
