@@ -1,0 +1,88 @@
+"""Reads the SDK's input items, and a run that was saved as text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from .._answer import Failure
+from .._json import NOT_JSON, Json, decode
+from .._offer import Pause, Tool, read_arguments
+from .._offer.approval import Call, pause_of
+from .._offer.schemas import list_in, object_in
+from ._pause import pausing_agent_name
+
+
+def user_texts(items: Iterable[object]) -> list[str]:
+    messages = (item for item in map(object_in, items) if item.get("role") == "user")
+    return [_text_of(message.get("content")) for message in messages]
+
+
+def _text_of(content: object) -> str:
+    if isinstance(content, str):
+        return content
+    parts = map(object_in, list_in(content))
+    return "\n".join(str(part["text"]) for part in parts if part.get("type") == "input_text")
+
+
+def rejected_calls(items: Iterable[object], tool: Tool) -> Iterator[Pause]:
+    """The tool's calls that the program has rejected, as their outputs tell."""
+    arguments: dict[object, object] = {}
+
+    for item in map(object_in, items):
+        call_id = item.get("call_id")
+        if item.get("type") == "function_call" and item.get("name") == tool.name:
+            arguments[call_id] = item.get("arguments")
+        elif item.get("type") == "function_call_output" and call_id in arguments:
+            written, error = arguments.pop(call_id), _error_in(item.get("output"))
+            if error.get("code") != "APPROVAL_DENIED":
+                continue
+            if isinstance(read := read_arguments(written), Failure):
+                continue
+
+            call = Call(tool, tool.input_of(read[0]), idempotency_key="", decision_id=None)
+            if pause := pause_of(call, object_in(error.get("details")), str(error.get("message"))):
+                yield pause
+
+
+def _error_in(output: object) -> Json:
+    if isinstance(output, str) and output.startswith('{"error"'):
+        with suppress(*NOT_JSON):
+            return object_in(decode(output)["error"])
+    return {}
+
+
+class SavedRun:
+    """The text that `RunState.to_string()` gives."""
+
+    def __init__(self, text: str) -> None:
+        self._state: Json = {}
+        with suppress(*NOT_JSON):
+            self._state = object_in(decode(text))
+        if "original_input" not in self._state:
+            raise ValueError("`saved` must be the text that RunState.to_string() gave.")
+
+    @property
+    def input(self) -> list[object]:
+        input = self._state["original_input"]
+        return [{"role": "user", "content": input}] if isinstance(input, str) else list_in(input)
+
+    @property
+    def generated_items(self) -> list[object]:
+        states = (self._state, *_nested_states(self._state))
+        items = (item for state in states for item in list_in(state.get("generated_items")))
+        return [object_in(item).get("raw_item") for item in items]
+
+    def paused_tools(self, agent_name: str) -> Iterator[Tool]:
+        for state in _nested_states(self._state):
+            name = str(object_in(state.get("current_agent")).get("name"))
+            if name == pausing_agent_name(agent_name, name.rpartition("/")[2]):
+                yield Pause.loads(str(state["original_input"])).tool
+
+
+def _nested_states(state: Json) -> Iterator[Json]:
+    """Those of the agents that are paused as tools, at any depth."""
+    for function in list_in(object_in(state.get("last_processed_response")).get("functions")):
+        if nested := object_in(object_in(function).get("agent_run_state")):
+            yield nested
+            yield from _nested_states(nested)
