@@ -66,6 +66,17 @@ def key_of(name: str, field: CoreSchema) -> str:
     return next((str(it[0]) for it in alias if isinstance(it, list) and len(it) == 1), name)
 
 
+def is_authors(function: object) -> bool:
+    """pydantic builds many of its own types from validators and serializers too."""
+    return not str(getattr(function, "__module__", "")).startswith("pydantic.")
+
+
+def has_model_validator(schema: CoreSchema, *modes: str) -> bool:
+    decorators = getattr(schema.get("cls"), "__pydantic_decorators__", None)
+    validators = decorators.model_validators.values() if decorators else ()
+    return any(it.info.mode in modes for it in validators)
+
+
 def reason_of(error: Exception) -> str:
     """Why pydantic cannot use a type, without its advice on settings that a skill does not have."""
     return str(error).split("\n")[0].split(". Set `arbitrary_types_allowed")[0]

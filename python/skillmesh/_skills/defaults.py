@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import functools
 import inspect
+from collections import Counter
 from collections.abc import Callable, Mapping
 from enum import Enum
 
@@ -59,15 +60,15 @@ class _Module:
             if isinstance(it, (ast.FunctionDef, ast.AsyncFunctionDef))
         }
 
-        bound = [
+        assignments = Counter(
             it.id for it in nodes if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)
-        ]
+        )
         self._constants = {
             target.id: it.value
             for it in tree.body
             if isinstance(it, (ast.Assign, ast.AnnAssign))
             for target in (it.targets if isinstance(it, ast.Assign) else [it.target])
-            if isinstance(target, ast.Name) and bound.count(target.id) == 1
+            if isinstance(target, ast.Name) and assignments[target.id] == 1
         }
 
     def is_constant(self, node: ast.AST | None, scope: Mapping[str, object]) -> bool:

@@ -13,7 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema as core
 
 from .._json import Json
-from .adapters import CoreSchema, fields_of, key_of
+from .adapters import CoreSchema, fields_of, has_model_validator, is_authors, key_of
 from .patterns import is_portable
 
 # The format demands an offset and seconds, which a `datetime` does not.
@@ -23,7 +23,6 @@ TEXT_RULES = {"pattern", "format", "minLength", "maxLength", "enum", "const", "a
 
 # pydantic writes a constraint that follows a validator under its name in Python.
 PYTHON_KEYWORDS = ("gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length")
-VALIDATE_FIRST = ("function-before", "function-wrap")
 
 
 def input_schema_of(adapter: TypeAdapter[object]) -> Json:
@@ -32,10 +31,6 @@ def input_schema_of(adapter: TypeAdapter[object]) -> Json:
 
 def output_schema_of(adapter: TypeAdapter[object]) -> Json:
     return adapter.json_schema(mode="serialization", schema_generator=_OutputSchema)
-
-
-def _is_authors(function: object) -> bool:
-    return not str(getattr(function, "__module__", "")).startswith("pydantic.")
 
 
 class _Schema(GenerateJsonSchema):
@@ -105,7 +100,7 @@ class _InputSchema(_Schema):
 
     def _validated_first(self, schema: CoreSchema, written: JsonSchemaValue) -> JsonSchemaValue:
         is_declared = "json_schema_input_schema" in schema
-        if is_declared or not _is_authors(schema["function"]["function"]):
+        if is_declared or not is_authors(schema["function"]["function"]):
             return written
         return self._or_any_text(written)
 
@@ -149,17 +144,12 @@ def _closed(written: JsonSchemaValue, schema: CoreSchema) -> JsonSchemaValue:
         # An `AliasPath` reads a field from a place that pydantic's schema does not show.
         written["required"] = [it for it in written.get("required", []) if it not in nested]
 
-    reads_others = nested or schema.get("custom_init") or _is_validated_first(schema)
+    reads_others = (
+        nested or schema.get("custom_init") or has_model_validator(schema, "before", "wrap")
+    )
     if not reads_others and "extra_fields_behavior" not in schema.get("config", {}):
         written.setdefault("additionalProperties", False)
     return written
-
-
-def _is_validated_first(schema: CoreSchema) -> bool:
-    decorators = getattr(schema.get("cls"), "__pydantic_decorators__", None)
-    validators = decorators.model_validators.values() if decorators else ()
-    inner = schema.get("schema", {}).get("type")
-    return inner in VALIDATE_FIRST or any(it.info.mode != "after" for it in validators)
 
 
 class _OutputSchema(_Schema):
@@ -175,7 +165,7 @@ class _OutputSchema(_Schema):
         is_as_any = schema["type"] == "any" or "SerializeAsAny" in getattr(
             function, "__qualname__", ""
         )
-        if is_as_any or (function and _is_authors(function) and "return_schema" not in schema):
+        if is_as_any or (function and is_authors(function) and "return_schema" not in schema):
             return {}
         return super().ser_schema(schema)
 

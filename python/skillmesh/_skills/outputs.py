@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
 from .._json import LongDecimal
-from .adapters import adapter_for, parts_of, reason_of
+from .adapters import CoreSchema, adapter_for, has_model_validator, is_authors, parts_of, reason_of
 from .json_schema import output_schema_of
 from .problems import InvalidOutput, Problem, Unusable, problems_of
 from .results import SkillResult
@@ -28,15 +28,11 @@ class Outputs:
 
         parts = list(parts_of(self._adapter.core_schema))
         self._has_any = any(it["type"] == "any" for it in parts)
-        self._has_model_validators = any(
-            it["cls"].__pydantic_decorators__.model_validators
-            for it in parts
-            if hasattr(it.get("cls"), "__pydantic_decorators__")
-        )
+        self._trusts_types = any(map(_cannot_run_twice, parts))
 
     def dump(self, result: object) -> object:
-        # pydantic runs a model's validators again on an instance, which they may change again.
-        if self._has_model_validators:
+        if self._trusts_types:
+            # A result that already has the hinted types is not validated again.
             try:
                 return self._serialize(result)
             except InvalidOutput:
@@ -60,6 +56,14 @@ class Outputs:
         except (PydanticSerializationError, TypeError, ValueError) as error:
             problem = _mismatch(str(error))
         raise InvalidOutput([problem])
+
+
+def _cannot_run_twice(schema: CoreSchema) -> bool:
+    """Whether a validator expects raw input, or may change a model that it has already changed."""
+    if schema["type"] in ("function-before", "function-wrap", "function-plain"):
+        validator = schema["function"]
+        return isinstance(validator, dict) and is_authors(validator["function"])
+    return has_model_validator(schema, "after")
 
 
 def _data_of(hint: object) -> object:
