@@ -5,8 +5,10 @@ from __future__ import annotations
 import dataclasses
 import datetime
 import json
+import marshal
 import math
 import re
+import sys
 from decimal import Decimal
 from enum import Enum
 from uuid import UUID
@@ -22,11 +24,17 @@ MAX_DIGITS = 4000
 BLOCK = MAX_DIGITS // 2 - 1
 BLOCK_OF_DIGITS = re.compile(rf"[\d.]{{{BLOCK}}}")
 
-# The json module writes the keys 1 and "1" alike, and a reader would keep only one of them.
-CONVERTED_KEY = re.compile(r'"(?:-?\d[\d.e+-]*|true|false|null)": ')
+# The json module writes the keys 1 and "1" alike, and a reader would keep only one of them. This
+# finds every key that may not have been text. It starts at the colon, since those are fewest.
+CONVERTED_KEY = re.compile(r':(?:(?<=\d":)|(?<="true":|"null":)|(?<="false":))')
+
+SAME_KEYS = "it holds two keys that are the same as text"
+TOO_LONG = f"it holds a number of over {MAX_DIGITS} digits"
 
 # A float keeps any number that is written in fewer characters, unless it is too near to 0.
 SHORTEST_LONG_DECIMAL = 16
+NEAR_ZERO = sys.float_info.min
+NOT_ZERO = re.compile(r"-?[0.]*[1-9]")
 
 
 class LongDecimal(float):
@@ -44,19 +52,37 @@ class LongDecimal(float):
         return self._text
 
 
-# The json module would round these, so while any exists, `encode` writes each value itself.
+# The json module would round these, so while any exists, `encode` looks for them.
 _long_decimals: WeakValueDictionary[int, LongDecimal] = WeakValueDictionary()
 
 
 def _read_decimal(text: str) -> float:
     number = float(text)
-    if (len(text) < SHORTEST_LONG_DECIMAL and number != 0) or repr(number) == text:
+    if (len(text) < SHORTEST_LONG_DECIMAL and abs(number) > NEAR_ZERO) or repr(number) == text:
         return number
+
+    # Decimal refuses an exponent of some twenty digits, which only these two floats can have.
+    if math.isinf(number):
+        return number
+    if number == 0:
+        return LongDecimal(text) if NOT_ZERO.match(text) else number
     return number if Decimal(repr(number)) == Decimal(text) else LongDecimal(text)
 
 
+def _refuse_same_keys(fields: list[tuple[str, object]]) -> None:
+    if len(dict(fields)) < len(fields):
+        raise ValueError(SAME_KEYS)
+
+
+def _refuse_too_long(number: str) -> None:
+    if sum(map(str.isdigit, number)) > MAX_DIGITS:
+        raise ValueError(TOO_LONG)
+
+
 _decoder = json.JSONDecoder(parse_float=_read_decimal)
-_encoder = json.JSONEncoder(allow_nan=False)
+_key_checker = json.JSONDecoder(object_pairs_hook=_refuse_same_keys)
+_number_checker = json.JSONDecoder(parse_int=_refuse_too_long, parse_float=_refuse_too_long)
+_encoder = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",", ":"))
 
 
 def decode(text: str) -> Json:
@@ -67,35 +93,63 @@ def decode(text: str) -> Json:
 def encode(value: object) -> str:
     """Raises one of NOT_JSON if JSON would change the value."""
     try:
-        # Plain data, as most is, needs no more than the json module.
-        text = _written(value) if _long_decimals else _encoder.encode(value)
-        if CONVERTED_KEY.search(text):
-            text = _written(value)
-    except TypeError:
-        text = _written(value)
+        text = _text_of(value)
+    except ValueError as error:
+        # Python's own limit lies just above the mesh's, and its advice to raise it is of no use.
+        if "set_int_max_str_digits" in str(error):
+            raise ValueError(TOO_LONG) from None
+        raise
 
     # Only a parser can tell whether such digits are a number or stand within a string.
-    if any(BLOCK_OF_DIGITS.match(text, at) for at in range(0, len(text), BLOCK)):
-        json.loads(text, parse_int=_refuse_too_long, parse_float=_refuse_too_long)
+    if len(text) > MAX_DIGITS and any(
+        BLOCK_OF_DIGITS.match(text, at) for at in range(0, len(text), BLOCK)
+    ):
+        _number_checker.decode(text)
+
+    # UTF-8 has no form for a lone surrogate, and Python's escape for one is also JSON's.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _text_of(value: object) -> str:
+    if _long_decimals and not _is_of_builtin_types(value):
+        return _written(value)
+
+    try:
+        # Plain data, as most is, needs no more than the json module.
+        text = _encoder.encode(value)
+    except TypeError:
+        return _written(value)
+
+    if CONVERTED_KEY.search(text):
+        _key_checker.decode(text)
     return text
 
 
-def _refuse_too_long(number: str) -> None:
-    if sum(map(str.isdigit, number)) > MAX_DIGITS:
-        raise ValueError(f"it holds a number of over {MAX_DIGITS} digits")
+def _is_of_builtin_types(value: object) -> bool:
+    """marshal refuses any subclass, and walks a value far faster than Python code can."""
+    try:
+        marshal.dumps(value)  # type: ignore[arg-type]
+    except ValueError:
+        return False
+    return True
 
 
 def _written(value: object) -> str:
+    if type(value) is str:
+        return _encoder.encode(value)
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return repr(value)
+
     if isinstance(value, Enum):
         return _written(value.value)
+    if isinstance(value, dict):
+        return _object_of(value)
+    if isinstance(value, (list, tuple)):
+        return f"[{','.join(map(_written, value))}]"
     if isinstance(value, (Decimal, LongDecimal)):
         return _digits_of(value)
     if value is None or isinstance(value, (str, int, float)):
         return _encoder.encode(value)
-    if isinstance(value, (list, tuple)):
-        return f"[{','.join(map(_written, value))}]"
-    if isinstance(value, dict):
-        return _object_of(value)
     return _written(_simpler(value))
 
 
@@ -115,7 +169,7 @@ def _key_of(key: object) -> str:
 def _object_of(mapping: dict[object, object]) -> str:
     fields = {_key_of(key): _written(value) for key, value in mapping.items()}
     if len(fields) < len(mapping):
-        raise ValueError("it holds two keys that are the same as text")
+        raise ValueError(SAME_KEYS)
     return "{" + ",".join(f"{key}:{value}" for key, value in fields.items()) + "}"
 
 
