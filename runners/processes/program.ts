@@ -12,7 +12,7 @@ const HEAP_SHARE = 0.75;
 export function programFor(first: Start | Open, memoryMb?: number): [string, ...string[]] {
   if (isPython(first.file)) {
     const holdsMany = first.op === 'open' || first.label !== undefined;
-    return [pythonFor(first.file, holdsMany), '-B', '-u', PYTHON_ENTRY];
+    return [pythonFor(first.file, holdsMany), '-u', PYTHON_ENTRY];
   }
 
   const heap = memoryMb ? [`--max-old-space-size=${Math.floor(memoryMb * HEAP_SHARE)}`] : [];

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import socket
 import threading
 from collections import deque
@@ -31,13 +32,18 @@ class Channel:
         self._socket.set_inheritable(False)
         self._socket.setblocking(True)
 
-        self._unsent: deque[str] = deque()
-        self._writing = threading.RLock()
-        self._is_writing = False
+        self._start_writing()
+        # A fork must not send our messages again, or wait for a thread that it does not have.
+        os.register_at_fork(after_in_child=self._start_writing)
 
         self._questions: dict[object, Future[Json]] = {}
         self._ids = itertools.count(1)
         self._is_open = True
+
+    def _start_writing(self) -> None:
+        self._unsent: deque[bytes] = deque()
+        self._writing = threading.RLock()
+        self._is_writing = False
 
     def messages(self) -> Iterator[Json]:
         """All but the answers to `ask`, until the runner closes the channel."""
@@ -60,11 +66,11 @@ class Channel:
 
     def queue(self, message: Json) -> None:
         """The message leaves with the next flush. Raises one of NOT_JSON if it cannot be sent."""
-        text = encode(message)
-        if len(text) > MAX_MESSAGE_BYTES:
+        line = f"{encode(message)}\n".encode()
+        if len(line) > MAX_MESSAGE_BYTES:
             raise TooLarge(f"it is larger than {MAX_MESSAGE_BYTES} bytes")
 
-        self._unsent.append(f"{text}\n")
+        self._unsent.append(line)
 
     def flush(self) -> None:
         with self._writing:
@@ -76,7 +82,7 @@ class Channel:
             try:
                 while self._unsent:
                     lines = [self._unsent.popleft() for _ in range(len(self._unsent))]
-                    self._socket.sendall("".join(lines).encode())
+                    self._socket.sendall(b"".join(lines))
             except ConnectionError:
                 pass  # The runner is gone, and `messages` ends too.
             finally:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import re
 import sys
@@ -51,7 +52,8 @@ class LoadedFiles:
         modules = list(sys.modules.copy().values())
         self._modules = len(modules)
 
-        loaded = [getattr(module, "__file__", None) for module in modules]
+        # A plain getattr would make a lazy module load.
+        loaded = [inspect.getattr_static(module, "__file__", None) for module in modules]
         # A module that failed to load is named only in the traceback.
         files = {it for it in loaded if isinstance(it, str)} | {*re.findall('File "(.+?)"', stack)}
 

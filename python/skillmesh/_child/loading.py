@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import os
 import sys
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
@@ -34,7 +33,7 @@ def import_folder(file: Path) -> ModuleType:
 def import_file(file: Path) -> ModuleType:
     """A file of skills is often named for what it wraps, so `email.py` must not hide `email`."""
     top = file.absolute()
-    while (top.parent / "__init__.py").is_file():
+    while top.parent.name and (top.parent / "__init__.py").is_file():
         top = top.parent
 
     is_package = top.is_dir()
@@ -67,13 +66,13 @@ def _is_taken(name: str, source: Path, is_package: bool) -> bool:
         return True
 
     spec = find_spec(name)
-    if spec is None or spec.origin is None:
+    if spec is None or spec.origin == str(source):
         return False
-    if not spec.has_location or is_standard(spec.origin):
+    if not is_package:
         return True
 
     # An installed package of the same name is a copy of this one, whose files import each other.
-    return not is_package and not os.path.samefile(spec.origin, source)
+    return spec.origin is not None and (not spec.has_location or is_standard(spec.origin))
 
 
 def _execute(name: str, source: Path) -> ModuleType:

@@ -68,7 +68,10 @@ class HostedSkill:
             is_abort = isinstance(error, asyncio.CancelledError) and call.aborted.is_set()
             result = call.aborted_result() if is_abort else from_raised(error)
 
-        return ctx.sealed(result if started else unstarted(result))
+        try:
+            return ctx.sealed(result if started else unstarted(result))
+        except BaseException as error:
+            return from_raised(error)
 
     async def _admit(self, call: Call, ctx: CallContext, executor: Executor) -> Json:
         """The input as the skill's functions take it. Raises Refusal if the call must not begin."""

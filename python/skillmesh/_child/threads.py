@@ -1,3 +1,5 @@
+"""The threads in which one skill's sync functions run."""
+
 from __future__ import annotations
 
 import threading
@@ -6,7 +8,6 @@ from collections.abc import Callable
 
 MAX_THREADS = 32
 IDLE_SECONDS = 60
-THREAD_NAME = "skill"
 
 
 class ThreadPool:
@@ -34,14 +35,14 @@ class ThreadPool:
         if self._free:
             self._changed.notify()
         elif self._threads < MAX_THREADS:
-            threading.Thread(target=self._work, name=THREAD_NAME, daemon=True).start()
+            threading.Thread(target=self._work, daemon=True).start()
             self._threads += 1
             self._free += 1
 
     def _work(self) -> None:
         while job := self._next_job():
             job()
-            del job
+            del job  # Or an idle thread would hold on to the call's input.
             with self._changed:
                 self._free += 1
 

@@ -1,0 +1,189 @@
+"""Files as users name and lay them out, and a process from its start to its end."""
+
+import os
+import py_compile
+import signal
+from pathlib import Path
+
+import pytest
+
+START_PY = [str(Path(__file__).parents[2] / "start.py")]
+
+ORDINARY = """
+    from __future__ import annotations
+    import dataclasses, email.utils, pickle
+    import yaml, beside
+    from skillmesh import skill
+
+    @dataclasses.dataclass
+    class Point:
+        x: int
+
+    @skill
+    def move(point: Point) -> Point:
+        assert email.utils.parseaddr and yaml.safe_load
+        return pickle.loads(pickle.dumps(Point(point.x + beside.STEP)))
+
+    if __name__ == "__main__":
+        raise SystemExit("This block must not run.")
+"""
+
+
+@pytest.mark.parametrize("name", ["my tools-v1.2.py", "email.py", "yaml.py"])
+def test_a_file_may_have_any_name_and_hides_no_module(spawn, name):
+    files = {name: ORDINARY, "beside.py": "STEP = 2", "calendar.py": "1 / 0", "queue.py": "1 / 0"}
+    parent = spawn(files).host(name)
+
+    assert parent.data("move", {"point": {"x": 1}}) == {"x": 3}
+
+
+@pytest.mark.parametrize("program", [["-m", "skillmesh._child"], START_PY], ids=["-m", "start.py"])
+def test_a_file_in_a_package_imports_relatively_and_starts_processes(spawn, tmp_path, program):
+    tools = """
+        import multiprocessing
+        from skillmesh import skill
+        from ..maths import double
+        import app.maths
+
+        def work(n):
+            return double(n)
+
+        @skill
+        def compute(n: int):
+            from . import late
+            assert app.maths.double is double
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                return pool.apply(work, [n])
+    """
+    files = {
+        "src/app/__init__.py": "",
+        "src/app/maths.py": "def double(n): return 2 * n",
+        "src/app/skills/__init__.py": "",
+        "src/app/skills/late.py": "",
+        "src/app/skills/my-tools.py": tools,
+    }
+    parent = spawn(files, program=program).host("src/app/skills/my-tools.py")
+
+    assert parent.data("compute", {"n": 4}) == 8
+    reported = [file for it in parent.all(op="files") for file in it["files"]]
+    assert sorted(reported) == sorted(str(tmp_path / it) for it in files)
+
+
+@pytest.mark.parametrize(
+    ("code", "says"),
+    [
+        ("\ndef broken(:", "SyntaxError: "),
+        ("\nimport not_installed", "ModuleNotFoundError: No module named 'not_installed'"),
+        ("import json\njson.loads('')", "JSONDecodeError: Expecting value"),
+        ("\nraise ValueError('one\\ntwo')", "ValueError: one two"),
+    ],
+)
+def test_a_file_that_cannot_be_loaded_gives_one_line_with_the_place(spawn, tmp_path, code, says):
+    parent = spawn({"execute.py": "import helper", "helper.py": code})
+    failed = parent.start("execute.py")
+
+    assert failed["message"].startswith(f"{tmp_path}/helper.py:2: {says}")
+    assert "\n" not in failed["message"] and "importlib" not in failed["stack"]
+    assert str(tmp_path / "helper.py") in parent.expect(op="files")["files"]
+
+
+def test_an_edit_is_seen_though_bytecode_of_the_same_size_and_second_is_cached(spawn, tmp_path):
+    code = "def execute(): return {}"
+    file = tmp_path / "execute.py"
+    file.write_text(code.format(1))
+    py_compile.compile(file)
+    written = file.stat()
+
+    parent = spawn({"execute.py": code.format(2)})
+    os.utime(file, ns=(written.st_atime_ns, written.st_mtime_ns))
+    parent.start("execute.py")
+
+    assert parent.data("only") == 2
+
+
+def test_skills_are_set_up_and_torn_down_one_by_one(spawn):
+    code = """
+        import logging, threading
+        from skillmesh import skill
+
+        def setup(config):
+            return config["name"]
+
+        async def teardown(deps):
+            logging.warning(deps)
+
+        @skill(setup=setup, teardown=teardown)
+        def first(): ...
+
+        @skill(setup=setup, teardown=teardown)
+        def second():
+            logging.warning("stuck")
+            threading.Event().wait()
+
+        @skill
+        def faulty(*values): ...
+    """
+    parent = spawn({"tools.py": code})
+    parent.open("tools.py")
+    exported = {it["skill"]["label"]: it["skill"]["manifest"] for it in parent.all(op="exported")}
+    assert exported["first"]["data"]["name"] == "first"
+    assert exported["faulty"]["error"]["code"] == "MANIFEST_INVALID"
+
+    assert parent.set_up("first")["message"].endswith("tools.py:6: KeyError: 'name'")
+    assert parent.call("first")["started"] is False
+
+    parent.messages.clear()
+    assert parent.set_up("first", name="one")["op"] == "ready"
+    assert parent.set_up("second", name="two")["op"] == "ready"
+
+    parent.send(op="teardown", key="first@1")
+    parent.logged(msg="one", key="first@1")
+    parent.logged(msg="stuck", call_id=parent.request("second"))
+
+    assert parent.close() == 0
+    parent.logged(msg="two", key="second@1")
+    assert len(parent.lines(msg="one")) == 1
+
+
+ALONE = """
+    import asyncio, logging, signal, sqlite3, sys, threading
+    from skillmesh import skill
+
+    def setup():
+        return sqlite3.connect(":memory:")
+
+    def execute(inputs, deps, ctx):
+        if inputs:
+            sys.exit(1)
+
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        thread = threading.Thread(target=logging.warning, args=["from a thread"])
+        thread.start()
+        thread.join()
+        return asyncio.run(asyncio.sleep(0, deps.execute("select 7").fetchone()[0]))
+
+    @skill(setup=setup)
+    def query(ctx, **inputs):
+        return execute(inputs, ctx.deps, ctx)
+"""
+
+
+@pytest.mark.parametrize("fields", [{}, {"label": "query"}], ids=["a folder", "an isolated skill"])
+def test_a_skill_with_its_own_process_runs_on_the_main_thread(spawn, fields):
+    parent = spawn({"execute.py": ALONE})
+    assert parent.start("execute.py", **fields) == {"op": "ready"}
+
+    assert parent.call("only", {"exit": True})["error"]["code"] == "EXECUTION_ERROR"
+    result = parent.call("only")
+    assert result["data"] == 7
+    assert parent.logged(msg="from a thread")["call_id"] == result["id"]
+    assert parent.close() == 0
+
+
+def test_a_process_that_cannot_tear_down_kills_itself(spawn):
+    program = "from skillmesh._child import host; host.TEARDOWN_SECONDS = 0.1; host.main()"
+    code = "import time\ndef execute(): ...\ndef teardown(): time.sleep(60)"
+    parent = spawn({"execute.py": code}, program=["-c", program])
+    parent.start("execute.py")
+
+    assert parent.close() == -signal.SIGKILL
