@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from .._answer import Failure
 from .._json import NOT_JSON, Json, decode
-from .._offer import Pause, Tool, read_arguments
-from .._offer.approval import Call, pause_of
+from .._offer import Pause, Tool
 from .._offer.schemas import list_in, object_in
 from ._pause import pausing_agent_name
 
@@ -23,33 +21,6 @@ def _text_of(content: object) -> str:
         return content
     parts = map(object_in, list_in(content))
     return "\n".join(str(part["text"]) for part in parts if part.get("type") == "input_text")
-
-
-def rejected_calls(items: Iterable[object], tool: Tool) -> Iterator[Pause]:
-    """The tool's calls that the program has rejected, as their outputs tell."""
-    arguments: dict[object, object] = {}
-
-    for item in map(object_in, items):
-        call_id = item.get("call_id")
-        if item.get("type") == "function_call" and item.get("name") == tool.name:
-            arguments[call_id] = item.get("arguments")
-        elif item.get("type") == "function_call_output" and call_id in arguments:
-            written, error = arguments.pop(call_id), _error_in(item.get("output"))
-            if error.get("code") != "APPROVAL_DENIED":
-                continue
-            if isinstance(read := read_arguments(written), Failure):
-                continue
-
-            call = Call(tool, tool.input_of(read[0]), idempotency_key="", decision_id=None)
-            if pause := pause_of(call, object_in(error.get("details")), str(error.get("message"))):
-                yield pause
-
-
-def _error_in(output: object) -> Json:
-    if isinstance(output, str) and output.startswith('{"error"'):
-        with suppress(*NOT_JSON):
-            return object_in(decode(output)["error"])
-    return {}
 
 
 class SavedRun:

@@ -25,8 +25,9 @@ from agents.tool_context import ToolContext
 from typing_extensions import Unpack
 
 from .._offer import AnyClient, Caller, Offer, Offers, Options, Pause, Result, Tool, ToolCall
-from ._conversation import SavedRun, rejected_calls, user_texts
+from ._conversation import SavedRun, user_texts
 from ._pause import Pauser
+from ._rejections import Rejections
 
 Context = TypeVar("Context")
 
@@ -65,7 +66,7 @@ async def with_skills(
     if run:
         offer = offer.including(run.paused_tools(agent.name))
 
-    calls = _Calls(offers, caller, offer, run.generated_items if run else [])
+    calls = _Calls(offers, caller, offer, Rejections(run.generated_items if run else []))
     tools = [calls.function_tool(agent.name, tool) for tool in offer.tools]
     for tool in tools:
         tool.tool_input_guardrails = list(tool_input_guardrails)
@@ -119,13 +120,12 @@ class _Calls:
     """Makes the calls of one agent in one run."""
 
     def __init__(
-        self, offers: Offers[None], caller: Caller, offer: Offer, saved_items: list[object]
+        self, offers: Offers[None], caller: Caller, offer: Offer, rejections: Rejections
     ) -> None:
         self._offers = offers
         self._caller = caller
         self._offer = offer
-        self._saved_items = saved_items
-        self._rejected: list[Pause] = []
+        self._rejections = rejections
 
     def function_tool(self, agent_name: str, tool: Tool) -> FunctionTool:
         pauser = Pauser(agent_name, tool)
@@ -136,7 +136,7 @@ class _Calls:
             elif (resumed := await pauser.resume(context)) is None:
                 return None
             elif resumed.is_rejected:
-                self._rejected.append(resumed.pause)
+                self._rejections.add(context, resumed.pause)
                 outcome = resumed.pause.as_rejected(resumed.reason)
             else:
                 outcome = await self._offers.resume(self._caller, resumed.pause)
@@ -154,8 +154,8 @@ class _Calls:
         # A tool learns nothing of the reply that called it. A random name for that will do, since
         # the SDK starts a call only once, and a pause keeps its key.
         call = ToolCall(context.tool_call_id, tool.name, arguments, reply=uuid4().hex)
-        earlier = rejected_calls([*context.turn_input, *self._saved_items], tool)
-        return await self._offers.call(self._caller, self._offer, call, [*earlier, *self._rejected])
+        rejected = self._rejections.of(context, tool)
+        return await self._offers.call(self._caller, self._offer, call, rejected)
 
 
 def _output_of(result: Result) -> str | list[ToolOutputText | ToolOutputImage]:

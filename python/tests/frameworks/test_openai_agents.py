@@ -377,6 +377,22 @@ class TestApprovals:
         assert approval_id(result) == approval_id(paused)
         assert shop.runs("refund_order") == []
 
+    async def test_a_rejection_holds_after_a_handoff(self, mesh, shop, model, refund):
+        billing = await with_skills(SUPPORT.clone(name="Billing"), mesh, ORDERS)
+        support = await with_skills(SUPPORT.clone(handoffs=[billing]), mesh, ORDERS)
+        model.will(
+            refund, Call("transfer_to_billing"), Call(refund.name, refund.arguments), "Done."
+        )
+        paused = await run(support, ORDERS)
+        shop.approve(approval_id(paused))
+
+        state = paused.to_state()
+        state.reject(*paused.interruptions)
+        result = await run(support, state)
+
+        assert shop.runs("refund_order") == []
+        assert (result.last_agent.name, approval_id(result)) == ("Billing", approval_id(paused))
+
     async def test_a_call_may_need_several_approvals(self, mesh, shop, model):
         model.will(Call("close_account", {"order_id": shop.order}), "Closed.")
         result, approved = await ask(mesh, "Close my account"), []
