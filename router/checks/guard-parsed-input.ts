@@ -53,11 +53,15 @@ export const guardParsedInput = {
 
     const ofPolicies = policies.covering(manifest.name).filter(readsInput).filter(isGuard);
 
+    const hasOwnGuards =
+      ofPolicies.length > 0 || manifest.input_rules || typeof manifest.confirm === 'string';
+    const serving = () => catalogue?.current(manifest.name)?.manifest ?? manifest;
+
     /** A condition that holds, or cannot be decided, has had its effect in the router. */
     function unmetConditions(call: Call): string[] {
       const judging = MATCHES.of(call) ? ofPolicies : [];
       const met = match(judging, manifest, call.input, call).map((it) => it.policy);
-      const versions = [manifest, catalogue?.current(manifest.name)?.manifest ?? manifest];
+      const versions = [manifest, serving()];
 
       return [
         ...versions.filter((it) => !needsApproval(it, call.input, call)).map((it) => it.confirm),
@@ -66,6 +70,8 @@ export const guardParsedInput = {
     }
 
     return {
+      appliesTo: () => hasOwnGuards || typeof serving().confirm === 'string',
+
       beforeSend(call, { skill, request }) {
         // Undoing an attempt must not be refused, since the attempt itself was let through.
         if (!skill.manifest.parses_input || request.op === 'compensate') return undefined;

@@ -13,6 +13,7 @@ import { FileProcess } from '../processes/file-process.js';
 import { isUsersFile } from '../processes/loaded-files.js';
 import type { ExportedSkill } from '../processes/messages.js';
 import { needsOwnProcess, processHost } from '../processes/process-host.js';
+import { isPython } from '../processes/python.js';
 import { languageOf } from './languages.js';
 import { originOf } from './names.js';
 
@@ -37,13 +38,15 @@ async function readInChild(child: FileProcess, signal?: AbortSignal): Promise<Ex
 const FRAME = /(?<=^ +at (.* \()?(file:\/\/)?)\/(?!\/).*:\d+(?=:\d+\)?$)/gm;
 
 /** The error in one line, with the place in the user's code that threw it. */
-function loadFault(error: unknown): string {
+function loadFault(error: unknown, file: string): string {
   const cause = messageOf(error)
     .replace(/\nRequire stack:.*/s, '')
     .replace(/\s+/g, ' ')
     .trim();
   const place = (error as Error | undefined)?.stack?.match(FRAME)?.find(isUsersFile);
 
+  // Python's message starts with the place, and the file has been named already.
+  if (cause.startsWith(`${file}:`) && isPython(file)) return `line ${cause.slice(file.length + 1)}`;
   return place ? `${cause} (at ${place})` : cause;
 }
 
@@ -95,6 +98,6 @@ export async function fromSkillFile(
       ? failure('MANIFEST_INVALID', `${path}: ${remedy}`)
       : { ok: true, data: skills.map(found) };
   } catch (error) {
-    return failure('MANIFEST_INVALID', `${path}: ${loadFault(error)}`);
+    return failure('MANIFEST_INVALID', `${path}: ${loadFault(error, file)}`);
   }
 }

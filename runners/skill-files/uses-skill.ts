@@ -2,8 +2,9 @@ import { readFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { statOf } from '../folders/stat.js';
 
-/** A comment, a long string, or a string on one line. */
-const NOT_CODE = /#.*|("""|''')(?:\\[\s\S]|[^\\])*?\1|(["'])(?!\2\2)(?:\\[\s\S]|[^\\\r\n])*?\2/g;
+/** A comment, a long string, the quotes of one that is never closed, or a string on one line. */
+const NOT_CODE =
+  /#.*|("""|''')(?:\\[\s\S]|[^\\])*?\1|(?<unclosed>"""|''')|(["'])(?:\\[\s\S]|[^\\\r\n])*?\3/g;
 const IMPORT = /(?<=^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^)]*|[^;\r\n]*)/gm;
 
 interface Import {
@@ -14,7 +15,7 @@ interface Import {
 }
 
 function codeOf(text: string): string {
-  const code = text.replace(NOT_CODE, '');
+  const code = text.replace(NOT_CODE, '$<unclosed>');
 
   // While a docstring is left open, code is taken for text. The file must be run to report that.
   return (/"""|'''/.test(code) ? text : code).replace(/\\\r?\n/g, ' ');

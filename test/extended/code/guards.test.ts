@@ -3,6 +3,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { objectOf, policyMesh } from '../../support/policies.js';
 import { codeOf, skill } from '../../support/skills.js';
+import { stage } from '../../support/stage.js';
+import { exporting, fileOf, project } from './files.js';
 
 const input_schema = z.object({
   to: z.string().trim().toLowerCase(),
@@ -125,4 +127,74 @@ test('a date that is parsed to the moment that it names is judged as it was writ
 
   expect(codeOf(await subject.invoke({ on: '2020-01-01' }))).toBe('ok');
   expect(codeOf(await subject.invoke({ on: '2020-01-02' }))).not.toBe('ok');
+});
+
+test('a text that only looks like the same date or number is judged as it was parsed', async () => {
+  const input_schema = z.object({
+    on: z.string().trim().optional(),
+    amount: z
+      .number()
+      .transform((it) => Math.abs(it).toFixed(2))
+      .optional(),
+  });
+  const mesh = await policyMesh(
+    [skill('book', { input_schema, input_rules: { amount: { cap: 100 } } })],
+    [
+      {
+        name: 'eve',
+        skills: ['book'],
+        when: 'has(input.on) && input.on == "2020-12-24"',
+        deny: true,
+      },
+    ],
+  );
+
+  expect(codeOf(await mesh.call('book', { on: '2020-12-23 ', amount: -5 }))).toBe('ok');
+  expect(codeOf(await mesh.call('book', { on: '2020-12-24 ' }))).toBe('INPUT_INVALID_FORMAT');
+  expect(codeOf(await mesh.call('book', { amount: -500 }))).toBe('INPUT_OUT_OF_RANGE');
+
+  // A job is judged when it runs, and a dry run like a call.
+  const { data } = await mesh.call('book', { amount: -500 }, { async: true });
+  expect(codeOf(await mesh.resultOf(data.job_id))).toBe('INPUT_OUT_OF_RANGE');
+  expect(codeOf(await mesh.call('book', { amount: -500 }, { dry_run: true }))).toBe(
+    'INPUT_OUT_OF_RANGE',
+  );
+});
+
+test.each([
+  ['in the router', ''],
+  ['in a child process', 'isolation: true,'],
+])('a skill %s starts with a changed input only after a yes', async (_where, isolation) => {
+  const schema = `z.object({
+    amount: z.number().transform(Math.abs),
+    text: z.string().transform((it) => it.repeat(9e6)).optional(),
+    user: z.string().transform(() => ({ password: 'hunter2' })).optional(),
+  })`;
+  const fields = `${isolation} input_schema: ${schema}, input_rules: { amount: { cap: 100 } },`;
+  const file = fileOf(`import { z } from 'zod';`, exporting('pay', 'input.amount', fields));
+
+  const mesh = await stage();
+  await mesh.router({ dirs: [project({ 'skills.ts': file })] });
+  const [client, wire] = [await mesh.client(), await mesh.wire()];
+
+  const { data, runner_id, version } = await client.invoke('pay', { amount: -5 });
+  expect(data).toBe(5);
+  expect(codeOf(await client.invoke('pay', { amount: -500 }))).toBe('INPUT_OUT_OF_RANGE');
+  expect(codeOf(await client.invoke('pay', { amount: 1, text: 'ab' }))).toBe('PAYLOAD_TOO_LARGE');
+  if (!isolation) return;
+
+  // This stands in for a router that has died.
+  const reply = 'skill.result.default.stand-in.1';
+  const heard = await wire.listen(reply);
+  const ids = { id: 'a', call_id: 'a', trace_id: 'a', attempt: 1, timeout_ms: 20_000 };
+  const input = { amount: -5, user: 'ada' };
+  wire.publish(
+    `skill.run.default.${runner_id}`,
+    { ...ids, skill: 'pay', version, input, guarded: true },
+    reply,
+  );
+
+  await expect.poll(() => heard).toHaveLength(2);
+  expect(heard[0].body).toEqual({ id: 'a', parsed_input: { amount: 5 } });
+  expect(heard[1].body).toMatchObject({ error: { code: 'OVERLOADED' }, started: false });
 });

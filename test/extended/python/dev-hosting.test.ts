@@ -1,0 +1,153 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { startMesh, type TestMesh } from '../../support/mesh.js';
+import { codeOf } from '../../support/skills.js';
+import { type Json, openWire } from '../../support/wire.js';
+import { defining, fileOf, project } from './dev-project.js';
+
+const SKILLS = `
+import asyncio, logging, os, time
+from pathlib import Path
+from typing import Annotated
+from pydantic import AfterValidator
+from skillmesh import Context
+
+arrived = []
+
+@skill
+async def meet(count: int):
+    arrived.append(1)
+    while len(arrived) < count:
+        await asyncio.sleep(0.01)
+    return os.getpid()
+
+def wait_for(file):
+    Path(file + ".began").touch()
+    while not os.path.exists(file):
+        time.sleep(0.01)
+    return os.getpid()
+
+@skill(timeout_ms=60_000)
+def hold(file: str): return wait_for(file)
+
+@skill(timeout_ms=60_000)
+async def block(file: str): return wait_for(file)
+
+@skill(timeout_ms=100, breaker=False)
+def overstay(): time.sleep(600)
+
+@skill
+async def touch(file: str): Path(file).touch()
+
+@skill
+def leave(code: int): return os._exit(code) if code else os.getpid()
+
+@skill(confirm="input.amount > 100")
+def pay(amount: Annotated[int, AfterValidator(abs)]): return amount
+
+@skill(config={"key": "\${SHOP_KEY}"}, setup=lambda config: config["key"])
+def leak(ctx: Context):
+    print("printed", ctx.deps)
+    logging.warning("logged %s", ctx.deps)
+    raise ValueError(ctx.deps)
+`;
+
+const dir = project({
+  'skills/skills.py': fileOf(
+    SKILLS,
+    defining('pid', 'os.getpid()'),
+    defining('alone', 'os.getpid()', 'isolation=True'),
+  ),
+});
+let mesh: TestMesh;
+
+const call = (name: string, input = {}, options = {}): Promise<Json> =>
+  mesh.invoke(name, input, options);
+
+/** Starts a call that goes on until it is let go. */
+async function held(name: string, label: string) {
+  const file = join(dir, label);
+  const answer = call(name, { file });
+  await expect.poll(() => existsSync(`${file}.began`)).toBe(true);
+
+  return () => {
+    writeFileSync(file, '');
+    return answer;
+  };
+}
+
+beforeAll(async () => {
+  vi.stubEnv('SHOP_KEY', 'open-sesame');
+  mesh = await startMesh({ dirs: [join(dir, 'skills')] });
+});
+afterAll(() => mesh.close());
+
+test('the skills of a file share a process and run at once, but for an isolated one', async () => {
+  const answers = await Promise.all(Array.from({ length: 50 }, () => call('meet', { count: 50 })));
+  const { data: pid } = await call('pid');
+
+  expect(answers.map((it) => it.data)).toEqual(new Array(50).fill(pid));
+  expect(await call('alone')).toMatchObject({
+    data: expect.toSatisfy((it) => it > 0 && it !== pid),
+  });
+});
+
+test('a validator takes no call past confirm', async () => {
+  expect((await call('pay', { amount: -5 })).data).toBe(5);
+  expect(codeOf(await call('pay', { amount: -500 }))).toBe('INPUT_INVALID_FORMAT');
+});
+
+test('a secret is masked in errors, logs and what is printed', async () => {
+  await expect.poll(async () => codeOf(await call('leak'))).toBe('EXECUTION_ERROR');
+  const told = () => JSON.stringify(mesh.lines);
+
+  await expect.poll(told).toMatch(/printed \S+/);
+  expect(told()).toMatch(/logged \S+/);
+  expect(told() + JSON.stringify(await call('leak'))).not.toContain('open-sesame');
+});
+
+test('a request with isolate runs in a process of its own', async () => {
+  const { runner_id, version, data: pid } = await call('pid');
+  const wire = await openWire(mesh.server);
+  onTestFinished(() => wire.close());
+
+  const reply = 'skill.result.default.stand-in.1';
+  const heard = await wire.listen(reply);
+  for (const code of [0, 1]) {
+    const ids = { id: `${code}`, call_id: 'a', trace_id: 'a', attempt: 1, timeout_ms: 30_000 };
+    const request = { ...ids, skill: 'leave', version, input: { code }, isolate: true };
+    wire.publish(`skill.run.default.${runner_id}`, request, reply);
+  }
+
+  const results = () => heard.flatMap((it) => it.body).sort((a, b) => a.id - b.id);
+  await expect.poll(() => results().map(codeOf)).toEqual(['ok', 'SKILL_CRASHED']);
+  expect(results()[0].data).not.toBe(pid);
+  expect((await call('pid')).data).toBe(pid);
+});
+
+test('a call whose time runs out behind a blocked loop never starts', async () => {
+  const file = join(dir, 'late');
+  await call('touch', { file: join(dir, 'early') });
+  const letGo = await held('block', 'blocking');
+
+  expect((await call('touch', { file }, { timeout_ms: 1000 })).error).toMatchObject({
+    code: 'EXECUTION_TIMEOUT',
+    retryable: true,
+  });
+  expect(codeOf(await letGo())).toBe('ok');
+  await call('touch', { file: join(dir, 'early') });
+  expect(existsSync(file)).toBe(false);
+});
+
+test('a process that a call outstays is replaced, and ends only after its other calls', async () => {
+  const { data: pid } = await call('pid');
+  const letGo = await held('hold', 'holding');
+
+  expect(codeOf(await call('overstay'))).toBe('EXECUTION_TIMEOUT');
+  await expect.poll(() => mesh.logged('skill_process_replaced')).toHaveLength(1);
+
+  expect(await call('pid')).toMatchObject({ data: expect.toSatisfy((it) => it > 0 && it !== pid) });
+  expect((await letGo()).data).toBe(pid);
+  await vi.waitFor(() => expect(() => process.kill(pid, 0)).toThrow(), 20_000);
+});
