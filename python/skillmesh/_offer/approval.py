@@ -8,6 +8,7 @@ from typing import Any, Final, TypedDict, cast
 
 from .._answer import Answer, Failure
 from .._client.client import Client
+from .._client.messages import Decision
 from .._errors import failure
 from .._json import Json, decode, encode
 from .calls import ToolCall, read_arguments
@@ -126,17 +127,29 @@ async def send(mesh: Client, caller: Caller, call: Call) -> Answer[object] | Pau
             return pause
 
         # A nested call asked for the approval. The outer skill has already run, and its key replays
-        # that request for ever. So once it is decided, the call goes again under a new key.
+        # that request for ever. So once it is approved, the call goes again under a new key.
         approval_id = pause.approval["approval_id"]
         decision = await mesh.decision(approval_id, timeout_ms=0)
         if not decision.ok:
             return pause if decision.error.retryable else decision
         if decision.data["state"] == "pending":
             return pause
+        if decision.data["state"] not in ("approved", "spent"):
+            return _refusal_by(decision.data)
 
         key = sha256(f"{call.idempotency_key} {approval_id}")
         call = replace(pause.call, idempotency_key=key)
     return answer
+
+
+def _refusal_by(decision: Decision) -> Failure:
+    details: Json = {"approval_id": decision["approval_id"]}
+    if decision["state"] != "denied":
+        return failure("APPROVAL_EXPIRED", f"The approval is {decision['state']}.", details=details)
+
+    reason = decision.get("reason")
+    message = f"{decision.get('approver')} denied this call{f': {reason}' if reason else '.'}"
+    return failure("APPROVAL_DENIED", message, details=details)
 
 
 def _pause_in(answer: Answer[object], call: Call) -> Pause | None:

@@ -17,7 +17,7 @@ class Offer:
     tools: tuple[Tool, ...] = ()
     decision_id: str | None = None
     turn: str = ""
-    """A hash of the turn and the caller that it was made for."""
+    """A hash of the turn, the caller and the options that it was made for."""
 
     def tool(self, name: str) -> Tool | None:
         """Also accepts a skill's name on the mesh, which a model may copy from a description."""
@@ -43,7 +43,8 @@ class Offer:
     @staticmethod
     def loads(text: str) -> Offer:
         fields = cast("dict[str, Any]", decode(text))
-        return Offer(**fields | {"tools": tuple(Tool(**tool) for tool in fields["tools"])})
+        tools = tuple(Tool(**tool) for tool in fields.pop("tools"))
+        return Offer(tools, **fields)
 
 
 def tools_of(

@@ -49,6 +49,8 @@ class Offers(Generic[Context]):
     """It keeps nothing of a run, so one serves any number of users at once."""
 
     def __init__(self, mesh: AnyClient, options: Options[Context]) -> None:
+        if not isinstance(mesh, (Client, SyncClient)):
+            raise TypeError("Pass a client: what connect_sync() or `await connect()` gives.")
         if unknown := options.keys() - Options.__optional_keys__:
             known = ", ".join(Options.__annotations__)
             raise TypeError(f"There is no option {min(unknown)}. The options are {known}.")
@@ -57,7 +59,12 @@ class Offers(Generic[Context]):
         self._options = options
 
     def caller(self, context: Context) -> Caller:
-        return caller_of(self._options, context)
+        caller = caller_of(self._options, context)
+        return (
+            replace(caller, on_behalf_of=self._mesh._user)
+            if caller.on_behalf_of is None
+            else caller
+        )
 
     async def for_turn(
         self,
@@ -73,15 +80,19 @@ class Offers(Generic[Context]):
         the names of the agent's other tools.
         """
         request = (caller.request or request_of(user_texts)).strip()[:LONGEST_REQUEST]
-        reserved = sorted(reserved)
-        turn = sha256(encode([asdict(caller), request, len(user_texts)]))
+        reserved = set(reserved)
+        top_k, tags = self._options.get("top_k"), self._options.get("tags")
+        max_tokens = self._options.get("max_tokens", DEFAULT_MAX_TOKENS)
+
+        # Several agents may share one conversation, and each needs a shortlist of its own.
+        asker = [await run_async(self._mesh, _agent_of), asdict(caller), top_k, tags, max_tokens]
+        turn = sha256(encode([asker, request, len(user_texts)]))
 
         if previous and previous.turn == turn:
             return previous.renamed_around(reserved)
         if not request:
             return Offer(turn=turn)
 
-        top_k, tags = self._options.get("top_k"), self._options.get("tags")
         found = await self._for(
             caller,
             lambda mesh: mesh.find(request, top_k=top_k, tags=tags, session_id=caller.session_id),
@@ -90,8 +101,7 @@ class Offers(Generic[Context]):
             raise FindError(found.error)
 
         cards = [skill["card"] for skill in found.data["skills"]]
-        tools = tools_of(cards, self._options.get("max_tokens", DEFAULT_MAX_TOKENS), reserved)
-        return Offer(tools, found.data["decision_id"], turn)
+        return Offer(tools_of(cards, max_tokens, reserved), found.data["decision_id"], turn)
 
     async def call(
         self, caller: Caller, offer: Offer, tool_call: ToolCall, rejected: Iterable[Pause] = ()
@@ -148,6 +158,10 @@ class Offers(Generic[Context]):
         """Does the work with the caller's rights."""
         user = caller.on_behalf_of
         return await run_async(self._mesh if user is None else self._mesh.on_behalf_of(user), work)
+
+
+async def _agent_of(mesh: Client) -> str | None:
+    return mesh._session.agent
 
 
 def _not_on_offer(name: str, offer: Offer) -> Failure:

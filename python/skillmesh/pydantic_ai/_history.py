@@ -1,0 +1,108 @@
+"""What the toolset reads from a message history, and what it keeps there for a paused run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_ai import (
+    ModelMessage,
+    ModelResponse,
+    TextContent,
+    ToolReturnPart,
+    UserContent,
+    UserError,
+    UserPromptPart,
+)
+
+from .._offer import Caller, Offer, Pause, ToolCall, read_arguments
+
+Prompt = str | Sequence[UserContent]
+
+
+@dataclass
+class Reply:
+    """A model's response. Its metadata holds the paused calls, so they travel with the history."""
+
+    response: ModelResponse
+    toolset_id: str
+
+    @staticmethod
+    def last_in(messages: Sequence[ModelMessage], toolset_id: str) -> Reply:
+        responses = (it for it in reversed(messages) if isinstance(it, ModelResponse))
+        return Reply(next(responses, ModelResponse([])), toolset_id)
+
+    @property
+    def id(self) -> str:
+        """A server that counts its calls may count its responses too, so the time is added."""
+        return f"{self.response.provider_response_id} {self.response.timestamp.timestamp()}"
+
+    def offer(self) -> Offer:
+        text = self._saved().get("offer")
+        return Offer.loads(text) if text else Offer()
+
+    def pauses(self) -> dict[str, Pause]:
+        texts = self._saved().get("pauses", {})
+        return {call_id: Pause.loads(text) for call_id, text in texts.items()}
+
+    def pause_of(self, call: ToolCall) -> Pause | None:
+        """None also if the program has just changed the arguments, which makes it a new call."""
+        pause = self.pauses().get(call.id)
+        if pause is None or pause.is_for(call):
+            return pause
+
+        # If the program changed them before the pause, the history still has the model's own.
+        written = [it.args for it in self.response.tool_calls if it.tool_call_id == call.id]
+        return pause if read_arguments(call.arguments) in map(read_arguments, written) else None
+
+    def save(self, call_id: str, pause: Pause, offer: Offer, caller: Caller) -> None:
+        pauses = self._saved().get("pauses", {}) | {call_id: pause.dumps()}
+        saved = {"offer": offer.dumps(), "pauses": pauses, "owner": _owner_of(caller)}
+        self.response.metadata = (self.response.metadata or {}) | {self.toolset_id: saved}
+
+    def check_owner(self, caller: Caller) -> None:
+        """For anyone else a paused call would be a new one, with other rights."""
+        owner = _owner_of(caller)
+        if self._saved().get("owner", owner) != owner:
+            raise UserError("Resume a paused run with the user and the session that it had.")
+
+    def _saved(self) -> dict[str, Any]:
+        saved: dict[str, Any] = (self.response.metadata or {}).get(self.toolset_id, {})
+        return saved
+
+
+def _owner_of(caller: Caller) -> list[str | None]:
+    return [caller.on_behalf_of["id"] if caller.on_behalf_of else None, caller.session_id]
+
+
+def pauses_in(
+    messages: Sequence[ModelMessage], toolset_id: str, *, outcome: str | None
+) -> Iterator[Pause]:
+    """The calls that paused and then had this outcome. With None, those that still wait."""
+    waiting: dict[str, Pause] = {}
+
+    for message in messages:
+        if isinstance(message, ModelResponse):
+            waiting = Reply(message, toolset_id).pauses()
+
+        for part in message.parts:
+            if isinstance(part, ToolReturnPart):
+                pause = waiting.pop(part.tool_call_id, None)
+                if pause and part.outcome == outcome:
+                    yield pause
+
+    if outcome is None:
+        yield from waiting.values()
+
+
+def user_texts(messages: Sequence[ModelMessage], prompt: Prompt | None) -> list[str]:
+    parts = [part for message in messages for part in message.parts]
+    prompts = [part.content for part in parts if isinstance(part, UserPromptPart)]
+    return [_text_of(it) for it in (*prompts, prompt) if it is not None]
+
+
+def _text_of(prompt: Prompt) -> str:
+    items = [prompt] if isinstance(prompt, str) else prompt
+    texts = [item.content if isinstance(item, TextContent) else item for item in items]
+    return "\n".join(text for text in texts if isinstance(text, str))
