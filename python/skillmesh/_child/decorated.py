@@ -12,7 +12,7 @@ from .._skills import discovery, signature
 from .._skills.problems import InvalidInput, InvalidOutput
 from .._skills.skill import Skill
 from .code import Code, Function, lenient, no_data
-from .results import Refusal, from_returned, refused
+from .results import Refusal, from_returned
 
 
 def read_skills(module: ModuleType) -> tuple[list[Json], dict[str, Code]]:
@@ -40,7 +40,9 @@ def _code_of(skill: Skill) -> Code:
         try:
             return skill.parse(sent)
         except InvalidInput as error:
-            raise Refusal(refused(error.problems)) from None
+            # pydantic's messages are whole sentences, which read badly after "expected".
+            details = {"fields": [{**it, "kind": "invalid"} for it in error.problems]}
+            raise Refusal(failure("INPUT_INVALID_FORMAT", str(error), details=details)) from None
 
     def result_of(returned: object) -> Json:
         result = from_returned(returned)

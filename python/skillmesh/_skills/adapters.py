@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from pydantic import TypeAdapter
 from pydantic._internal import _generate_schema
+from pydantic_core import SchemaError
 
 # A part of pydantic's own description of a type. Its keys depend on its "type".
 CoreSchema = Mapping[str, Any]
@@ -79,4 +80,6 @@ def has_model_validator(schema: CoreSchema, *modes: str) -> bool:
 
 def reason_of(error: Exception) -> str:
     """Why pydantic cannot use a type, without its advice on settings that a skill does not have."""
-    return str(error).split("\n")[0].split(". Set `arbitrary_types_allowed")[0]
+    lines = str(error).splitlines() or [type(error).__name__]
+    cause = lines[-1].strip() if isinstance(error, SchemaError) else lines[0]
+    return cause.partition(". Set `arbitrary_types_allowed")[0]

@@ -11,6 +11,7 @@ import math
 import re
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
@@ -119,7 +120,8 @@ def _scalar(parsed: object, otherwise: object) -> object:
     if isinstance(parsed, WRITTEN_AS_TEXT):
         return str(parsed)
     if isinstance(parsed, bytes):
-        return parsed.decode(errors="replace")
+        with suppress(UnicodeDecodeError):
+            return parsed.decode()
 
     kind = next((it for it in TIMES if isinstance(parsed, it)), None)
     return READERS[kind].dump_python(parsed, mode="json") if kind else otherwise

@@ -32,6 +32,13 @@ INJECTED = {
     "uncalled_for.Dependency",
 }
 
+# After a validator that runs first, a strict type forgets that its value came from JSON.
+WANT_PYTHON_OBJECT = {
+    *(f"{it}_type" for it in ("date", "datetime", "time", "time_delta", "bytes")),
+    *(f"{it}_type" for it in ("tuple", "set", "frozen_set", "dataclass_exact")),
+    "is_instance_of",
+}
+
 # The marks of `contracts/schema/sensitive.ts`.
 SENSITIVE = re.compile(r'"(x-sensitive|sensitive|writeOnly|password)"')
 
@@ -185,11 +192,17 @@ def _is_injection(mark: object) -> bool:
 
 
 def _read(adapter: TypeAdapter[object], sent: Json) -> object:
-    # pydantic's JSON parser would round such a number on its way to a `Decimal`. Without that
-    # parser a strict model would not take a date as text, and the router has checked the types.
-    if _has_long_decimal(sent):
-        return adapter.validate_python(decode(encode(sent)), strict=False)
-    return adapter.validate_json(encode(sent))
+    # pydantic's JSON parser would round a long number on its way to a `Decimal`.
+    if not _has_long_decimal(sent):
+        try:
+            return adapter.validate_json(encode(sent))
+        except ValidationError as error:
+            if not any(it["type"] in WANT_PYTHON_OBJECT for it in error.errors()):
+                raise
+
+    # Strictness would now refuse a date as text, and the router has already checked the JSON types.
+    # Validators get a copy, which they may change.
+    return adapter.validate_python(decode(encode(sent)), strict=False)
 
 
 def _has_long_decimal(value: object) -> bool:

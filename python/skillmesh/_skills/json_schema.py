@@ -6,6 +6,7 @@ output schema does not declare. pydantic still checks whatever is left out here.
 
 from __future__ import annotations
 
+from enum import Flag
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -73,6 +74,15 @@ class _Schema(GenerateJsonSchema):
         for branch in written.get("anyOf", [written]):
             branch.pop("pattern", None)
         return written
+
+    def enum_schema(self, schema: core.EnumSchema) -> JsonSchemaValue:
+        """A `Flag` may also be a combination of its members."""
+        return (
+            {"type": "integer"} if issubclass(schema["cls"], Flag) else super().enum_schema(schema)
+        )
+
+    def is_subclass_schema(self, schema: core.IsSubclassSchema) -> JsonSchemaValue:
+        return self.handle_invalid_for_json_schema(schema, "a class")
 
     def dict_schema(self, schema: core.DictSchema) -> JsonSchemaValue:
         written = super().dict_schema(schema)

@@ -17,6 +17,8 @@ from .problems import InvalidOutput, Problem, Unusable, problems_of
 from .results import SkillResult
 from .signature import UNIONS
 
+TAKE_RAW_INPUT = ("function-before", "function-wrap", "function-plain", "json")
+
 
 class Outputs:
     def __init__(self, hint: object) -> None:
@@ -59,11 +61,10 @@ class Outputs:
 
 
 def _cannot_run_twice(schema: CoreSchema) -> bool:
-    """Whether a validator expects raw input, or may change a model that it has already changed."""
-    if schema["type"] in ("function-before", "function-wrap", "function-plain"):
-        validator = schema["function"]
-        return isinstance(validator, dict) and is_authors(validator["function"])
-    return has_model_validator(schema, "after")
+    """Whether a validator expects raw input, as Base64's does, or may change a model once more."""
+    if schema["type"] == "function-after":
+        return "serialization" in schema or not is_authors(schema["function"]["function"])
+    return schema["type"] in TAKE_RAW_INPUT or has_model_validator(schema, "after")
 
 
 def _data_of(hint: object) -> object:

@@ -14,10 +14,12 @@ from uuid import UUID
 from pydantic import (
     AfterValidator,
     AliasPath,
+    Base64Bytes,
     BaseModel,
     BeforeValidator,
     Field,
     HttpUrl,
+    Json,
     SecretStr,
     SerializeAsAny,
     StringConstraints,
@@ -104,6 +106,16 @@ class Renamed(BaseModel):
         return {"name": sent["title"]}
 
 
+class Strict(BaseModel, strict=True):
+    on: datetime.date
+    colour: Colour
+
+    @model_validator(mode="before")
+    @classmethod
+    def unchanged(cls, sent):
+        return sent
+
+
 class Tolerant(BaseModel, extra="ignore"):
     name: str
 
@@ -133,6 +145,10 @@ TAKEN = {
     "url": (HttpUrl, "https://example.com", "https://example.com/"),
     "alias_path": (Nested, {"names": ["Ann"]}, {"first": "Ann"}),
     "renamed": (Renamed, {"title": "a"}, {"name": "a"}),
+    "strict": (Strict, *[{"on": "2020-01-02", "colour": "red"}] * 2),
+    "base64": (list[Base64Bytes], ["/w=="], ["/w=="]),
+    "json": (Json[list[int]], "[1]", [1]),
+    "flag": (enum.IntFlag("Access", "READ WRITE"), 3, 3),
     "tolerant": (Tolerant, {"name": "a", "more": 1}, {"name": "a"}),
 }
 
@@ -181,6 +197,7 @@ GIVEN = {
     "field_serializer": (Stamped, Stamped(at="2020-01-02"), {"at": 2020}),
     "model_serializer": (Wrapped, Wrapped(name="a"), {"name": "a", "link": "/a"}),
     "no_hint": (Any, {"a": {1}, "b": Point(1)}, {"a": [1], "b": {"x": 1, "y": 0}}),
+    "secret": (dict[str, SecretStr], {"key": "plain"}, {"key": "**********"}),
     "nothing": (None, None, None),
 }
 

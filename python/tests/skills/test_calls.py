@@ -256,7 +256,7 @@ def test_a_result_is_validated_once():
         (int, "hunter2", "the output: Input should be a valid integer"),
         (None, "hunter2", "the output: Input should be None"),
         (list[Note], [{}], "[0].To: Field required"),
-        (Payment, Payment.model_construct(on="hunter2", amount=1, id=1), "on: expected `date`"),
+        (Payment, Payment.model_construct(on="hunter2", amount=1, id=1), "expected `date`"),
         (Annotated[str, AfterValidator(int)], "hunter2", "base 10: '***'"),
         (dict, {1: "a", "1": "b"}, "two keys that are the same"),
         (Any, object(), "Unable to serialize unknown type"),

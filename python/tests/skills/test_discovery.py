@@ -203,8 +203,8 @@ def test_a_fault_stops_no_other_skill(tmp_path):
     assert {label: it.message[: len(expected[label])] for label, it in skills.items()} == expected
 
 
-@pytest.mark.skipif(sys.version_info < (3, 11), reason="The frameworks need Python 3.11.")
 def test_a_parameter_that_a_framework_fills_in_is_not_offered_to_a_model(tmp_path):
+    pytest.importorskip("fastmcp")
     source = """
         from typing import Annotated
         from fastmcp import Context

@@ -136,5 +136,5 @@ def test_a_secret_stays_out_of_answers(mesh):
     assert "98765432101" not in str(asked)
 
     refused = mesh.invoke("sign_in", {"login": {"pin": "Hunter2"}})
-    assert "login.pin: expected invalid literal" in refused.error.message
+    assert "login.pin: invalid literal" in refused.error.message
     assert "Hunter2" not in str(refused)
