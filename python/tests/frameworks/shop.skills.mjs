@@ -88,4 +88,18 @@ export const skills = [
       ],
     }),
   }),
+  noted({
+    name: 'set_theme',
+    description: 'Sets a theme.',
+    // Names that frameworks use for arguments of their own.
+    input_schema: object(
+      Object.fromEntries(
+        ['config', 'runtime', 'self', 'callbacks', 'run_manager', 'kwargs', 'title'].map((name) => [
+          name,
+          { type: 'string' },
+        ]),
+      ),
+    ),
+    execute: () => ({ set: true }),
+  }),
 ];

@@ -1,0 +1,9 @@
+"""This turn's shortlist as tools, for LangChain's agents and LangGraph's graphs."""
+
+from .._offer import FindError, PendingApproval, needs_extra
+
+with needs_extra("langchain"):
+    from .graph import MeshTools, tools_condition
+    from .middleware import MeshMiddleware
+
+__all__ = ["FindError", "MeshMiddleware", "MeshTools", "PendingApproval", "tools_condition"]

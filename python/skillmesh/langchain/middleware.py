@@ -1,0 +1,78 @@
+"""For an agent that `create_agent` builds."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage, ToolMessage
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+from typing_extensions import Unpack
+
+from .._offer import AnyClient, Caller, Offer, Offers, Options
+from .prompt import for_model
+from .replies import with_record
+from .steps import offer_for, tools_in, with_skill
+from .streamed import StreamedArguments, streamed_arguments
+
+Request = ModelRequest[Any]
+Response = ModelResponse[Any]
+ToolResponse = ToolMessage | Command[Any]
+
+
+class MeshMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
+    """Gives the model this turn's shortlist beside the agent's own tools, and runs its calls."""
+
+    def __init__(self, mesh: AnyClient, **options: Unpack[Options[Runtime[Any]]]) -> None:
+        self._offers = Offers(mesh, options)
+
+    def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
+        caller = self._offers.caller(request.runtime)
+        finding = offer_for(self._offers, caller, request.messages, request.tools)
+        offer = self._offers.blocking(finding)
+
+        with streamed_arguments() as streamed:
+            response = handler(_offering(request, offer))
+        return _recorded(response, caller, offer, streamed)
+
+    async def awrap_model_call(
+        self, request: Request, handler: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
+        caller = self._offers.caller(request.runtime)
+        offer = await offer_for(self._offers, caller, request.messages, request.tools)
+
+        with streamed_arguments() as streamed:
+            response = await handler(_offering(request, offer))
+        return _recorded(response, caller, offer, streamed)
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResponse]
+    ) -> ToolResponse:
+        return handler(with_skill(self._offers, request))
+
+    async def awrap_tool_call(
+        self,
+        request: ToolCallRequest,
+        handler: Callable[[ToolCallRequest], Awaitable[ToolResponse]],
+    ) -> ToolResponse:
+        return await handler(with_skill(self._offers, request))
+
+
+def _offering(request: Request, offer: Offer) -> Request:
+    return request.override(
+        tools=[*request.tools, *tools_in(offer)], messages=for_model(request.messages)
+    )
+
+
+def _recorded(
+    response: Response, caller: Caller, offer: Offer, streamed: StreamedArguments
+) -> Response:
+    messages = [
+        with_record(it, caller, offer, streamed.broken()) if isinstance(it, AIMessage) else it
+        for it in response.result
+    ]
+    return replace(response, result=messages)
