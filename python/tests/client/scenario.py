@@ -30,6 +30,8 @@ class Play:
             await self.sends(step)
         elif "gives" in step or "fails" in step:
             await self.returns(step)
+        elif "give_up" in step:
+            self.calls[step["give_up"]][0].cancel()
         elif "router" in step:
             await self.switch_router(step["router"])
         elif "publish" in step:

@@ -18,6 +18,17 @@ SCENARIOS = {
     for scenario in parse((VECTORS / file).read_bytes())
 }
 
+# TypeScript has no way to cancel an await, so this one is not shared.
+SCENARIOS["a cancelled await is not echoed or sent again"] = {
+    "steps": [
+        {"call": "invoke", "args": ["pay"]},
+        {"sends": "invoke", "body": "$any"},
+        {"give_up": "last"},
+        {"reply": {"working": True, "sign": 1}},
+        {"quiet_ms": 5000},
+    ]
+}
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
