@@ -82,10 +82,6 @@ class Bus:
     def connected(self) -> bool:
         return self._link is not None and not self._link.lost.done()
 
-    @property
-    def is_mid_message(self) -> bool:
-        return self._link is not None and self._link.is_mid_message
-
     def publish(self, subject: str, data: bytes, reply: str = "") -> bool:
         """Writes to the socket at once. False if the message was certainly not sent."""
         return len(data) <= self.max_payload and self._write(pub_cmd(subject, reply, data))
@@ -114,9 +110,9 @@ class Bus:
         try:
             await self.flush()
         finally:
-            if self._keeper:
-                self._keeper.cancel()
-                await asyncio.wait([self._keeper])
+            # While it dials, nats-py or `wait_for` may swallow a cancellation.
+            while self._keeper and self._keeper.cancel():
+                await asyncio.wait([self._keeper], timeout=RETRY_SECONDS)
             if self._link:
                 await self._link.close()
 

@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 from nats.aio.client import Client
 from nats.aio.transport import TcpTransport
-from nats.protocol.parser import AWAITING_MSG_PAYLOAD
 
 from .settings import Settings
 
@@ -81,12 +80,6 @@ class Link(Client):
     def peers(self) -> list[Address]:
         """The other servers of the cluster."""
         return [Address(it.uri.geturl(), it.tls_name) for it in self._server_pool if it.discovered]
-
-    @property
-    def is_mid_message(self) -> bool:
-        """Whether a message is partly read or partly written, so that others wait behind it."""
-        is_writing = self._socket is not None and self._socket.get_write_buffer_size() > 0
-        return is_writing or self._ps.state == AWAITING_MSG_PAYLOAD
 
     def write(self, command: bytes) -> bool:
         """False if it was certainly not sent."""

@@ -1,4 +1,4 @@
-"""Time limits that do not run while the event loop is blocked."""
+"""Time limits that do not run while the event loop is blocked or the process is frozen."""
 
 from __future__ import annotations
 

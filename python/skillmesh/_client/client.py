@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Coroutine, Generator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .._answer import Answer, Outcome, as_answer
 from .._bus import subjects
 from .._bus.requests import TIMEOUT_MS
 from .._errors import SetupError
+from . import background
 from .credentials import Credentials
 from .manifest import Manifest
 from .messages import (
@@ -27,7 +29,7 @@ from .messages import (
     User,
     Zone,
 )
-from .session import Session, refuse_unknown
+from .session import Sessions
 from .waiting import wait_until
 
 if TYPE_CHECKING:
@@ -40,39 +42,39 @@ CREDENTIAL_TIMEOUT_MS = 30_000
 
 
 class Client:
-    """No method raises for a coded failure: look at `ok`. An option that is None is left out."""
+    """No method raises for a coded failure: look at `ok`. An option that is None is left out.
 
-    def __init__(self, session: Session, user: User | None = None) -> None:
-        self._session = session
+    Any event loop may use it, and so may a forked process.
+    """
+
+    def __init__(self, sessions: Sessions, user: User | None = None) -> None:
+        self._sessions = sessions
         self._user = user
 
     def on_behalf_of(self, user: User) -> Client:
         """A client whose every request is for this user. Its `close` leaves the connection open."""
-        return Client(self._session, checked_user(user))
+        return Client(self._sessions, _checked_user(user))
 
     async def invoke(
         self, skill: str, input: object = None, **options: Unpack[InvokeOptions]
     ) -> Answer[object]:
         """Calls a skill. With `async_`, it starts a job, and `data` is `{"job_id": ...}`."""
-        self._session.check_loop()
-        refuse_unknown(options, InvokeOptions.__annotations__)
+        _refuse_unknown(options, InvokeOptions.__annotations__)
 
         request = self._body({"skill": skill, "input": input, **options})
         if "async_" in request:
             request["async"] = request.pop("async_")
-        return await self._session.invoker.invoke(request, self._user)
+        return await self._sessions.current().invoker.invoke(request, self._user)
 
     def cancel(self, cancel_key: str) -> None:
         """Cancels the calls in flight that have this key. Their answers tell how they ended."""
-        session = self._session
-        if session.is_on_own_loop():
-            session.invoker.cancel(cancel_key, self._user)
-        elif not session.bus.loop.is_closed():
-            session.bus.loop.call_soon_threadsafe(session.invoker.cancel, cancel_key, self._user)
+        if not isinstance(cancel_key, str):
+            raise TypeError(f"A cancel_key is text, not {type(cancel_key).__name__}.")
+        background.do(partial(self._sessions.current().invoker.cancel, cancel_key, self._user))
 
     async def find(self, query: str, **options: Unpack[FindOptions]) -> Outcome[Shortlist]:
         """The few skills that fit a request, best first. It is empty if none fits."""
-        refuse_unknown(options, FindOptions.__annotations__)
+        _refuse_unknown(options, FindOptions.__annotations__)
         return await self._ask("find", {"query": query, **options})
 
     async def feedback(
@@ -90,8 +92,12 @@ class Client:
 
     async def scope(self) -> Outcome[builtins.list[SkillSummary]]:
         """Every skill that can be called now. It is kept until the mesh says that it changed."""
-        self._session.check_loop()
-        return await self._session.scopes.of(self._user, lambda cursor: self.list(cursor=cursor))
+        session = self._sessions.current()
+
+        async def cached() -> Outcome[builtins.list[SkillSummary]]:
+            return await session.scopes.of(self._user, lambda cursor: self.list(cursor=cursor))
+
+        return await background.run(cached())
 
     async def describe(self, skill: str, *, version: str | None = None) -> Outcome[Manifest]:
         return await self._ask("describe", {"skill": skill, "version": version})
@@ -100,15 +106,18 @@ class Client:
         self, op: ContextOp, zone: Zone, **options: Unpack[ContextOptions]
     ) -> Outcome[dict[str, object]]:
         """Gets, sets or ends one of this agent's zones, and gives the values that it then holds."""
-        refuse_unknown(options, ContextOptions.__annotations__)
-        clocks = self._session.clocks
+        _refuse_unknown(options, ContextOptions.__annotations__)
+        clocks = self._sessions.current().clocks
 
-        while True:
-            # With its time on it, a delayed write cannot overwrite a newer one.
-            request = {"op": op, "zone": zone, **options, "sent_at": clocks.now()}
-            outcome: Outcome[dict[str, object]] = await self._ask("context", request)
-            if outcome.ok or not clocks.learn(outcome.error):
-                return outcome
+        async def stamped() -> Outcome[dict[str, object]]:
+            """With its time on it, a delayed write cannot overwrite a newer one."""
+            while True:
+                request = {"op": op, "zone": zone, **options, "sent_at": clocks.now()}
+                outcome: Outcome[dict[str, object]] = await self._ask("context", request)
+                if outcome.ok or not clocks.learn(outcome.error):
+                    return outcome
+
+        return await background.run(stamped())
 
     async def job(self, op: JobOp, job_id: str, *, timeout_ms: float | None = None) -> Outcome[Job]:
         """`wait` returns when the job is done, or after `timeout_ms` with the job as it is."""
@@ -145,9 +154,8 @@ class Client:
 
     async def close(self) -> None:
         """Waits for the calls in flight, then disconnects."""
-        if not self._user and not self._session.bus.loop.is_closed():
-            self._session.check_loop()
-            await self._session.close()
+        if not self._user:
+            await background.run(self._sessions.current().close())
 
     async def __aenter__(self) -> Client:
         return self
@@ -156,7 +164,7 @@ class Client:
         await self.close()
 
     def _is_closed(self) -> bool:
-        return self._session.is_closed
+        return self._sessions.current().is_closed
 
     def _body(self, fields: Mapping[str, object]) -> dict[str, object]:
         body = {name: value for name, value in fields.items() if value is not None}
@@ -168,12 +176,22 @@ class Client:
         self, verb: subjects.AgentVerb, fields: Mapping[str, object], timeout_ms: int = TIMEOUT_MS
     ) -> Outcome[Any]:
         """The router vouches for the type of the data, which each method names."""
-        self._session.check_loop()
-        subject = subjects.agent(verb, self._session.agent)
-        return await self._session.requests.ask(subject, self._body(fields), timeout_ms=timeout_ms)
+        subject = subjects.agent(verb, self._sessions.agent)
+        requests = self._sessions.current().requests
+        return await background.run(
+            requests.ask(subject, self._body(fields), timeout_ms=timeout_ms)
+        )
 
 
-def checked_user(user: User) -> User:
+def _refuse_unknown(options: Mapping[str, object], known: Mapping[str, object]) -> None:
+    """A misspelt `idempotency_key`, were it ignored, could run a call twice."""
+    if not options.keys() <= known.keys():
+        unknown = ", ".join(name for name in options if name not in known)
+        hint = " For a user, call on_behalf_of(user)." if "on_behalf_of" in options else ""
+        raise TypeError(f"There is no option {unknown}. There are {', '.join(known)}.{hint}")
+
+
+def _checked_user(user: User) -> User:
     """A copy, so that a later change to the original does not reach the client."""
     # Without this, a missing user would silently give the agent's own, wider rights.
     if not isinstance(user, Mapping) or not user.get("id") or not isinstance(user["id"], str):
@@ -220,8 +238,18 @@ def connect(*, agent: str | None = None, **options: Unpack[ConnectionOptions]) -
 
     `agent` is the name that the mesh knows this program by. The default is `anonymous`.
     """
+    return Connecting(_connect(agent, options))
 
-    async def connected() -> Client:
-        return Client(await Session.open(agent, options))
 
-    return Connecting(connected())
+async def _connect(agent: str | None, options: ConnectionOptions) -> Client:
+    from .._bus.connection import Bus
+    from .._bus.settings import ConnectionOptions
+
+    _refuse_unknown(options, ConnectionOptions.__annotations__)
+    if agent is not None and not (isinstance(agent, str) and subjects.TOKEN.match(agent)):
+        raise SetupError(f"An agent's name is 1 to 64 letters, digits, _ or -, not {agent!r}.")
+
+    async def sessions() -> Sessions:
+        return Sessions(await Bus.open(options, f"skillmesh agent {agent or ''}".strip()), agent)
+
+    return Client(await background.run(sessions()))

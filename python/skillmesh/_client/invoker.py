@@ -11,6 +11,7 @@ import asyncio
 import itertools
 import secrets
 from copy import deepcopy
+from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from .._answer import Answer, Failure
 from .._bus import failures
 from .._errors import cancelled, failure
 from .._json import NOT_JSON
+from . import background
 from .caller import Caller
 from .large_calls import COUNTED_BYTES, LargeCalls
 from .messages import User
@@ -35,8 +37,8 @@ GRACE_MS = 2000
 # How long a call waits for a mesh that was there before and cannot be reached now.
 OUTAGE_MS = 10_000
 MOST_RESENDS = 3
-# With this long between two sweeps, the event loop has been blocked or stopped.
-STALL_SECONDS = 0.5
+# With this long between two sweeps, the process has been frozen, as a serverless one is.
+STALL_SECONDS = 1
 
 
 def _never_sent() -> Failure:
@@ -56,47 +58,40 @@ class Invoker:
         self._large = LargeCalls(self._send_waiting)
         self._resend_keys = map(f"{secrets.token_hex(12)}{{}}".format, itertools.count())
 
-        self._calls: set[OpenCall] = set()
+        self._calls: dict[OpenCall, None] = {}
+        """In the order in which they were made."""
         self._by_id: dict[int, OpenCall] = {}
         self._last_id = 0
         self._has_had_answer = False
+        self._is_idle = asyncio.Event()
 
-        # It advances only with each sweep, so a blocked loop does not take a router for dead.
+        # It advances only with each sweep, so a frozen process does not take a router for dead.
         self._now = 0
         self._swept_at = monotonic()
         self._timer = bus.loop.call_later(SWEEP_MS / 1000, self._sweep)
         self._link_check: asyncio.Task[None] | None = None
 
     async def invoke(self, request: dict[str, object], user: User | None) -> Answer[object]:
+        """This alone runs on the caller's loop. All else runs in the background."""
+        bridge = background.bridge()
         request["resend_key"] = next(self._resend_keys)
-        cancel_id = _cancel_id(request.get("cancel_key"), user)
         try:
-            call = OpenCall(request, cancel_id, self._bus.loop.create_future())
+            call = OpenCall(request, _cancel_id(request.get("cancel_key"), user), bridge)
         except NOT_JSON as error:
             return failures.not_json("The input", error)
 
-        self._calls.add(call)
+        bridge.calls_in_flight += 1
         try:
-            self._notice_stall()
-            if self._link_check:
-                await asyncio.wait([self._link_check])
-
-            call.started_at = self._now
-            self._send(call, call.timeout_ms)
-            if call.answer.done():
-                # Otherwise a caller that retries in a loop would keep the bus from reconnecting.
-                await asyncio.sleep(0)
+            bridge.there.post(partial(self._start, call), is_last=bridge.calls_in_flight == 1)
             return await call.answer
+        except asyncio.CancelledError:
+            bridge.there.post(partial(self._settle, call, cancelled()), is_last=False)
+            raise
         finally:
-            self._calls.remove(call)
-            call.answer.cancel()
-            self._forget(call)
+            bridge.calls_in_flight -= 1
 
     def cancel(self, cancel_key: str, user: User | None) -> None:
         cancel_id = _cancel_id(cancel_key, user)
-        if not cancel_id:
-            return
-
         for call in self._calls:
             call.is_cancelled |= call.cancel_id == cancel_id
         for_user = {"on_behalf_of": user} if user else {}
@@ -105,15 +100,17 @@ class Invoker:
     async def close(self) -> None:
         """Waits for the calls in flight. If that wait is cancelled, they are given up."""
         try:
-            while unanswered := [it.answer for it in self._calls if not it.answer.done()]:
-                await asyncio.wait(unanswered)
+            while self._calls:
+                self._is_idle.clear()
+                await self._is_idle.wait()
         finally:
             self._timer.cancel()
             self._has_had_answer = False
             self.fail_all(failure("OUTCOME_UNKNOWN", "The client was closed during the call."))
 
     def is_awaited(self, call_id: int) -> bool:
-        return self._with_router(call_id) is not None
+        call = self._with_router(call_id)
+        return call is not None and not call.answer.cancelled()
 
     def answered(self, call_id: int, answer: Answer[object]) -> None:
         self._has_had_answer = True
@@ -155,21 +152,28 @@ class Invoker:
         return call is not None
 
     def fail_all(self, cause: Failure) -> None:
-        # All are answered before any is forgotten, which would make room for a large one to leave.
-        for call in self._calls:
-            if not call.answer.done():
-                call.answer.set_result(deepcopy(cause))
+        # Newest first. Otherwise settling one would make room for a large one, and send it.
+        for call in sorted(self._calls, key=lambda it: it.id, reverse=True):
+            self._settle(call, deepcopy(cause))
 
     def _with_router(self, call_id: int) -> OpenCall | None:
         """What is said of a whole message holds for a range of ids, which may have unsent ones."""
         call = self._by_id.get(call_id)
-        return None if not call or call.answer.done() or self._large.is_waiting(call_id) else call
+        return None if not call or self._large.is_waiting(call_id) else call
 
     def _time_left(self, call: OpenCall) -> float:
         return call.timeout_ms - (self._now - call.started_at)
 
+    def _start(self, call: OpenCall) -> None:
+        self._calls[call] = None
+        call.started_at = self._now
+
+        self._notice_stall()
+        if not self._link_check:
+            self._send(call, call.timeout_ms)
+
     def _send(self, call: OpenCall, timeout_ms: float) -> None:
-        if call.is_cancelled or call.answer.done():
+        if call.is_cancelled or call.answer.cancelled():
             self._settle(call, call.unless_it_ran(cancelled()))
             return
 
@@ -194,38 +198,41 @@ class Invoker:
             self._settle(call, call.unless_it_ran(_never_sent()))
 
     def _settle(self, call: OpenCall, answer: Answer[object]) -> None:
-        if not call.answer.done():
-            call.answer.set_result(answer)
+        if call not in self._calls:
+            return
+
+        del self._calls[call]
+        call.deliver(answer, is_last=not self._calls)
         self._forget(call)
+        if not self._calls:
+            self._is_idle.set()
 
     def _forget(self, call: OpenCall) -> None:
         if self._by_id.pop(call.id, None):
             self._large.forget(call.id)
 
-    def _notice_stall(self) -> bool:
+    def _notice_stall(self) -> None:
         """After a stall, new calls wait for a ping, since the server may have hung up meanwhile.
 
         A call that is written to a dead socket would count as one that may have run.
         """
-        has_stalled = monotonic() - self._swept_at > STALL_SECONDS
-        if has_stalled and not self._link_check:
+        if not self._link_check and monotonic() - self._swept_at > STALL_SECONDS:
             self._link_check = asyncio.create_task(self._check_link())
-        return has_stalled
 
     async def _check_link(self) -> None:
         await self._bus.flush()
         self._link_check = None
 
+        for call in [it for it in self._calls if not it.id]:
+            self._send(call, call.timeout_ms)
+
     def _sweep(self) -> None:
-        # A loop that is often blocked takes many turns over a long message, with keepalives behind.
-        is_behind = self._notice_stall() and self._bus.is_mid_message
+        self._notice_stall()
         self._now += SWEEP_MS
         self._swept_at = monotonic()
         self._timer = self._bus.loop.call_later(SWEEP_MS / 1000, self._sweep)
 
         for call_id, call in list(self._by_id.items()):
-            if is_behind:
-                call.heard_at += SWEEP_MS
             # Otherwise it has been settled, or sent under a new id, since this loop began.
             if call_id in self._by_id:
                 self._review(call)

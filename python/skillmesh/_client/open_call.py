@@ -10,6 +10,7 @@ from typing import NamedTuple
 from .._answer import Answer, Failure
 from .._errors import failure
 from .._json import encode
+from .background import Bridge
 
 CancelId = tuple[object, object]
 
@@ -36,14 +37,13 @@ class OpenCall:
     """A cancelled call is never sent again, since no router keeps a cancellation."""
 
     def __init__(
-        self,
-        request: dict[str, object],
-        cancel_id: CancelId | None,
-        answer: asyncio.Future[Answer[object]],
+        self, request: dict[str, object], cancel_id: CancelId | None, bridge: Bridge
     ) -> None:
         """Raises one of NOT_JSON."""
         self.cancel_id = cancel_id
-        self.answer = answer
+        self.answer: asyncio.Future[Answer[object]] = bridge.loop.create_future()
+        """It belongs to the caller's loop. The background only reads whether it is cancelled."""
+        self._back = bridge.back
         self.timeout_ms = math.inf
 
         # A timeout that is no whole number stays in the request, for the router to refuse.
@@ -62,6 +62,13 @@ class OpenCall:
         if self.losses:
             stamps += '"resent":true,'
         return stamps.encode() + self._fields
+
+    def deliver(self, answer: Answer[object], *, is_last: bool) -> None:
+        def resolve() -> None:
+            if not self.answer.done():
+                self.answer.set_result(answer)
+
+        self._back.post(resolve, is_last=is_last)
 
     def unless_it_ran(self, cause: Failure) -> Failure:
         """A failure that says "nothing happened" is untrue of a call that a lost router held."""

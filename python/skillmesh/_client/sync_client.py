@@ -1,16 +1,14 @@
-"""The blocking client: the async one, at work on a background thread."""
+"""The blocking client: the async one, run on the background loop."""
 
 from __future__ import annotations
 
-import asyncio
 import builtins
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from .._answer import Answer, Outcome
-from .._errors import SetupError
 from . import background
-from .client import Client, checked_user
+from .client import Client, connect
 from .manifest import Manifest
 from .messages import (
     ContextOp,
@@ -31,7 +29,6 @@ from .messages import (
     User,
     Zone,
 )
-from .session import Session
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -39,43 +36,18 @@ if TYPE_CHECKING:
     from .._bus.settings import ConnectionOptions
 
 Result = TypeVar("Result")
-Work = Callable[[Client], Awaitable[Result]]
-
-
-class ProcessSessions:
-    """Gives each process a session of its own, since a forked child cannot share a socket."""
-
-    def __init__(self, first: Session) -> None:
-        self._first = self._latest = first
-        self._opening: dict[asyncio.AbstractEventLoop, asyncio.Task[Session]] = {}
-
-    async def current(self) -> Session:
-        loop = asyncio.get_running_loop()
-        if self._latest.bus.loop is loop:
-            return self._latest
-
-        if loop not in self._opening:
-            self._opening[loop] = asyncio.create_task(self._open())
-        return await asyncio.shield(self._opening[loop])
-
-    async def _open(self) -> Session:
-        session = Session(await self._first.bus.another(), self._first.agent)
-        if self._latest.is_closed:
-            await session.close()
-        self._latest = session
-        return session
+Work = Callable[[Client], Coroutine[object, object, Result]]
 
 
 class SyncClient:
     """It has the methods of `Client`. Any thread may use it, and so may a forked process."""
 
-    def __init__(self, sessions: ProcessSessions, user: User | None = None) -> None:
-        self._sessions = sessions
-        self._user = user
+    def __init__(self, mesh: Client) -> None:
+        self._mesh = mesh
 
     def on_behalf_of(self, user: User) -> SyncClient:
         """A client whose every request is for this user. Its `close` leaves the connection open."""
-        return SyncClient(self._sessions, checked_user(user))
+        return SyncClient(self._mesh.on_behalf_of(user))
 
     def invoke(
         self, skill: str, input: object = None, **options: Unpack[InvokeOptions]
@@ -145,9 +117,6 @@ class SyncClient:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    async def _do(self, work: Work[Result]) -> Result:
-        return await work(Client(await self._sessions.current(), self._user))
-
 
 class SyncCredentials:
     def __init__(self, mesh: SyncClient) -> None:
@@ -171,20 +140,23 @@ class SyncCredentials:
 
 def connect_sync(*, agent: str | None = None, **options: Unpack[ConnectionOptions]) -> SyncClient:
     """Like `connect`, for code that is not async."""
-    return SyncClient(ProcessSessions(background.run(Session.open(agent, options))))
+    return SyncClient(background.run_blocking(connect(agent=agent, **options)))
+
+
+def as_async(mesh: Client | SyncClient) -> Client:
+    """The async client behind either kind, for adapters that take both."""
+    return mesh._mesh if isinstance(mesh, SyncClient) else mesh
 
 
 def run_blocking(mesh: Client | SyncClient, work: Work[Result]) -> Result:
-    """Does async work with a client, from code that cannot await."""
-    if isinstance(mesh, SyncClient):
-        return background.run(mesh._do(work))
+    """Does async work with either client, from code that cannot await."""
+    client = as_async(mesh)
+    # After a fork this connects, which the background loop could not wait for.
+    client._sessions.current()
+    return background.run_blocking(work(client))
 
-    # Its loop may well be waiting for this very thread, and then neither would ever go on.
-    raise SetupError("Blocking code cannot use a client from connect. Use connect_sync.")
 
-
-async def run_async(mesh: Client | SyncClient, work: Work[Result]) -> Result:
-    """Does async work with either client, without blocking the running loop or taking a thread."""
-    if isinstance(mesh, SyncClient):
-        return await asyncio.wrap_future(background.submit(mesh._do(work)))
-    return await work(mesh)
+async def run_async(
+    mesh: Client | SyncClient, work: Callable[[Client], Awaitable[Result]]
+) -> Result:
+    return await work(as_async(mesh))

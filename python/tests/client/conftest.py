@@ -12,7 +12,8 @@ from .shop import SKILLS
 @pytest.fixture(scope="package")
 def shop(tmp_path_factory):
     """One mesh for all the tests that break nothing."""
-    with closing(Stage(tmp_path_factory.mktemp("shop"))) as stage:
+    # The server drops a silent connection after 3 s, where that of `skillmesh dev` takes 6.
+    with closing(Stage(tmp_path_factory.mktemp("shop"), 'ping_interval: "1s"')) as stage:
         (stage.folder / "secret.key").write_text(secrets.token_hex(32))
         stage.router(SKILLS, "--secret-key-file", "secret.key")
         yield stage

@@ -1,4 +1,3 @@
-import asyncio
 import inspect
 import signal
 import sys
@@ -6,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from skillmesh import Client, SetupError, SyncClient, connect_sync
+from skillmesh import Client, SyncClient, connect_sync
 from skillmesh._client.credentials import Credentials
 from skillmesh._client.sync_client import SyncCredentials, run_async, run_blocking
 
@@ -64,15 +63,12 @@ async def test_it_works_inside_a_running_loop(blocking):
     assert blocking.invoke("echo", {"a": 1}).data == {"a": 1}
 
 
-async def test_adapters_can_await_either_client(blocking, mesh):
+async def test_adapters_can_use_either_client_either_way(blocking, mesh):
     def echo(client):
         return client.invoke("echo", {"a": 1})
 
-    answers = await asyncio.gather(run_async(blocking, echo), run_async(mesh, echo))
-
-    assert [it.data for it in answers] == [{"a": 1}] * 2
-    with pytest.raises(SetupError, match="Use connect_sync"):
-        run_blocking(mesh, echo)
+    for client in (blocking, mesh):
+        assert (await run_async(client, echo)).data == run_blocking(client, echo).data == {"a": 1}
 
 
 def test_forked_workers_and_their_parent_all_go_on(shop):

@@ -1,4 +1,3 @@
-import asyncio
 import base64
 import json
 import subprocess
@@ -10,11 +9,12 @@ import nacl.signing
 import nkeys
 import pytest
 
-from skillmesh import SetupError, connect, connect_sync
+from skillmesh import SetupError, connect_sync
+from skillmesh._client.sync_client import run_blocking
 
 from ..support.processes import eventually
 from ..support.stage import CLI, Stage
-from .shop import SKILLS, until
+from .shop import SKILLS
 
 PASSWORD = "s3cret:@/é"
 IN_URL = "s3cret%3A%40%2F%C3%A9"
@@ -158,14 +158,15 @@ def test_a_websocket(server, pem, scheme):
         ({"tls": {"cert": __file__}}, "given together"),
         ({"tls": {"cert": __file__, "key": "s3cret"}}, "Cannot use the TLS files"),
         ({"tls": {"ca": __file__}}, "Cannot use the TLS files"),
-        ({"server": "ws://127.0.0.1", "tls": {}}, "need a wss:// URL"),
-        ({"server": "ws://127.0.0.1,nats://127.0.0.1"}, "cannot use both"),
-        ({"server": "http://ada:s3cret@127.0.0.1"}, "A server's URL is"),
-        ({"server": "nats://ada:s3cret,x@127.0.0.1"}, "write a comma as"),
+        ({"server": "ws://HOST", "tls": {}}, "need a wss:// URL"),
+        ({"server": "ws://HOST,nats://HOST"}, "cannot use both"),
+        ({"server": "http://ada:s3cret@HOST"}, "A server's URL is"),
+        ({"server": "nats://:s3cret,x@HOST"}, "write a comma as"),
     ],
 )
 def test_bad_settings_are_named_without_their_secrets(shop, options, message):
-    shown = refusal(**{"server": shop.server, **options})
+    url = options.get("server", "HOST").replace("HOST", f"127.0.0.1:{shop.port}")
+    shown = refusal(**{**options, "server": url})
     assert message in shown and "s3cret" not in shown
 
 
@@ -174,40 +175,35 @@ def test_an_unknown_setting_raises(shop):
         connect_sync(server=shop.server, nkeys="file")
 
 
-async def test_it_outlasts_a_server_that_refuses_it_for_a_while(server, caplog):
+def test_it_outlasts_a_server_that_refuses_it_for_a_while(server, caplog):
     stage = server(LOGIN)
 
-    async def says(text):
-        return text in (await mesh.list()).error.message
-
-    async def restart(login):
-        await asyncio.to_thread(stage.nats.stop)
+    def restart(login):
+        stage.nats.stop()
         (stage.folder / "nats.conf").write_text(login)
-        await asyncio.to_thread(stage.start_nats)
+        stage.start_nats()
 
-    async with connect(server=stage.server, user="ada", password=PASSWORD) as mesh:
-        await restart(LOGIN.replace("ada", "bob"))
-        refused = lambda: sum("authentication error" in it for it in stage.nats.lines) > 2  # noqa: E731
-        await asyncio.to_thread(eventually, refused)
-        await restart(LOGIN)
-        await until(lambda: says("No router is running"))
+    with connect_sync(server=stage.server, user="ada", password=PASSWORD) as mesh:
+        restart(LOGIN.replace("ada", "bob"))
+        eventually(lambda: sum("authentication error" in it for it in stage.nats.lines) > 2)
+        restart(LOGIN)
+        eventually(lambda: "No router is running" in mesh.list().error.message)
 
     assert caplog.text.count("Give credentials") == 1
     assert "s3cret" not in caplog.text
 
 
-def test_a_call_after_a_pause_in_which_the_server_hung_up(server):
+def test_a_call_after_a_freeze_in_which_the_server_hung_up(server):
     """Written to the dead socket, it would seem lost by a router, and so might have run."""
     stage = server("")
 
-    with closing(asyncio.new_event_loop()) as loop:
-        mesh = loop.run_until_complete(connect(server=stage.server))
+    async def freeze_and_call(mesh):
         stage.nats.stop()
-        time.sleep(0.6)
-        answer = loop.run_until_complete(mesh.invoke("pay"))
-        loop.run_until_complete(mesh.close())
+        time.sleep(1.1)
+        return await mesh.invoke("pay")
 
-    assert "nothing was sent" in answer.error.message
+    with connect_sync(server=stage.server) as mesh:
+        assert "nothing was sent" in run_blocking(mesh, freeze_and_call).error.message
 
 
 def test_a_mesh_that_skillmesh_auth_has_secured(server, tmp_path):

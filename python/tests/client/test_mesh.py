@@ -6,13 +6,13 @@ import json
 import sys
 from decimal import Decimal
 
+import nats
 import pydantic
 import pytest
 
 from skillmesh import SetupError, connect
 
 from ..support.manual import examples
-from ..support.processes import eventually
 from .shop import runs_of, until
 
 
@@ -132,12 +132,22 @@ async def test_a_key_is_sealed_so_that_the_router_can_open_it(shop, mesh):
     assert (await accounts.revoke("crm")).data["revoked"] == 1
 
 
-def test_the_manual(shop):
+async def test_the_manual(shop):
     first, find, user, approval = (
         shop.start([sys.executable, "-c", code]) for code in examples("docs/python-agents.md")
     )
-    (pending,) = eventually(lambda: shop.cli("approval", "list")["data"]["approvals"])
-    shop.cli("approval", "approve", pending["approval_id"])
+    async with await nats.connect(shop.server) as approver:
+
+        async def approve_pending():
+            listed = await approver.request("skill.approval", b'{"op": "list"}', timeout=30)
+            for it in json.loads(listed.data)["data"]["approvals"]:
+                if it["summary"] == "Refund 19.9":
+                    verdict = {"op": "approve", "approval_id": it["approval_id"]}
+                    return await approver.request(
+                        "skill.approval", json.dumps(verdict).encode(), 30
+                    )
+
+        await until(approve_pending)
 
     first.wait_for("{'order_id': '10203040', 'state': 'shipped'}")
     find.wait_for("['get_order']")

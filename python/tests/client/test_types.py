@@ -96,7 +96,7 @@ def test_options(options, name, not_options):
 
 
 def test_an_answer_has_an_attribute_for_each_field():
-    outcome, facts = schema("invoke-answer")["allOf"]
+    outcome, facts = schema("invoke-answer")["anyOf"][0]["allOf"]
     fields = {"ok", "data", "error", *facts["properties"]} - {"id", "effect_report"}
 
     def attributes(kind):
