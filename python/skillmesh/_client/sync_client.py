@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from .._answer import Answer, Outcome
@@ -154,9 +154,3 @@ def run_blocking(mesh: Client | SyncClient, work: Work[Result]) -> Result:
     # After a fork this connects, which the background loop could not wait for.
     client._sessions.current()
     return background.run_blocking(work(client))
-
-
-async def run_async(
-    mesh: Client | SyncClient, work: Callable[[Client], Awaitable[Result]]
-) -> Result:
-    return await work(as_async(mesh))

@@ -8,8 +8,8 @@ from typing import Generic, TypeVar, Union
 
 from .._answer import CallWarning, Failure, MeshError
 from .._client.client import Client
-from .._client.sync_client import SyncClient, run_async, run_blocking
-from .._errors import SetupError, failure
+from .._client.sync_client import SyncClient, as_async, run_blocking
+from .._errors import failure
 from .._json import encode
 from .approval import Call, Pause, send
 from .calls import ToolCall, read_arguments
@@ -55,7 +55,7 @@ class Offers(Generic[Context]):
             known = ", ".join(Options.__annotations__)
             raise TypeError(f"There is no option {min(unknown)}. The options are {known}.")
 
-        self._mesh = mesh
+        self._mesh = as_async(mesh)
         self._options = options
 
     def caller(self, context: Context) -> Caller:
@@ -85,7 +85,7 @@ class Offers(Generic[Context]):
         max_tokens = self._options.get("max_tokens", DEFAULT_MAX_TOKENS)
 
         # Several agents may share one conversation, and each needs a shortlist of its own.
-        asker = [await run_async(self._mesh, _agent_of), asdict(caller), top_k, tags, max_tokens]
+        asker = [self._mesh._sessions.agent, asdict(caller), top_k, tags, max_tokens]
         turn = sha256(encode([asker, request, len(user_texts)]))
 
         if previous and previous.turn == turn:
@@ -136,12 +136,7 @@ class Offers(Generic[Context]):
 
     def blocking(self, work: Coroutine[object, object, Value]) -> Value:
         """Waits for one of the methods above, in code that cannot await."""
-        try:
-            return run_blocking(self._mesh, lambda _: work)
-        except SetupError:
-            # Python would warn that it was never awaited.
-            work.close()
-            raise
+        return run_blocking(self._mesh, lambda _: work)
 
     async def _send(
         self, caller: Caller, call: Call, warnings: list[CallWarning]
@@ -157,11 +152,7 @@ class Offers(Generic[Context]):
     async def _for(self, caller: Caller, work: Callable[[Client], Awaitable[Value]]) -> Value:
         """Does the work with the caller's rights."""
         user = caller.on_behalf_of
-        return await run_async(self._mesh if user is None else self._mesh.on_behalf_of(user), work)
-
-
-async def _agent_of(mesh: Client) -> str | None:
-    return mesh._session.agent
+        return await work(self._mesh if user is None else self._mesh.on_behalf_of(user))
 
 
 def _not_on_offer(name: str, offer: Offer) -> Failure:

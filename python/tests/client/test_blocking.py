@@ -7,7 +7,7 @@ import pytest
 
 from skillmesh import Client, SyncClient, connect_sync
 from skillmesh._client.credentials import Credentials
-from skillmesh._client.sync_client import SyncCredentials, run_async, run_blocking
+from skillmesh._client.sync_client import SyncCredentials, as_async, run_blocking
 
 from ..support.processes import eventually
 
@@ -68,7 +68,7 @@ async def test_adapters_can_use_either_client_either_way(blocking, mesh):
         return client.invoke("echo", {"a": 1})
 
     for client in (blocking, mesh):
-        assert (await run_async(client, echo)).data == run_blocking(client, echo).data == {"a": 1}
+        assert (await echo(as_async(client))).data == run_blocking(client, echo).data == {"a": 1}
 
 
 def test_forked_workers_and_their_parent_all_go_on(shop):
