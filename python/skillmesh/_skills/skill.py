@@ -29,7 +29,7 @@ class Skill:
         docstring = docstring_parser.parse(f"\n{_docstring_of(function)}")
         # In NumPy's style, one entry may be about several parameters.
         described = {
-            name.strip(): it.description or ""
+            name.strip(): (it.description or "").strip()
             for it in docstring.params
             for name in it.arg_name.split(",")
         }
