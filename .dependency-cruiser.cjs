@@ -72,7 +72,7 @@ const rules = [
 module.exports = {
   forbidden: rules.map((rule) => ({ ...rule, severity: 'error' })),
   options: {
-    exclude: '^(dist|test|bench)/',
+    exclude: '^(dist|test|bench|python)/',
     doNotFollow: PACKAGE,
     tsConfig: { fileName: 'tsconfig.json' },
     // An import of types alone counts too.
