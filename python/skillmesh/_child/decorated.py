@@ -41,7 +41,7 @@ def _code_of(skill: Skill) -> Code:
             return skill.parse(sent)
         except InvalidInput as error:
             # pydantic's messages are whole sentences, which read badly after "expected".
-            details = {"fields": [{**it, "kind": "invalid"} for it in error.problems]}
+            details: Json = {"fields": [{**it, "kind": "invalid"} for it in error.problems]}
             raise Refusal(failure("INPUT_INVALID_FORMAT", str(error), details=details)) from None
 
     def result_of(returned: object) -> Json:
