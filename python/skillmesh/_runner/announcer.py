@@ -42,6 +42,7 @@ class Announcer:
         self._subject = subjects.announce(owner)
         self._sending: asyncio.Task[None] | None = None
         self._is_waiting_for_router = False
+        self._is_stopped = False
 
     def add(self, skill: Skill) -> None:
         if skill.key not in self.hosted:
@@ -54,6 +55,7 @@ class Announcer:
             self._deferred.pop(skill.key, None)
             self.accepted.discard(skill.key)
             self._withdrawn[skill.key] = _reference(skill)
+            self.send_changes()
 
     def announce_all_again(self) -> None:
         """For RUNNER_UNKNOWN, which is to be expected while an announcement is under way."""
@@ -68,14 +70,13 @@ class Announcer:
         return self._sending
 
     def stop(self) -> None:
-        """Sends no further part, which would enrol a runner that is leaving."""
-        if self._sending:
-            self._sending.cancel()
+        """Sends nothing further, since that would enrol a runner that is leaving."""
+        self._is_stopped = True
 
     async def _send_all(self) -> None:
         self._unannounced.update({key: self.hosted[key] for key in self._deferred})
 
-        while self._unannounced or self._withdrawn:
+        while (self._unannounced or self._withdrawn) and not self._is_stopped:
             skills, withdrawn = self._next_part(), dict(self._withdrawn)
             announcement = {
                 "protocol": PROTOCOL,

@@ -75,21 +75,23 @@ class Call:
         return int(wall_ms + left_ms)
 
     def end(self, result: Json, text: bytes = b"") -> None:
-        """`text` is the result as its process wrote it, which most often goes on as it is."""
+        """`text` is the result as its process wrote it. With it, `result` may lack the data."""
         if self.has_ended:
             return
         self.has_ended = True
         self._deadline.cancel()
 
-        if not result["ok"] and self.skill.secrets:
-            error = self.skill.secrets.mask_error(cast(Json, result["error"]))
-            result, text = {**result, "error": error}, b""
-        if self._meter:
-            result, text = {**result, "usage": self._meter.read()}, b""
-        if self._queued_ms and not result["ok"]:
-            result, text = {**result, "queued_ms": self._queued_ms}, b""
+        if not result["ok"]:
+            result = {**result, "id": self.id}
+            if self.skill.secrets:
+                result["error"] = self.skill.secrets.mask_error(cast(Json, result["error"]))
+            if self._queued_ms:
+                result["queued_ms"] = self._queued_ms
+            text = encode(result).encode()
 
-        self._on_end(self, result, text or encode({**result, "id": self.id}).encode())
+        if self._meter:
+            text = b'%b,"usage":%b}' % (text[:-1], encode(self._meter.read()).encode())
+        self._on_end(self, result, text)
 
     def abort(self, failed: Json, *, is_timeout: bool = False) -> None:
         if self.has_ended:

@@ -10,7 +10,7 @@ from .._errors import cancelled, failure
 from .._json import Json, decode, encode
 from .call import Call
 from .ledger import Ledger
-from .messages import MAX_NESTING, Request, unavailable, unstarted
+from .messages import MAX_NESTING, Request, turned_away, unstarted
 from .tasks import spawn
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Calls:
             self._tell_status(id, request, replies)
         elif skill is None:
             name = f"{request['skill']}@{request['version']}"
-            self._refuse(request, replies, unavailable(f"This runner does not host {name}."))
+            self._refuse(request, replies, turned_away(f"This runner takes no calls to {name}."))
         elif op == "profile":
             spawn(self._profile(request, skill, replies))
         else:
@@ -58,8 +58,8 @@ class Calls:
 
         # Each router keeps to the capacity, but several together can exceed it.
         if self._in_flight_by_depth[depth] >= self._capacity:
-            full = failure("OVERLOADED", f"The runner has {self._capacity} calls in flight.")
-            return self._refuse(request, replies, unstarted(full))
+            full = turned_away(f"The runner has {self._capacity} calls in flight.")
+            return self._refuse(request, replies, full)
 
         self._in_flight_by_depth[depth] += 1
         call = self._running[request["id"]] = Call(request, skill, replies, self._end)
@@ -75,7 +75,7 @@ class Calls:
         call.replies.send(call.id, result, request["timeout_ms"], text)
 
         for other, replies in self._joined.pop(call.id, ()):
-            replies.send(other["id"], result, other["timeout_ms"])
+            replies.send(other["id"], decode(text.decode()), other["timeout_ms"])
 
     def _refuse(self, request: Request, replies: Replies, refusal: Json) -> None:
         if request.get("keep"):
@@ -102,7 +102,7 @@ class Calls:
     def _unknown(self, age_ms: float) -> Json:
         if self._ledger.may_have_forgotten(age_ms):
             return failure("OUTCOME_UNKNOWN", "The runner no longer knows what became of the call.")
-        return unavailable("The call never reached its runner.")
+        return unstarted(failure("SKILL_UNAVAILABLE", "The call never reached its runner."))
 
     async def _profile(self, request: Request, skill: Skill, replies: Replies) -> None:
         replies.send(request["id"], await skill.profile(request["input"]), request["timeout_ms"])

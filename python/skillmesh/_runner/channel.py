@@ -89,8 +89,7 @@ class Channel:
         while True:
             await asyncio.sleep(HEARTBEAT_SECONDS)
             self._send_heartbeat()
-            if self._state == "ready":
-                self.announcer.send_changes()
+            self.announcer.send_changes()
 
     def _send_heartbeat(self) -> None:
         # One that cannot be sent counts too: the gap tells routers that results may have been lost.
@@ -106,7 +105,7 @@ class Channel:
         self.bus.publish(subjects.heartbeat(self.owner), encode(heartbeat).encode(), self._inbox)
 
     def _hear_from_router(self, message: Message) -> None:
-        if message.no_responders or self._state != "ready":
+        if message.no_responders:
             return
 
         answer = as_outcome(decode(message.data.decode()))

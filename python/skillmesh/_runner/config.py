@@ -6,8 +6,6 @@ import os
 import re
 from collections.abc import Mapping
 
-from .._errors import SetupError
-
 # `${VAR}` or `${VAR:-default}`. `$${` stands for a literal `${`.
 PLACEHOLDER = re.compile(r"\$\$\{|\$\{(\w+)(?::-([^}]*))?\}", re.ASCII)
 
@@ -18,14 +16,15 @@ class Config:
         """What its variables hold, whether or not all of them are set."""
         self._environment = environment
         self._missing: dict[str, None] = {}
-        self._filled = self._fill(written)
+        self.filled = self._fill(written)
 
-    def resolved(self) -> object:
-        """Raises SetupError if a variable is missing."""
-        if self._missing:
-            needs = f"config needs {', '.join(self._missing)} in the runner's environment"
-            raise SetupError(needs + "; for a literal ${, write $${")
-        return self._filled
+    @property
+    def fault(self) -> str | None:
+        if not self._missing:
+            return None
+
+        needs = f"config needs {', '.join(self._missing)} in the runner's environment"
+        return needs + "; for a literal ${, write $${"
 
     def _fill(self, value: object) -> object:
         if isinstance(value, str):

@@ -12,15 +12,17 @@ from typing import cast
 # A flood of lines holds the event loop for no longer than this, so that heartbeats go on.
 TURN_SECONDS = 0.02
 
+Take = Callable[[bytes], None]
+
 
 class Lines(asyncio.Protocol):
-    """Hands over each line. One that outgrows the limit comes in pieces, which bounds memory."""
-
-    def __init__(self, limit: int, take: Callable[[bytes], None]) -> None:
+    def __init__(self, limit: int, take: Take, take_piece: Take) -> None:
+        """`take_piece` gets what has outgrown the limit, or was left without a line break."""
         self._all_taken = asyncio.Event()
         self._limit = limit
         self._take = take
-        self._lines: deque[bytes] = deque()
+        self._take_piece = take_piece
+        self._lines: deque[tuple[Take, bytes]] = deque()
         self._rest = bytearray()
         self._is_closed = False
 
@@ -34,15 +36,15 @@ class Lines(asyncio.Protocol):
             self._rest.clear()
 
         self._rest += rest
-        self._lines += lines
+        self._lines += ((self._take, it) for it in lines)
         if len(self._rest) > self._limit:
-            self._end_line()
+            self._end_piece()
         self._hand_over()
 
     def connection_lost(self, error: Exception | None) -> None:
         self._is_closed = True
         if self._rest:
-            self._end_line()
+            self._end_piece()
         self._hand_over()
 
     async def finish(self, seconds: float) -> None:
@@ -54,8 +56,8 @@ class Lines(asyncio.Protocol):
         self.connection_lost(None)
         await self._all_taken.wait()
 
-    def _end_line(self) -> None:
-        self._lines.append(bytes(self._rest))
+    def _end_piece(self) -> None:
+        self._lines.append((self._take_piece, bytes(self._rest)))
         self._rest.clear()
 
     def _hand_over(self) -> None:
@@ -66,7 +68,8 @@ class Lines(asyncio.Protocol):
                 self.transport.pause_reading()
                 asyncio.get_running_loop().call_soon(self._go_on)
                 return
-            self._take(self._lines.popleft())
+            take, line = self._lines.popleft()
+            take(line)
 
         if self._is_closed:
             self._all_taken.set()

@@ -16,6 +16,7 @@ LEVELS = {"debug": 20, "info": 30, "warn": 40, "error": 50, "silent": 100}
 
 STDERR_FD = 2
 MOST_BUFFERED_BYTES = 16 * 2**20
+BYTES_A_WRITE = 2**20
 LAST_LINES_SECONDS = 1
 
 # The mesh makes these, and they must stay whole for a line to be found.
@@ -44,7 +45,7 @@ class Stderr:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._unwritten)
-                chunk = bytes(self._unwritten)
+                chunk = self._unwritten[:BYTES_A_WRITE]
 
             done = len(chunk)
             # A full disk or a closed terminal loses the lines, and there is nowhere to say so.

@@ -82,8 +82,9 @@ class Secrets:
         """The first line of a crash is cut short, which may leave the start of a secret."""
         uncut = text.removesuffix("…")
         lowered = uncut.translate(LOWER_CASE)
+        earliest = max(len(uncut) - max(map(len, self._spellings), default=0), 0)
 
-        for start in range(len(uncut) - SHORTEST_SECRET + 1):
+        for start in range(earliest, len(uncut) - SHORTEST_SECRET + 1):
             end = lowered[start:]
             if any(it.startswith(end) for it in self._spellings):
                 return hide(uncut, [*self.spans_in(uncut), (start, len(uncut))])

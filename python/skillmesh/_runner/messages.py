@@ -58,8 +58,9 @@ def unstarted(failed: Json) -> Json:
     return {**failed, "started": False}
 
 
-def unavailable(why: str) -> Json:
-    return unstarted(failure("SKILL_UNAVAILABLE", why))
+def turned_away(why: str) -> Json:
+    """It may go to another runner. SKILL_UNAVAILABLE would count against the breaker."""
+    return unstarted(failure("OVERLOADED", why))
 
 
 def malformed() -> Json:

@@ -11,7 +11,7 @@ from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
-from .._json import Json, decode, encode
+from .._json import Json, encode
 from .lines import Lines
 
 # No NATS server takes a larger message, however it is configured.
@@ -45,15 +45,13 @@ CHILD = (sys.executable, "-u", "-m", "skillmesh._child")
 
 class Process:
     def __init__(
-        self, on_message: Callable[[Json, bytes], None], on_output: Callable[[str], None]
+        self, on_message: Callable[[bytes], None], on_output: Callable[[bytes], None]
     ) -> None:
+        """If `on_message` raises, the process is killed."""
         self._loop = asyncio.get_running_loop()
         self._on_message = on_message
-        self._channel = Lines(MAX_MESSAGE_BYTES, self._receive)
-        self._outputs = [
-            Lines(LONGEST_PRINTED_LINE, lambda line: on_output(line.decode(errors="replace")))
-            for _ in ("stdout", "stderr")
-        ]
+        self._channel = Lines(MAX_MESSAGE_BYTES, self._receive, self._receive_piece)
+        self._outputs = [Lines(LONGEST_PRINTED_LINE, on_output, on_output) for _ in ("out", "err")]
         self._unsent: list[str] = []
         self._pid: int | None = None
         self._cause: str | None = None
@@ -155,9 +153,14 @@ class Process:
 
     def _receive(self, line: bytes) -> None:
         try:
-            self._on_message(decode(line.decode()), line)
+            self._on_message(line)
         except Exception:
-            self.kill("sent a message that is too large or malformed")
+            self.kill("sent a malformed message")
+
+    def _receive_piece(self, piece: bytes) -> None:
+        """A shorter piece is what the process was writing as it died."""
+        if len(piece) > MAX_MESSAGE_BYTES:
+            self.kill("sent a message that is too large")
 
     def _kill_group(self) -> None:
         if self._pid is not None:

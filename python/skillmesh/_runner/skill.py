@@ -11,7 +11,7 @@ from .._json import Json
 from .bound_values import private_fields
 from .config import Config
 from .masking import Secrets
-from .messages import unavailable
+from .messages import turned_away
 from .meter import is_amount
 
 if TYPE_CHECKING:
@@ -25,15 +25,7 @@ DEFAULT_OWNER = "default"
 DEFAULT_TIMEOUT_MS = 10_000
 LONGEST_PROFILE_MS = 30_000
 
-# The routers judge the rest of a manifest. They would accept these, and leave them to the runner.
-UNSUPPORTED = {
-    "isolation": 'this runner has one process for each file; host the file with "skillmesh runner"',
-    "endpoint": "only a skill folder can have one",
-    "credential": "only an HTTP skill or an MCP server can use a user's account",
-    "workflow": "a skill has either a function or a workflow",
-    "agent_skill": "only a folder with SKILL.md can have one",
-}
-
+NO_ISOLATION = 'this runner has one process for each file; host the file with "skillmesh runner"'
 METRIC_REMEDY = "Declare it under the manifest's metrics, and count by a number of 0 or more."
 
 Value = TypeVar("Value")
@@ -41,10 +33,9 @@ Value = TypeVar("Value")
 
 class Skill:
     def __init__(self, label: str, manifest: Json, log: Log, privacy: Privacy) -> None:
-        """Raises SetupError if the manifest cannot be hosted."""
-        for field, why in UNSUPPORTED.items():
-            if manifest.get(field):
-                raise SetupError(f"{field}: {why}")
+        """Raises SetupError for a fault in the fields that it reads. Routers judge the rest."""
+        if manifest.get("isolation"):
+            raise SetupError(f"isolation: {NO_ISOLATION}")
 
         self.label = label
         self.written = manifest
@@ -62,10 +53,9 @@ class Skill:
         self.counts = dict.fromkeys(self.metrics, 0.0)
         self.was_accepted = False
 
-        config = Config(_field(manifest, "config", {}, "an object"))
-        privacy.secrets.add(config.secrets)
-        self.config = config.resolved()
-        self.secrets = Secrets(config.secrets)
+        self.config = Config(_field(manifest, "config", {}, "an object"))
+        self.secrets = Secrets(self.config.secrets)
+        privacy.secrets.add(self.config.secrets)
         mask = privacy.mask_with(self.secrets)
         self.log = log.child(mask, skill_name=self.name, version=self.version)
 
@@ -82,7 +72,7 @@ class Skill:
     def refuse_waiting(self) -> None:
         for call in self._take_waiting():
             call.abort(
-                unavailable(f"{self.name} cannot be started. Its runner's log has the cause.")
+                turned_away(f"{self.name} cannot be started. Its runner's log has the cause.")
             )
 
     def run(self, call: Call) -> None:

@@ -78,11 +78,17 @@ class SkillFile:
                 skill = Skill(str(it["label"]), _manifest_in(it), self._plain_log, self._privacy)
                 if origins.setdefault(skill.key, origin) != origin:
                     raise SetupError(f"{skill.key} is already in {origins[skill.key]}")
-                self.skills.append(skill)
             except SetupError as error:
                 self._faults.append(f"{it['label']}: {error}")
                 cause = f"{origin}: {error}"
                 self._log.error("skill_rejected", error_code="MANIFEST_INVALID", cause=cause)
+                continue
+
+            if fault := skill.config.fault:
+                self._faults.append(f"{skill.label}: {fault}")
+                skill.log.error("skill_start_failed", cause=fault)
+            else:
+                self.skills.append(skill)
 
         if not self.skills:
             raise self._nothing_left()

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 from .._errors import failure
-from .._json import Json
-from .messages import from_problems, interrupted, unavailable, unstarted
+from .._json import Json, decode
+from .messages import from_problems, interrupted, turned_away
 from .process import Process
 from .tasks import spawn
 
@@ -24,6 +25,9 @@ PROFILE_GRACE_SECONDS = 5
 # Work that goes on for so long after its skill's own timeout is taken never to end.
 STUCK_SECONDS = 10
 MOST_UNREAD_BYTES = 256 * 2**20
+
+# A skill's output goes on unparsed. Parsing a large one would hold up the heartbeats.
+SUCCESS = re.compile(rb'\{"id":"([\w-]+)","ok":true,')
 
 USAGE_REMEDY = "Give it input_tokens, output_tokens or cost_usd, as numbers of 0 or more."
 
@@ -76,7 +80,7 @@ class Worker:
         """Raises StartFailed with the cause."""
         self._skills[skill.key] = skill
         about = {"key": skill.key, "label": skill.label, "name": skill.name}
-        self._process.send({"op": "setup", **about, "config": skill.config})
+        self._process.send({"op": "setup", **about, "config": skill.config.filled})
         await self._until_ready(skill.key, "setup")
 
     def tear_down(self, skill: Skill) -> None:
@@ -84,9 +88,7 @@ class Worker:
 
     def run(self, call: Call) -> None:
         if self._process.unread_bytes > MOST_UNREAD_BYTES:
-            return call.abort(
-                failure("OVERLOADED", "The skill's process is not reading its calls.")
-            )
+            return call.abort(turned_away("The skill's process is not reading its calls."))
 
         call.worker = self
         self._calls[call.id] = call
@@ -149,14 +151,18 @@ class Worker:
 
         for call in list(self._calls.values()):
             if call.is_queued:
-                call.abort(unavailable("The skill's process is being replaced."))
+                call.abort(turned_away("The skill's process is being replaced."))
         self._close_if_done()
 
     def _close_if_done(self) -> None:
         if len(self._stuck) == len(self._calls) and self._process.is_listening:
             self.close()
 
-    def _receive(self, message: Json, text: bytes) -> None:
+    def _receive(self, text: bytes) -> None:
+        if success := SUCCESS.match(text):
+            return self._settle(success[1].decode(), {"ok": True}, text)
+
+        message = decode(text.decode())
         op = message.get("op")
 
         if op is None:
@@ -236,8 +242,9 @@ class Worker:
 
         self._process.send({"op": "answer", "id": question["id"], "answer": answer})
 
-    def _log_print(self, text: str) -> None:
-        if text.strip():
+    def _log_print(self, line: bytes) -> None:
+        if line.strip():
+            text = line.decode(errors="replace")
             self._log.info("skill_printed", **self._only_call(), text=text)
 
     def _only_call(self) -> Json:
@@ -257,8 +264,7 @@ class Worker:
         self.spent.set()
 
         for id, call in list(self._calls.items()):
-            never_began = unstarted(failure("SKILL_UNAVAILABLE", ended))
-            self._settle(id, never_began if call.is_queued else interrupted(cause))
+            self._settle(id, turned_away(ended) if call.is_queued else interrupted(cause))
 
 
 def _ids_of(call: Call) -> Json:

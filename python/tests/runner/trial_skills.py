@@ -1,0 +1,117 @@
+"""The skills that the runner's tests call."""
+
+import asyncio
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from skillmesh import Context, SkillError, skill
+
+
+def mark(file, word):
+    with open(file, "a") as marks:
+        marks.write(f"{word}\n")
+
+
+@skill(read_only=True)
+async def pid() -> int:
+    return os.getpid()
+
+
+@skill(read_only=True)
+async def repeat(text: str, times: int = 1):
+    return text * times
+
+
+@skill(read_only=True)
+async def same_number(id: int) -> int:
+    return id
+
+
+@skill(timeout_ms=60_000, breaker=False)
+async def work(file: str, ctx: Context, until: str = "", seconds: float = 0) -> int:
+    """Notes its beginning and its end. Between them it waits for a time, and for a file."""
+    mark(file, "began")
+    ctx.progress({"step": 1})
+    try:
+        await asyncio.sleep(seconds)
+        while until and not Path(until).exists():
+            await asyncio.sleep(0.01)
+    except asyncio.CancelledError:
+        mark(file, "cancelled")
+        raise
+    mark(file, "ended")
+    return os.getpid()
+
+
+@skill(timeout_ms=60_000)
+async def hold_the_gil(file: str, seconds: int):
+    """No other thread of the process runs meanwhile, and neither does its event loop."""
+    mark(file, "began")
+    ctypes.PyDLL(None).sleep(seconds)
+
+
+@skill(timeout_ms=200, breaker=False)
+def never_return():
+    time.sleep(3600)
+
+
+@skill(breaker=False)
+def segfault():
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.kill(os.getpid(), signal.SIGSEGV)
+
+
+@skill
+def start_helper() -> list[int]:
+    helper = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(120)"])
+    return [os.getpid(), helper.pid]
+
+
+@skill(calls=["repeat"], context={"reads": ["word"], "writes": ["twice"]})
+async def nest(ctx: Context):
+    answer = await ctx.ainvoke("repeat", {"text": ctx.task.get("word"), "times": 2})
+    ctx.task.set("twice", answer.data)
+    ctx.notes["asked"] = "repeat"
+    return answer.data
+
+
+@skill(compensate=lambda file: mark(file, "undone"), retry={"max_attempts": 2})
+def fail_once(file: str):
+    is_first = not Path(file).exists()
+    mark(file, "tried")
+    if is_first:
+        raise RuntimeError("Not yet.")
+
+
+@skill(confirm="input.account == 'root'")
+def close_account(account: Annotated[str, AfterValidator(str.lower)], file: str):
+    mark(file, account)
+
+
+@skill(
+    config={"key": "${TRIAL_KEY}"},
+    setup=lambda config: config["key"],
+    bind={"token": "{{user.token}}"},
+    errors=["REFUSED"],
+)
+def leak(token: str, ctx: Context, crash: bool = False):
+    print(f"printed {ctx.deps} {token}")
+    ctx.log.info("logged %s", token, extra={"key": ctx.deps})
+    if crash:
+        raise RuntimeError(f"{'x' * 266} {ctx.deps}{ctx.deps}")
+    raise SkillError("REFUSED", f"Not with {ctx.deps}.", details={"key": ctx.deps})
+
+
+@skill
+def environment(name: str):
+    return os.environ.get(name)
