@@ -5,7 +5,8 @@ import { statOf } from '../folders/stat.js';
 /** A comment, a long string, the quotes of one that is never closed, or a string on one line. */
 const NOT_CODE =
   /#.*|("""|''')(?:\\[\s\S]|[^\\])*?\1|(?<unclosed>"""|''')|(["'])(?:\\[\s\S]|[^\\\r\n])*?\3/g;
-const IMPORT = /(?<=^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^)]*|[^;\r\n]*)/gm;
+const IMPORT =
+  /(?<=^|[;:])[^\S\r\n]*(?:from[^\S\r\n]+([\w.]+)[^\S\r\n]+)?import\b[^\S\r\n]*(\([^)]*|[^;\r\n]*)/gm;
 
 interface Import {
   /** Undefined for a plain `import`. */

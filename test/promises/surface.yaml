@@ -237,8 +237,10 @@ schemas:
   - mesh: *agents-team
   - nested: [skill, input?, id?, version?, trace_id?, traceparent?, timeout_ms?, {on_behalf_of?: [id, groups?]}, session_id?, task_id?, idempotency_key?, approval_id?, decision_id?, dry_run?, async?, cancel_key?, via?, resend_key?, resent?, sent_at?, parent]
   - nested-answer: [[ok, {error: *code-message}], data, id?, call_id?, trace_id?, attempts?, duration_ms?, {warnings?: [code, message]}, skill?, version?, runner_id?, {policies?: [name, actions]}, {effect_report?: *started-effect}]
-  - run: [id, {op?: [dry_run, compensate, cancel, status, profile]}, of?, age_ms?, keep?, progress?, isolate?, call_id, trace_id, traceparent?, skill, version, input, timeout_ms, start_by?, attempt, idempotency_key?, credential?, {guards?: [conditions, {caller: [agent?, user?, groups?]}, {rules: *truncate-cap}]}, {context?: [task?, skill?]}, via?, in_doubt?, depth?]
+  - run: [id, {op?: [dry_run, compensate, cancel, status, profile]}, of?, age_ms?, keep?, progress?, isolate?, call_id, trace_id, traceparent?, skill, version, input, timeout_ms, start_by?, attempt, idempotency_key?, credential?, guarded?, {context?: [task?, skill?]}, via?, in_doubt?, depth?]
   - run-answer: [ok, data?, {context?: [task?, skill?]}, id, {warnings?: [code, message]}, {usage?: *input_tokens-output_tokens}, queued_ms?, {error: [code, message, retryable?, suggestion?, retry_after_ms?, details?]}, started?, {effect?: [none, possible, done]}, unfinished?]
+  - run-parsed: [id, parsed_input]
+  - run-parsed-answer: [[ok, {error: *code-message}], data]
   - run-permit: [id, may_start]
   - run-permit-answer: [[ok, {error: *code-message}], {data: [start_within_ms, timeout_ms]}]
   - run-progress: [id, progress]

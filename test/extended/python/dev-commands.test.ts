@@ -71,6 +71,7 @@ test.each([
   ['try: import os, skillmesh as sm\nexcept: pass\n@sm.skill\ndef a(): pass', true],
   ['from skillmesh import *\n@skill\ndef a(): pass', true],
   ['"""Left open\nfrom skillmesh import skill\ndef a():\n  """Doc."""', true],
+  ['from\u00A0skillmesh import skill', true],
   ['from skillmesh import *\nfor skill in skills: pass', false],
   ['import skillmesh\nfrom agents import skill\n@skill\ndef a(): pass', false],
   ['"""Use it so:\nfrom skillmesh import skill\n"""\n# from skillmesh import skill', false],
