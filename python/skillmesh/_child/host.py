@@ -12,6 +12,7 @@ from contextvars import copy_context
 from pathlib import Path
 from typing import cast
 
+from .._answer import success
 from .._errors import failure
 from .._json import Json
 from .call import Origin
@@ -179,7 +180,7 @@ class Host:
         # Few processes are ever sampled, and each would pay for these imports as it starts.
         from .profile import sample
 
-        self._channel.send({"op": "sampled", "outcome": {"ok": True, "data": sample(duration_ms)}})
+        self._channel.send({"op": "sampled", "outcome": success(sample(duration_ms, self._loop))})
 
 
 def main() -> None:

@@ -76,11 +76,11 @@ def _is_taken(name: str, source: Path, is_package: bool) -> bool:
 
 
 def _execute(name: str, source: Path) -> ModuleType:
-    spec = spec_from_file_location(name, source)
-    if spec is None or spec.loader is None:
-        raise ImportError(f"{source} is not a Python file")
+    loader = SourceFileLoader(name, str(source))
+    spec = spec_from_file_location(name, source, loader=loader)
+    assert spec, "A given loader always has one."
 
     # Dataclasses, pickle and pydantic look a class's module up by its name.
     module = sys.modules[name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
+    loader.exec_module(module)
     return module

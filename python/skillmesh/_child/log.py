@@ -41,7 +41,7 @@ class BoundLogger(logging.Logger):
     def handle(self, record: logging.LogRecord) -> None:
         token = origin.set(self._origin)
         try:
-            log.handle(record)
+            super().handle(record)
         finally:
             origin.reset(token)
 

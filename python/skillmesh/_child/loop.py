@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Coroutine, Generator
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from .call import origin
+from .call import Origin, origin
 from .log import BoundLogger
 
 Value = TypeVar("Value")
@@ -27,14 +27,22 @@ def _new_task(
     **options: Any,
 ) -> asyncio.Task[Value]:
     task = asyncio.Task(work, loop=loop, **options)
-    # A forgotten task's error is logged as the task is collected, which may be in any other call.
-    task.origin = origin.get()  # type: ignore[attr-defined]
+    _mark(task)
     return task
+
+
+def _mark(task: asyncio.Task[Value]) -> None:
+    """A forgotten task's error is logged as the task is collected, which may be in any call."""
+    task.origin = origin.get()  # type: ignore[attr-defined]
+
+
+def origin_of(task: object) -> Origin:
+    return getattr(task, "origin", origin.get())
 
 
 def _log_stray_error(_: asyncio.AbstractEventLoop, report: dict[str, Any]) -> None:
     task = report.get("future") or report.get("task")
-    log = BoundLogger(getattr(task, "origin", origin.get()))
+    log = BoundLogger(origin_of(task))
     log.error(report["message"], exc_info=report.get("exception"))
 
 
@@ -57,6 +65,7 @@ async def until_aborted(work: Awaitable[object]) -> object:
     if call is None or task is None:
         return await work
 
+    _mark(task)
     call.on_abort(lambda: task.get_loop().call_soon_threadsafe(task.cancel))
     try:
         if call.aborted.is_set():

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import asyncio
 import base64
 import gzip
 import json
 import sys
 import time
 import traceback
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile
-from types import CodeType, FrameType
+from types import CodeType, CoroutineType
 
-from .files import is_machinery, is_standard
+from .files import is_machinery, is_standard, is_users
+from .loop import origin_of
+
+# From the outside in.
+Stack = list[CodeType]
 
 # While the skill computes, Python lets another thread run about this often anyway.
 INTERVAL_SECONDS = 0.005
@@ -31,7 +37,7 @@ class CallTree:
         self._add(None, "(root)")
         self._add(ROOT, "(idle)")
 
-    def node_of(self, stack: list[CodeType]) -> int:
+    def node_of(self, stack: Stack) -> int:
         node = ROOT
         for code in stack:
             if (node, code) not in self._ids:
@@ -52,17 +58,39 @@ class CallTree:
         return node
 
 
-def _skills_stack(innermost: FrameType) -> list[CodeType]:
-    """From the outside in, and from the first frame that is the skill's. Empty if it has none."""
-    codes = [frame.f_code for frame, _ in traceback.walk_stack(innermost)]
-    shown = [code for code in reversed(codes) if not is_machinery(code.co_filename)]
-    return list(dropwhile(lambda code: is_standard(code.co_filename), shown))
+def _thread_stacks() -> Iterator[Stack]:
+    for innermost in sys._current_frames().values():
+        stack = [frame.f_code for frame, _ in traceback.walk_stack(innermost)]
+        files = {code.co_filename for code in stack}
+
+        # A library's own thread, such as a driver's heartbeat, would make every sample busy.
+        if any(is_machinery(it) or is_users(it) for it in files):
+            yield stack[::-1]
 
 
-def sample(duration_ms: float) -> dict[str, object]:
-    """Samples by wall-clock time, so the profile also shows where a thread waits.
+def _awaiting_stacks(loop: asyncio.AbstractEventLoop) -> Iterator[Stack]:
+    for task in asyncio.all_tasks(loop):
+        stack: Stack = []
+        awaited: object = task.get_coro() if origin_of(task).call else None
 
-    The format has one timeline, so threads that work at the same time share each interval.
+        while isinstance(awaited, CoroutineType):
+            stack.append(awaited.cr_code)
+            awaited = awaited.cr_await
+        yield stack
+
+
+def _skills_parts(stacks: Iterable[Stack]) -> list[Stack]:
+    """Each stack from its first frame that is a skill's. One with no such frame is left out."""
+    shown = ([code for code in stack if not is_machinery(code.co_filename)] for stack in stacks)
+    parts = (list(dropwhile(lambda code: is_standard(code.co_filename), it)) for it in shown)
+    return list(filter(None, parts))
+
+
+def sample(duration_ms: float, loop: asyncio.AbstractEventLoop) -> dict[str, object]:
+    """Samples by wall-clock time, so the profile also shows where a call waits.
+
+    The format has one timeline, so threads that work at the same time share each interval. Calls
+    that await something count only while no thread works, since they would drown that work.
     """
     tree = CallTree()
     samples: list[int] = []
@@ -71,8 +99,8 @@ def sample(duration_ms: float) -> dict[str, object]:
 
     while last - start < duration_ms * 1000:
         time.sleep(INTERVAL_SECONDS)
-        stacks = map(_skills_stack, sys._current_frames().values())
-        nodes = [tree.node_of(stack) for stack in stacks if stack] or [IDLE]
+        stacks = _skills_parts(_thread_stacks()) or _skills_parts(_awaiting_stacks(loop))
+        nodes = [tree.node_of(stack) for stack in stacks] or [IDLE]
         now = _now()
 
         samples += nodes

@@ -25,11 +25,6 @@ def unstarted(result: Json) -> Json:
     return {**result, "started": False}
 
 
-def refused(problems: object) -> Json:
-    """The runner words the error, as it does for a skill in any other language."""
-    return {"op": "refused", "problems": problems}
-
-
 def not_json(flaw: BaseException) -> Json:
     return failure("OUTPUT_INVALID", f"The skill's output is not JSON: {flaw}.")
 
@@ -103,4 +98,5 @@ def refuse_problems(problems: object) -> None:
     if not isinstance(problems, list) or not all(map(_is_problem, problems)):
         raise TypeError("check must return None, or a list of {field, expected}")
     if problems:
-        raise Refusal(refused(problems))
+        # The runner words the error, as it does for a skill in any other language.
+        raise Refusal({"op": "refused", "problems": problems})

@@ -96,7 +96,8 @@ def test_invoke_on_the_loop_names_ainvoke_and_sends_nothing(tools):
 def test_input_that_does_not_parse_is_refused_before_check(tools):
     result = tools.call("mail", {"to": "ada", "copies": "many"})
 
-    assert (result["op"], result["problems"][0]["field"]) == ("refused", "copies")
+    assert (result["error"]["code"], result["started"]) == ("INPUT_INVALID_FORMAT", False)
+    assert result["error"]["details"]["fields"][0]["field"] == "copies"
     assert begun(tools, "checked ada") == 0
 
 

@@ -133,20 +133,24 @@ def test_a_call_past_its_begin_by_asks_until_it_is_refused(tools, gate, skill):
     assert tools.data("has_begun", gate) == 0
 
 
-def test_a_profile_has_every_thread_that_runs_a_skill(tools, gate):
-    tools.request("spin", gate)
+def profiled(tools):
+    """The outermost functions of a short profile."""
+    taken = len(tools.all(op="sampled"))
+    tools.send(op="sample", duration_ms=20)
+    (message,) = tools.wait(lambda: tools.all(op="sampled")[taken:])
+
+    packed = base64.b64decode(message["outcome"]["data"]["cpuprofile"])
+    nodes = {it["id"]: it for it in json.loads(gzip.decompress(packed))["nodes"]}
+    return {nodes[it]["callFrame"]["functionName"] for it in nodes[1]["children"]} - {"(idle)"}
+
+
+def test_a_profile_has_every_thread_that_works_or_else_the_calls_that_wait(tools, gate):
+    eventually(lambda: profiled(tools) == set())
+
+    waiting = tools.request("sleep")
+    eventually(lambda: profiled(tools) == {"sleep"})
+
+    at_gate(tools, "block_thread", gate)
     at_gate(tools, "block_loop", gate)
-
-    def sampled():
-        taken = len(tools.all(op="sampled"))
-        tools.send(op="sample", duration_ms=20)
-        (message,) = tools.wait(lambda: tools.all(op="sampled")[taken:])
-        return json.loads(
-            gzip.decompress(base64.b64decode(message["outcome"]["data"]["cpuprofile"]))
-        )
-
-    def outermost(profile):
-        nodes = {it["id"]: it for it in profile["nodes"]}
-        return {nodes[it]["callFrame"]["functionName"] for it in nodes[1]["children"]}
-
-    assert eventually(lambda: outermost(sampled()) == {"(idle)", "spin", "block_loop"})
+    assert profiled(tools) == {"block_thread", "block_loop"}
+    tools.abort(waiting)

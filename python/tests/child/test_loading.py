@@ -29,7 +29,7 @@ ORDINARY = """
 """
 
 
-@pytest.mark.parametrize("name", ["my tools-v1.2.py", "email.py", "yaml.py"])
+@pytest.mark.parametrize("name", ["my tools-v1.2.PY", "email.py", "yaml.py"])
 def test_a_file_may_have_any_name_and_hides_no_module(spawn, name):
     files = {name: ORDINARY, "beside.py": "STEP = 2", "calendar.py": "1 / 0", "queue.py": "1 / 0"}
     parent = spawn(files).host(name)

@@ -8,7 +8,6 @@ import multiprocessing
 import os
 import sys
 import threading
-import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
@@ -200,14 +199,9 @@ async def repeat(text: str, times: int):
     return text * times
 
 
-def spin_until(gate):
-    while not gates[gate].is_set():
-        time.sleep(0)
-
-
 @skill
-def spin(gate: str):
-    spin_until(gate)
+async def sleep():
+    await asyncio.sleep(60)
 
 
 @skill
