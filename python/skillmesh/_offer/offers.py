@@ -112,7 +112,7 @@ class Offers(Generic[Context]):
         """
         tool = offer.tool(tool_call.name)
         if tool is None:
-            return result_of(_not_on_offer(tool_call.name, offer))
+            return result_of(not_on_offer(tool_call.name, offer))
 
         read = read_arguments(tool_call.arguments)
         if isinstance(read, Failure):
@@ -155,7 +155,7 @@ class Offers(Generic[Context]):
         return await work(self._mesh if user is None else self._mesh.on_behalf_of(user))
 
 
-def _not_on_offer(name: str, offer: Offer) -> Failure:
+def not_on_offer(name: str, offer: Offer) -> Failure:
     names = ", ".join(tool.name for tool in offer.tools) or "none"
     return failure(
         "SKILL_NOT_FOUND",

@@ -38,6 +38,11 @@ class Caller:
     task_id: str | None = None
     request: str | None = None
 
+    @property
+    def owner(self) -> list[str | None]:
+        """The user's id and the session. Groups are left out, as they may change during a pause."""
+        return [self.on_behalf_of["id"] if self.on_behalf_of else None, self.session_id]
+
 
 def caller_of(options: Options[Context], context: Context) -> Caller:
     def read(option: PerRun[Value, Context]) -> Value | None:
