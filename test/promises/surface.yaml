@@ -75,9 +75,29 @@ skillmesh/testing:
   - testSkill(skill options?)
   - type TestSkill: [close(), invoke(input? options?), logs, manifest, task]
 python:
-  - Context: [trace_id, idempotency_key, aborted, log, notes, {task: [get(key), set(key value)]}, {metrics: [increment(name by=1)]}, {usage: [add(**amounts), upstream()]}, progress(progress), invoke(skill inputs **options), ainvoke(skill inputs **options)]
+  - Answer
+  - Card
+  - Client: &on_behalf_of-user [on_behalf_of(user), invoke(skill input=None **options), cancel(cancel_key), find(query **options), feedback(decision_id skill=None helpful=None), list(tags=None cursor=None), scope(), describe(skill version=None), context(op zone **options), job(op job_id timeout_ms=None), decision(approval_id timeout_ms=None), credentials, close()]
+  - Context: [trace_id, idempotency_key, aborted, notes, deps, log, {task: [get(key), set(key value)]}, {metrics: [increment(name by=1)]}, {usage: [add(**amounts), upstream()]}, progress(progress), invoke(skill inputs **options), ainvoke(skill inputs **options)]
+  - Decision
+  - Failure: [ok, error, data, call_id, trace_id, attempts, duration_ms]
+  - Job
+  - Manifest
+  - MeshError: [code, message, retryable, suggestion, retry_after_ms, details]
+  - Outcome
+  - SetupError: []
+  - Shortlist
   - SkillError: [__init__(code message suggestion=None retryable=None retry_after_ms=None details=None)]
-  - SkillResult: [success, data, error_code, error_message, suggestion, __init__(success=True data=None error_code=None error_message=None suggestion=None)]
+  - SkillResult: [success, data, error_code, error_message, suggestion, success, data, error_code, error_message, suggestion, __init__(success=True data=None error_code=None error_message=None suggestion=None)]
+  - SkillSummary
+  - SyncClient: *on_behalf_of-user
+  - User
+  - connect(agent=None **options)
+  - connect_sync(agent=None **options)
+  - skill(function=None **keywords)
+  - langchain: [FindError, MeshMiddleware, MeshTools, PendingApproval, tools_condition]
+  - openai_agents: [FindError, PendingApproval, approval_of, with_skills, with_skills_sync]
+  - pydantic_ai: [FindError, MeshToolset, PendingApproval]
 commands:
   - dev: [<dir...>?, &server-js [--server=, --js-domain=, --nkey=, --creds=, --tls-ca=, --tls-cert=, --tls-key=], --metrics-port=, --metrics-host=, {--log-level=: &debug-info [debug, info, warn, error, silent]}, --secret-key-file=, --embedding-model=, --embedding-url=, --port=, --console-port=, --gateway-port=, --mcp=, --no-bundled, --json]
   - router: [<dir...>?, *server-js, --metrics-port=, --metrics-host=, {--log-level=: *debug-info}, --secret-key-file=, --embedding-model=, --embedding-url=, --replicas=, --nats-monitor=, --capacity=, --staged]
@@ -179,7 +199,7 @@ schemas:
   - decision: [approval_id, timeout_ms?, {on_behalf_of?: [id, groups?]}]
   - decision-answer: [[ok, {error: *code-message}], {data: [approval_id, {state: *pending-approved}, approver?, reason?]}]
   - describe: [skill, version?, {on_behalf_of?: [id, groups?]}]
-  - describe-answer: [[ok, {error: *code-message}], {data: &name-description [name, description, $schema?, version?, title?, owner?, tags?, {layer?: [foundation, domain, composite]}, {category?: [atomic, perception, operation, reasoning, composite]}, use_when?, not_for?, utterances?, guidance?, priority?, call_first?, input_schema?, {input_rules?: &truncate-cap [truncate?, cap?, {date_window?: [past_days?, future_days?]}, allow?, allow_domains?]}, parses_input?, bind?, {examples?: [name?, input, {on_behalf_of?: [id, groups?]}, {context?: [user?, task?]}, output?, error?, dry_run?]}, output_schema?, errors?, external_schemas?, timeout_ms?, read_only?, idempotent?, confirm?, confirm_ttl_ms?, async?, {retry?: [max_attempts, {backoff?: [exponential, linear]}]}, {breaker?: [failures?, timeouts?, open_ms?]}, fallback?, max_concurrency?, cache_ttl_ms?, {rate_limit?: [per_second, per_team?]}, {isolation?: [memory_mb?, processes?]}, calls?, {context?: [reads?, writes?]}, allow?, config?, metrics?, {slo?: [p95_ms?, success_rate?]}, {capture?: [input, output]}, {audit?: [none, summary, full]}, {endpoint?: [url, {method?: [GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS, TRACE, QUERY]}, {path?: [value, {style?: [simple, spaceDelimited, pipeDelimited, tabDelimited, json, label, matrix, segments]}, explode?]}, {query?: [value, {style?: &form-spaceDelimited [form, spaceDelimited, pipeDelimited, tabDelimited, deepObject, json]}, explode?]}, {headers?: [value, {style?: [simple, spaceDelimited, pipeDelimited, tabDelimited, json]}, explode?]}, {cookies?: [value, {style?: *form-spaceDelimited}, explode?]}, {basic_auth?: [user, password?]}, body?, {body_format?: [json, form, multipart, text, binary, none]}, {encoding?: [{style?: *form-spaceDelimited}, explode?, file?, filename?, content_type?]}, {response_format?: [json, text, binary, auto]}, response_headers?]}, credential?, {workflow?: [{steps: [id?, when?, else?, for_each?, concurrency?, skill?, version?, input?, timeout_ms?, {undo?: [skill, version?, input?, timeout_ms?]}, steps?, parallel?, value?, {fail?: [code, message, suggestion?]}, {on_error?: [codes?, steps]}]}, output?]}, {agent_skill?: [{frontmatter: [name, description, compatibility?, metadata?]}, {files: [path, size, digest]}, words?]}]}]
+  - describe-answer: [[ok, {error: *code-message}], {data: &name-description [name, description, $schema?, version?, title?, owner?, tags?, {layer?: [foundation, domain, composite]}, {category?: [atomic, perception, operation, reasoning, composite]}, use_when?, not_for?, utterances?, guidance?, priority?, call_first?, input_schema?, {input_rules?: [truncate?, cap?, {date_window?: [past_days?, future_days?]}, allow?, allow_domains?]}, parses_input?, bind?, {examples?: [name?, input, {on_behalf_of?: [id, groups?]}, {context?: [user?, task?]}, output?, error?, dry_run?]}, output_schema?, errors?, external_schemas?, timeout_ms?, read_only?, idempotent?, confirm?, confirm_ttl_ms?, async?, {retry?: [max_attempts, {backoff?: [exponential, linear]}]}, {breaker?: [failures?, timeouts?, open_ms?]}, fallback?, max_concurrency?, cache_ttl_ms?, {rate_limit?: [per_second, per_team?]}, {isolation?: [memory_mb?, processes?]}, calls?, {context?: [reads?, writes?]}, allow?, config?, metrics?, {slo?: [p95_ms?, success_rate?]}, {capture?: [input, output]}, {audit?: [none, summary, full]}, {endpoint?: [url, {method?: [GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS, TRACE, QUERY]}, {path?: [value, {style?: [simple, spaceDelimited, pipeDelimited, tabDelimited, json, label, matrix, segments]}, explode?]}, {query?: [value, {style?: &form-spaceDelimited [form, spaceDelimited, pipeDelimited, tabDelimited, deepObject, json]}, explode?]}, {headers?: [value, {style?: [simple, spaceDelimited, pipeDelimited, tabDelimited, json]}, explode?]}, {cookies?: [value, {style?: *form-spaceDelimited}, explode?]}, {basic_auth?: [user, password?]}, body?, {body_format?: [json, form, multipart, text, binary, none]}, {encoding?: [{style?: *form-spaceDelimited}, explode?, file?, filename?, content_type?]}, {response_format?: [json, text, binary, auto]}, response_headers?]}, credential?, {workflow?: [{steps: [id?, when?, else?, for_each?, concurrency?, skill?, version?, input?, timeout_ms?, {undo?: [skill, version?, input?, timeout_ms?]}, steps?, parallel?, value?, {fail?: [code, message, suggestion?]}, {on_error?: [codes?, steps]}]}, output?]}, {agent_skill?: [{frontmatter: [name, description, compatibility?, metadata?]}, {files: [path, size, digest]}, words?]}]}]
   - event
   - event.approval.approved: [id, {type: [approval.approved]}, time, trace_id, agent, user?, skill, approval_id, approver]
   - event.approval.denied: [id, {type: [approval.denied]}, time, trace_id, agent, user?, skill, approval_id, approver]

@@ -28,10 +28,14 @@ export interface Note {
   check?(code: string, project: Project): Promise<void>;
 }
 
+/** The pages whose Python examples need the package installed. `python/tests/` runs those. */
+export const RUN_BY_PYTEST = /^README|^docs\/(python|langchain|pydantic-ai|openai-agents)/;
+
 /** Lines that are parsed and not run, on any page. */
 export const NOT_RUN: [RegExp, reason: string][] = [
   [/^docker |^\(umask|>> \.env/, 'It needs a Docker engine. See compose.test.ts.'],
   [/\bnpm (install|start|test|run)\b/, 'It installs or builds. See package.test.ts and .ci/run.'],
+  [/^pip /, 'It installs or builds. See python/tests/test_package.py.'],
   [/\bnpx vitest run test\//, 'It rewrites files of this repository.'],
   [/^nats-server |--server |--nkey /, 'It needs a server of its own. See test/teams.'],
 ];
@@ -41,6 +45,7 @@ const swap = (from: string, to: string): Note => ({ prepare: (code) => code.repl
 
 const WIRE = exempt('wire.test.ts runs it.');
 const SDKS = exempt('agent-sdks.test.ts compiles and runs it.');
+const PYTEST = exempt('python/tests/runner/test_command.py runs it.');
 const SAMPLE = exempt('It is output, with the times and counts of one run.');
 const DIAGRAM = exempt('It is a diagram.');
 const OFFLINE: Note = { prepare: (line) => `${line} --dry-run`, prints: 'Would' };
@@ -159,7 +164,13 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
       prepare: (line, { served }) => served('greet_user').then(() => line),
       prints: 'Ada',
     },
-    "'git_commit_log'": { prints: 'Ada' },
+    defineSkill: {
+      async check(code, { cwd, served }) {
+        writeFiles(cwd, { 'skills/stock.skills.ts': code });
+        await served('get_stock');
+      },
+    },
+    "agent: 'assistant'": { prints: 'in_stock: 12' },
   },
   'docs/agent-sdks.md': { 'generateText(': SDKS, 'runTools(': SDKS, onApproval: SDKS },
   'docs/agent-skills.md': {
@@ -359,14 +370,7 @@ export const NOTES: Record<string, Record<string, Note | Note[]>> = {
     'nats sub': WIRE,
     'nats micro': WIRE,
   },
-  'docs/python.md': {
-    in_stock: skillCode(
-      'execute.py',
-      { errors: ['ITEM_NOT_FOUND'] },
-      [{ item: 'widget' }, { data: { in_stock: 12 } }],
-      [{ item: 'gadget' }, { error: { code: 'ITEM_NOT_FOUND' } }],
-    ),
-  },
+  'docs/python-runner.md': { 'python -m': PYTEST, 'skillmesh call': PYTEST },
   'docs/rollouts.md': { DIFFERENCE: SAMPLE },
   'docs/selection.md': {
     DECISION: {

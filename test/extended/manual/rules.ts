@@ -4,7 +4,7 @@ import type { RunningCli } from '../../support/cli.js';
 import { calling, startModel } from '../../support/model.js';
 import { complaintAbout, linesOf } from './command-lines.js';
 import { readAsProduct } from './files.js';
-import { NOT_RUN, NOTES, type Note } from './notes.js';
+import { NOT_RUN, NOTES, type Note, RUN_BY_PYTEST } from './notes.js';
 import type { Block } from './pages.js';
 import { fileOf } from './programs.js';
 import type { Project } from './project.js';
@@ -112,7 +112,7 @@ export async function checkExample(block: Block, project: Project): Promise<unkn
   if (block.language === 'sh') return runShell(block, project);
 
   const [[written, note]] = partsOf(block);
-  if (note.exempt) return;
+  if (note.exempt || (block.language === 'python' && RUN_BY_PYTEST.test(block.page))) return;
 
   const code = (await note.prepare?.(written, project, '')) ?? written;
   if (note.check) return note.check(code, project);
