@@ -17,6 +17,8 @@ from typing import TypeVar
 Result = TypeVar("Result")
 Action = Callable[[], None]
 
+THREAD_NAME = "skillmesh-client"
+
 # By process id. A forked child never closes its parent's loop, since the two share its sockets.
 _loops: dict[int, AbstractEventLoop] = {}
 _this_thread = threading.local()
@@ -92,6 +94,10 @@ async def run(work: Coroutine[object, object, Result]) -> Result:
 
 
 def run_blocking(work: Coroutine[object, object, Result]) -> Result:
+    if threading.current_thread().name == THREAD_NAME:
+        work.close()
+        raise RuntimeError("A blocking call on the client's own thread would wait for itself.")
+
     future = asyncio.run_coroutine_threadsafe(work, _background_loop())
     try:
         return future.result()
@@ -112,7 +118,7 @@ def _background_loop() -> AbstractEventLoop:
         loop = asyncio.new_event_loop()
         if _loops.setdefault(pid, loop) is loop:
             # As a daemon, it does not hold up the interpreter's exit.
-            threading.Thread(target=loop.run_forever, name="skillmesh", daemon=True).start()
+            threading.Thread(target=loop.run_forever, name=THREAD_NAME, daemon=True).start()
         else:
             loop.close()
     return _loops[pid]

@@ -145,11 +145,13 @@ class Invoker:
             self._settle(call, cause)
 
     def kept_alive(self, call_id: int) -> bool:
-        call = self._with_router(call_id)
-        if call:
-            call.heard_at, call.held = self._now, None
-            self._large.was_read(call_id)
-        return call is not None
+        if not self.is_awaited(call_id):
+            return False
+
+        call = self._by_id[call_id]
+        call.heard_at, call.held = self._now, None
+        self._large.was_read(call_id)
+        return True
 
     def fail_all(self, cause: Failure) -> None:
         # Newest first. Otherwise settling one would make room for a large one, and send it.

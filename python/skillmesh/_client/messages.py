@@ -17,7 +17,7 @@ class _User(TypedDict):
 class User(_User, total=False):
     """The person for whom an agent acts. The mesh takes the agent's word for it."""
 
-    groups: Sequence[str] | None
+    groups: Sequence[str]
 
 
 class InvokeOptions(TypedDict, total=False):

@@ -3,6 +3,7 @@ import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pydantic
 import pytest
 
 from skillmesh import Client, SyncClient, connect_sync
@@ -61,6 +62,15 @@ def test_one_thread_cancels_the_call_of_another(blocking, key):
 
 async def test_it_works_inside_a_running_loop(blocking):
     assert blocking.invoke("echo", {"a": 1}).data == {"a": 1}
+
+
+def test_a_call_from_within_a_call_raises_and_does_not_hang(blocking):
+    class Input(pydantic.BaseModel):
+        @pydantic.computed_field
+        def more(self) -> bool:
+            return blocking.invoke("echo").ok
+
+    assert "would wait for itself" in blocking.invoke("echo", Input()).error.message
 
 
 async def test_adapters_can_use_either_client_either_way(blocking, mesh):

@@ -10,10 +10,10 @@ import nkeys
 import pytest
 
 from skillmesh import SetupError, connect_sync
-from skillmesh._client.sync_client import run_blocking
+from skillmesh._client.sync_client import as_async, run_blocking
 
 from ..support.processes import eventually
-from ..support.stage import CLI, Stage
+from ..support.stage import CLI, Stage, nats_server_binary
 from .shop import SKILLS
 
 PASSWORD = "s3cret:@/é"
@@ -191,6 +191,22 @@ def test_it_outlasts_a_server_that_refuses_it_for_a_while(server, caplog):
 
     assert caplog.text.count("Give credentials") == 1
     assert "s3cret" not in caplog.text
+
+
+def test_it_moves_to_a_server_that_the_first_has_told_of(stage):
+    def member(*flags):
+        cluster = ["--cluster_name", "c", "--cluster", "nats://127.0.0.1:-1"]
+        server = stage.start([nats_server_binary(), "-a", "127.0.0.1", "-p", -1, *cluster, *flags])
+        return server, lambda kind: server.wait_for(f"{kind} connections on").split()[-1]
+
+    first, address = member()
+    member("--routes", f"nats://{address('route')}")
+    first.wait_for("Route connection created")
+
+    with connect_sync(server=address("client")) as mesh:
+        eventually(lambda: as_async(mesh)._sessions.current().bus._link.peers)
+        first.stop()
+        eventually(lambda: "No router is running" in mesh.invoke("echo").error.message)
 
 
 def test_a_call_after_a_freeze_in_which_the_server_hung_up(server):

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import typing
 from collections.abc import Mapping, Sequence
 
@@ -78,6 +79,7 @@ def test_data(hint, schema):
     assert_fits(hint, schema)
 
 
+@pytest.mark.skipif(sys.version_info < (3, 10), reason="It evaluates `str | None`.")
 @pytest.mark.parametrize(
     ("options", "name", "not_options"),
     [
