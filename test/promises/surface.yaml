@@ -88,7 +88,7 @@ python:
   - SetupError: []
   - Shortlist
   - SkillError: [__init__(code message suggestion=None retryable=None retry_after_ms=None details=None)]
-  - SkillResult: [success, data, error_code, error_message, suggestion, success, data, error_code, error_message, suggestion, __init__(success=True data=None error_code=None error_message=None suggestion=None)]
+  - SkillResult: [success, data, error_code, error_message, suggestion, __init__(success=True data=None error_code=None error_message=None suggestion=None)]
   - SkillSummary
   - SyncClient: *on_behalf_of-user
   - User

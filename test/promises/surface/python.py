@@ -18,9 +18,7 @@ def with_parameters(name, function):
 
 
 def members(kind):
-    yield from (it for it in vars(kind).get("__annotations__", {}) if not it.startswith("_"))
-
-    for name, member in vars(kind).items():
+    for name, member in {**vars(kind).get("__annotations__", {}), **vars(kind)}.items():
         if name.startswith("_") and not (name == "__init__" and kind in MADE_BY_USERS):
             continue
         if isinstance(member, property) and kind is skillmesh.Context:
