@@ -48,7 +48,7 @@ class Hosting:
         return has_skill and self.bus.connected and not self._is_draining
 
     def offer(self, skill: Skill) -> None:
-        """Routers learn of it at the next `announce` or heartbeat."""
+        """Routers learn of it with the next `announce` or heartbeat."""
         if self._is_draining:
             return
 

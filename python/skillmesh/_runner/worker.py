@@ -120,6 +120,9 @@ class Worker:
 
     def close(self) -> None:
         self.spent.set()
+        if None in self._starting:
+            return self._process.kill("was stopped while it loaded")
+
         self._process.dismiss()
         self._loop.call_later(TEARDOWN_SECONDS, self._process.kill, "did not tear down in time")
 
@@ -144,7 +147,7 @@ class Worker:
             self._watch(call, STUCK_SECONDS)
 
     def _retire(self, cause: str) -> None:
-        """Another process takes the new calls. This one ends when no call of its has time left."""
+        """Another process takes the new calls. This one ends once only stuck calls remain."""
         if not self.spent.is_set():
             self._log.error("skill_process_retired", cause=cause)
             self.spent.set()

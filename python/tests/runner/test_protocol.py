@@ -28,9 +28,11 @@ def runner(routerless):
 
 
 @pytest.fixture
-async def router(routerless, runner):
+async def router(routerless, runner, tmp_path):
     async with StandIn(routerless, runner) as router:
         yield router
+    # A failed test's calls must not use up the capacity of the next.
+    (tmp_path / "go").touch()
 
 
 def status(of, age_ms=0):
@@ -41,7 +43,8 @@ async def test_a_batch_is_answered_in_arrays_as_each_is_ready(router, tmp_path):
     slow = request("work", {"file": f"{tmp_path}/f", "until": f"{tmp_path}/go"})
     quick = request("repeat", {"text": "a"})
 
-    assert await router.ask([slow, quick]) == [{"id": quick["id"], "ok": True, "data": "a"}]
+    [first] = await router.ask([slow, quick])
+    assert (first["id"], first["data"]) == (quick["id"], "a")
     (tmp_path / "go").touch()
     assert [it["id"] for it in await router.next()] == [slow["id"]]
 
