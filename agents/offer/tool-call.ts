@@ -24,14 +24,14 @@ const COUNTED = /(^|[\W_]|^(call|tool))\d{0,3}$/;
 
 /**
  * The idempotency key of a model's tool call, which is the same in any process. An id that is only
- * a counter or the tool's name recurs for other calls, so the decision and the position in the
- * conversation are then added.
+ * a counter, or ends in the tool's name, recurs for other calls, so the decision and the position
+ * in the conversation are then added.
  */
 export function keyOf(
   { id, name, position }: ToolCall,
   intended: IntendedCall,
   { session, decision }: { session: string | undefined; decision: string },
 ): string {
-  const place = COUNTED.test(id) || id === name ? [decision, position] : [];
+  const place = COUNTED.test(id) || id.endsWith(name) ? [decision, position] : [];
   return sha256(canonicalJson([session, id, intended, ...place]));
 }

@@ -13,8 +13,8 @@ from .._errors import failure
 from .._json import Json, decode, encode
 from .calls import ToolCall, read_arguments
 from .options import Caller
+from .repeats import may_be_same
 from .result import Result, result_of
-from .schemas import object_in, properties_of
 from .text import canonical_json, sha256
 from .tool import Tool
 
@@ -46,18 +46,9 @@ class Call:
     approval_id: str | None = None
 
     def repeats(self, other: Call) -> bool:
-        """Whether they are the same once a router has filled in defaults and read quoted values."""
-        return self.tool.skill == other.tool.skill and self._gist() == other._gist()
-
-    def _gist(self) -> Json:
-        fields = properties_of(self.tool.parameters).items()
-        defaults = self.tool.input_of({name: object_in(it).get("default") for name, it in fields})
-        values = [*defaults.items(), *self.input.items()]
-        return {
-            name: value if isinstance(value, str) else canonical_json(value)
-            for name, value in values
-            if value is not None
-        }
+        """Whether the mesh may give this call the other's approval."""
+        is_same_skill = self.tool.skill == other.tool.skill
+        return is_same_skill and may_be_same(self.tool, self.input, other.input)
 
 
 @dataclass(frozen=True)
@@ -78,6 +69,11 @@ class Pause:
         if isinstance(read, Failure):
             return False
         return canonical_json(self.tool.input_of(read[0])) == canonical_json(self.call.input)
+
+    def for_repeat(self, call: Call) -> Pause:
+        """The same approval, with the input that resuming would send."""
+        call = replace(call, approval_id=self.call.approval_id)
+        return Pause(call, self.approval | {"input": call.input}, self.message)
 
     async def may_be_open(self, mesh: Client) -> bool:
         """Whether its approval may let a call run, now or later."""

@@ -37,10 +37,10 @@ class ToolCall:
     def key(self, skill: str, input: Json, session_id: str | None) -> str:
         """The same in any process.
 
-        An id that is only a counter or the tool's name recurs for other calls, so the call's place
-        is then added.
+        An id that is only a counter, or ends in the tool's name, recurs for other calls. The call's
+        place is then added.
         """
-        recurs = _COUNTED.search(self.id) or self.id == self.name
+        recurs = _COUNTED.search(self.id) or self.id.endswith(self.name)
         place = [self.reply, self.position] if recurs else []
         intended = {"skill": skill, "input": input}
         return sha256(canonical_json([session_id, self.id, intended, *place]))

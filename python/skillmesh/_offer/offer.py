@@ -9,6 +9,7 @@ from typing import Any, cast
 from .._json import decode, encode
 from .budget import fit
 from .names import tool_names
+from .schemas import list_in
 from .tool import Tool, forms_of
 
 
@@ -52,4 +53,14 @@ def tools_of(
 ) -> tuple[Tool, ...]:
     """The cards come best first. No tool gets a name that is `reserved`."""
     names = tool_names((str(card["name"]) for card in cards), reserved)
-    return tuple(fit([forms_of(card, names) for card in cards], max_tokens))
+    tools = fit([forms_of(card, names) for card in cards], max_tokens)
+    return tuple(replace(tool, needed_by=_needing(tool.skill, cards)) for tool in tools)
+
+
+def _needing(skill: str, cards: Sequence[Mapping[str, object]]) -> list[str]:
+    call_first = {str(card["name"]): list_in(card.get("call_first")) for card in cards}
+    chain = [skill]
+    # The loop also reaches the names that it adds.
+    for needed in chain:
+        chain += [name for name in call_first if needed in call_first[name] and name not in chain]
+    return chain[1:]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import Coroutine, Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import Generic, TypeVar, Union
 
@@ -16,6 +16,7 @@ from .calls import ToolCall, read_arguments
 from .offer import Offer, tools_of
 from .options import Caller, Context, Options, caller_of
 from .result import Result, result_of
+from .tags import refusal_by_tags
 from .text import clip, sha256
 
 Value = TypeVar("Value")
@@ -93,10 +94,8 @@ class Offers(Generic[Context]):
         if not request:
             return Offer(turn=turn)
 
-        found = await self._for(
-            caller,
-            lambda mesh: mesh.find(request, top_k=top_k, tags=tags, session_id=caller.session_id),
-        )
+        mesh = self._for(caller)
+        found = await mesh.find(request, top_k=top_k, tags=tags, session_id=caller.session_id)
         if not found.ok:
             raise FindError(found.error)
 
@@ -126,8 +125,8 @@ class Offers(Generic[Context]):
         # The mesh knows nothing of a framework's rejection, and would run a repeat of the call
         # if an approver had approved the first. So the repeat pauses without being sent.
         for pause in rejected:
-            if call.repeats(pause.call) and await self._for(caller, pause.may_be_open):
-                return replace(pause, call=replace(call, approval_id=pause.call.approval_id))
+            if call.repeats(pause.call) and await pause.may_be_open(self._for(caller)):
+                return pause.for_repeat(call)
         return await self._send(caller, call, warnings)
 
     async def resume(self, caller: Caller, pause: Pause) -> Result | Pause:
@@ -141,7 +140,11 @@ class Offers(Generic[Context]):
     async def _send(
         self, caller: Caller, call: Call, warnings: list[CallWarning]
     ) -> Result | Pause:
-        answer = await self._for(caller, lambda mesh: send(mesh, caller, call))
+        mesh, tags = self._for(caller), self._options.get("tags")
+        if tags and (refusal := await refusal_by_tags(mesh, call.tool, tags)):
+            return result_of(refusal)
+
+        answer = await send(mesh, caller, call)
         if isinstance(answer, Pause):
             return answer
 
@@ -149,10 +152,10 @@ class Offers(Generic[Context]):
             answer["warnings"] = warnings + answer.warnings
         return result_of(answer, images=self._options.get("images", True))
 
-    async def _for(self, caller: Caller, work: Callable[[Client], Awaitable[Value]]) -> Value:
-        """Does the work with the caller's rights."""
+    def _for(self, caller: Caller) -> Client:
+        """The client that has the caller's rights."""
         user = caller.on_behalf_of
-        return await work(self._mesh if user is None else self._mesh.on_behalf_of(user))
+        return self._mesh if user is None else self._mesh.on_behalf_of(user)
 
 
 def not_on_offer(name: str, offer: Offer) -> Failure:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._json import Json
 from .names import field_names
@@ -24,6 +24,8 @@ class Tool:
     skill: str
     renamed_fields: dict[str, str]
     """The skill's own name for each field that the model knows by another."""
+    needed_by: list[str] = field(default_factory=list)
+    """The shortlist's skills whose `call_first` leads to this one, the nearest first."""
 
     def input_of(self, arguments: Json) -> Json:
         return {self.renamed_fields.get(key, key): value for key, value in arguments.items()}
@@ -84,13 +86,13 @@ def _without_descriptions(schema: Schema) -> Schema:
 
 def _renamed(schema: Schema, aliases: Mapping[str, str]) -> Schema:
     fields = {}
-    for name, field in properties_of(schema).items():
+    for name, part in properties_of(schema).items():
         if aliases[name] != name:
             # A renamed field shows its real name, since the router's errors use that, and the
             # alias of a Chinese name keeps nothing of it.
-            field = dict(object_in(field))
-            field["description"] = f"({name}) {field.get('description', '')}".strip()
-        fields[aliases[name]] = field
+            part = dict(object_in(part))
+            part["description"] = f"({name}) {part.get('description', '')}".strip()
+        fields[aliases[name]] = part
 
     renamed = {**schema, "properties": fields}
     if "required" in schema:

@@ -56,24 +56,23 @@ class Reply:
         written = [it.args for it in self.response.tool_calls if it.tool_call_id == call.id]
         return pause if read_arguments(call.arguments) in map(read_arguments, written) else None
 
-    def save(self, call_id: str, pause: Pause, offer: Offer, caller: Caller) -> None:
+    def save(self, call_id: str, pause: Pause, offer: Offer) -> None:
         pauses = self._saved().get("pauses", {}) | {call_id: pause.dumps()}
-        saved = {"offer": offer.dumps(), "pauses": pauses, "owner": _owner_of(caller)}
-        self.response.metadata = (self.response.metadata or {}) | {self.toolset_id: saved}
+        self._add(offer=offer.dumps(), pauses=pauses)
 
-    def check_owner(self, caller: Caller) -> None:
-        """For anyone else a paused call would be a new one, with other rights."""
-        owner = _owner_of(caller)
-        if self._saved().get("owner", owner) != owner:
-            raise UserError("Resume a paused run with the user and the session that it had.")
+    def claim_for(self, caller: Caller) -> None:
+        """For anyone but the first caller its calls would be new ones, with other rights."""
+        if self._saved().get("owner", caller.owner) != caller.owner:
+            raise UserError("Resume a run with the user and the session that it had.")
+        self._add(owner=caller.owner)
 
     def _saved(self) -> dict[str, Any]:
         saved: dict[str, Any] = (self.response.metadata or {}).get(self.toolset_id, {})
         return saved
 
-
-def _owner_of(caller: Caller) -> list[str | None]:
-    return [caller.on_behalf_of["id"] if caller.on_behalf_of else None, caller.session_id]
+    def _add(self, **fields: object) -> None:
+        metadata = self.response.metadata or {}
+        self.response.metadata = metadata | {self.toolset_id: self._saved() | fields}
 
 
 def pauses_in(

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from pydantic_ai import DeferredToolRequests, RunContext, ToolApproved, ToolCallPart, ToolDenied
+from pydantic_ai import (
+    DeferredToolRequests,
+    RunContext,
+    ToolApproved,
+    ToolCallPart,
+    ToolDenied,
+    UserError,
+    __version__,
+)
 from pydantic_ai.tools import AgentDepsT
 
 from .._offer import Pause
@@ -13,14 +21,19 @@ from .._offer import Pause
 def can_pause(ctx: RunContext[AgentDepsT]) -> bool:
     """Whether `DeferredToolRequests` is among this run's output types.
 
-    Pydantic AI has no public way to ask. If this way goes, the run pauses, and Pydantic AI says
-    what to add to an agent that cannot.
+    Pydantic AI has no public way to ask, and `ctx.agent.output_type` misses a run's own. So
+    pyproject.toml allows only versions that have been tested.
     """
-    submitter: Any = getattr(ctx, "_output_submitter", None)
+    private: Any = ctx
     try:
-        return bool(submitter.ctx.deps.output_schema.allows_deferred_tools)
-    except AttributeError:
-        return True
+        # A realtime session has no submitter, and no output.
+        submitter = private._output_submitter
+        return bool(submitter and submitter.ctx.deps.output_schema.allows_deferred_tools)
+    except AttributeError as error:
+        raise UserError(
+            f"skillmesh cannot pause a run of Pydantic AI {__version__}. The call has not run. "
+            'Install "skillmesh[pydantic-ai]" again, which gets a version that fits.'
+        ) from error
 
 
 async def ask_handler(

@@ -17,12 +17,13 @@ from pydantic_ai import (
     UserError,
 )
 from pydantic_ai.tools import AgentDepsT
-from pydantic_ai.toolsets import AbstractToolset, CombinedToolset, ToolsetTool, WrapperToolset
+from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 from typing_extensions import Self, Unpack
 
 from .._offer import AnyClient, Image, Offer, Offers, Options, Pause, Result, ToolCall
 from ._arguments import ArgumentReader
 from ._history import Reply, pauses_in, user_texts
+from ._other_tools import forgive_unknown_names, leaves_of, other_names
 from ._pausing import ask_handler, can_pause
 
 
@@ -54,15 +55,18 @@ class MeshToolset(AbstractToolset[AgentDepsT]):
 
     async def get_tools(self, ctx: RunContext[AgentDepsT]) -> dict[str, ToolsetTool[AgentDepsT]]:
         root = ctx.tool_manager.toolset if ctx.tool_manager else self
-        namesakes = [it for it in _mesh_toolsets_in(root) if it.id == self.id]
+        namesakes = [
+            it for it in leaves_of(root) if isinstance(it, MeshToolset) and it.id == self.id
+        ]
         if len(namesakes) > 1 and namesakes[-1] is self:
             raise UserError("Give each MeshToolset of an agent an `id` of its own.")
 
+        forgive_unknown_names(ctx)
         offer = await self._offers.for_turn(
             self._offers.caller(ctx),
             self._user_texts,
             previous=self._offer,
-            reserved=await _other_names(root, ctx),
+            reserved=await other_names(root, ctx, MeshToolset),
         )
         waiting = pauses_in(ctx.messages, self.id, outcome=None)
         self._offer = offer.including(pause.tool for pause in waiting)
@@ -79,9 +83,14 @@ class MeshToolset(AbstractToolset[AgentDepsT]):
                 # Only the program's own hooks can ask for a retry, since no answer does.
                 max_retries=ctx.max_retries,
                 args_validator=ArgumentReader(),
+                args_validator_func=self._claim_reply,
             )
             for tool in self._offer.tools
         }
+
+    def _claim_reply(self, ctx: RunContext[AgentDepsT], /, **_arguments: object) -> None:
+        """It runs before each call, also one that the program's `approval_required` holds back."""
+        Reply.last_in(ctx.messages, self.id).claim_for(self._offers.caller(ctx))
 
     async def call_tool(
         self,
@@ -92,7 +101,6 @@ class MeshToolset(AbstractToolset[AgentDepsT]):
     ) -> ToolReturn | ToolDenied:
         caller = self._offers.caller(ctx)
         reply = Reply.last_in(ctx.messages, self.id)
-        reply.check_owner(caller)
         call = ToolCall(
             ctx.tool_call_id or "", name, ArgumentReader.as_written(tool_args), reply.id
         )
@@ -105,7 +113,7 @@ class MeshToolset(AbstractToolset[AgentDepsT]):
 
         asked = set()
         while isinstance(result, Pause):
-            reply.save(call.id, result, self._offer, caller)
+            reply.save(call.id, result, self._offer)
             if can_pause(ctx):
                 raise ApprovalRequired(dict(result.approval))
 
@@ -119,25 +127,6 @@ class MeshToolset(AbstractToolset[AgentDepsT]):
                 return verdict
             result = await self._offers.resume(caller, result) if verdict else result.as_result()
         return _tool_return(result)
-
-
-def _mesh_toolsets_in(toolset: AbstractToolset[AgentDepsT]) -> list[AbstractToolset[AgentDepsT]]:
-    leaves: list[AbstractToolset[AgentDepsT]] = []
-    toolset.apply(leaves.append)
-    return [leaf for leaf in leaves if isinstance(leaf, MeshToolset)]
-
-
-async def _other_names(
-    toolset: AbstractToolset[AgentDepsT], ctx: RunContext[AgentDepsT]
-) -> set[str]:
-    """The names of the run's other tools, since two tools of one name would end the run."""
-    if not _mesh_toolsets_in(toolset):
-        return set(await toolset.get_tools(ctx))
-    if isinstance(toolset, WrapperToolset):
-        return await _other_names(toolset.wrapped, ctx)
-
-    parts = toolset.toolsets if isinstance(toolset, CombinedToolset) else []
-    return {name for part in parts for name in await _other_names(part, ctx)}
 
 
 def _tool_return(result: Result) -> ToolReturn:

@@ -88,6 +88,14 @@ export const skills = [
       ],
     }),
   }),
+  // Only the first has the tag, and `find` adds the others for its sake.
+  ...[
+    { name: 'brew', tags: ['kitchen'], call_first: ['grind'] },
+    { name: 'grind', call_first: ['roast'] },
+    { name: 'roast' },
+  ].map((fields) =>
+    noted({ ...fields, description: 'Coffee.', input_schema: object({}), execute: () => ({}) }),
+  ),
   noted({
     name: 'set_theme',
     description: 'Sets a theme.',

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import subprocess
 import sys
 
 import pytest
@@ -15,6 +14,8 @@ from pydantic_ai import (
     DeferredToolResults,
     FunctionToolset,
     ModelMessagesTypeAdapter,
+    ModelRetry,
+    Tool,
     ToolApproved,
     ToolReturn,
     ToolReturnPart,
@@ -22,6 +23,7 @@ from pydantic_ai import (
 )
 from pydantic_ai.capabilities import HandleDeferredToolCalls
 from pydantic_ai.exceptions import ToolRetriesExceeded
+from pydantic_ai.models.test import TestModel
 
 from skillmesh import connect, connect_sync
 from skillmesh.pydantic_ai import FindError, MeshToolset
@@ -202,13 +204,45 @@ async def test_a_handler_is_asked_once(shop, model, mesh, order, approves, reply
     assert len(shop.runs("refund_order")) == (seen == "refunded")
 
 
-async def test_a_tool_that_is_not_on_offer_does_not_run(shop, model, agent):
-    model.will(Call("take_photo"), "I cannot.")
+async def test_tools_that_are_not_on_offer_neither_run_nor_end_the_run(shop, model, mesh, order):
+    agent = agent_of(mesh, request=lambda ctx: ctx.prompt)
+    model.will(Call("get_order", order), "It has shipped.")
+    first = await agent.run(WHERE)
 
-    await agent.run(WHERE)
+    model.will(*([Call("get_order", order), Call("made_up")] for _ in range(4)), "I cannot.")
+    second = await agent.run("Take a photo.", message_history=stored(first))
 
-    assert "get_order" in model.requests[-1].outputs[0]
-    assert shop.runs("take_photo") == []
+    assert second.output == "I cannot."
+    assert "take_photo" in model.requests[-1].outputs[-1]
+    assert len(shop.runs("get_order")) == 1
+
+
+async def test_own_tools_still_run_out_of_retries(model, agent):
+    @agent.tool_plain
+    def flaky():
+        raise ModelRetry("Again.")
+
+    model.will(Call("flaky"), Call("flaky"))
+    with pytest.raises(ToolRetriesExceeded):
+        await agent.run(WHERE)
+
+
+async def test_own_tools_are_prepared_once_for_each_step(model, mesh):
+    prepared = []
+
+    def noting(label):
+        return lambda _, definitions: prepared.append(label) or definitions
+
+    def toolset(name):
+        return FunctionToolset([Tool(lambda: "Mine.", name=name, prepare=noting(name))])
+
+    wrapped = toolset("a").prepared(noting("set")).filtered(noting("filter"))
+    toolsets = [wrapped.renamed({"get_order": "a"}), lambda _: toolset("b"), MeshToolset(mesh)]
+    model.will("Hello.")
+    await Agent(MODEL, tools=toolset("c").tools.values(), toolsets=toolsets).run(WHERE)
+
+    assert sorted(prepared) == ["a", "b", "c", "filter", "set"]
+    assert len([it for it in model.requests[0].tools if it.startswith("get_order")]) == 2
 
 
 async def test_own_tools_keep_their_names(shop, model, agent, order):
@@ -295,21 +329,14 @@ async def test_a_counted_id_is_a_new_call_in_each_reply(shop, model, agent, orde
     assert len(shop.runs("orders.note")) == 4
 
 
-RESUME = """
-import sys
-from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, ModelMessagesTypeAdapter
-from skillmesh import connect_sync
-from skillmesh.pydantic_ai import MeshToolset
+async def test_an_id_that_is_made_of_the_name_is_a_new_call_in_each_run(shop, agent):
+    for _ in range(2):
+        await agent.run(WHERE, model=TestModel(call_tools=["orders__note"]))
 
-toolset = MeshToolset(connect_sync(agent="support"), request="Take a photo.")
-agent = Agent("openai-chat:x", toolsets=[toolset], output_type=[str, DeferredToolRequests])
-history = ModelMessagesTypeAdapter.validate_json(sys.stdin.read())
-results = DeferredToolResults(approvals={"call_1": True})
-print(agent.run_sync(message_history=history, deferred_tool_results=results).output)
-"""
+    assert len(shop.runs("orders.note")) == 2
 
 
-async def test_an_approved_call_runs_once_in_any_process(shop, model, agent, order):
+async def test_an_approved_call_runs_once_from_its_stored_history(shop, model, agent, order):
     model.will([Call("orders__note", order, "call_0"), Call("refund_order", order, "call_1")])
     paused = await agent.run(WHERE)
 
@@ -328,8 +355,8 @@ async def test_an_approved_call_runs_once_in_any_process(shop, model, agent, ord
 
     shop.approve(pending["approval_id"])
     model.will("Refunded.", "Refunded.")
-    history = paused_again.all_messages_json()
-    assert subprocess.check_output([sys.executable, "-c", RESUME], input=history) == b"Refunded.\n"
+    with connect_sync(agent="support") as other:
+        await resume(agent_of(other, request="Take a photo."), paused_again)
     assert model.requests[-1].results[1] == {"data": {"refunded": 50}}
 
     await resume(agent, paused)
@@ -352,7 +379,7 @@ async def test_a_denied_or_expired_call_is_an_error_for_the_model(shop, model, m
 
 
 async def test_a_rejected_call_never_runs_even_if_repeated(shop, model, agent, order):
-    model.will(Call("refund_order", order), Call("refund_order", {**order, "amount": "50"}))
+    model.will(Call("refund_order", order), Call("refund_order", {**order, "amount": "50.0"}))
     paused = await agent.run(REFUND)
     shop.approve(approval_in(paused)["approval_id"])
 
@@ -473,6 +500,49 @@ async def test_a_run_never_takes_another_s_rights(shop, model, mesh, order):
     with pytest.raises(TypeError, match="on_behalf_of gave None"):
         await resume(agent, paused)
     assert shop.runs("refund_order") == []
+
+
+async def test_a_call_that_the_program_held_back_keeps_its_user_too(shop, model, mesh, order):
+    skills = MeshToolset(mesh, on_behalf_of=lambda ctx: {"id": ctx.deps}).approval_required()
+    agent = Agent(MODEL, toolsets=[skills], output_type=[str, DeferredToolRequests])
+    model.will(Call("orders__note", order), "Noted.")
+    paused = await agent.run(WHERE, deps="ada")
+
+    with pytest.raises(UserError, match="user and the session"):
+        await resume(agent, paused, deps="bob")
+    await resume(agent, paused, deps="ada")
+    assert len(shop.runs("orders.note")) == 1
+
+
+async def test_what_a_tagged_skill_needs_first_can_be_called(model, mesh):
+    model.will([Call("roast"), Call("grind"), Call("brew")], "Here.")
+
+    await agent_of(mesh, tags=["kitchen"]).run("Brew coffee.")
+
+    assert codes(model) == [None] * 3
+
+
+async def test_an_edited_history_does_not_get_round_tags(shop, model, mesh, agent, order):
+    model.will(Call("refund_order", order), "Sorry.")
+    paused = await agent.run(REFUND)
+    shop.approve(approval_in(paused)["approval_id"])
+    pauses = paused.response.metadata["skillmesh"]["pauses"]
+    for call_id, text in pauses.items():
+        pauses[call_id] = text.replace('"needed_by":[]', '"needed_by":["gone","brew"]')
+        assert pauses[call_id] != text
+
+    await resume(agent_of(mesh, tags=["kitchen"]), paused)
+
+    assert codes(model) == ["SKILL_NOT_FOUND"]
+    assert shop.runs("refund_order") == []
+
+
+async def test_an_unknown_version_of_pydantic_ai_is_named(monkeypatch, model, agent, order):
+    monkeypatch.setattr("pydantic_ai._agent_graph._GraphOutputSubmitter.ctx", None)
+    model.will(Call("refund_order", order))
+
+    with pytest.raises(UserError, match="cannot pause a run of Pydantic AI 2"):
+        await agent.run(REFUND)
 
 
 def test_wrong_arguments_are_named(mesh):
