@@ -16,39 +16,40 @@ from uuid import uuid4
 from agents import (
     Agent,
     FunctionTool,
-    ItemHelpers,
     Model,
     ModelResponse,
     RunConfig,
+    RunResult,
+    RunResultStreaming,
     ToolApprovalItem,
+    ToolErrorFormatter,
     TResponseInputItem,
     Usage,
+    UserError,
 )
+
+# The SDK does not export these, so pyproject.toml allows only the minor versions that are tested.
 from agents.agent_tool_state import (
     drop_agent_tool_run_result,
     get_agent_tool_state_scope,
     peek_agent_tool_run_result,
 )
 from agents.tool_context import ToolContext
-from openai.types.responses import (
-    ResponseFunctionToolCall,
-    ResponseOutputItem,
-    ResponseOutputMessage,
-    ResponseOutputText,
-)
+from openai.types.responses import ResponseFunctionToolCall
 
 from .._json import decode, encode
-from .._offer import Pause, PendingApproval, Tool
-from .._offer.schemas import object_in
+from .._offer import Caller, Pause, PendingApproval, Tool
+from .._offer.schemas import list_in, object_in
 
 Invoke = Callable[[ToolContext[object], str], Awaitable[object]]
+_Result = RunResult | RunResultStreaming
 
 _APPROVED = "skillmesh: approved by the program"
 
 
 def approval_of(interruption: ToolApprovalItem) -> PendingApproval | None:
     """What the mesh asks of its approver. None if the interruption is from another tool."""
-    if not isinstance(interruption.agent.model, _AskOnce):
+    if not isinstance(interruption.agent.model, _Ask):
         return None
     return cast(PendingApproval, decode(interruption.arguments or ""))
 
@@ -56,6 +57,23 @@ def approval_of(interruption: ToolApprovalItem) -> PendingApproval | None:
 def pausing_agent_name(agent_name: str, tool_name: str) -> str:
     """A saved state refers to agents by name, so this is unique and the same in any process."""
     return f"{agent_name}/{tool_name}"
+
+
+def pause_in(input: object, caller: Caller) -> Pause:
+    """Reads a pausing agent's input, which names the user and the session that may go on."""
+    owner, pause = _read(input)
+    if owner != caller.owner:
+        raise UserError(
+            "This run was paused for another user or session. "
+            "Resume it with the on_behalf_of and session_id that it began with."
+        )
+    return pause
+
+
+def _read(input: object) -> tuple[object, Pause]:
+    text = input if isinstance(input, str) else object_in(list_in(input)[0])["content"]
+    fields = decode(str(text))
+    return fields["owner"], Pause.loads(str(fields["pause"]))
 
 
 @dataclass(frozen=True)
@@ -70,32 +88,31 @@ class Resumed:
 class Pauser:
     """Pauses and resumes the calls of one tool."""
 
-    def __init__(self, agent_name: str, tool: Tool) -> None:
-        self._tool = tool
+    def __init__(self, agent_name: str, tool: Tool, caller: Caller) -> None:
+        self.tool = tool
+        self._caller = caller
         question = FunctionTool(
             tool.name, "", {}, _approved, strict_json_schema=False, needs_approval=True
         )
-        agent = Agent[object](
-            name=pausing_agent_name(agent_name, tool.name), model=_AskOnce(), tools=[question]
-        )
-        # Without a configuration of its own, it would take the outer run's model and filters.
-        config = RunConfig(tracing_disabled=True, tool_error_formatter=lambda _: "")
-        self._agent_tool = agent.as_tool(
-            tool.name, tool.description, run_config=config, failure_error_function=None
+        self._agent = Agent[object](
+            name=pausing_agent_name(agent_name, tool.name),
+            model=_Ask(),
+            tools=[question],
+            tool_use_behavior="stop_on_first_tool",
         )
 
     def function_tool(self, invoke: Invoke) -> FunctionTool:
         """A tool that runs `invoke`, and that the SDK knows to belong to the pausing agent."""
         return replace(
-            self._agent_tool,
-            params_json_schema=self._tool.parameters,
+            self._as_tool(),
+            params_json_schema=self.tool.parameters,
             strict_json_schema=False,
             on_invoke_tool=invoke,
         )
 
     async def pause(self, context: ToolContext[object], pause: Pause) -> None:
         """The run is interrupted once the tool has returned, and the tool's output is ignored."""
-        await self._run_agent(context, pause.dumps())
+        await self._run(context, encode({"owner": self._caller.owner, "pause": pause.dumps()}))
 
     def is_paused(self, context: ToolContext[object]) -> bool:
         call, scope_id = context.tool_call, get_agent_tool_state_scope(context)
@@ -103,28 +120,54 @@ class Pauser:
 
     async def resume(self, context: ToolContext[object]) -> Resumed | None:
         """None if the program has neither approved nor rejected the call, which stays paused."""
-        reply = await self._run_agent(context, "")
-        if reply is None or context.tool_call is None:
+        result = await self._run(context, "")
+        if result is None or context.tool_call is None or context.agent is None:
             return None
+        pause, output = pause_in(result.input, self._caller), str(result.final_output)
 
         # A further pause then starts a new run, in which no earlier "always approve" holds.
         drop_agent_tool_run_result(context.tool_call, scope_id=get_agent_tool_state_scope(context))
 
-        fields = decode(reply)
-        output = str(fields["output"])
-        return Resumed(Pause.loads(str(fields["pause"])), output != _APPROVED, output)
+        # "Always reject" was said to the pausing agent. The SDK keeps it if the outer run hears it.
+        if result.context_wrapper.is_tool_approved(self.tool.name, "any later call") is False:
+            call = ToolApprovalItem(cast("Agent[object]", context.agent), context.tool_call)
+            context.reject_tool(call, always_reject=True, rejection_message=output or None)
+        return Resumed(pause, output != _APPROVED, output)
 
-    async def _run_agent(self, context: ToolContext[object], input: str) -> str | None:
-        reply: str | None = await self._agent_tool.on_invoke_tool(context, encode({"input": input}))
-        return reply
+    async def _run(self, context: ToolContext[object], input: str) -> _Result | None:
+        """Starts or continues the pausing agent's run. None while that is interrupted."""
+        results: list[_Result] = []
+
+        async def keep(result: _Result) -> str:
+            results.append(result)
+            return ""
+
+        formatter = context.run_config.tool_error_formatter if context.run_config else None
+        await self._as_tool(keep, formatter).on_invoke_tool(context, encode({"input": input}))
+        return results[0] if results else None
+
+    def _as_tool(
+        self,
+        on_end: Callable[[_Result], Awaitable[str]] | None = None,
+        formatter: ToolErrorFormatter | None = None,
+    ) -> FunctionTool:
+        # Without a configuration of its own, it would take the outer run's model and filters.
+        config = RunConfig(tracing_disabled=True, tool_error_formatter=formatter or (lambda _: ""))
+        return self._agent.as_tool(
+            self.tool.name,
+            self.tool.description,
+            custom_output_extractor=on_end,
+            run_config=config,
+            failure_error_function=None,
+        )
 
 
 async def _approved(_context: ToolContext[object], _arguments: str) -> str:
     return _APPROVED
 
 
-class _AskOnce(Model):
-    """Given a pause, calls the tool that needs approval. Then it reports what came of that."""
+class _Ask(Model):
+    """Given a pause, calls the tool that needs approval."""
 
     async def get_response(
         self,
@@ -133,28 +176,14 @@ class _AskOnce(Model):
         *_args: object,
         **_kwargs: object,
     ) -> ModelResponse:
-        first, *later = map(object_in, ItemHelpers.input_to_new_input_list(input))
-        pause_text = str(first["content"])
-
-        item: ResponseOutputItem
-        if later:
-            text = encode({"pause": pause_text, "output": later[-1]["output"]})
-            item = ResponseOutputMessage(
-                type="message",
-                id="skillmesh",
-                role="assistant",
-                status="completed",
-                content=[ResponseOutputText(type="output_text", text=text, annotations=[])],
-            )
-        else:
-            pause = Pause.loads(pause_text)
-            item = ResponseFunctionToolCall(
-                type="function_call",
-                call_id=f"skillmesh_{uuid4().hex}",
-                name=pause.tool.name,
-                arguments=encode(pause.approval),
-            )
-        return ModelResponse(output=[item], usage=Usage(), response_id=None)
+        _, pause = _read(input)
+        call = ResponseFunctionToolCall(
+            type="function_call",
+            call_id=f"skillmesh_{uuid4().hex}",
+            name=pause.tool.name,
+            arguments=encode(pause.approval),
+        )
+        return ModelResponse(output=[call], usage=Usage(), response_id=None)
 
     def stream_response(self, *_args: object, **_kwargs: object) -> NoReturn:
         raise NotImplementedError("An agent used as a tool streams only if it has `on_stream`.")

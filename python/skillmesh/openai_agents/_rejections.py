@@ -14,6 +14,7 @@ from .._json import NOT_JSON, Json, decode
 from .._offer import Pause, Tool, read_arguments
 from .._offer.approval import Call, pause_of
 from .._offer.schemas import object_in
+from ._conversation import answered_calls
 
 
 class _Pauses(list[Pause]):
@@ -48,22 +49,16 @@ class Rejections:
 
 def _rejected_in(items: Iterable[object], tool: Tool) -> Iterator[Pause]:
     """The tool's calls that the program has rejected, as their outputs tell."""
-    arguments: dict[object, object] = {}
+    for item, output in answered_calls(items):
+        if item.get("name") != tool.name:
+            continue
+        error, read = _error_in(output), read_arguments(item.get("arguments"))
+        if error.get("code") != "APPROVAL_DENIED" or isinstance(read, Failure):
+            continue
 
-    for item in map(object_in, items):
-        call_id = item.get("call_id")
-        if item.get("type") == "function_call" and item.get("name") == tool.name:
-            arguments[call_id] = item.get("arguments")
-        elif item.get("type") == "function_call_output" and call_id in arguments:
-            written, error = arguments.pop(call_id), _error_in(item.get("output"))
-            if error.get("code") != "APPROVAL_DENIED":
-                continue
-            if isinstance(read := read_arguments(written), Failure):
-                continue
-
-            call = Call(tool, tool.input_of(read[0]), idempotency_key="", decision_id=None)
-            if pause := pause_of(call, object_in(error.get("details")), str(error.get("message"))):
-                yield pause
+        call = Call(tool, tool.input_of(read[0]), idempotency_key="", decision_id=None)
+        if pause := pause_of(call, object_in(error.get("details")), str(error.get("message"))):
+            yield pause
 
 
 def _error_in(output: object) -> Json:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TypeVar
-from uuid import uuid4
 
 from agents import (
     Agent,
@@ -17,19 +16,19 @@ from agents import (
     Session,
     ToolInputGuardrail,
     ToolOutputGuardrail,
-    ToolOutputImage,
-    ToolOutputText,
     TResponseInputItem,
+    UserError,
 )
-from agents.tool_context import ToolContext
 from typing_extensions import Unpack
 
-from .._offer import AnyClient, Caller, Offer, Offers, Options, Pause, Result, Tool, ToolCall
-from ._conversation import SavedRun, user_texts
-from ._pause import Pauser
+from .._offer import AnyClient, Offers, Options
+from ._calls import Calls
+from ._conversation import SavedRun, called_skills, user_texts
 from ._rejections import Rejections
 
 Context = TypeVar("Context")
+
+MOST_WITHDRAWN_TOOLS = 20
 
 
 async def with_skills(
@@ -60,14 +59,24 @@ async def with_skills(
         history = await session.get_items() if session is not None else []
         items = [*history, *ItemHelpers.input_to_new_input_list(input or [])]
 
+    # An earlier copy, such as `result.last_agent`, has tools with its own user's rights.
+    agent = agent.clone(tools=[tool for tool in agent.tools if not _is_from_mesh(tool)])
+
     offers = Offers(mesh, options)
     caller = offers.caller(None)
-    offer = await offers.for_turn(caller, user_texts(items), reserved=_tool_names(agent))
+    own_names = await _tool_names(agent)
+    offer = await offers.for_turn(caller, user_texts(items), reserved=own_names)
     if run:
-        offer = offer.including(run.paused_tools(agent.name))
+        offer = offer.including(run.paused_tools(agent.name, caller))
 
-    calls = _Calls(offers, caller, offer, Rejections(run.generated_items if run else []))
-    tools = [calls.function_tool(agent.name, tool) for tool in offer.tools]
+    generated = run.generated_items if run else []
+    calls = Calls(agent.name, offers, caller, offer, Rejections(generated))
+    tools = calls.offered_tools()
+
+    taken = own_names | {tool.name for tool in tools}
+    withdrawn = [name for name in called_skills([*items, *generated]) if name not in taken]
+    tools += map(calls.withdrawn_tool, withdrawn[:MOST_WITHDRAWN_TOOLS])
+
     for tool in tools:
         tool.tool_input_guardrails = list(tool_input_guardrails)
         tool.tool_output_guardrails = list(tool_output_guardrails)
@@ -110,58 +119,21 @@ def _default_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _tool_names(agent: Agent[Context]) -> Iterator[str]:
-    yield from (tool.name for tool in agent.tools)
-    for target in agent.handoffs:
-        yield target.tool_name if isinstance(target, Handoff) else Handoff.default_tool_name(target)
+def _is_from_mesh(tool: object) -> bool:
+    return isinstance(tool, FunctionTool) and isinstance(tool.on_invoke_tool, Calls)
 
 
-class _Calls:
-    """Makes the calls of one agent in one run."""
+async def _tool_names(agent: Agent[Context]) -> set[str]:
+    names = {tool.name for tool in agent.tools}
+    for to in agent.handoffs:
+        names.add(to.tool_name if isinstance(to, Handoff) else Handoff.default_tool_name(to))
 
-    def __init__(
-        self, offers: Offers[None], caller: Caller, offer: Offer, rejections: Rejections
-    ) -> None:
-        self._offers = offers
-        self._caller = caller
-        self._offer = offer
-        self._rejections = rejections
-
-    def function_tool(self, agent_name: str, tool: Tool) -> FunctionTool:
-        pauser = Pauser(agent_name, tool)
-
-        async def invoke(context: ToolContext[object], arguments: str) -> object:
-            if not pauser.is_paused(context):
-                outcome = await self._call(tool, context, arguments)
-            elif (resumed := await pauser.resume(context)) is None:
-                return None
-            elif resumed.is_rejected:
-                self._rejections.add(context, resumed.pause)
-                outcome = resumed.pause.as_rejected(resumed.reason)
-            else:
-                outcome = await self._offers.resume(self._caller, resumed.pause)
-
-            if isinstance(outcome, Pause):
-                await pauser.pause(context, outcome)
-                return None
-            return _output_of(outcome)
-
-        return pauser.function_tool(invoke)
-
-    async def _call(
-        self, tool: Tool, context: ToolContext[object], arguments: str
-    ) -> Result | Pause:
-        # A tool learns nothing of the reply that called it. A random name for that will do, since
-        # the SDK starts a call only once, and a pause keeps its key.
-        call = ToolCall(context.tool_call_id, tool.name, arguments, reply=uuid4().hex)
-        rejected = self._rejections.of(context, tool)
-        return await self._offers.call(self._caller, self._offer, call, rejected)
-
-
-def _output_of(result: Result) -> str | list[ToolOutputText | ToolOutputImage]:
-    if result.parts is None:
-        return result.text
-    return [
-        ToolOutputText(text=it) if isinstance(it, str) else ToolOutputImage(image_url=it.data_url)
-        for it in result.parts
-    ]
+    for server in agent.mcp_servers:
+        try:
+            tools = await server.list_tools()
+        except UserError:
+            # A filter that needs the run's context refuses only once the whole list is fetched.
+            # Any other fault of the server is for the run to report.
+            tools = server.cached_tools or []
+        names.update(tool.name for tool in tools)
+    return names

@@ -22,6 +22,8 @@ os.environ.update(
     LOGFIRE_SEND_TO_LOGFIRE="false",
     OTEL_SDK_DISABLED="true",
     DO_NOT_TRACK="1",
+    # A developer's proxy must not get the requests for the scripted model.
+    no_proxy="127.0.0.1",
 )
 
 

@@ -1,7 +1,9 @@
 import asyncio
 import json
+import ssl
 import subprocess
 import sys
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -16,6 +18,7 @@ from agents import (
     SQLiteSession,
     ToolGuardrailFunctionOutput,
     TracingProcessor,
+    UserError,
     function_tool,
     handoff,
     set_trace_processors,
@@ -23,7 +26,8 @@ from agents import (
     tool_input_guardrail,
     tool_output_guardrail,
 )
-from openai import AsyncOpenAI
+from agents.mcp import MCPServerStdio
+from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 
 from skillmesh import connect, connect_sync
 from skillmesh.openai_agents import FindError, approval_of, with_skills, with_skills_sync
@@ -33,6 +37,8 @@ from ..support.model import Call
 
 ORDERS = "Where is my order?"
 SUPPORT = Agent(name="Support", model="scripted")
+# With no context given, each client would load the system's certificates, which is slow.
+TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 @pytest.fixture
@@ -50,7 +56,7 @@ def runner(api="responses", streamed=False):
     """Runs an agent on a client of its own, since OpenAI's is bound to an event loop."""
 
     async def run(agent, input, config=None, **options):
-        async with AsyncOpenAI() as client:
+        async with AsyncOpenAI(http_client=DefaultAsyncHttpxClient(verify=TLS)) as client:
             provider = OpenAIProvider(openai_client=client, use_responses=api == "responses")
             options["run_config"] = RunConfig(model_provider=provider, **(config or {}))
             if not streamed:
@@ -145,6 +151,33 @@ class TestCalls:
 
         assert len(shop.runs("orders.note")) == effects
 
+    @in_every_loop
+    async def test_a_saved_call_that_only_counts_starts_once(self, mesh, shop, model, run):
+        async def agent(*input, **options):
+            agent = await with_skills(SUPPORT, mesh, *input, **options)
+            for tool in agent.tools:
+                tool.needs_approval = True
+            return agent
+
+        model.will(Call("orders__note", {"order_id": shop.order}, "call_0"), "Noted.", "Noted.")
+        saved = (await run(await agent(ORDERS), ORDERS)).to_state().to_string()
+
+        for _ in range(2):
+            again = await agent(saved=saved)
+            state = await RunState.from_string(again, saved)
+            state.approve(*state.get_interruptions())
+            await run(again, state)
+            assert codes(model) == ["ok"]
+        assert len(shop.runs("orders.note")) == 1
+
+    @pytest.mark.parametrize("run", [runner("responses"), runner("chat")])
+    async def test_replies_with_one_id_are_not_taken_for_one(self, mesh, shop, model, run):
+        model.new_id = lambda prefix: f"{prefix}123"
+        for _ in range(2):
+            model.will(Call("orders__note", {"order_id": shop.order}, "call_0"), "Noted.")
+            await ask(mesh, run=run)
+        assert len(shop.runs("orders.note")) == 2
+
     async def test_failures_go_to_the_model_and_end_no_run(self, mesh, shop, model):
         model.will(*(Call("cancel_order", {"order_id": shop.order}) for _ in range(4)), "Sorry.")
 
@@ -169,6 +202,22 @@ class TestCalls:
 
         assert "not found" in model.requests[-1].outputs[0]
         assert shop.events("call") == []
+
+    @pytest.mark.parametrize("name", ["get_order", "take_photo"])
+    async def test_a_tool_of_an_earlier_turn_ends_no_run(self, mesh, shop, model, name):
+        session, order = SQLiteSession("chat"), {"order_id": shop.order}
+        model.will(Call(name, order), "Done.", Call(name, order), "Sorry.")
+
+        for request in (name.replace("_", " "), "Get a tweet"):
+            agent = await with_skills(
+                SUPPORT, mesh, "Hi", session=session, request=request, top_k=1
+            )
+            result = await run(agent, "Hi", session=session)
+
+        error = json.loads(model.requests[-1].outputs[-1])["error"]
+        assert (result.final_output, error["code"]) == ("Sorry.", "SKILL_NOT_FOUND")
+        assert error["suggestion"] == "Use one of these: get_tweet."
+        assert len(shop.runs(name)) == 1
 
     async def test_a_long_id_keeps_its_digits(self, mesh, shop, model):
         model.will(Call("get_tweet", '{"id": 18446744073709551615}'), "Here.")
@@ -232,6 +281,28 @@ class TestShortlist:
         assert model.requests[0].tools["get_order"]["strict"] is True
         assert model.requests[1].results == ["my own", {"data": {**order, "state": "shipped"}}]
 
+    async def test_an_mcp_server_s_tools_keep_their_names(self, mesh, shop, model):
+        program = Path(__file__).with_name("order_server.py")
+        async with MCPServerStdio({"command": sys.executable, "args": [str(program)]}) as server:
+            for server.tool_filter in (lambda context, _: context.run_context.context, None):
+                model.will(Call("get_order"), "Done.")
+                agent = await with_skills(SUPPORT.clone(mcp_servers=[server]), mesh, ORDERS)
+                await run(agent, ORDERS, {"tool_name_collision_policy": "error"}, context=True)
+
+                assert "from the server" in json.dumps(model.requests[-1].outputs)
+                assert sum(it.startswith("get_order") for it in model.requests[-1].tools) == 2
+
+    async def test_only_the_last_few_earlier_skills_are_still_named(self, mesh):
+        outputs = {f"skill_{n}": '{"data":1}' for n in range(30)}
+        outputs |= {"transfer_to_desk": '{"assistant":"Desk"}', "no name": '{"error":{}}'}
+        items = [{"role": "user", "content": "Xyzzy"}]
+        for name, output in outputs.items():
+            items.append({"type": "function_call", "call_id": "0", "name": name, "arguments": ""})
+            items.append({"type": "function_call_output", "call_id": "0", "output": output})
+
+        agent = await with_skills(SUPPORT, mesh, items)
+        assert {it.name for it in agent.tools} == {f"skill_{n}" for n in range(10, 30)}
+
     async def test_the_user_s_messages_are_read_from_items(self, mesh):
         picture = {"type": "input_image", "image_url": "data:image/png;base64,AAAA"}
         items = [
@@ -241,6 +312,16 @@ class TestShortlist:
         ]
         names = [it.name for it in (await with_skills(SUPPORT, mesh, items)).tools]
         assert "get_tweet" in names and "take_photo" not in names
+
+    async def test_a_copy_of_a_copy_has_nothing_of_the_first_user(self, mesh, shop, model):
+        model.will("Hello.", Call("get_order", {"order_id": shop.order}), "Shipped.")
+        ada = await ask(mesh, on_behalf_of={"id": "ada"})
+
+        request = "Tell me where an order is"
+        await ask(mesh, request, ada.last_agent, top_k=1, on_behalf_of={"id": "bob"})
+
+        assert [it["user"] for it in shop.events("call")] == ["bob"]
+        assert list(model.requests[-1].tools) == ["get_order"]
 
     async def test_runs_at_once_keep_their_own_users(self, mesh, shop, model):
         requests = {"ada": ("Get a tweet", "get_tweet"), "bob": ("Take a photo", "take_photo")}
@@ -419,15 +500,70 @@ class TestApprovals:
         assert list(model.requests[-1].tools) == ["take_photo", "refund_order"]
         assert codes(model) == ["ok"]
 
-    async def test_another_user_cannot_spend_the_approval(self, mesh, shop, model, refund):
-        model.will(refund)
-        paused = await ask(mesh, on_behalf_of={"id": "ada"})
+    async def test_a_resumed_chat_keeps_its_skills(self, mesh, shop, model, refund):
+        session, order = SQLiteSession("chat"), {"order_id": shop.order}
+        await session.add_items([{"role": "user", "content": ORDERS}])
+        model.will(refund, Call("get_order", order), "Refunded.")
+        agent = await with_skills(SUPPORT, mesh, "Yes.", session=session)
+        paused = await run(agent, "Yes.", session=session)
         shop.approve(approval_id(paused))
 
-        again = await resume(mesh, paused, on_behalf_of={"id": "bob"})
+        await resume(mesh, paused)
+        assert codes(model) == ["ok", "ok"]
 
-        assert approval_id(again) != approval_id(paused)
-        assert shop.runs("refund_order") == []
+    @pytest.mark.parametrize(
+        "other",
+        [
+            {"on_behalf_of": {"id": "bob"}, "session_id": "s1"},
+            {"on_behalf_of": {"id": "ada"}},
+            {"session_id": "s1"},
+        ],
+    )
+    async def test_only_its_user_and_session_resume_a_run(self, mesh, shop, model, refund, other):
+        model.will(refund)
+        paused = await ask(mesh, on_behalf_of={"id": "ada"}, session_id="s1")
+        saved = paused.to_state().to_string()
+
+        with pytest.raises(UserError, match="another user or session"):
+            await with_skills(SUPPORT, mesh, saved=saved, **other)
+
+        agent = await with_skills(SUPPORT, mesh, ORDERS, **other)
+        state = await RunState.from_string(agent, saved)
+        state.approve(*state.get_interruptions())
+        with pytest.raises(UserError, match="another user or session"):
+            await run(agent, state)
+
+        assert (len(shop.events("call")), len(model.requests)) == (1, 1)
+
+    @pytest.mark.parametrize("always", [False, True])
+    async def test_always_reject_holds_for_the_run(self, mesh, shop, model, always):
+        first, second, small = (
+            Call("refund_order", {"order_id": shop.order, "amount": n}) for n in (20, 30, 5)
+        )
+        model.will([first, second], small, "Sorry.")
+        agent, state = await restored(mesh, await ask(mesh))
+        rejected, _undecided = state.get_interruptions()
+        state.reject(rejected, always_reject=always, rejection_message="No refunds.")
+
+        agent, state = await restored(mesh, await run(agent, state))
+        state.reject(*state.get_interruptions())
+
+        assert (await run(agent, state)).final_output == "Sorry."
+        assert (model.requests[-1].outputs[-1] == "No refunds.") is always
+        assert len(shop.runs("refund_order")) == (0 if always else 1)
+
+    async def test_the_run_s_formatter_words_a_rejection(self, mesh, model, refund):
+        async def formatter(it):
+            return f"{it.kind} {it.tool_name} for {it.run_context.context['name']}"
+
+        model.will(refund, "Sorry.")
+        agent = await with_skills(SUPPORT, mesh, ORDERS)
+        agent, state = await restored(mesh, await run(agent, ORDERS, context={"name": "Ada"}))
+        state.reject(*state.get_interruptions())
+        await run(agent, state, {"tool_error_formatter": formatter})
+
+        assert codes(model) == ["APPROVAL_DENIED"]
+        assert "approval_rejected refund_order for Ada" in model.requests[-1].outputs[0]
 
     async def test_two_users_same_call_pauses_apart(self, mesh, shop, model):
         model.will(*[Call("refund_order", {"order_id": shop.order}, "call_0")] * 2)

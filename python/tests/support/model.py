@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import threading
+import uuid
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -97,7 +98,7 @@ def _fault_in(request):
     return f"no result answers {sorted(unanswered)}" if unanswered else None
 
 
-def _chat_completion(text, calls):
+def _chat_completion(text, calls, new_id):
     """The whole reply, and the same as events."""
     message = {"role": "assistant", "content": text}
     if calls:
@@ -111,7 +112,7 @@ def _chat_completion(text, calls):
             for index, call in enumerate(calls)
         ]
     finish_reason = "tool_calls" if calls else "stop"
-    head = {"id": f"chatcmpl-{next(_numbers)}", "created": 1, "model": Model.name}
+    head = {"id": new_id("chatcmpl-"), "created": 1, "model": Model.name}
     usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
 
     def envelope(kind, **choice):
@@ -124,7 +125,7 @@ def _chat_completion(text, calls):
     return {**whole, "usage": usage}, [f"data: {it}" for it in chunks]
 
 
-def _response(text, calls):
+def _response(text, calls, new_id):
     """The whole reply, and the same as events."""
     items, events = [], []
 
@@ -138,7 +139,7 @@ def _response(text, calls):
 
     if text is not None:
         part = {"type": "output_text", "text": text, "annotations": []}
-        message = {"type": "message", "id": f"msg_{next(_numbers)}", "role": "assistant"}
+        message = {"type": "message", "id": new_id("msg_"), "role": "assistant"}
         steps = [
             ("content_part.added", {"content_index": 0, "part": {**part, "text": ""}}),
             ("output_text.delta", {"content_index": 0, "delta": text, "logprobs": []}),
@@ -149,7 +150,7 @@ def _response(text, calls):
 
     for call in calls:
         named = {"name": call.name, "arguments": call.arguments}
-        item = {"type": "function_call", "id": f"fc_{next(_numbers)}", "call_id": call.id, **named}
+        item = {"type": "function_call", "id": new_id("fc_"), "call_id": call.id, **named}
         steps = [
             ("function_call_arguments.delta", {"delta": call.arguments}),
             ("function_call_arguments.done", named),
@@ -157,7 +158,7 @@ def _response(text, calls):
         add(item, {"arguments": ""}, steps)
 
     whole = {
-        "id": f"resp_{next(_numbers)}",
+        "id": new_id("resp_"),
         "object": "response",
         "created_at": 1,
         "model": Model.name,
@@ -219,6 +220,10 @@ class Model(ThreadingHTTPServer):
         """Adds replies: text, a Call, a list of Calls, or a function of the Request giving one."""
         self._replies.extend(replies)
 
+    def new_id(self, prefix):
+        """For a reply or one of its items."""
+        return prefix + uuid.uuid4().hex
+
     def answer(self, path, request):
         self.requests.append(request)
         fault = _fault_in(request) if path in _APIS else f"nothing is at {path}"
@@ -233,7 +238,7 @@ class Model(ThreadingHTTPServer):
             reply = [reply]
 
         text, calls = (reply, []) if isinstance(reply, str) else (None, reply)
-        whole, events = _APIS[path](text, calls)
+        whole, events = _APIS[path](text, calls, self.new_id)
         if request.body.get("stream"):
             return 200, "text/event-stream", "".join(f"{it}\n\n" for it in events)
         return 200, "application/json", json.dumps(whole)
