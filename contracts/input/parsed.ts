@@ -3,17 +3,6 @@ import { tryParseJson } from '../../util/json-text.js';
 import { isNumber } from '../../util/numbers.js';
 import { valueAt } from '../schema/walk.js';
 
-const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/;
-
-function momentOf(text: string): number {
-  const [, day, time = '00:00', zone = 'Z'] = ISO_TIME.exec(text) ?? [];
-  return day ? Date.parse(`${day}T${time}${zone}`) : Number.NaN;
-}
-
-/** Guards compare dates as text, so `2020-01-01` must not gain a time just by being parsed. */
-const isSameMoment = (sent: string, parsed: string) =>
-  parsed.includes('T') && momentOf(sent) === momentOf(parsed);
-
 function kindOf(value: unknown): string {
   if (isNumber(value)) return 'number';
   if (Array.isArray(value)) return 'array';
@@ -23,9 +12,9 @@ function kindOf(value: unknown): string {
 /**
  * An input that a runner has parsed, in the terms that guards are written in. Where a transform has
  * removed a value or made another kind of thing of it, such as a list of a text, the sent value
- * stands for it. Both are JSON.
+ * stands for it. With `respell`, a text such as `007` that was read as a number becomes `7`.
  */
-export function asJudged(sent: unknown, parsed: unknown): unknown {
+export function asJudged(sent: unknown, parsed: unknown, respell = false): unknown {
   if (sent === undefined || sent === null) return parsed ?? sent;
 
   // Decimal types write themselves as text.
@@ -33,17 +22,17 @@ export function asJudged(sent: unknown, parsed: unknown): unknown {
     const number = tryParseJson(parsed);
     return isNumber(number) ? number : sent;
   }
+  if (respell && typeof sent === 'string' && isNumber(parsed) && Number(sent) === Number(parsed))
+    return String(parsed);
   if (kindOf(sent) !== kindOf(parsed)) return sent;
 
-  if (typeof sent === 'string' && typeof parsed === 'string')
-    return isSameMoment(sent, parsed) ? sent : parsed;
   if (Array.isArray(sent) && Array.isArray(parsed))
-    return parsed.map((item, at) => asJudged(sent[at], item));
+    return parsed.map((item, at) => asJudged(sent[at], item, respell));
   if (!isObject(sent) || !isObject(parsed)) return parsed;
 
   const fields = Object.keys({ ...sent, ...parsed }).map((key) => [
     key,
-    asJudged(valueAt(sent, [key]), valueAt(parsed, [key])),
+    asJudged(valueAt(sent, [key]), valueAt(parsed, [key]), respell),
   ]);
   return Object.fromEntries(fields.filter(([, value]) => value !== undefined));
 }

@@ -21,7 +21,8 @@ const SKILL = { input_schema: {} };
 /** Refuses an input that has passed a guard as it was sent, and would not have as the skill is to get it. */
 export function evadedGuard(guards: Guards, sent: unknown, parsed: unknown): Failure | undefined {
   const { conditions, caller, rules } = guards;
-  const judged = asJudged(sent, parsed);
+  // A condition may name the one spelling that it forbids. A rule names those that it allows.
+  const judged = asJudged(sent, parsed, true);
   if (isSameValue(sent, judged)) return undefined;
 
   function isEvaded(text: string): boolean {
@@ -43,7 +44,7 @@ export function evadedGuard(guards: Guards, sent: unknown, parsed: unknown): Fai
     .map((field): Problem => ({ field, kind: 'invalid', expected }))
     .concat(
       rules
-        .flatMap((it) => brokenRules(SKILL, judged, it))
+        .flatMap((it) => brokenRules(SKILL, asJudged(sent, parsed), it))
         .map((it) => ({
           ...it,
           expected: `${it.expected}, also after the skill's schema has changed it`,

@@ -36,6 +36,9 @@ const GRACE_MS = 250;
 /** A request that takes longer to start needs a new permit, which also says how much time is left. */
 const FIRST_PERMIT_MS = 500;
 
+/** Each costs as much as the whole input. A runner asks again only if it restarts the call. */
+const MOST_PARSED_INPUTS = 3;
+
 const callIsOver = () => failure('CANCELLED', 'The call is over.');
 
 interface Pending {
@@ -46,6 +49,8 @@ interface Pending {
   reply: string | undefined;
   /** Set once the runner is asked after it. The answer to that has the same id as its result. */
   question?: 'leaving' | 'sent';
+  /** How often the runner has shown what it made of the input. */
+  parsedInputs?: number;
   timer: NodeJS.Timeout;
   resolve(attempt: Attempt): void;
 }
@@ -183,10 +188,13 @@ export class RunChannel {
   /** A request that this router has given up may be wanted by another, so its refusal is retryable. */
   #judge(id: string, owner: string, parsed: unknown): Outcome<null> {
     const pending = this.#pending.get(id);
+    if (pending?.runner.record.owner !== owner)
+      return failure('OVERLOADED', 'The router no longer waits for this request.');
 
-    return pending?.runner.record.owner === owner
-      ? judgeParsedInput(pending.request, parsed)
-      : failure('OVERLOADED', 'The router no longer waits for this request.');
+    pending.parsedInputs = (pending.parsedInputs ?? 0) + 1;
+    return pending.parsedInputs > MOST_PARSED_INPUTS
+      ? failure('OVERLOADED', "The router has judged this request's input too often.")
+      : judgeParsedInput(pending.request, parsed);
   }
 
   /** Only for a request that came with a token, and only sealed to the runner that got that one. */

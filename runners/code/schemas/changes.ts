@@ -5,9 +5,16 @@ import { isLong } from '../../../util/numbers.js';
 /** JSON has no infinity, and the largest number is past any limit too. */
 const finite = (value: number) => Math.min(Math.max(value, -Number.MAX_VALUE), Number.MAX_VALUE);
 
-function scalarForm(value: unknown): unknown {
+/** Guards compare dates as text, so `2020-01-01` must not gain a time just by being parsed. */
+const isShortFormOf = (date: Date, sent: unknown) =>
+  typeof sent === 'string' &&
+  /^\d{4}-\d\d-\d\d/.test(sent) &&
+  Date.parse(sent) === date.getTime() &&
+  date.toJSON().startsWith(sent.replace(/Z$/, ''));
+
+function scalarForm(value: unknown, sent: unknown): unknown {
   if (typeof value === 'number') return Number.isNaN(value) ? null : finite(value);
-  if (value instanceof Date) return value.toJSON();
+  if (value instanceof Date) return isShortFormOf(value, sent) ? sent : value.toJSON();
   return isLong(value) || typeof value === 'string' || typeof value === 'boolean' ? value : null;
 }
 
@@ -25,7 +32,7 @@ function jsonForm(value: unknown, sent: unknown): unknown {
   }
 
   const isAdded = sent === undefined || sent === null;
-  return isAdded && !jsonFlaw(value) ? (value ?? null) : scalarForm(value);
+  return isAdded && !jsonFlaw(value) ? (value ?? null) : scalarForm(value, sent);
 }
 
 /** The JSON form of the fields that parsing has changed or added. Undefined if there are none. */

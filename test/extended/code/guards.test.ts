@@ -198,3 +198,121 @@ test.each([
   expect(heard[0].body).toEqual({ id: 'a', parsed_input: { amount: 5 } });
   expect(heard[1].body).toMatchObject({ error: { code: 'OVERLOADED' }, started: false });
 });
+
+test('a condition is not evaded by another spelling of a time or a number', async () => {
+  const input_schema = z.object({
+    at: z
+      .string()
+      .transform((it) => new Date(it).toISOString())
+      .optional(),
+    on: z.coerce.date().optional(),
+    account: z.string().transform(Number).optional(),
+    month: z.string().transform(Number).optional(),
+  });
+  const when = [
+    'has(input.at) && input.at.startsWith("2020-12-24")',
+    'has(input.on) && input.on.startsWith("2020-12-24")',
+    'has(input.account) && input.account == "7"',
+  ].join(' || ');
+  const mesh = await policyMesh(
+    [skill('book', { input_schema, input_rules: { month: { allow: ['01'] } } })],
+    [{ name: 'closed', skills: ['book'], when, deny: true }],
+  );
+  const code = async (input: object) => codeOf(await mesh.call('book', input));
+
+  expect(await code({ at: '2020-12-23T21:00-02:00', account: '008', month: '01' })).toBe('ok');
+  expect(await code({ at: '2020-12-23T23:00-02:00' })).toBe('INPUT_INVALID_FORMAT');
+  expect(await code({ on: '2020-12-23T23:00:00-02:00' })).toBe('INPUT_INVALID_FORMAT');
+  expect(await code({ account: '007' })).toBe('INPUT_INVALID_FORMAT');
+});
+
+test('a shadow is held to the guards, and an undo is not refused', async () => {
+  const [shadowed, undone]: string[][] = [[], []];
+  const mesh = await policyMesh(
+    [
+      skill('mail', { read_only: true, input_schema: objectOf({ to: { type: 'string' } }) }),
+      skill('post', {
+        input_schema,
+        retry: { max_attempts: 2 },
+        execute: () => Promise.reject(new Error('down')),
+        compensate: ({ to }) => void undone.push(to),
+      }),
+    ],
+    [{ name: 'boss', skills: ['*'], when: 'input.to == "boss"', deny: true }],
+  );
+  const next = { version: '2.0.0', read_only: true, input_schema };
+  const execute = ({ to }) => shadowed.push(to);
+  await mesh.runner({ staged: true, skills: [skill('mail', { ...next, execute })] });
+
+  const rollout = { skill: 'mail', version: '2.0.0', percent: 100 };
+  expect((await mesh.request('skill.admin.shadow', rollout)).error).toBeUndefined();
+
+  await mesh.call('mail', { to: 'Boss' });
+  await mesh.call('mail', { to: 'Ada' });
+  await expect.poll(() => shadowed).toEqual(['ada']);
+
+  const runs = await (await mesh.wire()).listen('skill.run.>');
+  await mesh.call('post', { to: 'Ada' });
+
+  expect(undone).toEqual(['ada']);
+  await expect
+    .poll(() => runs.flatMap((it) => it.body).map((it) => it.guarded ?? it.op))
+    .toEqual([true, 'compensate', true]);
+});
+
+test('a runner gets only three answers about one request', async () => {
+  const mesh = await stage();
+  await mesh.router();
+  const [client, wire] = [await mesh.client(), await mesh.wire()];
+  let resolve = (_value: number) => {};
+  const done = new Promise((it) => (resolve = it));
+
+  const fields = { input_schema, input_rules: { amount: { cap: 100 } }, execute: () => done };
+  await mesh.runner({ skills: [skill('pay', fields)] });
+  const runs = await wire.listen('skill.run.>');
+  const answer = client.invoke('pay', { to: 'ada', copies: [], amount: 1 });
+  await expect.poll(() => runs).toHaveLength(1);
+
+  const [{ reply, body }] = runs;
+  const codes: string[] = [];
+  for (const amount of [1, 500, 1, 1])
+    codes.push(
+      codeOf(await wire.request(reply, { id: [body].flat()[0].id, parsed_input: { amount } })),
+    );
+
+  expect(codes).toEqual(['ok', 'INPUT_OUT_OF_RANGE', 'ok', 'OVERLOADED']);
+  resolve(1);
+  expect(codeOf(await answer)).toBe('ok');
+});
+
+test('a job whose router dies before its question is judged by the next', async () => {
+  const mesh = await stage();
+  const first = await mesh.routerProcess();
+  const paid: number[] = [];
+  let parses = 0;
+
+  const amount = z.number().transform(async (it) => {
+    parses++;
+    await first.ended;
+    return Math.abs(it);
+  });
+  const pay = skill('pay', {
+    input_schema: z.object({ amount }),
+    input_rules: { amount: { cap: 100 } },
+    timeout_ms: 30_000,
+    execute: (input) => paid.push(input.amount),
+  });
+  await mesh.runner({ skills: [pay] });
+
+  const client = await mesh.client();
+  const jobs = [];
+  for (const amount of [-500, -5])
+    jobs.push(await client.invoke('pay', { amount }, { async: true }));
+  await expect.poll(() => parses).toBe(2);
+  await first.stop('SIGKILL');
+  await mesh.router();
+
+  const ends = await Promise.all(jobs.map((it) => client.job('wait', it.data.job_id)));
+  expect(ends.map((it) => codeOf(it.data.result))).toEqual(['INPUT_OUT_OF_RANGE', 'ok']);
+  expect(paid).toEqual([5]);
+});
