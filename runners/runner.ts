@@ -8,6 +8,7 @@ import {
   startService,
   type Work,
 } from '../bus/service.js';
+import type { Outcome } from '../contracts/answer.js';
 import { SetupError } from '../contracts/errors.js';
 import type { Logger } from '../platform/logger.js';
 import { newId } from '../util/ids.js';
@@ -18,6 +19,7 @@ import { fromDefinitions } from './hosting/definitions.js';
 import { Hosting } from './hosting/hosting.js';
 import { fromPath, sourcesIn } from './hosting/read-path.js';
 import { SkillLoader } from './hosting/skill-loader.js';
+import type { FoundSkill } from './hosting/sources.js';
 import type { MeshOptions } from './mesh/settings.js';
 import { workspaceOf } from './reload/workspace.js';
 import { isSkillFile } from './skill-files/names.js';
@@ -80,12 +82,25 @@ async function takeInOrder(
   log: Logger,
 ): Promise<Promise<unknown>[]> {
   const starts: Promise<unknown>[] = [];
+
+  /** The process that reads a file is kept until its skills have had their chance to take it over. */
+  function read(path: string) {
+    const reader = new AbortController();
+    return { reader, reading: fromPath(path, { log, signal: reader.signal }) };
+  }
+
   // Each file takes a process to read, so they do not wait for each other.
-  const files = new Map(paths.filter(isSkillFile).map((it) => [it, fromPath(it, { log })]));
+  const files = new Map(paths.filter(isSkillFile).map((it) => [it, read(it)]));
 
   for (const path of paths) {
-    const reading = files.get(path) ?? fromPath(path);
-    starts.push(reading.then((read) => Promise.all(sourcesIn(read).map((it) => loader.take(it)))));
+    const { reader, reading } = files.get(path) ?? read(path);
+    const take = (found: Outcome<FoundSkill[]>) => {
+      const taking = sourcesIn(found).map((it) => loader.take(it));
+      reader.abort();
+      return Promise.all(taking);
+    };
+
+    starts.push(reading.then(take));
     await waitAtMost(reading, READ_WAIT_MS);
   }
   return starts;

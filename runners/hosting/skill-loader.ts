@@ -63,6 +63,10 @@ export class SkillLoader {
     // Code usually loads on first use. A skill with settings starts now, so that a wrong one is logged early.
     if (eager || manifest.config || manifest.endpoint) return this.#setUp(source, host, log);
 
+    // If this fails, each call tries again, as it does for code that loads on first use.
+    if (source.startsEarly && (await this.#setUp(source, host, log))) return true;
+    if (this.#latest.get(origin) !== source) return false;
+
     this.#host(origin, host);
     return true;
   }

@@ -9,6 +9,8 @@ export interface SkillSource {
   origin: string;
   manifest: Manifest;
   host(services: HostServices): Host;
+  /** Its start could outlast a call's deadline, so it is not left to the first call. */
+  startsEarly?: boolean;
   /** The same skill under its next number, if the mesh may choose one. */
   renumbered?(): SkillSource;
 }

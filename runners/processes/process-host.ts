@@ -62,12 +62,14 @@ function ownPool(manifest: Manifest, code: CodeFile, services: HostServices): Po
 /**
  * Hosts a skill in child processes. If it needs its own, each call gets a whole one. Any other skill
  * is here since it is in Python or can be reloaded, and its calls share one process.
+ * `onCrash` gets each call that was at work when its process ended.
  */
 export function processHost(
   manifest: Manifest,
   code: CodeFile,
   services: HostServices,
   pool: Workers = ownPool(manifest, code, services),
+  onCrash?: (run: Run) => void,
 ): Host {
   const { name } = manifest;
   const { log } = services;
@@ -105,6 +107,7 @@ export function processHost(
 
     run.signal.removeEventListener('abort', abandon);
     clearTimeout(timer);
+    if (!worker.usable && !verdict.ok && verdict.error.details?.interrupted) onCrash?.(run);
     return verdict;
   }
 

@@ -218,8 +218,8 @@ export class Worker {
       this.services.log.error({ ...this.#onlyCall(), cause }, 'skill_process_ended');
     }
     this.#usable = false;
-    for (const { settle } of this.#open.values())
-      settle(asInterrupted(failure('EXECUTION_ERROR', message)));
+    for (const { settle, isQueued } of this.#open.values())
+      settle(isQueued ? tooOld() : asInterrupted(failure('EXECUTION_ERROR', message)));
     this.#open.clear();
     this.#sampled?.(failure('EXECUTION_ERROR', message));
   }

@@ -8,7 +8,10 @@ import type { CodeFile } from '../code/load-code.js';
 import { withRoundNumbers } from '../code/round-numbers.js';
 import type { Host, HostServices } from '../host.js';
 import { checkWritten } from '../hosting/definitions.js';
+import type { Workers } from '../processes/pool.js';
+import { processHost } from '../processes/process-host.js';
 import { isPython } from '../processes/python.js';
+import { Quarantine } from '../processes/quarantine.js';
 import { mayDefineSkills } from './defines-skills.js';
 import { hasPythonSkillsName, withoutExtension } from './names.js';
 import { usesSkill } from './uses-skill.js';
@@ -22,8 +25,8 @@ interface Language {
   remedyForNone(file: string): Promise<string | false>;
   /** Finishes a manifest that the file's process has reported. */
   complete(reported: Manifest): Outcome<Manifest>;
-  /** Finishes the host of a skill that shares the file's process. */
-  sharing(host: Host, code: CodeFile, services: HostServices): Host;
+  /** Hosts a skill in its `share` of the file's process. */
+  host(manifest: Manifest, code: CodeFile, services: HostServices, share: Workers): Host;
 }
 
 const javascript: Language = {
@@ -34,7 +37,7 @@ const javascript: Language = {
     (await readFile(file, 'utf8')).includes('defineSkill') &&
     'it exports no skill; write export const name = defineSkill({ … })',
   complete: (data) => ({ ok: true, data }),
-  sharing: withRoundNumbers,
+  host: (...parts) => withRoundNumbers(processHost(...parts)),
 };
 
 const python: Language = {
@@ -48,7 +51,11 @@ const python: Language = {
     checkWritten(written, ({ workflow }) => [
       workflow && 'it has both a function and a workflow; keep one',
     ]),
-  sharing: withIsolation,
+  host(manifest, code, services, share) {
+    const quarantine = new Quarantine();
+    const shared = processHost(manifest, code, services, share, (run) => quarantine.suspect(run));
+    return quarantine.around(withIsolation(shared, code, services));
+  },
 };
 
 export const languageOf = (file: string): Language => (isPython(file) ? python : javascript);

@@ -12,7 +12,7 @@ import { workflowHost } from '../hosting/workflow-host.js';
 import { FileProcess } from '../processes/file-process.js';
 import { isUsersFile } from '../processes/loaded-files.js';
 import type { ExportedSkill } from '../processes/messages.js';
-import { needsOwnProcess, processHost } from '../processes/process-host.js';
+import { needsOwnProcess } from '../processes/process-host.js';
 import { isPython } from '../processes/python.js';
 import { languageOf } from './languages.js';
 import { originOf } from './names.js';
@@ -73,8 +73,7 @@ export async function fromSkillFile(
     if ((language.isNative && !reloadable) || needsOwnProcess(manifest, code))
       return fileHost(manifest, code, services);
 
-    const share = child.shareFor(manifest, label, services);
-    return language.sharing(processHost(manifest, code, services, share), code, services);
+    return language.host(manifest, code, services, child.shareFor(manifest, label, services));
   }
 
   function found({ label, manifest: reported }: ExportedSkill): FoundSkill {
@@ -85,7 +84,8 @@ export async function fromSkillFile(
 
     const manifest = read.data;
     const host = (services: HostServices) => hostOf(manifest, label, services);
-    return { origin, source: { ok: true, data: { origin, manifest, host } } };
+    const startsEarly = !language.isNative && !manifest.isolation;
+    return { origin, source: { ok: true, data: { origin, manifest, host, startsEarly } } };
   }
 
   try {

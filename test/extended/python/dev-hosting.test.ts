@@ -1,7 +1,8 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { startRouter } from 'skillmesh';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { startMesh, type TestMesh } from '../../support/mesh.js';
+import { captureLog, startMesh, type TestMesh } from '../../support/mesh.js';
 import { codeOf } from '../../support/skills.js';
 import { type Json, openWire } from '../../support/wire.js';
 import { defining, fileOf, project } from './dev-project.js';
@@ -43,6 +44,12 @@ async def touch(file: str): Path(file).touch()
 @skill
 def leave(code: int): return os._exit(code) if code else os.getpid()
 
+@skill(setup=lambda: Path(__file__).with_name("set-up").touch())
+def unused(): pass
+
+@skill(setup=lambda: 1 / 0)
+def unready(): pass
+
 @skill(confirm="input.amount > 100")
 def pay(amount: Annotated[int, AfterValidator(abs)]): return amount
 
@@ -53,7 +60,23 @@ def leak(ctx: Context):
     raise ValueError(ctx.deps)
 `;
 
+const FORGETFUL = `
+import asyncio, os, time
+from pathlib import Path
+
+def block(file):
+    Path(file).touch()
+    time.sleep(600)
+
+@skill(timeout_ms=60_000)
+async def forget(file: str):
+    if file:
+        asyncio.get_running_loop().call_later(0.05, block, file)
+    return os.getpid()
+`;
+
 const dir = project({
+  'forgetful.py': fileOf(FORGETFUL),
   'skills/skills.py': fileOf(
     SKILLS,
     defining('pid', 'os.getpid()'),
@@ -91,6 +114,32 @@ test('the skills of a file share a process and run at once, but for an isolated 
   expect(await call('alone')).toMatchObject({
     data: expect.toSatisfy((it) => it > 0 && it !== pid),
   });
+});
+
+test('a skill is set up before its first call, and is hosted even if that fails', async () => {
+  await expect.poll(() => existsSync(join(dir, 'skills/set-up'))).toBe(true);
+
+  await expect
+    .poll(() => mesh.logged('skill_start_failed'))
+    .toMatchObject([{ skill_name: 'unready' }]);
+  await expect.poll(async () => (await call('unready')).runner_id).toBeDefined();
+});
+
+test('an input that has brought the shared process down does not do so again', async () => {
+  const letGo = await held('hold', 'beside-crash');
+  const interrupted = { code: 'EXECUTION_ERROR', details: { interrupted: true } };
+
+  expect((await call('leave', { code: 3 })).error).toMatchObject(interrupted);
+  expect((await letGo()).error).toMatchObject(interrupted);
+
+  const { data: pid } = await call('pid');
+  for (const _repeat of [1, 2])
+    expect(codeOf(await call('leave', { code: 3 }))).toBe('SKILL_CRASHED');
+
+  // The call that was only beside it runs apart once, and is then cleared.
+  const beside = async () => (await call('hold', { file: join(dir, 'beside-crash') })).data;
+  expect(await beside()).toSatisfy((it) => it > 0 && it !== pid);
+  expect(await beside()).toBe(pid);
 });
 
 test('a validator takes no call past confirm', async () => {
@@ -140,7 +189,10 @@ test('a call whose time runs out behind a blocked loop never starts', async () =
   expect(existsSync(file)).toBe(false);
 });
 
-test('a process that a call outstays is replaced, and ends only after its other calls', async () => {
+// These two each wait for 10 s, so they do that together.
+test.concurrent('a process that a call outstays is replaced, and ends only after its other calls', async ({
+  expect,
+}) => {
   const { data: pid } = await call('pid');
   const letGo = await held('hold', 'holding');
 
@@ -150,4 +202,22 @@ test('a process that a call outstays is replaced, and ends only after its other 
   expect(await call('pid')).toMatchObject({ data: expect.toSatisfy((it) => it > 0 && it !== pid) });
   expect((await letGo()).data).toBe(pid);
   await vi.waitFor(() => expect(() => process.kill(pid, 0)).toThrow(), 20_000);
+});
+
+test.concurrent('a router hosts a file too, and replaces a process whose loop stays blocked', async ({
+  expect,
+  onTestFinished,
+}) => {
+  const { log, logged } = captureLog();
+  const router = await startRouter({ server: mesh.server, log, dirs: [join(dir, 'forgetful.py')] });
+  onTestFinished(() => router.close());
+  await expect.poll(async () => codeOf(await call('forget', { file: '' }))).toBe('ok');
+
+  const file = join(dir, 'forgotten');
+  const { data: pid } = await call('forget', { file });
+  await expect.poll(() => existsSync(file)).toBe(true);
+
+  // This call waits behind the loop, and is then sent to the fresh process.
+  expect((await call('forget', { file: '' })).data).toSatisfy((it) => it > 0 && it !== pid);
+  expect(logged('skill_process_replaced')).toHaveLength(1);
 });
