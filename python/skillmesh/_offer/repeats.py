@@ -14,7 +14,10 @@ def may_be_same(tool: Tool, one: Json, other: Json) -> bool:
     fields = properties_of(tool.parameters).items()
     defaults = tool.input_of({name: object_in(it).get("default") for name, it in fields})
     one, other = (_given(defaults) | _given(it) for it in (one, other))
-    return one.keys() == other.keys() and _alike(one, other)
+    try:
+        return one.keys() == other.keys() and _alike(one, other)
+    except RecursionError:
+        return True
 
 
 def _alike(one: object, other: object) -> bool:

@@ -303,6 +303,7 @@ async def test_images(model, mesh, images):
 
     sent = json.dumps(model.requests[-1].body)
     assert "The shelf." in sent
+    assert model.requests[-1].items[-1]["role"] == ("user" if images else "tool")
     assert ("data:image/png;base64,iVBOR" in sent, "not shown" in sent) == (images, not images)
 
 

@@ -18,6 +18,7 @@ REJECTED = {"order": "A-1", "items": [{"sku": 7}]}
         ({"sum €": None, "note": None}, True),
         ({"items": '[ {"sku": "7"} ]'}, True),
         ({"items": [{"sku": 7, "count": 1}]}, True),
+        ({"items": "[" * 700 + "]" * 700}, True),
         ({"order": "A-2"}, False),
         ({"sum €": 5}, False),
         ({"note": "Late."}, False),
