@@ -40,6 +40,7 @@ class Call:
         self.replies = replies
         self.worker: Worker | None = None
         self.has_ended = False
+        self.result: Json = {}
         self.is_queued = True
         """While this is true, the skill's function has not begun, and cannot without our word."""
 
@@ -79,6 +80,7 @@ class Call:
         if self.has_ended:
             return
         self.has_ended = True
+        self.result = result
         self._deadline.cancel()
 
         if not result["ok"]:

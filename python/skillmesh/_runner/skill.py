@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .call import Call
     from .log import Log
     from .privacy import Privacy
+    from .quarantine import Quarantine
     from .worker import Worker
 
 DEFAULT_VERSION = "0.1.0"
@@ -60,12 +61,13 @@ class Skill:
         self.log = log.child(mask, skill_name=self.name, version=self.version)
 
         self._worker: Worker | None = None
+        self._quarantine: Quarantine | None = None
         # The calls that have come while its process is being started again.
         self._waiting: dict[str, Call] = {}
         self._has_warned_of_metric = False
 
-    def serve_on(self, worker: Worker) -> None:
-        self._worker = worker
+    def serve_on(self, worker: Worker, quarantine: Quarantine) -> None:
+        self._worker, self._quarantine = worker, quarantine
         for call in self._take_waiting():
             self.run(call)
 
@@ -76,6 +78,13 @@ class Skill:
             )
 
     def run(self, call: Call) -> None:
+        if not (self._quarantine and self._quarantine.takes(call)):
+            self.run_shared(call)
+
+    def run_shared(self, call: Call) -> None:
+        if call.has_ended:
+            return
+
         if self._worker and self._worker.is_usable:
             self._worker.run(call)
         else:

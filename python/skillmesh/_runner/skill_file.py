@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, cast
 from .._answer import as_outcome
 from .._errors import SetupError
 from .._json import Json
+from .quarantine import Quarantine
 from .skill import Skill
 from .tasks import spawn
-from .worker import StartFailed, Worker
+from .worker import OnDeath, StartFailed, Worker, manifests_by_label
 
 if TYPE_CHECKING:
     from .hosting import Hosting
@@ -26,8 +27,8 @@ FIRST_PAUSE_SECONDS = 1
 LONGEST_PAUSE_SECONDS = 60
 # A process that keeps dying is started no more often than this.
 RESTART_EVERY_SECONDS = 1
-# One takes the new calls, and the others are retired and finish theirs.
-MOST_PROCESSES = 4
+# Processes that take no new calls, and are finishing theirs.
+MOST_RETIRED = 3
 # Each one costs the calls of the file's other skills.
 MOST_DEATHS_IN_SETUP = 3
 
@@ -55,6 +56,7 @@ class SkillFile:
 
         self._faults: list[str] = []
         self._workers: set[Worker] = set()
+        self._quarantine = Quarantine(self._start_worker)
         self._replaced = asyncio.Condition()
         self._one_at_a_time = asyncio.Lock()
         self._keepers: dict[Skill | None, asyncio.Task[None]] = {}
@@ -130,14 +132,19 @@ class SkillFile:
             return hashlib.sha256(self._resolved.read_bytes()).digest()
         return b""
 
-    async def _open(self) -> list[Json]:
+    def _start_worker(self, on_death: OnDeath) -> Worker:
         def may_retire() -> bool:
-            return len(self._workers) < MOST_PROCESSES
+            retired = [it for it in self._workers if it.spent.is_set()]
+            return len(retired) < MOST_RETIRED
 
-        self._opened_at = self._loop.time()
-        worker = Worker(str(self._resolved), self._log, self._privacy.bound, may_retire)
+        worker = Worker(str(self._resolved), self._log, self._privacy.bound, may_retire, on_death)
         self._workers.add(worker)
         worker.ended.add_done_callback(lambda _: self._workers.discard(worker))
+        return worker
+
+    async def _open(self) -> list[Json]:
+        self._opened_at = self._loop.time()
+        worker = self._start_worker(self._quarantine.suspect)
 
         try:
             exported = await worker.read()
@@ -173,7 +180,7 @@ class SkillFile:
             self._digest = digest
             self._log.warn("skill_file_changed", remedy="Restart the runner after an edit.")
 
-        manifests = {it["label"]: cast(Json, it["manifest"]).get("data") for it in exported}
+        manifests = manifests_by_label(exported)
         for skill in list(self.skills):
             if manifests.get(skill.label) != skill.written:
                 cause = "its manifest has changed since the runner started"
@@ -213,7 +220,7 @@ class SkillFile:
             else:
                 tried.set()
                 pauses, deaths = _pauses(), 0
-                skill.serve_on(worker)
+                skill.serve_on(worker, self._quarantine)
                 self._hosting.offer(skill)
                 await worker.spent.wait()
 

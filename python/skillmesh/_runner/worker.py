@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 from .._errors import failure
 from .._json import Json, decode
-from .messages import from_problems, interrupted, turned_away
+from .messages import from_problems, turned_away
 from .process import Process
 from .tasks import spawn
 
@@ -32,6 +32,14 @@ SUCCESS = re.compile(rb'\{"id":"([\w-]+)","ok":true,')
 USAGE_REMEDY = "Give it input_tokens, output_tokens or cost_usd, as numbers of 0 or more."
 
 
+OnDeath = Callable[["Call", str], Json]
+"""Gives the result of a call that may have begun, from the cause of its process's end."""
+
+
+def manifests_by_label(exported: list[Json]) -> dict[object, object]:
+    return {it["label"]: cast(Json, it["manifest"]).get("data") for it in exported}
+
+
 class StartFailed(Exception):
     """The file could not be loaded, or a skill could not be set up."""
 
@@ -43,16 +51,23 @@ class StartFailed(Exception):
 
 class Worker:
     def __init__(
-        self, path: str, log: Log, bound: BoundValues, may_retire: Callable[[], bool]
+        self,
+        path: str,
+        log: Log,
+        bound: BoundValues,
+        may_retire: Callable[[], bool],
+        on_death: OnDeath,
     ) -> None:
         self.spent = asyncio.Event()
         """Set once it takes no new calls: it has ended, or has been retired or closed."""
         self._log = log
         self._bound = bound
         self._may_retire = may_retire
+        self._on_death = on_death
         self._loop = asyncio.get_running_loop()
 
         self._exported: list[Json] = []
+        self._is_loaded = False
         # These two go by the skill's key. The process itself has none.
         self._starting: dict[object, asyncio.Future[StartFailed | None]] = {}
         self._skills: dict[object, Skill] = {}
@@ -61,6 +76,7 @@ class Worker:
         self._bound_keys: dict[object, str] = {}
         self._stuck_timers: dict[object, asyncio.TimerHandle] = {}
         self._stuck: set[object] = set()
+        self._emptied: asyncio.Event | None = None
         self._sampled: asyncio.Future[Json] | None = None
 
         self._process = Process(self._receive, self._log_print)
@@ -73,8 +89,13 @@ class Worker:
 
     async def read(self) -> list[Json]:
         """What the file exports. Raises StartFailed if it cannot be loaded."""
-        await self._until_ready(None, "Loading")
+        if not self._is_loaded:
+            await self._until_ready(None, "Loading")
+            self._is_loaded = True
         return self._exported
+
+    def hosts(self, skill: Skill) -> bool:
+        return skill.key in self._skills
 
     async def set_up(self, skill: Skill) -> None:
         """Raises StartFailed with the cause."""
@@ -98,6 +119,13 @@ class Worker:
         call.request["begin_by"] = call.release()
         self._process.send(call.request, is_last=not call.replies.is_batch)
 
+    async def run_alone(self, call: Call) -> None:
+        """Returns when the call's work has ended."""
+        self._emptied = asyncio.Event()
+        self.run(call)
+        if self._calls:
+            await self._emptied.wait()
+
     def abort(self, call: Call, *, is_timeout: bool) -> None:
         """Asks the skill to stop its work on a call that has been answered."""
         self._process.send({"op": "abort", "id": call.id, "timed_out": is_timeout})
@@ -120,7 +148,7 @@ class Worker:
 
     def close(self) -> None:
         self.spent.set()
-        if None in self._starting:
+        if not self._is_loaded:
             return self._process.kill("was stopped while it loaded")
 
         self._process.dismiss()
@@ -228,6 +256,8 @@ class Worker:
         if id in self._stuck_timers:
             self._stuck_timers.pop(id).cancel()
             self._stuck.discard(id)
+        if self._emptied:
+            self._emptied.set()
         if self.spent.is_set():
             self._close_if_done()
 
@@ -257,7 +287,7 @@ class Worker:
     async def _run(self, first: Json) -> None:
         cause = await self._process.run(first)
 
-        is_expected = self.spent.is_set() or None in self._starting
+        is_expected = self.spent.is_set() or not self._is_loaded
         if not is_expected or not all(it.has_ended for it in self._calls.values()):
             self._log.error("skill_process_ended", **self._only_call(), cause=cause)
 
@@ -267,7 +297,10 @@ class Worker:
         self.spent.set()
 
         for id, call in list(self._calls.items()):
-            self._settle(id, turned_away(ended) if call.is_queued else interrupted(cause))
+            if call.is_queued or call.has_ended:
+                self._settle(id, turned_away(ended))
+            else:
+                self._settle(id, self._on_death(call, cause))
 
 
 def _ids_of(call: Call) -> Json:

@@ -135,7 +135,8 @@ async def test_holding_the_gil_stops_no_heartbeat_and_kills_no_call(
 def test_a_crash_interrupts_the_files_calls_and_the_process_is_replaced(
     mesh, runner, meanwhile, tmp_path
 ):
-    bystander = meanwhile("work", {"file": f"{tmp_path}/f", "seconds": 60})
+    innocent = {"file": f"{tmp_path}/f", "until": f"{tmp_path}/go"}
+    bystander = meanwhile("work", innocent)
     eventually(lambda: marks(tmp_path / "f"))
     process, helper = mesh.invoke("start_helper", {}).data
 
@@ -148,6 +149,14 @@ def test_a_crash_interrupts_the_files_calls_and_the_process_is_replaced(
     assert (answer.attempts, answer.data != process) == (1, True)
     assert logged(runner, "skill_process_ended")[0]["cause"] == "ended with SIGSEGV"
     eventually(lambda: not is_alive(helper))
+
+    # Both inputs are suspects now, so each runs alone, and only the innocent one is cleared.
+    bystander = meanwhile("work", dict(reversed(innocent.items())))
+    assert [code_of(mesh.invoke("segfault", {})) for _ in range(2)] == ["SKILL_CRASHED"] * 2
+    (tmp_path / "go").touch()
+
+    assert bystander.result().data not in (answer.data, None)
+    assert mesh.invoke("work", innocent).data == answer.data
 
 
 def test_a_stuck_process_is_replaced_and_ends_after_its_other_calls(

@@ -3,7 +3,6 @@
 import asyncio
 import ctypes
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -68,7 +67,7 @@ def segfault():
     import resource
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    os.kill(os.getpid(), signal.SIGSEGV)
+    ctypes.string_at(0)
 
 
 @skill
