@@ -59,12 +59,22 @@ def fields_of(schema: CoreSchema) -> dict[str, CoreSchema]:
     return fields if isinstance(fields, dict) else {it["name"]: it for it in fields}
 
 
-def key_of(name: str, field: CoreSchema) -> str:
-    """A field's name in the input's JSON Schema."""
+def names_of(name: str, field: CoreSchema) -> list[str]:
+    """The keys from which pydantic may read a field. The first is its name in the JSON Schema."""
     alias = field.get("validation_alias", name)
     if isinstance(alias, str):
-        return alias
-    return next((str(it[0]) for it in alias if isinstance(it, list) and len(it) == 1), name)
+        return [alias, name]
+    return [*(str(it[0]) for it in alias if isinstance(it, list) and len(it) == 1), name]
+
+
+def key_of(name: str, field: CoreSchema) -> str:
+    return names_of(name, field)[0]
+
+
+def is_secret(schema: CoreSchema) -> bool:
+    """Whether it is a `SecretStr`, a `Secret[int]` or the like, which only its serializer shows."""
+    serializer = schema.get("serialization", {}).get("function")
+    return getattr(serializer, "__name__", "").startswith("_serialize_secret")
 
 
 def is_authors(function: object) -> bool:

@@ -21,7 +21,7 @@ from uuid import UUID
 
 from pydantic import AnyUrl, BaseModel, NameEmail, RootModel, TypeAdapter
 
-from .._json import Json, encode
+from .._json import Json, LongDecimal, encode
 from .adapters import fields_of, key_of, parts_of
 
 ADDRESSES = (IPv4Address, IPv4Network, IPv6Address, IPv6Network)
@@ -91,7 +91,7 @@ class Changes:
     def _fields_of(self, parsed: object, sent: Json) -> Json | None:
         """The fields of an object, under the names that a caller gives them."""
         if isinstance(parsed, Mapping):
-            return {self._key(key, sent): it for key, it in parsed.items()}
+            return {name: it for key, it in parsed.items() for name in self._names(key, sent)}
         if sent and isinstance(parsed, tuple):
             return dict(zip(getattr(parsed, "_fields", ()), parsed))
 
@@ -103,13 +103,13 @@ class Changes:
         extra = parsed.model_extra if isinstance(parsed, BaseModel) else None
         return {**(extra or {}), **{key: getattr(parsed, name, None) for name, key in keys.items()}}
 
-    def _key(self, key: object, sent: Collection[str]) -> str:
+    def _names(self, key: object, sent: Collection[str]) -> list[str]:
+        """The name under which a dict's key was sent, or else each name that it may have."""
         written = self._value(None, key)
         if not isinstance(written, str):
-            return encode(written)
-        return next(
-            (it for it in (written, *self._dict_keys.get(written, ())) if it in sent), written
-        )
+            return [encode(written)]
+        names = [written, *self._dict_keys.get(written, ())]
+        return [it for it in names if it in sent][:1] or names
 
 
 def _scalar(parsed: object, otherwise: object) -> object:
@@ -131,8 +131,9 @@ def _is_spelling_of(sent: object, parsed: object) -> bool:
     """Whether the value was merely parsed. `2020-01-01` must not gain a time in that way."""
     if isinstance(sent, bool) or isinstance(parsed, bool):
         return False
-    if isinstance(parsed, AnyUrl):
-        return str(parsed) in (sent, f"{sent}/")
+    if isinstance(sent, LongDecimal) and type(parsed) is float:
+        # It has been rounded, perhaps onto a limit.
+        return False
     if isinstance(parsed, datetime.date) and TIMESTAMP.fullmatch(str(sent)):
         return False
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
+from decimal import Decimal
 from inspect import Parameter
 from typing import Annotated, Any, cast
 
@@ -12,10 +12,10 @@ from pydantic.fields import FieldInfo
 from typing_extensions import NotRequired, TypedDict
 
 from .._json import Json, LongDecimal, decode, encode
-from .adapters import adapter_for, fields_of, key_of, reason_of
+from .adapters import adapter_for, fields_of, is_secret, key_of, parts_of, reason_of
 from .changes import Changes
-from .defaults import written_defaults
-from .json_schema import input_schema_of
+from .defaults import is_written_out
+from .json_schema import has_sensitive_mark, input_schema_of
 from .problems import MOST_LISTED, InvalidInput, Problem, Unusable, did_you_mean, problems_of
 from .signature import Arguments, Signature, innermost, marks_of
 
@@ -39,9 +39,6 @@ WANT_PYTHON_OBJECT = {
     "is_instance_of",
 }
 
-# The marks of `contracts/schema/sensitive.ts`.
-SENSITIVE = re.compile(r'"(x-sensitive|sensitive|writeOnly|password)"')
-
 
 class Inputs:
     def __init__(self, signature: Signature, descriptions: Mapping[str, str], fields: Json) -> None:
@@ -63,12 +60,20 @@ class Inputs:
         self._keys = {name: key_of(name, it) for name, it in self._fields.items()}
         self._known = set(self._keys.values())
         self._reserved = {*self._hints, *signature.contexts, *signature.fixed}
-        self._changes = Changes([it.core_schema for it in (self._named, self._others) if it])
+        core_schemas: list[object] = [it.core_schema for it in (self._named, self._others) if it]
+        self._changes = Changes(core_schemas)
+
+        parts = list(parts_of(core_schemas))
+        if any(it["type"] == "generator" for it in parts):
+            # Its items would be parsed after the guards have judged, and `check` would use them up.
+            raise Unusable("an Iterable in the input can be read only once; take a Sequence")
 
         self.schema = (
             fields["input_schema"] if "input_schema" in fields else self._write_schema(signature)
         )
-        self._has_secrets = "bind" in fields or bool(SENSITIVE.search(encode(self.schema)))
+        self._has_secrets = (
+            "bind" in fields or has_sensitive_mark(self.schema) or any(map(is_secret, parts))
+        )
 
     def parse(self, sent: Json) -> Arguments:
         others = {key: it for key, it in sent.items() if key not in self._known}
@@ -155,22 +160,20 @@ class Inputs:
             others = input_schema_of(self._others)
             schema["additionalProperties"] = "$defs" in others or others["additionalProperties"]
 
-        constant = written_defaults(innermost(signature.function))
+        function = innermost(signature.function)
         properties = cast("dict[str, Json]", schema["properties"])
         for name in self._hints:
             field = properties.get(self._keys[name], {})
             if description := self._descriptions.get(name):
                 field.setdefault("description", description)
-            if name in constant and not SENSITIVE.search(encode(field)):
-                field.update(self._published_default(name))
+
+            default = self._defaults.get(name, self._fields[name]["schema"].get("default", ...))
+            if is_written_out(function, name, default) and not has_sensitive_mark(field):
+                field.update(self._published(name, default))
         return schema
 
-    def _published_default(self, name: str) -> Json:
+    def _published(self, name: str, default: object) -> Json:
         """A default that a router fills in is parsed as input, and must come out the same."""
-        default = self._defaults.get(name, self._fields[name]["schema"].get("default", ...))
-        if default is ...:
-            return {}
-
         key = self._keys[name]
         try:
             sent = decode(encode({key: default}))
@@ -201,8 +204,18 @@ def _read(adapter: TypeAdapter[object], sent: Json) -> object:
                 raise
 
     # Strictness would now refuse a date as text, and the router has already checked the JSON types.
-    # Validators get a copy, which they may change.
-    return adapter.validate_python(decode(encode(sent)), strict=False)
+    return adapter.validate_python(_copy_of(sent), strict=False)
+
+
+def _copy_of(value: object) -> object:
+    """A copy that validators may change. An `int` would round a long `….0` as a float does."""
+    if isinstance(value, dict):
+        return {key: _copy_of(it) for key, it in value.items()}
+    if isinstance(value, list):
+        return list(map(_copy_of, value))
+    if isinstance(value, LongDecimal) and (exact := Decimal(str(value))) == int(exact):
+        return int(exact)
+    return value
 
 
 def _has_long_decimal(value: object) -> bool:

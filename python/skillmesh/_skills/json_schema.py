@@ -6,15 +6,26 @@ output schema does not declare. pydantic still checks whatever is left out here.
 
 from __future__ import annotations
 
+import re
+from contextlib import suppress
 from enum import Flag
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema as core
 
-from .._json import Json
-from .adapters import CoreSchema, fields_of, has_model_validator, is_authors, key_of
+from .._json import NOT_JSON, Json, encode
+from .adapters import (
+    CoreSchema,
+    fields_of,
+    has_model_validator,
+    is_authors,
+    is_secret,
+    key_of,
+    names_of,
+)
+from .defaults import is_written_out
 from .patterns import is_portable
 
 # The format demands an offset and seconds, which a `datetime` does not.
@@ -24,6 +35,14 @@ TEXT_RULES = {"pattern", "format", "minLength", "maxLength", "enum", "const", "a
 
 # pydantic writes a constraint that follows a validator under its name in Python.
 PYTHON_KEYWORDS = ("gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length")
+
+
+# The marks of `contracts/schema/sensitive.ts`.
+SENSITIVE = re.compile(r'"(x-sensitive|sensitive|writeOnly|password)"')
+
+
+def has_sensitive_mark(schema: object) -> bool:
+    return bool(SENSITIVE.search(encode(schema)))
 
 
 def input_schema_of(adapter: TypeAdapter[object]) -> Json:
@@ -96,6 +115,11 @@ class _Schema(GenerateJsonSchema):
 
 
 class _InputSchema(_Schema):
+    def generate_inner(self, schema: Any) -> JsonSchemaValue:
+        """pydantic marks `SecretStr`, but not `Secret[str]`."""
+        written = super().generate_inner(schema)
+        return {**written, "writeOnly": True} if is_secret(schema) else written
+
     def str_schema(self, schema: core.StringSchema) -> JsonSchemaValue:
         written = super().str_schema(schema)
         if schema.get("strip_whitespace", self._config.str_strip_whitespace):
@@ -130,21 +154,28 @@ class _InputSchema(_Schema):
 
     def model_schema(self, schema: core.ModelSchema) -> JsonSchemaValue:
         written = super().model_schema(schema)
-        return written if schema.get("root_model") else _closed(written, schema)
+        return written if schema.get("root_model") else _object(written, schema)
 
     def dataclass_schema(self, schema: core.DataclassSchema) -> JsonSchemaValue:
-        return _closed(super().dataclass_schema(schema), schema)
+        return _object(super().dataclass_schema(schema), schema)
 
     def typed_dict_schema(self, schema: core.TypedDictSchema) -> JsonSchemaValue:
-        return _closed(super().typed_dict_schema(schema), schema)
+        return _object(super().typed_dict_schema(schema), schema)
 
 
 def _with_repeats(written: JsonSchemaValue) -> JsonSchemaValue:
     return {key: it for key, it in written.items() if key not in ("uniqueItems", "maxItems")}
 
 
-def _closed(written: JsonSchemaValue, schema: CoreSchema) -> JsonSchemaValue:
-    """Refuses unknown fields, which pydantic would drop, unless the class has a use for them."""
+def _object(written: JsonSchemaValue, schema: CoreSchema) -> JsonSchemaValue:
+    _refuse_unknown_fields(written, schema)
+    _refuse_second_names(written, schema)
+    _describe_defaults(written, schema)
+    return written
+
+
+def _refuse_unknown_fields(written: JsonSchemaValue, schema: CoreSchema) -> None:
+    """pydantic would drop them. A class that has a use for them stays open."""
     nested = [
         name
         for name, field in fields_of(schema).items()
@@ -159,7 +190,35 @@ def _closed(written: JsonSchemaValue, schema: CoreSchema) -> JsonSchemaValue:
     )
     if not reads_others and "extra_fields_behavior" not in schema.get("config", {}):
         written.setdefault("additionalProperties", False)
-    return written
+
+
+def _refuse_second_names(written: JsonSchemaValue, schema: CoreSchema) -> None:
+    """Guards and masks know a field by one name, so an open object must not take it by another."""
+    names = {it for name, field in fields_of(schema).items() for it in names_of(name, field)}
+    others = names - written.get("properties", {}).keys()
+    if others and written.get("additionalProperties") is not False:
+        written["propertyNames"] = {
+            "not": {"enum": sorted(others)},
+            "x-expected": "no second name of a field",
+        }
+
+
+def _describe_defaults(written: JsonSchemaValue, schema: CoreSchema) -> None:
+    """In a description, a model reads the default and a router does not fill it in."""
+    owners = [it for it in getattr(schema.get("cls"), "__mro__", ()) if is_authors(it)]
+
+    for name, field in fields_of(schema).items():
+        default = field["schema"].get("default")
+        rules = written.get("properties", {}).get(key_of(name, field))
+        if default is None or rules is None:
+            continue
+
+        with suppress(*NOT_JSON):
+            if not has_sensitive_mark(rules) and any(
+                is_written_out(it, name, default) for it in owners
+            ):
+                note = f"(default: {encode(default)})"
+                rules["description"] = f"{rules.get('description', '')} {note}".lstrip()
 
 
 class _OutputSchema(_Schema):
@@ -180,6 +239,11 @@ class _OutputSchema(_Schema):
         return super().ser_schema(schema)
 
     def model_schema(self, schema: core.ModelSchema) -> JsonSchemaValue:
+        if schema["cls"] is BaseModel:
+            # pydantic would write every result as {}.
+            advice = "BaseModel itself; name your model, or write SerializeAsAny[BaseModel]"
+            return self.handle_invalid_for_json_schema(schema, advice)
+
         written = super().model_schema(schema)
         if schema.get("config", {}).get("polymorphic_serialization"):
             written["additionalProperties"] = True

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import re
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Coroutine, Iterator
+from decimal import Decimal
 from typing import Any, NoReturn, Union, get_args, get_origin
 
 from pydantic import ValidationError
@@ -30,11 +32,17 @@ class Outputs:
 
         parts = list(parts_of(self._adapter.core_schema))
         self._has_any = any(it["type"] == "any" for it in parts)
+        self._has_float = any(it["type"] == "float" for it in parts)
         self._trusts_types = any(map(_cannot_run_twice, parts))
 
     def dump(self, result: object) -> object:
+        written = self._write(result)
+        return _unrounded(written, result) if self._has_float else written
+
+    def _write(self, result: object) -> object:
         if self._trusts_types:
             # A result that already has the hinted types is not validated again.
+            result = _rereadable(result)
             try:
                 return self._serialize(result)
             except InvalidOutput:
@@ -85,6 +93,33 @@ def _mismatch(message: str) -> Problem:
 
     field = re.search(r"\[field_name='(.+?)'", message)
     return Problem(field=field[1] if field else "", expected=f"expected {expected[1]}")
+
+
+def _rereadable(value: object) -> object:
+    """A first attempt would use up an iterator, and leave the second an empty one."""
+    if type(value) is dict:
+        return {key: _rereadable(it) for key, it in value.items()}
+    if type(value) is list or isinstance(value, Iterator):
+        return list(map(_rereadable, value))
+    return value
+
+
+def _unrounded(written: object, returned: object) -> object:
+    """Where a type is `float`, pydantic rounds a long `int` or `Decimal`."""
+    if isinstance(written, float):
+        is_exact = type(returned) in (int, Decimal, LongDecimal)
+        return returned if is_exact and float(str(returned)) == written else written
+
+    if isinstance(written, dict):
+        if dataclasses.is_dataclass(returned):
+            returned = {it.name: getattr(returned, it.name) for it in dataclasses.fields(returned)}
+        if isinstance(returned, dict):
+            given = {str(key): it for key, it in returned.items()}
+            return {key: _unrounded(it, given.get(key)) for key, it in written.items()}
+    elif isinstance(written, list) and isinstance(returned, (list, tuple)):
+        if len(written) == len(returned):
+            return list(map(_unrounded, written, returned))
+    return written
 
 
 def _with_exact_numbers(written: object, original: object) -> object:

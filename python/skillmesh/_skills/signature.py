@@ -55,7 +55,7 @@ class Signature:
         signature = _signature_of(function)
         self.returns: object = signature.return_annotation
         # What a partial has fixed, such as a key, is not the caller's to see or to change.
-        self.fixed = set(function.keywords) if isinstance(function, functools.partial) else set()
+        self.fixed = _fixed_in(function)
         self.parameters = [it for it in signature.parameters.values() if it.name not in self.fixed]
         self.contexts = {it.name for it in self.parameters if self._is_context(it)}
 
@@ -83,6 +83,13 @@ class Signature:
             return bool(CONTEXT_IN_QUOTES.match(str(parameter.annotation)))
 
         return any(it is Context for it in marks_of(hint))
+
+
+def _fixed_in(function: Callable[..., object]) -> set[str]:
+    function = inspect.unwrap(function)
+    if isinstance(function, functools.partial):
+        return {*function.keywords, *_fixed_in(function.func)}
+    return set()
 
 
 def _signature_of(function: Callable[..., object]) -> inspect.Signature:

@@ -6,10 +6,9 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Literal, cast
 
-import docstring_parser
-
 from .._json import NOT_JSON, Json, decode, encode
 from .decorator import Declaration
+from .docstrings import descriptions_of
 from .fields import REFUSED, Functions, Keywords, ManifestFields
 from .inputs import Inputs
 from .outputs import Outputs
@@ -25,14 +24,7 @@ class Skill:
         _refuse_unusable(function)
 
         signature = Signature(function, declared.locals)
-        # The parser would take the indentation from a section that begins on the first line.
-        docstring = docstring_parser.parse(f"\n{_docstring_of(function)}")
-        # In NumPy's style, one entry may be about several parameters.
-        described = {
-            name.strip(): (it.description or "").strip()
-            for it in docstring.params
-            for name in it.arg_name.split(",")
-        }
+        description, described = descriptions_of(function)
 
         self._inputs = Inputs(signature, described, fields)
         self._outputs = (
@@ -48,7 +40,7 @@ class Skill:
         # The manifest as its author gave it, without a router's defaults.
         self.manifest: Json = {
             "name": name,
-            "description": (docstring.description or "").strip() or _in_words(str(name)),
+            "description": description or _in_words(str(name)),
             "input_schema": self._inputs.schema,
             "parses_input": True,
             **fields,
@@ -131,11 +123,6 @@ def _refuse_unusable(function: Callable[..., object]) -> None:
     if next(iter(inspect.signature(function).parameters), None) in ("self", "cls"):
         name = inner.__name__
         raise Unusable(f"a method needs its object; add a line such as `{name} = shop.{name}`")
-
-
-def _docstring_of(function: Callable[..., object]) -> str:
-    own = inspect.getdoc(function) if inspect.isroutine(function) else None
-    return own or inspect.cleandoc(innermost(function).__doc__ or "")
 
 
 def _in_words(name: str) -> str:

@@ -193,6 +193,7 @@ GIVEN = {
     ),
     "subclass": (Cat, Lion(), {"kind": "cat", "lives": 9}),
     "as_any": (list[SerializeAsAny[Cat]], [Lion()], [{"kind": "cat", "lives": 9, "mane": True}]),
+    "any_model": (SerializeAsAny[BaseModel], Cat(), {"kind": "cat", "lives": 9}),
     "either": (Union[Cat, Lion], Lion(), {"kind": "cat", "lives": 9, "mane": True}),
     "field_serializer": (Stamped, Stamped(at="2020-01-02"), {"at": 2020}),
     "model_serializer": (Wrapped, Wrapped(name="a"), {"name": "a", "link": "/a"}),
@@ -246,6 +247,15 @@ def send(mail: Mail):
 @skill(input_rules={"amount": {"cap": 100}})
 def pay(amount: Decimal = Decimal(900)) -> Decimal:
     return amount
+
+
+class Transfer(BaseModel, extra="allow"):
+    amount: int = Field(alias="Amount")
+
+
+@skill(input_rules={"it.Amount": {"cap": 100}})
+def transfer(it: Transfer):
+    return it.model_dump()
 
 
 class Login(BaseModel, str_strip_whitespace=True):

@@ -15,6 +15,7 @@ from pydantic import (
     Field,
     HttpUrl,
     RootModel,
+    Secret,
     SecretStr,
     field_serializer,
     model_validator,
@@ -111,6 +112,27 @@ def test_numbers_keep_their_digits_in_a_strict_model(amount):
     assert (paid["amount"], paid["id"], str(paid["extra"][0])) == (amount, 2**63 - 1, amount)
 
 
+def test_a_whole_number_with_a_point_keeps_its_digits():
+    assert call(taking(list[int]), '{"it": [12345678901234567.0]}') == [12345678901234567]
+
+
+@dataclasses.dataclass
+class Reading:
+    value: float
+
+
+@pytest.mark.parametrize("number", [2**63 - 1, Decimal(LONG), decode(f'{{"n": {LONG}}}')["n"]])
+def test_a_float_in_the_return_hint_rounds_nothing(number):
+    assert str(call(giving(float, number), {})) == str(number)
+
+    nested = call(giving(dict[int, list[Reading]], {1: [{"value": number}]}), {})
+    assert str(nested["1"][0]["value"]) == str(number)
+
+
+def test_a_float_in_a_dataclass_rounds_nothing():
+    assert call(giving(Reading, Reading(2**63 - 1)), {}) == {"value": 2**63 - 1}
+
+
 def test_problems_name_their_fields():
     class Line(BaseModel):
         count: Union[int, list[int]]
@@ -142,6 +164,15 @@ def test_a_refusal_quotes_no_secret(secret):
     assert "input_value" not in "".join(traceback.format_exception(None, refused.value, None))
 
 
+@pytest.mark.parametrize("keywords", [{}, {"input_schema": {"type": "object"}}])
+@pytest.mark.parametrize("hint", [SecretStr, Secret[str]])
+def test_any_kind_of_secret_is_masked_under_any_schema(hint, keywords):
+    def sign_in(pin: Annotated[hint, AfterValidator(lambda it: int(it.get_secret_value()))]): ...
+
+    with pytest.raises(InvalidInput, match=r"base 10: '\*\*\*'"):
+        call(skill(sign_in, **keywords), {"pin": "Hunter2"})
+
+
 class Colour(enum.Enum):
     RED = "red"
 
@@ -168,6 +199,10 @@ class Letter(typing.TypedDict):
     to: Annotated[Lower, Field(alias="To")]
 
 
+class Fee(typing.TypedDict):
+    cents: Annotated[int, Field(default=900, alias="Cents")]
+
+
 class Vault(BaseModel):
     key: SecretStr = SecretStr("ours")
 
@@ -185,7 +220,7 @@ ID = "3f2504e0-4f89-11d3-9a0c-0305e82c3301"
         (datetime.time, "10:00"),
         (datetime.timedelta, "PT60M"),
         (UUID, ID),
-        (HttpUrl, "https://example.com"),
+        (HttpUrl, "https://example.com/"),
         (Colour, "red"),
         (Decimal, 19.9),
         (Decimal, "19.90"),
@@ -217,6 +252,9 @@ def test_what_was_merely_parsed_is_no_change(hint, sent):
         (Mail, {"To": "A", "hidden": "B", "cc": "C"}, {"To": "a", "hidden": "b", "cc": "C"}),
         (list[Note], [{"To": "A"}], [{"To": "a"}]),
         (Letter, {"To": "A"}, {"To": "a"}),
+        (Fee, {}, {"cents": 900, "Cents": 900}),
+        (HttpUrl, "https://example.com", "https://example.com/"),
+        (float, decode('{"n": 99.99999999999999999999}')["n"], 100.0),
         (RootModel[set[Lower]], ["B", "a"], ["a", "b"]),
         (dict[Lower, int], {"A": 1}, {"A": 1, "a": 1}),
     ],
@@ -248,6 +286,12 @@ def test_a_result_is_validated_once():
     assert call(giving(list[Price], [Price(Cents=100)]), {}) == [{"Cents": 110}]
     assert call(giving(Price, {"cents": 100}), {}) == {"Cents": 110}
     assert call(giving(Union[Price, SkillResult], Price(Cents=100)), {}) == {"Cents": 110}
+
+
+def test_an_iterator_in_a_result_loses_no_items():
+    assert call(giving(list[Price], iter([{"cents": 100}])), {}) == [{"Cents": 110}]
+    nested = giving(dict[str, list[Price]], {"a": iter([{"cents": 100}])})
+    assert call(nested, {}) == {"a": [{"Cents": 110}]}
 
 
 @pytest.mark.parametrize(

@@ -100,6 +100,7 @@ def test_methods_wrappers_and_partials(tmp_path):
             return word + key
 
         skill(functools.partial(fetch, key="-secret"), name="partial")
+        skill(loud(functools.partial(fetch, key="-secret")), name="wrapped")
     '''
     skills = skills_in(load(tmp_path, source))
     assert {label: run(it, word="a") for label, it in skills.items()} == {
@@ -110,11 +111,13 @@ def test_methods_wrappers_and_partials(tmp_path):
         "bound": "!a",
         "callable": "aa",
         "partial": "a-secret",
+        "wrapped": "A-SECRET",
     }
-    assert skills["partial"].manifest["description"] == "Fetches."
-    assert "secret" not in str(skills["partial"].manifest)
-    with pytest.raises(Exception, match="key: no such field"):
-        run(skills["partial"], word="a", key="mine")
+    for partial in (skills["partial"], skills["wrapped"]):
+        assert partial.manifest["description"] == "Fetches."
+        assert "secret" not in str(partial.manifest)
+        with pytest.raises(Exception, match="key: no such field"):
+            run(partial, word="a", key="mine")
 
 
 def test_hints_in_quotes(tmp_path, monkeypatch):
@@ -153,7 +156,7 @@ def test_hints_in_quotes(tmp_path, monkeypatch):
 def test_a_fault_stops_no_other_skill(tmp_path):
     source = """
         import socket
-        from typing import Callable
+        from typing import Callable, Iterable
         from pydantic import BaseModel
         from skillmesh import skill
 
@@ -172,6 +175,10 @@ def test_a_fault_stops_no_other_skill(tmp_path):
         def calls(back: Callable[[], None]): ...
         @skill
         def opens() -> socket.socket: ...
+        @skill
+        def lazy(rows: dict[str, Iterable[int]]): ...
+        @skill
+        def empty() -> list[BaseModel]: ...
         @skill
         def unknown(it: "Absent"): ...
         @skill
@@ -195,6 +202,8 @@ def test_a_fault_stops_no_other_skill(tmp_path):
         "sends": "to: its type has no JSON form",
         "calls": "back: its type has no JSON form",
         "opens": "the return hint has no JSON form",
+        "lazy": "an Iterable in the input can be read only once",
+        "empty": "the return hint has no JSON form (Cannot generate a JsonSchema for BaseModel",
         "unknown": "it: its hint cannot be read: name 'Absent' is not defined",
         "unfinished": "it: its type has no JSON form (name 'Absent' is not defined",
         "method": "a method needs its object",

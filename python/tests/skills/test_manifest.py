@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Optional, get_type_hints
 
 import pytest
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import BaseModel, Field, Secret, SecretStr
 
 from skillmesh import skill
 from skillmesh._skills import fields
@@ -116,6 +116,15 @@ def test_docstrings_of_each_style(sections):
     ]
 
 
+@pytest.mark.parametrize("sections", ["", "\n\nArgs:\n    text: The words."])
+def test_a_line_that_starts_with_a_colon_is_no_section(sections):
+    def post(text: str): ...
+
+    description = "Posts a\n:class:`Message`. Never post secrets."
+    post.__doc__ = description + sections
+    assert skill_of(skill(post)).manifest["description"] == description
+
+
 def test_a_hint_describes_a_parameter_before_the_docstring_does():
     @skill
     def find_rows(
@@ -147,10 +156,22 @@ DEFAULTS = """
     KEY = "none"
     KEY = os.environ["PATH"]
 
+    SHADOWED = "none"
+    from os import defpath as SHADOWED
+
     class Size(enum.Enum):
         SMALL = "s"
 
-    class Filter(BaseModel):
+        @classmethod
+        def configured(cls):
+            return cls.SMALL
+
+    class Paged(BaseModel):
+        limit: int = Field(LIMIT, description="How many.")
+
+    class Filter(Paged):
+        sizes: list[Size] = [Size.SMALL]
+        pin: SecretStr = "hunter2"
         key: str = os.environ["PATH"]
         since: datetime.datetime = datetime.datetime.now()
 
@@ -169,6 +190,9 @@ DEFAULTS = """
         today: str = datetime.date.today().isoformat(),
         started: float = STARTED,
         key: str = KEY,
+        shadowed: str = SHADOWED,
+        configured: Size = Size.configured(),
+        second: Annotated[str, Field(min_length=1), Field(os.getenv("PATH"))] = Field(title="A"),
         token: str = Field(os.getenv("PATH")),
         secret: SecretStr = "hunter2",
         request: uuid.UUID = Field(default_factory=uuid.uuid4),
@@ -178,8 +202,13 @@ DEFAULTS = """
 """
 
 
-def test_only_defaults_that_are_written_out_are_published(tmp_path):
-    module = load(tmp_path, DEFAULTS)
+@pytest.fixture
+def module(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "skills", load(tmp_path, DEFAULTS))
+    return sys.modules["skills"]
+
+
+def test_only_defaults_that_are_written_out_are_published(module):
     published = {
         name: it["default"] for name, it in fields_of(module.search).items() if "default" in it
     }
@@ -192,8 +221,17 @@ def test_only_defaults_that_are_written_out_are_published(tmp_path):
     assert arguments["request"] != skill_of(module.search).parse({"where": {}})["request"]
 
 
-def test_the_manifest_is_the_same_in_another_process(tmp_path):
-    here = json.dumps(skills_in(load(tmp_path, DEFAULTS))["search"].manifest)
+def test_the_defaults_of_a_model_are_described(module):
+    model = skill_of(module.search).manifest["input_schema"]["$defs"]["Filter"]
+    assert {name: it.get("description") for name, it in model["properties"].items()} == {
+        "limit": "How many. (default: 20)",
+        "sizes": '(default: ["s"])',
+        **dict.fromkeys(["pin", "key", "since"]),
+    }
+
+
+def test_the_manifest_is_the_same_in_another_process(module, tmp_path):
+    here = json.dumps(skills_in(module)["search"].manifest)
     script = """if True:
         import json, skills
         from skillmesh._skills.discovery import skills_in
@@ -203,8 +241,9 @@ def test_the_manifest_is_the_same_in_another_process(tmp_path):
     assert there.strip() == here
 
 
-def test_a_secret_is_marked():
-    def sign_in(password: SecretStr): ...
+@pytest.mark.parametrize("hint", [SecretStr, Secret[int]])
+def test_a_secret_is_marked(hint):
+    def sign_in(password: hint): ...
 
     assert fields_of(skill(sign_in))["password"]["writeOnly"]
 

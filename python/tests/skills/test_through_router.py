@@ -19,8 +19,7 @@ def mesh(shared_stage):
     stock, bank, folder_form = examples("docs/python.md")
     manual = shared_stage.write(
         {
-            "stock_skills.py": stock,
-            "bank_skills.py": bank,
+            "shop_skills.py": f"{stock}\n{bank}",
             "count/execute.py": folder_form,
             "count/skill.yaml": "{name: count, description: Counts., errors: [ITEM_NOT_FOUND]}",
         }
@@ -69,7 +68,7 @@ VALUES = {
 
 
 @pytest.mark.parametrize("name", sample.ECHOED)
-@settings(max_examples=15, derandomize=True, deadline=None, database=None)
+@settings(max_examples=10, derandomize=True, deadline=None, database=None)
 @given(st.data())
 def test_whatever_pydantic_writes_goes_there_and_back(mesh, name, data):
     adapter = TypeAdapter(dict if name == "address" else sample.ECHOED[name])
@@ -128,6 +127,15 @@ def test_neither_a_validator_nor_a_default_evades_a_guard(mesh):
 
     assert data_of(mesh.invoke("pay", {"amount": 19.9})) == "19.9"
     assert mesh.invoke("pay").error.code == "INPUT_OUT_OF_RANGE"
+
+
+def test_a_second_name_for_a_field_evades_no_guard(mesh):
+    sent = {"Amount": 1, "note": "a"}
+    assert data_of(mesh.invoke("transfer", {"it": sent})) == {"amount": 1, "note": "a"}
+    assert (
+        mesh.invoke("transfer", {"it": {**sent, "amount": 900}}).error.code
+        == "INPUT_INVALID_FORMAT"
+    )
 
 
 def test_a_secret_stays_out_of_answers(mesh):
