@@ -19,7 +19,7 @@ from typing_extensions import Unpack
 from .._offer import AnyClient, Offer, Offers, Options
 from .prompt import for_model
 from .replies import with_record
-from .steps import OwnTool, messages_in, offer_for, tools_in, with_skill
+from .steps import OwnTool, messages_in, tools_in, turn_for, with_skill
 from .streamed import streamed_arguments
 
 Function = Callable[..., object]
@@ -45,19 +45,19 @@ class MeshTools:
 
         def ask(prompt: LanguageModelInput) -> AIMessage:
             messages, caller = _messages_of(prompt), offers.caller(get_runtime())
-            offer = offers.blocking(offer_for(offers, caller, messages, own))
+            turn = offers.blocking(turn_for(offers, caller, messages, own))
 
             with streamed_arguments() as streamed:
-                reply = bound(offer).invoke(for_model(messages))
-            return with_record(reply, caller, offer, streamed.broken())
+                reply = bound(turn.offer).invoke(for_model(messages))
+            return with_record(reply, turn, streamed.calls())
 
         async def aask(prompt: LanguageModelInput) -> AIMessage:
             messages, caller = _messages_of(prompt), offers.caller(get_runtime())
-            offer = await offer_for(offers, caller, messages, own)
+            turn = await turn_for(offers, caller, messages, own)
 
             with streamed_arguments() as streamed:
-                reply = await bound(offer).ainvoke(for_model(messages))
-            return with_record(reply, caller, offer, streamed.broken())
+                reply = await bound(turn.offer).ainvoke(for_model(messages))
+            return with_record(reply, turn, streamed.calls())
 
         return RunnableLambda(ask, aask, name="skillmesh")
 

@@ -13,10 +13,10 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 from typing_extensions import Unpack
 
-from .._offer import AnyClient, Caller, Offer, Offers, Options
+from .._offer import AnyClient, Offers, Options
 from .prompt import for_model
-from .replies import with_record
-from .steps import offer_for, tools_in, with_skill
+from .replies import Turn, with_record
+from .steps import tools_in, turn_for, with_skill
 from .streamed import StreamedArguments, streamed_arguments
 
 Request = ModelRequest[Any]
@@ -32,22 +32,23 @@ class MeshMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
         caller = self._offers.caller(request.runtime)
-        finding = offer_for(self._offers, caller, request.messages, request.tools)
-        offer = self._offers.blocking(finding)
+        turn = self._offers.blocking(
+            turn_for(self._offers, caller, request.messages, request.tools)
+        )
 
         with streamed_arguments() as streamed:
-            response = handler(_offering(request, offer))
-        return _recorded(response, caller, offer, streamed)
+            response = handler(_offering(request, turn))
+        return _recorded(response, turn, streamed)
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> Response:
         caller = self._offers.caller(request.runtime)
-        offer = await offer_for(self._offers, caller, request.messages, request.tools)
+        turn = await turn_for(self._offers, caller, request.messages, request.tools)
 
         with streamed_arguments() as streamed:
-            response = await handler(_offering(request, offer))
-        return _recorded(response, caller, offer, streamed)
+            response = await handler(_offering(request, turn))
+        return _recorded(response, turn, streamed)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResponse]
@@ -62,17 +63,15 @@ class MeshMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         return await handler(with_skill(self._offers, request))
 
 
-def _offering(request: Request, offer: Offer) -> Request:
+def _offering(request: Request, turn: Turn) -> Request:
     return request.override(
-        tools=[*request.tools, *tools_in(offer)], messages=for_model(request.messages)
+        tools=[*request.tools, *tools_in(turn.offer)], messages=for_model(request.messages)
     )
 
 
-def _recorded(
-    response: Response, caller: Caller, offer: Offer, streamed: StreamedArguments
-) -> Response:
+def _recorded(response: Response, turn: Turn, streamed: StreamedArguments) -> Response:
     messages = [
-        with_record(it, caller, offer, streamed.broken()) if isinstance(it, AIMessage) else it
+        with_record(it, turn, streamed.calls()) if isinstance(it, AIMessage) else it
         for it in response.result
     ]
     return replace(response, result=messages)

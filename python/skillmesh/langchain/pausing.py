@@ -14,15 +14,17 @@ from typing import Any, TypedDict, cast
 
 from langchain_core.runnables import RunnableConfig, RunnableLambda, patch_config
 from langgraph.config import get_config
-from langgraph.constants import CONFIG_KEY_CHECKPOINTER, END, START
+from langgraph.constants import END, START
 from langgraph.graph import StateGraph
 from langgraph.runtime import get_runtime
 from langgraph.types import interrupt
 
 from .._json import Json
 from .._offer import Caller, Offer, Offers, Pause, Result, ToolCall
+from .._offer.result import result_of
+from .numbers import lost_digits, rounded_in, storable
 from .results import MessageFields, fields_of
-from .storable import storable
+from .thread import Thread
 
 HOW_TO_RESUME = "Resume with True to send the call again, or with False to reject it."
 
@@ -38,22 +40,31 @@ class PausableCall:
     caller: Caller
     offer: Offer
     tool_call: ToolCall
-    rejected: Sequence[Pause]
+    thread: Thread | None
 
     def run(self) -> MessageFields:
-        if not _can_pause():
-            return _unpaused(self.offers.blocking(self.send()))
+        if not (self.thread and self.thread.can_resume()):
+            return _unpaused(self.send())
         state = _graph.invoke({}, self._config(), context=self, durability="exit")
         return cast(State, state)["message"]
 
     async def arun(self) -> MessageFields:
-        if not _can_pause():
-            return _unpaused(await self.send())
+        if not (self.thread and await self.thread.acan_resume()):
+            return _unpaused(await self.asend())
         state = await _graph.ainvoke({}, self._config(), context=self, durability="exit")
         return cast(State, state)["message"]
 
-    async def send(self) -> Result | Pause:
-        return await self.offers.call(self.caller, self.offer, self.tool_call, self.rejected)
+    def send(self) -> Result | Pause:
+        return self.offers.blocking(self._call(self.thread.pauses() if self.thread else []))
+
+    async def asend(self) -> Result | Pause:
+        return await self._call(await self.thread.apauses() if self.thread else [])
+
+    async def _call(self, earlier: Sequence[Pause]) -> Result | Pause:
+        """An earlier pause counts as rejected: only resuming with True sends its call again."""
+        if number := rounded_in(self.tool_call.arguments):
+            return result_of(lost_digits(number))
+        return await self.offers.call(self.caller, self.offer, self.tool_call, earlier)
 
     def _config(self) -> RunnableConfig:
         """Names the subgraph's checkpoints after the call, where LangGraph would use the task's id.
@@ -66,12 +77,8 @@ class PausableCall:
         return patch_config(config, configurable={"checkpoint_ns": f"{node}:{call_id}"})
 
 
-def _can_pause() -> bool:
-    """Without a checkpointer, an interrupt would end the run with no way to resume it."""
-    return bool(get_config().get("configurable", {}).get(CONFIG_KEY_CHECKPOINTER))
-
-
 def _unpaused(outcome: Result | Pause) -> MessageFields:
+    """For a run that could not go on from an interrupt."""
     return fields_of(outcome.as_result() if isinstance(outcome, Pause) else outcome)
 
 
@@ -93,22 +100,24 @@ def _rejection(pause: Pause) -> Result | None:
 def _advance(state: State) -> State:
     call = get_runtime(PausableCall).context
     if "pause" not in state:
-        return _state_of(call.offers.blocking(call.send()))
+        return _state_of(call.send())
 
     pause = Pause.loads(state["pause"])
+    cast(Thread, call.thread).keep(pause)
     if rejection := _rejection(pause):
-        return {"message": fields_of(rejection, pause)}
+        return _state_of(rejection)
     return _state_of(call.offers.blocking(call.offers.resume(call.caller, pause)))
 
 
 async def _aadvance(state: State) -> State:
     call = get_runtime(PausableCall).context
     if "pause" not in state:
-        return _state_of(await call.send())
+        return _state_of(await call.asend())
 
     pause = Pause.loads(state["pause"])
+    await cast(Thread, call.thread).akeep(pause)
     if rejection := _rejection(pause):
-        return {"message": fields_of(rejection, pause)}
+        return _state_of(rejection)
     return _state_of(await call.offers.resume(call.caller, pause))
 
 

@@ -8,16 +8,17 @@ from __future__ import annotations
 
 import json
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TypedDict, cast
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolCall
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolCallChunk
 from langchain_core.messages.tool import tool_call
 
 from .. import _offer
 from .._json import Json
-from .._offer import Caller, Offer
-from .storable import storable
+from .._offer import Caller, Offer, Tool
+from .numbers import LONG_NUMBER, rounded_in, storable
 
 METADATA_KEY = "skillmesh"
 
@@ -41,13 +42,22 @@ def owner_of(caller: Caller) -> list[str | None]:
     return [caller.on_behalf_of["id"] if caller.on_behalf_of else None, caller.session_id]
 
 
-def with_record(
-    reply: AIMessage, caller: Caller, offer: Offer, broken: Mapping[str, str]
-) -> AIMessage:
-    """`broken` has the streamed arguments that are not JSON, by the call's id."""
+@dataclass(frozen=True)
+class Turn:
+    """What the model is offered, and for whom."""
+
+    caller: Caller
+    offer: Offer
+    own_names: Sequence[str]
+
+    def skill(self, name: str | None) -> Tool | None:
+        return self.offer.tool(name) if name and name not in self.own_names else None
+
+
+def with_record(reply: AIMessage, turn: Turn, streamed: list[ToolCallChunk]) -> AIMessage:
     # LangChain ends a run at a call that it cannot parse. As an ordinary call, it gets an answer.
-    unparsed = [it for it in reply.invalid_tool_calls if offer.tool(it["name"] or "")]
-    written = [(call, broken.get(call["id"] or "")) for call in reply.tool_calls] + [
+    unparsed = [it for it in reply.invalid_tool_calls if turn.skill(it["name"])]
+    written = [(call, _take_text(call, streamed)) for call in reply.tool_calls] + [
         (tool_call(name=it["name"] or "", args={}, id=it["id"]), it["args"]) for it in unparsed
     ]
     if not written:
@@ -55,17 +65,23 @@ def with_record(
 
     calls: dict[str, ToolCall] = {}
     verbatim: dict[str, Verbatim] = {}
-    for call, broken_text in written:
+    for call, text in written:
         # Some servers leave ids out, or give one id to several calls.
         id = call["id"] if call["id"] and call["id"] not in calls else f"call_{uuid.uuid4().hex}"
         calls[id] = {**call, "id": id}
 
-        if offer.tool(call["name"]) and (kept := _verbatim(call["args"], broken_text)):
-            verbatim[id] = kept
-            calls[id]["args"] = kept["stand_in"]
+        if skill := turn.skill(call["name"]):
+            # A model may use the skill's name on the mesh, which a reviewing middleware would miss.
+            calls[id]["name"] = skill.name
+            calls[id]["args"] = stand_in = _stand_in(call["args"], text)
+            if exact := _exact_text(call["args"], text):
+                verbatim[id] = Verbatim(text=exact, stand_in=stand_in)
 
     record = Record(
-        id=uuid.uuid4().hex, offer=offer.dumps(), owner=owner_of(caller), verbatim=verbatim
+        id=uuid.uuid4().hex,
+        offer=turn.offer.dumps(),
+        owner=owner_of(turn.caller),
+        verbatim=verbatim,
     )
     return reply.model_copy(
         update={
@@ -78,14 +94,41 @@ def with_record(
     )
 
 
-def _verbatim(arguments: Json, broken_text: str | None) -> Verbatim | None:
-    if broken_text is not None:
-        return Verbatim(text=broken_text, stand_in={})
-
-    stand_in = cast(Json, storable(arguments))
-    if stand_in == arguments:
+def _take_text(call: ToolCall, streamed: list[ToolCallChunk]) -> str | None:
+    """Takes the first with the call's id, since ids may repeat."""
+    written = next((it for it in streamed if it["id"] == call["id"]), None)
+    if written is None:
         return None
-    return Verbatim(text=json.dumps(arguments), stand_in=stand_in)
+
+    streamed.remove(written)
+    text = (written["args"] or "").strip()
+    # For a provider that streams parsed arguments, LangChain writes the text itself.
+    is_rewritten = written["index"] is None and text == json.dumps(call["args"])
+    return text if text and not is_rewritten else None
+
+
+def _stand_in(arguments: Json, text: str | None) -> Json:
+    return {} if text and _object_in(text) is None else cast(Json, storable(arguments))
+
+
+def _exact_text(arguments: Json, text: str | None) -> str | None:
+    """The arguments as text, if the message cannot hold them as the model wrote them."""
+    if text and _object_in(text) is None:
+        return text
+    if text and LONG_NUMBER.search(text) and _object_in(text) == arguments:
+        return text
+    if storable(arguments) != arguments and not rounded_in(arguments):
+        return json.dumps(arguments)
+    return None
+
+
+def _object_in(text: str) -> Json | None:
+    try:
+        # Without streaming, LangChain accepts a line break within a string too.
+        value = json.loads(text, strict=False)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
 
 
 def last_record(messages: Sequence[BaseMessage]) -> Record | None:
@@ -99,4 +142,5 @@ def as_written(call: ToolCall, record: Record) -> _offer.ToolCall:
     id = call["id"] or ""
     kept = record["verbatim"].get(id)
     arguments = kept["text"] if kept and kept["stand_in"] == call["args"] else call["args"]
-    return _offer.ToolCall(id, call["name"], arguments, reply=record["id"])
+    # LangChain's cache gives one reply, ids and all, to several conversations.
+    return _offer.ToolCall(f"{record['id']} {id}", call["name"], arguments, reply=record["id"])

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, Literal, TypedDict
 
 from langchain_core.messages import BaseMessage, ToolMessage
 
-from .._offer import Image, Pause, Result
+from .._offer import Image, Result
+from .numbers import storable
 from .replies import METADATA_KEY
-from .storable import storable
 
 Block = dict[str, Any]
 
@@ -23,12 +22,12 @@ class MessageFields(TypedDict):
     response_metadata: dict[str, object]
 
 
-def fields_of(result: Result, rejected: Pause | None = None) -> MessageFields:
+def fields_of(result: Result) -> MessageFields:
     return MessageFields(
         content=[_block_of(part) for part in result.parts] if result.parts else result.text,
         artifact=storable(result.answer),
         status="success" if result.answer.ok else "error",
-        response_metadata={METADATA_KEY: {"rejected": rejected.dumps()} if rejected else {}},
+        response_metadata={METADATA_KEY: {}},
     )
 
 
@@ -36,11 +35,6 @@ def _block_of(part: str | Image) -> Block:
     if isinstance(part, Image):
         return {"type": "image", "base64": part.base64, "mime_type": part.media_type}
     return {"type": "text", "text": part}
-
-
-def rejected_in(messages: Sequence[BaseMessage]) -> list[Pause]:
-    notes = [it.response_metadata[METADATA_KEY] for it in messages if is_result(it)]
-    return [Pause.loads(note["rejected"]) for note in notes if "rejected" in note]
 
 
 def is_result(message: BaseMessage) -> bool:

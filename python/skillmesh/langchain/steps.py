@@ -12,22 +12,24 @@ from langgraph.runtime import Runtime, get_runtime
 
 from .._offer import Caller, Offer, Offers
 from .pausing import PausableCall
-from .replies import as_written, last_record, owner_of
-from .results import rejected_in
+from .replies import Turn, as_written, last_record, owner_of
+from .thread import Thread
 
 OwnTool = BaseTool | dict[str, Any]
 
 
-async def offer_for(
+async def turn_for(
     offers: Offers[Any], caller: Caller, messages: Sequence[BaseMessage], own: Sequence[OwnTool]
-) -> Offer:
+) -> Turn:
     record = last_record(messages)
-    return await offers.for_turn(
+    own_names = [_name_of(tool) for tool in own]
+    offer = await offers.for_turn(
         caller,
         [it.text for it in messages if isinstance(it, HumanMessage)],
         previous=Offer.loads(record["offer"]) if record else None,
-        reserved=[_name_of(tool) for tool in own],
+        reserved=own_names,
     )
+    return Turn(caller, offer, own_names)
 
 
 def _name_of(tool: OwnTool) -> str:
@@ -58,8 +60,7 @@ def with_skill(
     offers: Offers[Runtime[Any]], request: ToolCallRequest, messages_key: str = "messages"
 ) -> ToolCallRequest:
     """Gives a tool to each call that is not for one of the agent's own."""
-    messages = messages_in(request.state, messages_key)
-    record = last_record(messages)
+    record = last_record(messages_in(request.state, messages_key))
     if request.tool or not record:
         return request
 
@@ -78,12 +79,13 @@ def with_skill(
 
     def call_with(arguments: dict[str, Any]) -> PausableCall:
         written = as_written(ToolCall(name=name, args=arguments, id=id), record)
-        return PausableCall(offers, caller, offer, written, rejected_in(messages))
+        return PausableCall(offers, caller, offer, written, Thread.current())
 
     skill = SkillTool(
         name=name,
         description=offered.description if offered else "",
         args_schema=offered.parameters if offered else {},
+        call_id=id,
         call_with=call_with,
     )
     return request.override(tool=skill)
@@ -92,12 +94,13 @@ def with_skill(
 class SkillTool(BaseTool):
     """Runs one call. Its `self` is positional, so that a skill may have a field of any name."""
 
+    call_id: str
     call_with: Callable[[dict[str, Any]], PausableCall]
 
     def _run(self, /, **arguments: object) -> ToolMessage:
         call = self.call_with(arguments)
-        return ToolMessage(name=self.name, tool_call_id=call.tool_call.id, **call.run())
+        return ToolMessage(name=self.name, tool_call_id=self.call_id, **call.run())
 
     async def _arun(self, /, **arguments: object) -> ToolMessage:
         call = self.call_with(arguments)
-        return ToolMessage(name=self.name, tool_call_id=call.tool_call.id, **await call.arun())
+        return ToolMessage(name=self.name, tool_call_id=self.call_id, **await call.arun())

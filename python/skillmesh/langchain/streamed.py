@@ -6,14 +6,12 @@ LangChain completes streamed JSON that is broken or cut short, so that `{"amount
 
 from __future__ import annotations
 
-import json
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessageChunk
+from langchain_core.messages import AIMessageChunk, ToolCallChunk
 from langchain_core.tracers.context import register_configure_hook
 
 
@@ -21,36 +19,20 @@ class StreamedArguments(BaseCallbackHandler):
     run_inline = True
 
     def __init__(self) -> None:
-        self._ids: dict[int, str] = {}
-        self._pieces: defaultdict[int, list[str]] = defaultdict(list)
+        self._chunks: list[AIMessageChunk] = []
 
     def on_chat_model_start(self, *_: object, **__: object) -> None:
         """Other middleware may ask a model several times, and the last reply is the one kept."""
-        self._ids.clear()
-        self._pieces.clear()
+        self._chunks.clear()
 
     def on_llm_new_token(self, *_: object, chunk: object = None, **__: object) -> None:
         message = getattr(chunk, "message", None)
-        for piece in message.tool_call_chunks if isinstance(message, AIMessageChunk) else []:
-            if (index := piece["index"]) is None:
-                continue
-            if piece["id"]:
-                self._ids[index] = piece["id"]
-            self._pieces[index].append(piece["args"] or "")
+        if isinstance(message, AIMessageChunk) and message.tool_call_chunks:
+            self._chunks.append(message)
 
-    def broken(self) -> dict[str, str]:
-        """The text of those that are not JSON, by the call's id."""
-        texts = {id: "".join(self._pieces[index]) for index, id in self._ids.items()}
-        return {id: text for id, text in texts.items() if text.strip() and not _is_json(text)}
-
-
-def _is_json(text: str) -> bool:
-    try:
-        # Without streaming, LangChain accepts a line break within a string too.
-        json.loads(text, strict=False)
-    except ValueError:
-        return False
-    return True
+    def calls(self) -> list[ToolCallChunk]:
+        """The pieces of each call, joined as LangChain joins them."""
+        return (AIMessageChunk(content="") + self._chunks).tool_call_chunks
 
 
 _listener: ContextVar[BaseCallbackHandler | None] = ContextVar("skillmesh_streamed", default=None)

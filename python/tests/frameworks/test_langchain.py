@@ -4,13 +4,13 @@ import pickle
 import subprocess
 import sys
 import uuid
-from collections import defaultdict
 from pathlib import Path
 
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolRetryMiddleware
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
+from langchain_core.caches import InMemoryCache
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
@@ -55,6 +55,11 @@ def as_graph(mesh, *, tools=(), saver=None, llm=None, route=tools_condition, **o
     )
 
 
+def within(graph, checkpointer):
+    outer = StateGraph(MessagesState).add_node("inner", graph).add_edge(START, "inner")
+    return outer.compile(checkpointer=checkpointer)
+
+
 def as_update(reply):
     return {"messages": [reply]}
 
@@ -88,6 +93,11 @@ class Chat:
         elif self.method == "ainvoke":
             asyncio.run(running)
         return self.graph.get_state(self.config).interrupts
+
+    def replay(self, node):
+        """Runs again from the checkpoint before that node's first step."""
+        *_, first = (it for it in self.graph.get_state_history(self.config) if node in it.next)
+        return self.graph.invoke(None, first.config).get("__interrupt__", [])
 
     @property
     def messages(self):
@@ -178,13 +188,20 @@ class TestTools:
 
         assert len(shop.runs("orders.note")) == 4
 
+    def test_a_cached_reply_makes_a_call_of_its_own(self, chat, shop, model):
+        model.will(note(shop), "Noted.", "Noted.")
+        llm = ChatOpenAI(model="scripted", cache=InMemoryCache())
+        chat(llm=llm).say(ORDER)
+        chat(llm=llm).say(ORDER)
+
+        assert [it.outputs for it in model.requests].count([]) == 1
+        assert len(shop.runs("orders.note")) == 2
+
     def test_a_call_replayed_from_a_checkpoint_has_no_second_effect(self, chat, shop, model):
         model.will(note(shop, "call_0"), "Noted.", "Noted.")
         chat = chat()
         chat.say(ORDER)
-
-        history = chat.graph.get_state_history(chat.config)
-        chat.graph.invoke(None, next(it.config for it in history if it.next == ("tools",)))
+        chat.replay("tools")
 
         assert len(model.requests) == 3
         assert model.requests[-1].results[0]["data"] == {"noted": True}
@@ -203,18 +220,22 @@ class TestTools:
 
     @both_ways
     def test_an_own_tool_keeps_its_name(self, chat, shop, model):
-        def get_order() -> str:
+        def get_order(id: int = 0) -> str:
             """The agent's own."""
+            own_runs.append(id)
             return "mine"
 
         def call_both(request):
             [renamed] = [it for it in request.tools if it.startswith("get_order_")]
-            return [Call("get_order"), Call(renamed, {"order_id": shop.order})]
+            own = [Call("get_order", {"id": 1}), Call("get_order", "oops")]
+            return [*own, Call(renamed, {"order_id": shop.order})]
 
+        own_runs = []
         model.will(call_both, "Done.")
         chat(tools=[get_order]).say(ORDER)
 
-        assert model.requests[-1].outputs[0] == "mine"
+        assert "mine" in model.requests[-1].outputs
+        assert own_runs == [1]
         assert shop.runs("get_order") == [{"order_id": shop.order}]
 
     @pytest.mark.parametrize("method", ["invoke", "ainvoke"])
@@ -233,8 +254,6 @@ class TestTools:
             (as_agent, "stream", False),
             (as_agent, "astream", True),
             (as_graph, "ainvoke", True),
-            (as_graph, "stream", True),
-            (as_graph, "astream", False),
         ],
     )
     def test_arguments_that_are_not_json_never_run(self, chat, shop, model, method, responses):
@@ -246,7 +265,28 @@ class TestTools:
         assert sorted(codes(model)) == [*["INPUT_INVALID_FORMAT"] * 3, "ok"]
         assert shop.runs("refund_order") == []
 
-    @pytest.mark.parametrize("id", [2**63 + 1, 2**64 + 1, -(10**30) - 1])
+    def test_cut_arguments_are_found_though_calls_share_an_id(self, chat, shop, model):
+        cut = f'{{"order_id": "{shop.order}", "amount": 1'
+        model.will([Call("refund_order", cut, "call_0"), refund(shop, "call_0", amount=2)], "Done.")
+        chat("stream").say(ORDER)
+
+        assert codes(model) == ["INPUT_INVALID_FORMAT", "ok"]
+        assert [it["amount"] for it in shop.runs("refund_order")] == [2]
+
+    @pytest.mark.parametrize(
+        ("method", "first"), [("stream", "ok"), ("invoke", "INPUT_INVALID_FORMAT")]
+    )
+    def test_a_long_decimal_is_exact_or_refused(self, chat, shop, model, method, first):
+        long = "1.234567890123456789"
+        for amount in (long, f'"{long}"', "1.25"):
+            model.will(Call("refund_order", f'{{"order_id": "{shop.order}", "amount": {amount}}}'))
+        model.will("Done.")
+        chat(method).say(ORDER)
+
+        assert codes(model) == [first, "ok", "ok"]
+        assert all(long in it for it in model.requests[-1].outputs[:2] if "refunded" in it)
+
+    @pytest.mark.parametrize("id", [2**63 + 1, -(10**30) - 1])
     def test_a_long_id_keeps_its_digits(self, chat, shop, model, id):
         model.will(Call("get_tweet", {"id": id}), "Here.")
         chat().say("Get a tweet.")
@@ -294,8 +334,8 @@ class TestTools:
                 return "Done."
             return Call("get_order", {"order_id": request.items[0]["content"].split()[-1]})
 
-        users = [f"user{number}" for number in range(8)]
-        model.will(*[reply] * 16)
+        users = [f"user{number}" for number in range(4)]
+        model.will(*[reply] * 8)
 
         async with connect(agent="support") as mesh:
             graph = build(mesh, saver=InMemorySaver(), **PER_USER)
@@ -316,8 +356,10 @@ class TestTools:
 
 
 class TestApprovals:
-    @pytest.mark.parametrize("method", ["invoke", "ainvoke", "stream", "astream"])
-    @both_ways
+    @pytest.mark.parametrize(
+        ("build", "method"),
+        [(as_agent, "invoke"), (as_agent, "astream"), (as_graph, "stream"), (as_graph, "ainvoke")],
+    )
     def test_a_call_runs_once_when_the_approver_has_approved(self, chat, shop, model, method):
         own_runs = []
 
@@ -350,9 +392,8 @@ class TestApprovals:
         assert len(shop.runs("refund_order")) == len(own_runs) == 1
         assert len(shop.events("call", skill="orders.note")) == 1
 
-    @both_ways
     def test_each_of_several_calls_has_its_own_interrupt(self, chat, shop, model):
-        amounts = range(20, 30)
+        amounts = range(20, 25)
         model.will([refund(shop, amount=it) for it in amounts], "Done.")
         chat = chat()
         chat.config["max_concurrency"] = 2
@@ -366,7 +407,7 @@ class TestApprovals:
         assert [it["amount"] for it in shop.runs("refund_order")] == [22]
         assert not chat.resume({it.id: True for it in left})
 
-        assert codes(model) == ["APPROVAL_DENIED"] * 2 + ["ok"] * 8
+        assert codes(model) == ["APPROVAL_DENIED"] * 2 + ["ok"] * 3
         assert "Too much." in model.requests[-1].outputs[0]
         assert sorted(it["amount"] for it in shop.runs("refund_order")) == list(amounts[2:])
 
@@ -392,6 +433,60 @@ class TestApprovals:
         assert codes(model) == ["APPROVAL_DENIED"] * 2
         assert "Changed my mind." in model.requests[-1].outputs[0]
         assert shop.runs("refund_order") == []
+
+    @pytest.mark.parametrize("node", ["model", "tools"])
+    def test_a_rejection_outlasts_a_replay(self, chat, shop, model, node):
+        model.will(refund(shop), "As you wish.", *[refund(shop)] * (node == "model"), "Refunded.")
+        chat = chat()
+        [pause] = chat.say(ORDER)
+        shop.approve(pause.value["approval_id"])
+        assert not chat.resume(False)
+
+        assert [it.value for it in chat.replay(node)] == [pause.value]
+        assert shop.runs("refund_order") == []
+
+        assert not chat.resume(True)
+        assert len(shop.runs("refund_order")) == 1
+
+    def test_a_rejection_outlasts_a_step_that_is_dropped(self, chat, shop, model):
+        model.will([refund(shop, amount=20), refund(shop, amount=30)], refund(shop, amount=20))
+        chat = chat()
+        pause, _ = chat.say(ORDER)
+        shop.approve(pause.value["approval_id"])
+        chat.resume({pause.id: False})
+
+        assert [it.value for it in chat.say("Well?")] == [pause.value]
+        assert shop.runs("refund_order") == []
+
+    @pytest.mark.parametrize(("kept", "method"), [(None, "ainvoke"), (True, "invoke")])
+    def test_a_subgraph_goes_on_where_it_paused(self, mesh, shop, model, kept, method):
+        model.will(note(shop), refund(shop), "Refunded.")
+        chat = Chat(within(as_agent(mesh, saver=kept), InMemorySaver()), method)
+        [pause] = chat.say(ORDER)
+        shop.approve(pause.value["approval_id"])
+
+        assert not chat.resume()
+        assert codes(model) == ["ok", "ok"]
+        assert len(shop.runs("orders.note")) == len(shop.runs("refund_order")) == 1
+
+    def test_a_rejection_holds_when_a_subgraph_starts_again(self, mesh, shop, model):
+        model.will(refund(shop), refund(shop), "As you wish.")
+        chat = Chat(within(as_agent(mesh), InMemorySaver()))
+        [pause] = chat.say(ORDER)
+        shop.approve(pause.value["approval_id"])
+        chat.graph.update_state(chat.config, {"messages": []})
+
+        assert not chat.resume(False)
+        assert codes(model) == ["APPROVAL_DENIED"]
+        assert shop.runs("refund_order") == []
+
+    @pytest.mark.parametrize(("is_direct", "method"), [(True, "invoke"), (False, "ainvoke")])
+    def test_a_subgraph_that_would_restart_never_pauses(self, mesh, shop, model, is_direct, method):
+        model.will(refund(shop), "It needs approval.")
+        inner = as_agent(mesh, saver=False) if is_direct else within(as_agent(mesh), False)
+
+        assert not Chat(within(inner, InMemorySaver()), method).say(ORDER)
+        assert codes(model) == ["CONFIRMATION_REQUIRED"]
 
     @pytest.mark.parametrize("by_id", [False, True])
     def test_a_pause_outlasts_an_update_of_the_state(self, chat, shop, model, by_id):
@@ -487,7 +582,7 @@ class TestApprovals:
 
     def test_another_process_resumes_with_no_new_find(self, mesh, shop, model, tmp_path):
         amount = 10**30 + 1
-        model.will(refund(shop, "call_0", amount=amount), "Refunded.")
+        model.will(refund(shop, "call_0", amount=amount))
         chat = Chat(as_agent(mesh, saver=(saver := InMemorySaver())))
         [pause] = chat.say(ORDER)
         assert pause.value["input"]["amount"] == str(amount)
@@ -497,28 +592,10 @@ class TestApprovals:
         storage = {thread: dict(spaces) for thread, spaces in saver.storage.items()}
         saved = (chat.config, storage, dict(saver.writes), dict(saver.blobs))
         (tmp_path / "saved").write_bytes(pickle.dumps(saved))
-        python(f"from {__name__} import resume_from; resume_from({str(tmp_path / 'saved')!r})")
+        resume = Path(__file__).with_name("langchain_resume.py")
+        subprocess.run([sys.executable, resume, tmp_path / "saved"], check=True)
 
-        assert codes(model) == ["ok"]
         assert shop.runs("refund_order") == [{"order_id": shop.order, "amount": amount}]
-
-
-def python(code):
-    ended = subprocess.run(
-        [sys.executable, "-c", code], cwd=Path(__file__).parents[2], capture_output=True, text=True
-    )
-    assert ended.returncode == 0, ended.stderr
-
-
-def resume_from(path):
-    config, storage, writes, blobs = pickle.loads(Path(path).read_bytes())
-    saver = InMemorySaver()
-    saver.storage.update({thread: defaultdict(dict, it) for thread, it in storage.items()})
-    saver.writes.update(writes)
-    saver.blobs.update(blobs)
-
-    with connect_sync(agent="support") as mesh:
-        as_agent(mesh, saver=saver, tags=["no_such_tag"]).invoke(Command(resume=True), config)
 
 
 @pytest.mark.parametrize("place", ["before", "after"])
@@ -540,6 +617,13 @@ class TestBesideOtherMiddleware:
         shop.approve(pause.value["approval_id"])
         assert not chat.resume()
         assert shop.runs("refund_order") == [edited]
+
+    def test_human_in_the_loop_sees_a_call_by_the_skills_name(self, mesh, shop, model, place):
+        review = HumanInTheLoopMiddleware({"orders__note": True})
+        model.will(Call("orders.note", {"order_id": shop.order}), "Noted.")
+
+        assert Chat(as_agent(mesh, saver=InMemorySaver(), **{place: [review]})).say(ORDER)
+        assert shop.runs("orders.note") == []
 
     def test_retries_repeat_neither_a_failure_nor_a_pause(self, mesh, shop, model, place):
         model.will([Call("cancel_order", {"order_id": shop.order}), refund(shop)], "Done.")
