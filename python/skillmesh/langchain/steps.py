@@ -74,7 +74,7 @@ def with_skill(
         )
 
     offer = Offer.loads(record["offer"])
-    name, id = request.tool_call["name"], request.tool_call["id"]
+    name, id = request.tool_call["name"], request.tool_call["id"] or ""
     offered = offer.tool(name)
 
     def call_with(arguments: dict[str, Any]) -> PausableCall:

@@ -20,6 +20,6 @@ saver.writes.update(writes)
 saver.blobs.update(blobs)
 
 with connect_sync(agent="support") as mesh:
-    skills = MeshMiddleware(mesh, tags=["no_such_tag"])
+    skills = MeshMiddleware(mesh, request="Get a tweet.")
     agent = create_agent(FakeListChatModel(responses=[]), middleware=[skills], checkpointer=saver)
     agent.invoke(Command(resume=True), config, interrupt_before=["model"])
