@@ -10,19 +10,24 @@ import { variableValues } from './config.js';
 import { type Mask, maskCutEnd, maskJson, maskOf } from './secrets.js';
 
 const everySecret = new Set<string>();
+/** Built when it is needed, and dropped when a skill brings more secrets. */
+let maskEverySecret: Mask | undefined;
 
 /** Hides what a skill's variables hold; undefined if it has none. */
 function maskFor({ config, endpoint }: Manifest): Mask | undefined {
   const secrets = variableValues([config, endpoint]);
 
   for (const secret of secrets) everySecret.add(secret);
+  maskEverySecret = undefined;
   return secrets.length > 0 ? maskOf(secrets) : undefined;
 }
 
 /** Hides the secrets of every skill, for text that cannot be traced to one skill. */
 export function maskForAll(): Mask {
-  const maskVariables = maskOf([...everySecret]);
-  return (text) => maskVariables(maskBound(text));
+  return (text) => {
+    maskEverySecret ??= maskOf([...everySecret]);
+    return maskEverySecret(maskBound(text));
+  };
 }
 
 export function maskedLog(log: Logger, mask: Mask): Logger {

@@ -1,9 +1,11 @@
 import type { Manifest } from '../../contracts/manifest/manifest.js';
 import { versionKey } from '../../contracts/names.js';
 import { resolveConfig } from '../config/config.js';
+import { maskedLog, maskForAll } from '../config/masking.js';
 import type { HostServices } from '../host.js';
 import type { ExportedSkill } from './messages.js';
 import type { Workers } from './pool.js';
+import { isPython } from './python.js';
 import { Worker } from './worker.js';
 
 /**
@@ -33,6 +35,8 @@ export class FileProcess {
     const { name } = manifest;
     const key = versionKey(manifest);
     const user = Symbol(key);
+    // Python's `logging` writes under the skill that started a task, which may work for another.
+    const log = isPython(this.file) ? maskedLog(services.log, maskForAll()) : services.log;
 
     let current: Worker | undefined;
     let starting: Promise<Worker> | undefined;
@@ -44,7 +48,7 @@ export class FileProcess {
         const worker = await this.#join(user);
         if (isClosed) throw new Error('The skill is no longer hosted here.');
 
-        await worker.setUp({ op: 'setup', key, label, name, config }, services);
+        await worker.setUp({ op: 'setup', key, label, name, config }, { ...services, log });
         current = worker;
         return worker;
       } catch (error) {

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from .bound_values import BoundValues
-from .masking import Mask, Secrets, hide
+from .masking import Secrets, hide
 
 
 class Privacy:
     def __init__(self) -> None:
         self.bound = BoundValues()
         self.secrets = Secrets()
-        """Those of every skill, for text that cannot be traced to one."""
-        self.mask = self.mask_with(self.secrets)
+        """Those of every skill, since a task that one skill has started may work for another."""
 
-    def mask_with(self, secrets: Secrets) -> Mask:
-        """Hides these secrets, and every bound value."""
-        return lambda text: hide(text, secrets.spans_in(text) + self.bound.spans_in(text))
+    def mask(self, text: str) -> str:
+        return hide(text, self.secrets.spans_in(text) + self.bound.spans_in(text))

@@ -57,8 +57,7 @@ class Skill:
         self.config = Config(_field(manifest, "config", {}, "an object"))
         self.secrets = Secrets(self.config.secrets)
         privacy.secrets.add(self.config.secrets)
-        mask = privacy.mask_with(self.secrets)
-        self.log = log.child(mask, skill_name=self.name, version=self.version)
+        self.log = log.child(privacy.mask, skill_name=self.name, version=self.version)
 
         self._worker: Worker | None = None
         self._quarantine: Quarantine | None = None

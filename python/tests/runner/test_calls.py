@@ -91,6 +91,7 @@ async def test_large_results_arrive_and_one_that_cannot_is_refused(shared_stage,
 
 def test_secrets_and_bound_values_stay_out_of_errors_and_the_log(mesh, runner):
     mesh.context("set", "user", session_id="s", values={"token": "users-own-0815"})
+    mesh.invoke("environment", {"name": "TRIAL_KEY"})
     refused = mesh.invoke("leak", {}, session_id="s")
     crashed = mesh.invoke("leak", {"crash": True}, session_id="s")
 
@@ -99,6 +100,7 @@ def test_secrets_and_bound_values_stay_out_of_errors_and_the_log(mesh, runner):
 
     crash = json.loads(runner.wait_for("x ***"))
     assert (crash["msg"], crash["call_id"]) == ("skill_crashed", crashed.call_id)
+    assert logged(runner, "read ***"), "Another skill of the file has logged the secret."
     assert logged(runner, "logged ***")[0]["key"] == "***"
     eventually(lambda: "printed *** ***" in [it["text"] for it in logged(runner, "skill_printed")])
     assert not [it for it in runner.lines if "hush-hush" in it or "users-own" in it]

@@ -112,5 +112,6 @@ def leak(token: str, ctx: Context, crash: bool = False):
 
 
 @skill
-def environment(name: str):
+def environment(name: str, ctx: Context):
+    ctx.log.info("read %s", os.environ.get(name))
     return os.environ.get(name)

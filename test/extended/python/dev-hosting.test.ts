@@ -58,6 +58,9 @@ def leak(ctx: Context):
     print("printed", ctx.deps)
     logging.warning("logged %s", ctx.deps)
     raise ValueError(ctx.deps)
+
+@skill
+def neighbour(): logging.warning("overheard %s", os.environ["SHOP_KEY"])
 `;
 
 const FORGETFUL = `
@@ -149,10 +152,12 @@ test('a validator takes no call past confirm', async () => {
 
 test('a secret is masked in errors, logs and what is printed', async () => {
   await expect.poll(async () => codeOf(await call('leak'))).toBe('EXECUTION_ERROR');
+  await expect.poll(async () => codeOf(await call('neighbour'))).toBe('ok');
   const told = () => JSON.stringify(mesh.lines);
 
   await expect.poll(told).toMatch(/printed \S+/);
   expect(told()).toMatch(/logged \S+/);
+  expect(told()).toContain('overheard ***');
   expect(told() + JSON.stringify(await call('leak'))).not.toContain('open-sesame');
 });
 
