@@ -75,18 +75,18 @@ class Calls:
                 self._channel.flush()
 
     def _finish(self, call: Call, result: Json) -> None:
-        about: Json = {"id": call.id}
-        if call.queued_ms:
-            about["queued_ms"] = call.queued_ms
+        def queue(outcome: Json) -> None:
+            waited = {"queued_ms": call.queued_ms} if call.queued_ms else {}
+            # The Python runner passes a success on unparsed if it starts with `id` and `ok`.
+            self._channel.queue({"id": call.id, **outcome, **waited})
 
         try:
-            self._channel.queue({**result, **about})
+            queue(result)
         except TooLarge:
-            refusal = failure("PAYLOAD_TOO_LARGE", "The skill's output does not fit in a message.")
-            self._channel.queue({**refusal, **about})
+            queue(failure("PAYLOAD_TOO_LARGE", "The skill's output does not fit in a message."))
         except BaseException as flaw:
             # Writing a value may run the user's code, which can raise anything.
-            self._channel.queue({**not_json(flaw), **about})
+            queue(not_json(flaw))
 
         self._open.pop(call.id, None)
 

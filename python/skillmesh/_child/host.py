@@ -21,7 +21,7 @@ from .channel import Channel
 from .code import Code, code_of_folder
 from .executors import Executor, MainThread, SharedLoop
 from .files import LoadedFiles
-from .loading import compile_users_files_afresh, import_file, import_folder
+from .loading import cache_no_users_bytecode, import_file, import_folder
 from .log import RunnerLog
 from .loop import new_loop
 from .results import unstarted
@@ -188,7 +188,7 @@ def main() -> None:
     messages = channel.messages()
 
     if first := next(messages, None):
-        compile_users_files_afresh()
+        cache_no_users_bytecode()
         host = Host(channel, first)
         # The threads that this one starts are daemons too, so none of them delays the exit.
         threading.Thread(target=host.listen, args=[messages], daemon=True).start()

@@ -7,21 +7,20 @@ import sys
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 
 from .files import INSTALLED, is_standard, is_users
 
 
-def compile_users_files_afresh() -> None:
-    """Cached bytecode hides an edit within the same second. Installed packages keep their cache."""
-    cached = SourceFileLoader.get_code
+def cache_no_users_bytecode() -> None:
+    """It would hide an edit within the same second. Installed packages are still cached."""
+    write = SourceFileLoader.set_data
 
-    def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-        if is_users(loader.path):
-            return loader.source_to_code(loader.get_data(loader.path), loader.path)
-        return cached(loader, name)
+    def set_data(loader: SourceFileLoader, path: str, data: bytes, **options: int) -> None:
+        if not is_users(loader.path):
+            write(loader, path, data, **options)
 
-    SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]
+    SourceFileLoader.set_data = set_data  # type: ignore[assignment, method-assign]
 
 
 def import_folder(file: Path) -> ModuleType:

@@ -67,6 +67,17 @@ class RunnerLog(logging.Handler):
             self._only_call = None
             origin.reset(token)
 
+    def handle(self, record: logging.LogRecord) -> bool:
+        """Takes no lock, unlike other handlers.
+
+        A finalizer may log while its thread writes to the channel. It would wait for ever for a
+        thread that held this handler's lock and waited for the channel.
+        """
+        is_wanted = bool(self.filter(record))
+        if is_wanted:
+            self.emit(record)
+        return is_wanted
+
     def emit(self, record: logging.LogRecord) -> None:
         try:
             extra = vars(record).keys() - RECORD_FIELDS

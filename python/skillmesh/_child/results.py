@@ -5,9 +5,9 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 
-from .. import SkillError, SkillResult
 from .._errors import failure
 from .._json import Json
+from .._skills.results import SkillError, SkillResult
 
 ERROR_FIELDS = ("code", "message", "suggestion", "retryable", "retry_after_ms", "details")
 
@@ -26,7 +26,7 @@ def unstarted(result: Json) -> Json:
 
 
 def not_json(flaw: BaseException) -> Json:
-    return failure("OUTPUT_INVALID", f"The skill's output is not JSON: {flaw}.")
+    return failure("OUTPUT_INVALID", f"The skill's output is not JSON: {text_of(flaw)}.")
 
 
 def _from_skill_error(error: SkillError) -> Json:
@@ -73,10 +73,11 @@ def from_raised(error: BaseException) -> Json:
     A group of exceptions, as from a TaskGroup, is a crash if any of its members is one.
     """
     leaves = list(_leaves(error))
-    crashes = [it for it in leaves if not isinstance(it, SkillError)]
+    # A subclass that never calls SkillError's constructor has no code.
+    crashes = [it for it in leaves if not (isinstance(it, SkillError) and hasattr(it, "code"))]
     first = (crashes or leaves)[0]
 
-    if isinstance(first, SkillError):
+    if isinstance(first, SkillError) and not crashes:
         if first.__cause__:
             log.warning("skill_failed", exc_info=first.__cause__, extra={"error_code": first.code})
         return _from_skill_error(first)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 
 MAX_THREADS = 32
 IDLE_SECONDS = 60
@@ -35,9 +36,11 @@ class ThreadPool:
         if self._free:
             self._changed.notify()
         elif self._threads < MAX_THREADS:
-            threading.Thread(target=self._work, daemon=True).start()
-            self._threads += 1
-            self._free += 1
+            # If the system gives no more threads, the job waits for one that the pool has.
+            with suppress(RuntimeError):
+                threading.Thread(target=self._work, daemon=True).start()
+                self._threads += 1
+                self._free += 1
 
     def _work(self) -> None:
         while job := self._next_job():

@@ -26,6 +26,10 @@ class SkillError(Exception):
         self.retry_after_ms = retry_after_ms
         self.details = details
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A process pool pickles it, and pickle would call the constructor with no code."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
+
 
 @dataclass
 class SkillResult:

@@ -4,6 +4,9 @@ import sys
 
 import pytest
 
+from skillmesh._json import encode
+from skillmesh._runner.worker import SUCCESS
+
 DENIAL = {"code": "POLICY_DENIED", "message": "Not to the boss."}
 
 
@@ -20,6 +23,7 @@ def begun(tools, what):
         ("cancelled", "CancelledError"),
         ("stop", "StopIteration"),
         ("unprintable", "Unprintable"),
+        ("codeless", "Codeless"),
         ("validation", "ValidationError: 1 validation error"),
     ],
 )
@@ -131,9 +135,15 @@ def test_a_dry_run_is_checked_and_an_undo_is_parsed(tools):
 
 def test_output_that_cannot_be_sent_costs_that_call_alone(tools):
     assert tools.call("mail", {"to": "a", "copies": 0})["error"]["code"] == "OUTPUT_INVALID"
+    assert tools.call("unwritable")["error"]["code"] == "OUTPUT_INVALID"
 
     huge = tools.call("repeat", {"text": "\0", "times": 12_000_000})
     assert huge["error"]["code"] == "PAYLOAD_TOO_LARGE"
+
+
+def test_a_success_has_the_form_that_the_python_runner_passes_on_unparsed(tools):
+    result = tools.call("repeat", {"text": "a", "times": 1})
+    assert SUCCESS.match(encode(result).encode())[1].decode() == result["id"]
 
 
 def test_a_skill_that_is_not_set_up_is_unavailable(tools):

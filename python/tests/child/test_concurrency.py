@@ -70,6 +70,23 @@ def test_calls_past_a_skills_threads_wait_and_hold_up_no_other_skill_or_depth(to
     assert len(tools.results(aborted)) == 1
 
 
+def test_calls_wait_for_a_thread_when_the_system_gives_no_more(tools, gate):
+    def request():
+        return tools.request("block_thread", gate, depth=2, begin_by=soon())
+
+    first = request()
+    tools.logged(msg="at the gate", call_id=first)
+    tools.data("limit_threads", {"is_limited": True})
+
+    second = request()
+    tools.expect(op="queued", id=second)
+    tools.data("limit_threads", {"is_limited": False})
+
+    tools.data("open_gate", gate)
+    tools.answer(tools.expect(op="permit", parent=second), ok=True, data={"begin_by": soon()})
+    assert tools.result(second)["ok"]
+
+
 def test_a_blocked_loop_stops_no_sync_skill_and_a_call_aborted_behind_it_never_begins(tools, gate):
     (blocker,) = at_gate(tools, "block_loop", gate)
     behind = tools.request("suspend", gate)

@@ -1,9 +1,10 @@
 """Files as users name and lay them out, and a process from its start to its end."""
 
-import os
 import py_compile
 import signal
+from importlib.util import cache_from_source
 from pathlib import Path
+from py_compile import PycInvalidationMode
 
 import pytest
 
@@ -31,8 +32,8 @@ ORDINARY = """
 
 @pytest.mark.parametrize("name", ["my tools-v1.2.PY", "email.py", "yaml.py"])
 def test_a_file_may_have_any_name_and_hides_no_module(spawn, name):
-    files = {name: ORDINARY, "beside.py": "STEP = 2", "calendar.py": "1 / 0", "queue.py": "1 / 0"}
-    parent = spawn(files).host(name)
+    hiding = dict.fromkeys(["calendar.py", "logging.py", "secrets.py", "typing.py"], "1 / 0")
+    parent = spawn({name: ORDINARY, "beside.py": "STEP = 2", **hiding}).host(name)
 
     assert parent.data("move", {"point": {"x": 1}}) == {"x": 3}
 
@@ -41,11 +42,13 @@ def test_a_file_may_have_any_name_and_hides_no_module(spawn, name):
 def test_a_file_in_a_package_imports_relatively_and_starts_processes(spawn, tmp_path, program):
     tools = """
         import multiprocessing
-        from skillmesh import skill
+        from skillmesh import SkillError, skill
         from ..maths import double
         import app.maths
 
         def work(n):
+            if n < 0:
+                raise SkillError("NEGATIVE", "Too small.", retryable=False)
             return double(n)
 
         @skill
@@ -65,6 +68,9 @@ def test_a_file_in_a_package_imports_relatively_and_starts_processes(spawn, tmp_
     parent = spawn(files, program=program).host("src/app/skills/my-tools.py")
 
     assert parent.data("compute", {"n": 4}) == 8
+    refusal = {"code": "NEGATIVE", "message": "Too small.", "retryable": False}
+    assert parent.call("compute", {"n": -1})["error"] == refusal
+
     reported = [file for it in parent.all(op="files") for file in it["files"]]
     assert sorted(reported) == sorted(str(tmp_path / it) for it in files)
 
@@ -87,18 +93,32 @@ def test_a_file_that_cannot_be_loaded_gives_one_line_with_the_place(spawn, tmp_p
     assert str(tmp_path / "helper.py") in parent.expect(op="files")["files"]
 
 
-def test_an_edit_is_seen_though_bytecode_of_the_same_size_and_second_is_cached(spawn, tmp_path):
-    code = "def execute(): return {}"
-    file = tmp_path / "execute.py"
-    file.write_text(code.format(1))
-    py_compile.compile(file)
-    written = file.stat()
-
-    parent = spawn({"execute.py": code.format(2)})
-    os.utime(file, ns=(written.st_atime_ns, written.st_mtime_ns))
+def test_a_module_beside_a_folders_code_may_be_named_like_a_standard_one(spawn):
+    names = ["secrets", "random", "hmac", "hashlib", "pickle", "email"]
+    code = f"""
+        from skillmesh import *
+        def execute(): return [__import__(name).MINE for name in {names}]
+    """
+    parent = spawn(
+        {"execute.py": code, **{f"{it}.py": "MINE = 1" for it in names}}, program=START_PY
+    )
     parent.start("execute.py")
 
-    assert parent.data("only") == 2
+    assert parent.data("only") == [1] * len(names)
+
+
+def test_a_users_bytecode_is_never_cached_and_a_vendored_packages_is_used(spawn, tmp_path):
+    parent = spawn({"execute.py": "from vendored import execute", "vendored/__init__.py": ""})
+
+    # Only the bytecode has the function, so the call shows which of the two was read.
+    source = tmp_path / "compiled.py"
+    source.write_text("def execute(): return 1")
+    cache = cache_from_source(tmp_path / "vendored/__init__.py")
+    py_compile.compile(source, cache, invalidation_mode=PycInvalidationMode.UNCHECKED_HASH)
+
+    assert parent.start("execute.py") == {"op": "ready"}
+    assert parent.data("only") == 1
+    assert not (tmp_path / "__pycache__").exists()
 
 
 def test_skills_are_set_up_and_torn_down_one_by_one(spawn):
@@ -187,3 +207,33 @@ def test_a_process_that_cannot_tear_down_kills_itself(spawn):
     parent.start("execute.py")
 
     assert parent.close() == -signal.SIGKILL
+
+
+def test_a_finalizer_that_logs_during_a_write_does_not_deadlock_with_another_thread(spawn):
+    code = """
+        import logging, sys, threading
+
+        class Rival:
+            is_logging = threading.Event()
+
+            def __str__(self):
+                self.is_logging.set()
+                return "rival"
+
+        # The collector may run a finalizer at any line. This stands in for it, inside a write.
+        def finalize(frame, event, function):
+            if event == "c_call" and function.__name__ == "sendall":
+                sys.setprofile(None)
+                threading.Thread(target=logging.warning, args=[Rival()]).start()
+                Rival.is_logging.wait()
+                logging.warning("finalizer")
+
+        def execute(inputs, deps, ctx):
+            sys.setprofile(finalize)
+            ctx.progress({})
+    """
+    parent = spawn({"execute.py": code})
+    parent.start("execute.py")
+
+    assert parent.call("only")["ok"]
+    assert parent.logged(msg="finalizer") and parent.logged(msg="rival")

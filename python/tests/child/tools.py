@@ -99,7 +99,13 @@ class Unprintable(Exception):
         raise RuntimeError
 
 
+class Codeless(SkillError):
+    def __init__(self):
+        self.__cause__ = KeyError()
+
+
 RAISE = {
+    "codeless": lambda: throw(Codeless()),
     "exit": lambda: sys.exit(3),
     "interrupt": lambda: throw(KeyboardInterrupt()),
     "cancelled": lambda: throw(asyncio.CancelledError()),
@@ -197,6 +203,21 @@ def mail(to: Annotated[str, AfterValidator(str.lower)], copies: int = 1) -> int:
 @skill
 async def repeat(text: str, times: int):
     return text * times
+
+
+@skill
+def unwritable():
+    class Rows(dict):
+        def items(self):
+            raise Unprintable
+
+    raise SkillError("NO", "Refused.", details=Rows(a=1))
+
+
+@skill
+async def limit_threads(is_limited: bool):
+    """No system gives a thread a stack of this size."""
+    threading.stack_size(2**60 if is_limited else 0)
 
 
 @skill
