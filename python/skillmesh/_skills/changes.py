@@ -139,6 +139,12 @@ def _is_spelling_of(sent: object, parsed: object) -> bool:
 
     reader = READERS.get(type(parsed))
     try:
-        return parsed == (reader.validate_python(sent) if reader else sent)
+        read = reader.validate_python(sent) if reader else sent
+        return parsed == read and _offset_of(parsed) == _offset_of(read)
     except ValueError:
         return False
+
+
+def _offset_of(value: object) -> datetime.timedelta | None:
+    """The same moment in another zone is equal, but may fall on another day."""
+    return value.utcoffset() if isinstance(value, (datetime.datetime, datetime.time)) else None

@@ -29,6 +29,9 @@ from .loading import CTX, call, fields_of, skill_of
 
 LONG = "12345678901234567890.123456789"
 Lower = Annotated[str, AfterValidator(str.lower)]
+InUtc = Annotated[
+    datetime.datetime, AfterValidator(lambda it: it.astimezone(datetime.timezone.utc))
+]
 
 
 def taking(hint):
@@ -252,6 +255,7 @@ def test_what_was_merely_parsed_is_no_change(hint, sent):
         (Mail, {"To": "A", "hidden": "B", "cc": "C"}, {"To": "a", "hidden": "b", "cc": "C"}),
         (list[Note], [{"To": "A"}], [{"To": "a"}]),
         (Letter, {"To": "A"}, {"To": "a"}),
+        (InUtc, "2020-12-23T23:00:00-02:00", "2020-12-24T01:00:00Z"),
         (Fee, {}, {"cents": 900, "Cents": 900}),
         (HttpUrl, "https://example.com", "https://example.com/"),
         (float, decode('{"n": 99.99999999999999999999}')["n"], 100.0),
