@@ -32,7 +32,7 @@ ORDINARY = """
 
 @pytest.mark.parametrize("name", ["my tools-v1.2.PY", "email.py", "yaml.py"])
 def test_a_file_may_have_any_name_and_hides_no_module(spawn, name):
-    hiding = dict.fromkeys(["calendar.py", "logging.py", "secrets.py", "typing.py"], "1 / 0")
+    hiding = dict.fromkeys(["calendar.py", "logging.py", "queue.py", "secrets.py"], "1 / 0")
     parent = spawn({name: ORDINARY, "beside.py": "STEP = 2", **hiding}).host(name)
 
     assert parent.data("move", {"point": {"x": 1}}) == {"x": 3}
