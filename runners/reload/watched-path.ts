@@ -7,7 +7,7 @@ import { statOf } from '../folders/stat.js';
 import { fromPath } from '../hosting/read-path.js';
 import type { SkillLoader } from '../hosting/skill-loader.js';
 import type { FoundSkill } from '../hosting/sources.js';
-import { isPython, sitePackagesOf } from '../processes/python.js';
+import { isPython, sitePackagesOf, venvPythonsFor } from '../processes/python.js';
 import { isSkillFile } from '../skill-files/names.js';
 
 /** An edit waits at most this long for the previous load, since that one may hang for ever. */
@@ -68,9 +68,9 @@ export class WatchedPath {
       : [...SKILL_FILES, SKILL_MD].map((name) => resolve(this.path, name));
     const files = [...own, ...this.paths].filter((it) => !statOf(it)?.isDirectory());
 
-    // If the load fails for want of a file or a package, that will appear in one of these folders.
+    // If the load fails for want of a file, a package or a venv, that will appear in one of these folders.
     const packages = isPython(this.path)
-      ? sitePackagesOf(resolve(this.path))
+      ? venvPythonsFor(resolve(this.path)).map(dirname)
       : [...own.map(dirname), resolve()].map((it) => join(it, 'node_modules'));
     const folders = new Set([...files.map(dirname), ...packages]);
     const foldersBefore = [...folders].map((it) => [it, signatureOf(it)] as const);
@@ -106,6 +106,9 @@ export class WatchedPath {
       ? this.#replaceSkills(read.data, eager, onFiles)
       : loader.take(read));
     loading.abort();
+
+    // It takes a process to learn where Python's packages go, so only a broken file asks.
+    if (!serves && isPython(this.path)) onFiles(await sitePackagesOf(resolve(this.path)));
 
     // A later load has taken over.
     if (this.#loading !== loading) return false;

@@ -1,12 +1,14 @@
+import { execFileSync } from 'node:child_process';
 import { chmodSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect } from 'skillmesh';
 import { testSkill } from 'skillmesh/testing';
 import { expect, onTestFinished, test } from 'vitest';
-import { pythonFor } from '../../../dist/runners/processes/python.js';
+import { pythonFor, sitePackagesOf } from '../../../dist/runners/processes/python.js';
 import { usesSkill } from '../../../dist/runners/skill-files/uses-skill.js';
 import { runCli, startCli } from '../../support/cli.js';
 import { tempFolder, writeFiles } from '../../support/folders.js';
+import { pythonBin } from '../../support/python.js';
 import { codeOf } from '../../support/skills.js';
 import { defining, fileOf, project } from './dev-project.js';
 
@@ -112,9 +114,12 @@ test('testSkill takes one skill of a file by any name, and guards its parsed inp
   await expect(testSkill(`${file}#pay`, { deps: {} })).rejects.toThrow('is a Python skill');
 });
 
-test('dev follows a skills.py through edits, a break and a new name', async () => {
+test('dev follows a skills.py through a new venv, an install, edits, a break and a new name', async () => {
   const good = fileOf('from rates import RATE', defining('rate', 'RATE'));
-  const cwd = project({ 'skills.py': good, 'rates.py': 'RATE = 1' });
+  const cwd = tempFolder({
+    'skills.py': `import not_yet_installed\n${good}`,
+    'rates.py': 'RATE = 1',
+  });
 
   const ports = ['--port', '0', '--console-port', '0', '--gateway-port', '0'];
   const dev = startCli(['dev', '--no-bundled', ...ports], { cwd });
@@ -124,7 +129,18 @@ test('dev follows a skills.py through edits, a break and a new name', async () =
   onTestFinished(() => client.close());
   const rate = async () => (await client.invoke('rate', {})).data;
 
+  await dev.waitFor('skill_rejected');
+  const [installed] = await sitePackagesOf(join(project(), 'skills.py'));
+  const rejections = () => dev.output.stderr.split('skill_rejected').length;
+  const before = rejections();
+
+  execFileSync(join(pythonBin(), 'python'), ['-m', 'venv', '--without-pip', '.venv'], { cwd });
+  await expect.poll(rejections).toBeGreaterThan(before);
+
+  const [site] = await sitePackagesOf(join(cwd, 'skills.py'));
+  writeFiles(site, { 'pydantic.pth': installed, 'not_yet_installed.py': '' });
   await expect.poll(rate).toBe(1);
+
   writeFiles(cwd, { 'rates.py': 'RATE = 2' });
   await expect.poll(rate).toBe(2);
 

@@ -36,7 +36,7 @@ def hold(file: str): return wait_for(file)
 async def block(file: str): return wait_for(file)
 
 @skill(timeout_ms=100, breaker=False)
-def overstay(): time.sleep(600)
+def overstay(file: str): wait_for(file)
 
 @skill
 async def touch(file: str): Path(file).touch()
