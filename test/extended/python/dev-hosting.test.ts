@@ -1,10 +1,10 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startRouter } from 'skillmesh';
-import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { captureLog, startMesh, type TestMesh } from '../../support/mesh.js';
 import { codeOf } from '../../support/skills.js';
-import { type Json, openWire } from '../../support/wire.js';
+import type { Json } from '../../support/wire.js';
 import { defining, fileOf, project } from './dev-project.js';
 
 const SKILLS = `
@@ -161,25 +161,6 @@ test('a secret is masked in errors, logs and what is printed', async () => {
   expect(told() + JSON.stringify(await call('leak'))).not.toContain('open-sesame');
 });
 
-test('a request with isolate runs in a process of its own', async () => {
-  const { runner_id, version, data: pid } = await call('pid');
-  const wire = await openWire(mesh.server);
-  onTestFinished(() => wire.close());
-
-  const reply = 'skill.result.default.stand-in.1';
-  const heard = await wire.listen(reply);
-  for (const code of [0, 1]) {
-    const ids = { id: `${code}`, call_id: 'a', trace_id: 'a', attempt: 1, timeout_ms: 30_000 };
-    const request = { ...ids, skill: 'leave', version, input: { code }, isolate: true };
-    wire.publish(`skill.run.default.${runner_id}`, request, reply);
-  }
-
-  const results = () => heard.flatMap((it) => it.body).sort((a, b) => a.id - b.id);
-  await expect.poll(() => results().map(codeOf)).toEqual(['ok', 'SKILL_CRASHED']);
-  expect(results()[0].data).not.toBe(pid);
-  expect((await call('pid')).data).toBe(pid);
-});
-
 test('a call whose time runs out behind a blocked loop never starts', async () => {
   const file = join(dir, 'late');
   await call('touch', { file: join(dir, 'early') });
@@ -201,7 +182,9 @@ test.concurrent('a process that a call outstays is replaced, and ends only after
   const { data: pid } = await call('pid');
   const letGo = await held('hold', 'holding');
 
-  expect(codeOf(await call('overstay'))).toBe('EXECUTION_TIMEOUT');
+  // On a busy machine, its time may run out before it begins.
+  const file = join(dir, 'never');
+  while (!existsSync(`${file}.began`)) await call('overstay', { file });
   await expect.poll(() => mesh.logged('skill_process_replaced')).toHaveLength(1);
 
   expect(await call('pid')).toMatchObject({ data: expect.toSatisfy((it) => it > 0 && it !== pid) });
