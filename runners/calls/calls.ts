@@ -36,7 +36,7 @@ export class Calls {
     return this.#running.size;
   }
 
-  /** `host` is undefined for a skill that is not hosted here. */
+  /** `host` is undefined for a skill that is not offered here, or no longer. */
   answer(request: RunRequest, host: Host | undefined, link: Link): Promise<Verdict> {
     const { op, of = '', age_ms = Infinity } = request;
 
@@ -53,8 +53,9 @@ export class Calls {
     return this.#ledger.known(request.id) ?? this.#run(request, host, link);
   }
 
-  async idle(host: Host): Promise<void> {
-    const its = this.#running.entries().filter(([, it]) => it.host === host);
+  /** Waits for the calls that are now in flight on this host, or on any. */
+  async idle(host?: Host): Promise<void> {
+    const its = this.#running.entries().filter(([, it]) => !host || it.host === host);
     await Promise.all(its.map(([, { run }]) => run.verdict));
   }
 
@@ -71,10 +72,9 @@ export class Calls {
     const { id, skill, version, depth = 0 } = request;
     const taken = this.#inFlightByDepth[depth] ?? 0;
 
+    // SKILL_UNAVAILABLE would count against the breaker, which the skill's other runners share.
     if (!host) {
-      return unstarted(
-        failure('SKILL_UNAVAILABLE', `This runner does not host ${skill}@${version}.`),
-      );
+      return unstarted(failure('OVERLOADED', `This runner takes no calls to ${skill}@${version}.`));
     }
 
     // Each router keeps to the capacity, but several together can exceed it.

@@ -19,6 +19,7 @@ export class Hosting implements Workload {
   readonly #channels = new Map<string, OwnerChannel>();
   readonly #calls: Calls;
   readonly #retiring = new Set<Promise<void>>();
+  #takesCalls = true;
 
   constructor(
     private readonly bus: Bus,
@@ -60,7 +61,8 @@ export class Hosting implements Workload {
 
   run(request: RunRequest, owner: string, link: Link): Promise<Verdict> {
     const host = this.#hosts.get(versionKey({ name: request.skill, version: request.version }));
-    return this.#calls.answer(request, host?.manifest.owner === owner ? host : undefined, link);
+    const isOffered = this.#takesCalls && host?.manifest.owner === owner;
+    return this.#calls.answer(request, isOffered ? host : undefined, link);
   }
 
   async #retire(host: Host): Promise<void> {
@@ -78,7 +80,13 @@ export class Hosting implements Workload {
   }
 
   async drain(): Promise<void> {
-    await Promise.all(this.channels.map((channel) => channel.drain()));
+    await Promise.all(this.channels.map((channel) => channel.beginDrain()));
+
+    // The channels go on listening, so that a call that still runs can be cancelled or asked after.
+    this.#takesCalls = false;
+    await this.#calls.idle();
+    await Promise.all(this.channels.map((channel) => channel.leave()));
+
     await Promise.all(this.#retiring);
     await Promise.all([...this.#hosts.values()].map((host) => host.close()));
   }

@@ -99,7 +99,8 @@ export class OwnerChannel {
     publish(this.bus, subjects.heartbeat(this.owner), JSON.stringify(this.#heartbeat()));
   }
 
-  async drain(): Promise<void> {
+  /** Tells the routers to send no more calls, and returns once they have stopped. */
+  async beginDrain(): Promise<void> {
     this.#state = 'draining';
     this.#sendHeartbeat();
     await this.bus.flush();
@@ -109,7 +110,9 @@ export class OwnerChannel {
       await delay(QUIET_MS);
       if (this.#received === before) break;
     }
+  }
 
+  async leave(): Promise<void> {
     await this.#calls.close();
 
     clearInterval(this.#timer);

@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { startRunner } from 'skillmesh';
@@ -159,6 +161,53 @@ test('replacing runners under load fails no call', async () => {
   await Promise.all(callers);
 
   expect(codes).toEqual(new Set(['ok']));
+});
+
+test('a draining runner cancels a job, and turns calls away with a code that opens no breaker', async () => {
+  const mesh = await stage();
+  let signal: AbortSignal | undefined;
+  const endless = skill('endless', {
+    timeout_ms: 60_000,
+    execute(_input, ctx) {
+      signal = ctx.signal;
+      return once(signal, 'abort');
+    },
+  });
+  await mesh.router();
+  const runner = await mesh.runner({ skills: [endless, skill('echo')] });
+  const [client, wire] = await Promise.all([mesh.client(), mesh.wire()]);
+
+  const { runner_id, version } = await client.invoke('echo', {});
+  const { job_id } = (await client.invoke('endless', {}, { async: true })).data;
+  await expect.poll(() => signal).toBeDefined();
+
+  // This stands in for a router that has not heard the news.
+  const reply = 'skill.result.default.stand-in.1';
+  const results = await wire.listen(reply);
+
+  async function resultOf(name: string) {
+    const [id, count] = [randomUUID(), results.length];
+    const about = { id, call_id: id, trace_id: id, skill: name, version, attempt: 1 };
+
+    wire.publish(
+      `skill.run.default.${runner_id}`,
+      { ...about, input: {}, timeout_ms: 9000 },
+      reply,
+    );
+    await expect.poll(() => results.length).toBeGreaterThan(count);
+    return results.at(-1)?.body;
+  }
+  const turnedAway = { error: { code: 'OVERLOADED' }, started: false };
+
+  expect(await resultOf('withdrawn')).toMatchObject(turnedAway);
+
+  // It serves calls until none has come for a while.
+  const closed = runner.close();
+  await expect.poll(() => resultOf('echo'), { interval: 600 }).toMatchObject(turnedAway);
+
+  await client.job('cancel', job_id);
+  await closed;
+  expect(signal?.reason.name).toBe('AbortError');
 });
 
 test('skills that share a module can load at the same time', async () => {
