@@ -58,6 +58,8 @@ const cancelIdOf = ({ cancel_key, on_behalf_of }: Cancellation) =>
 const routerLost = () =>
   failure('OUTCOME_UNKNOWN', 'The router went away, and no other could answer.');
 
+const closed = () => failure('SKILL_UNAVAILABLE', 'The client is closed, so nothing was sent.');
+
 const neverSent = () =>
   failure('OVERLOADED', "The call's time ran out behind this client's other large calls.", {
     retry_after_ms: 1000,
@@ -77,6 +79,7 @@ export class Invoker implements Listener {
   #now = 0;
   #lastId = 0;
   #hasHadAnswer = false;
+  #isClosed = false;
 
   constructor(
     private readonly bus: Bus,
@@ -91,6 +94,9 @@ export class Invoker implements Listener {
   }
 
   invoke(invocation: Invocation): Promise<Answer> {
+    // A later call could keep `close` waiting for good, or leave with nobody to settle it.
+    if (this.#isClosed) return Promise.resolve(closed());
+
     const flaw = jsonFlaw(invocation.input);
     if (flaw) return Promise.resolve(failure('REQUEST_INVALID', `The input holds ${flaw}.`));
 
@@ -124,9 +130,9 @@ export class Invoker implements Listener {
   }
 
   async close(): Promise<void> {
+    this.#isClosed = true;
     if (this.#open.size > 0) await new Promise<void>((wake) => this.#onIdle.push(wake));
     clearInterval(this.#timer);
-    this.#hasHadAnswer = false;
   }
 
   answered(id: number, answer: Answer): void {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Generic, Literal, NoReturn, TypedDict, TypeVar, Union, cast
+from typing import Any, Generic, Literal, NoReturn, TypedDict, TypeVar, Union, cast
 
 Data = TypeVar("Data", covariant=True)
 Value = TypeVar("Value")
@@ -39,9 +39,9 @@ class MeshError(dict[str, object]):
     retry_after_ms = _Field["int | None"]()
 
     @property
-    def details(self) -> dict[str, object]:
+    def details(self) -> dict[str, Any]:
         """Empty if the error has none."""
-        return cast("dict[str, object]", self.get("details") or {})
+        return cast("dict[str, Any]", self.get("details") or {})
 
 
 class Success(dict[str, object], Generic[Data]):
@@ -92,7 +92,7 @@ Outcome = Union[Success[Data], Failure]
 """The result of any request. A type checker narrows it on `ok`."""
 
 Answer = Union[CallSuccess[Data], Failure]
-"""The outcome of a call to a skill."""
+"""The outcome of a call to a skill. Its data is `Any` to users, as that of `json.loads` is."""
 
 
 def success(data: Value) -> Success[Value]:

@@ -73,6 +73,7 @@ class Bus:
     async def another(self) -> Bus:
         """One with the same settings, on the running loop. It may not be connected yet."""
         bus = Bus(self._settings, self._name)
+        bus.max_payload = self.max_payload
         with suppress(SetupError):
             await bus._dial()
         bus._keeper = asyncio.create_task(bus._keep())
@@ -166,8 +167,7 @@ class Bus:
         try:
             while True:
                 if self._link:
-                    await asyncio.wait([self._link.lost])
-                    self._announce(connected=False)
+                    await self._outlive(self._link)
                 await self._redial()
                 self._announce(connected=True)
         except asyncio.CancelledError:
@@ -175,6 +175,16 @@ class Bus:
             if self._link:
                 await self._link.close()
             raise
+
+    async def _outlive(self, link: Link) -> None:
+        opened_at = self.loop.time()
+        await asyncio.wait([link.lost])
+        if link.last_error:
+            self._report(link.last_error)
+        self._announce(connected=False)
+
+        # A server that hangs up on each new connection must not be dialled without a pause.
+        await asyncio.sleep(opened_at + RETRY_SECONDS - self.loop.time())
 
     async def _redial(self) -> None:
         self._last_error = ""

@@ -24,6 +24,10 @@ def not_connected() -> Failure:
     return failure("SKILL_UNAVAILABLE", "There is no connection to NATS, so nothing was sent.")
 
 
+def closed() -> Failure:
+    return failure("SKILL_UNAVAILABLE", "The client is closed, so nothing was sent.")
+
+
 def unanswered(timeout_ms: float) -> Failure:
     return failure("SKILL_UNAVAILABLE", f"No router answered within {timeout_ms} ms.")
 

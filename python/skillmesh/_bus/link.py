@@ -50,18 +50,20 @@ class Link(Client):
         self._draining: asyncio.Task[None] | None = None
 
     async def open(self, address: Address, settings: Settings, name: str) -> None:
+        connecting = self.connect(
+            address.url,
+            name=name,
+            tls=settings.tls,
+            tls_hostname=address.tls_name,
+            allow_reconnect=False,
+            connect_timeout=CONNECT_SECONDS,
+            ping_interval=PING_SECONDS,
+            error_cb=self._on_error,
+            **settings.login,
+        )
         try:
-            await self.connect(
-                address.url,
-                name=name,
-                tls=settings.tls,
-                tls_hostname=address.tls_name,
-                allow_reconnect=False,
-                connect_timeout=CONNECT_SECONDS,
-                ping_interval=PING_SECONDS,
-                error_cb=self._on_error,
-                **settings.login,
-            )
+            # nats-py's own limit does not cover the handshake of a WebSocket.
+            await asyncio.wait_for(connecting, CONNECT_SECONDS)
             if not self.is_connected:
                 raise ConnectionError("the server closed the connection")
         except BaseException:

@@ -7,12 +7,14 @@ were on their way. One synchronous call to a model blocks an agent's own event l
 from __future__ import annotations
 
 import asyncio
+import concurrent.futures
 import os
+import socket
 import threading
 from asyncio import AbstractEventLoop
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 Action = Callable[[], None]
@@ -61,6 +63,22 @@ class Bridge:
         self.there = Outbox(loop, background)
         self.back = Outbox(background, loop)
         self.calls_in_flight = 0
+
+
+class _Loop(asyncio.SelectorEventLoop):
+    async def getaddrinfo(self, *address: Any, **hints: Any) -> Any:
+        """asyncio's own threads refuse work once the main thread has ended, while others go on."""
+        found: concurrent.futures.Future[object] = concurrent.futures.Future()
+        found.set_running_or_notify_cancel()
+
+        def look_up() -> None:
+            try:
+                found.set_result(socket.getaddrinfo(*address, **hints))
+            except Exception as error:
+                found.set_exception(error)
+
+        threading.Thread(target=look_up, daemon=True).start()
+        return await asyncio.wrap_future(found)
 
 
 def bridge() -> Bridge:
@@ -115,7 +133,7 @@ def _background_loop() -> AbstractEventLoop:
     pid = os.getpid()
     if pid not in _loops:
         # There is no lock, since a fork could leave one held for good.
-        loop = asyncio.new_event_loop()
+        loop = _Loop()
         if _loops.setdefault(pid, loop) is loop:
             # As a daemon, it does not hold up the interpreter's exit.
             threading.Thread(target=loop.run_forever, name=THREAD_NAME, daemon=True).start()

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
 import builtins
 from collections.abc import Coroutine, Generator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._answer import Answer, Outcome, as_answer
-from .._bus import subjects
+from .._bus import failures, subjects
 from .._bus.requests import TIMEOUT_MS
 from .._errors import SetupError
+from .._json import NOT_JSON, Json, decode, encode
 from . import background
 from .credentials import Credentials
 from .manifest import Manifest
@@ -29,6 +31,7 @@ from .messages import (
     User,
     Zone,
 )
+from .open_call import Request, request_of
 from .session import Sessions
 from .waiting import wait_until
 
@@ -39,6 +42,8 @@ if TYPE_CHECKING:
 
 # A router may have to ask a provider twice before it answers.
 CREDENTIAL_TIMEOUT_MS = 30_000
+
+Result = TypeVar("Result")
 
 
 class Client:
@@ -55,16 +60,22 @@ class Client:
         """A client whose every request is for this user. Its `close` leaves the connection open."""
         return Client(self._sessions, _checked_user(user))
 
-    async def invoke(
+    # `invoke` and `context` are not `async def`, which would read their values only when awaited.
+    # A loop that starts a task for each change to one dict would then send the last many times.
+
+    def invoke(
         self, skill: str, input: object = None, **options: Unpack[InvokeOptions]
-    ) -> Answer[object]:
+    ) -> Coroutine[Any, Any, Answer[Any]]:
         """Calls a skill. With `async_`, it starts a job, and `data` is `{"job_id": ...}`."""
         _refuse_unknown(options, InvokeOptions.__annotations__)
 
-        request = self._body({"skill": skill, "input": input, **options})
-        if "async_" in request:
-            request["async"] = request.pop("async_")
-        return await self._sessions.current().invoker.invoke(request, self._user)
+        fields = {"skill": skill, **self._body({"input": input, **options})}
+        if "async_" in fields:
+            fields["async"] = fields.pop("async_")
+        try:
+            return self._invoke(request_of(fields, self._user))
+        except NOT_JSON as error:
+            return _ready(failures.not_json("The input", error))
 
     def cancel(self, cancel_key: str) -> None:
         """Cancels the calls in flight that have this key. Their answers tell how they ended."""
@@ -102,22 +113,15 @@ class Client:
     async def describe(self, skill: str, *, version: str | None = None) -> Outcome[Manifest]:
         return await self._ask("describe", {"skill": skill, "version": version})
 
-    async def context(
+    def context(
         self, op: ContextOp, zone: Zone, **options: Unpack[ContextOptions]
-    ) -> Outcome[dict[str, object]]:
+    ) -> Coroutine[Any, Any, Outcome[dict[str, Any]]]:
         """Gets, sets or ends one of this agent's zones, and gives the values that it then holds."""
         _refuse_unknown(options, ContextOptions.__annotations__)
-        clocks = self._sessions.current().clocks
-
-        async def stamped() -> Outcome[dict[str, object]]:
-            """With its time on it, a delayed write cannot overwrite a newer one."""
-            while True:
-                request = {"op": op, "zone": zone, **options, "sent_at": clocks.now()}
-                outcome: Outcome[dict[str, object]] = await self._ask("context", request)
-                if outcome.ok or not clocks.learn(outcome.error):
-                    return outcome
-
-        return await background.run(stamped())
+        try:
+            return self._context(decode(encode({"op": op, "zone": zone, **options})))
+        except NOT_JSON as error:
+            return _ready(failures.not_json("The request", error))
 
     async def job(self, op: JobOp, job_id: str, *, timeout_ms: float | None = None) -> Outcome[Job]:
         """`wait` returns when the job is done, or after `timeout_ms` with the job as it is."""
@@ -155,6 +159,8 @@ class Client:
     async def close(self) -> None:
         """Waits for the calls in flight, then disconnects."""
         if not self._user:
+            # A call whose task was made just now counts as in flight.
+            await asyncio.sleep(0)
             await background.run(self._sessions.current().close())
 
     async def __aenter__(self) -> Client:
@@ -162,6 +168,21 @@ class Client:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def _invoke(self, request: Request) -> Answer[Any]:
+        return await self._sessions.current().invoker.invoke(request)
+
+    async def _context(self, fields: Json) -> Outcome[dict[str, Any]]:
+        clocks = self._sessions.current().clocks
+
+        async def stamped() -> Outcome[dict[str, Any]]:
+            """With its time on it, a delayed write cannot overwrite a newer one."""
+            while True:
+                outcome = await self._ask("context", {**fields, "sent_at": clocks.now()})
+                if outcome.ok or not clocks.learn(outcome.error):
+                    return outcome
+
+        return await background.run(stamped())
 
     def _is_closed(self) -> bool:
         return self._sessions.current().is_closed
@@ -181,6 +202,10 @@ class Client:
         return await background.run(
             requests.ask(subject, self._body(fields), timeout_ms=timeout_ms)
         )
+
+
+async def _ready(result: Result) -> Result:
+    return result
 
 
 def _refuse_unknown(options: Mapping[str, object], known: Mapping[str, object]) -> None:

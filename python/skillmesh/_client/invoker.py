@@ -18,12 +18,11 @@ from typing import TYPE_CHECKING
 from .._answer import Answer, Failure
 from .._bus import failures
 from .._errors import cancelled, failure
-from .._json import NOT_JSON
 from . import background
 from .caller import Caller
 from .large_calls import COUNTED_BYTES, LargeCalls
 from .messages import User
-from .open_call import CancelId, Hold, OpenCall, router_lost
+from .open_call import Hold, OpenCall, Request, cancel_id_of, router_lost
 from .router_clocks import RouterClocks
 
 if TYPE_CHECKING:
@@ -46,10 +45,6 @@ def _never_sent() -> Failure:
     return failure("OVERLOADED", message, retry_after_ms=1000)
 
 
-def _cancel_id(cancel_key: object, user: User | None) -> CancelId | None:
-    return (cancel_key, user and user["id"]) if cancel_key else None
-
-
 class Invoker:
     def __init__(self, bus: Bus, agent: str | None, clocks: RouterClocks) -> None:
         self._bus = bus
@@ -64,6 +59,7 @@ class Invoker:
         self._last_id = 0
         self._has_had_answer = False
         self._is_idle = asyncio.Event()
+        self.is_closed = False
 
         # It advances only with each sweep, so a frozen process does not take a router for dead.
         self._now = 0
@@ -71,14 +67,10 @@ class Invoker:
         self._timer = bus.loop.call_later(SWEEP_MS / 1000, self._sweep)
         self._link_check: asyncio.Task[None] | None = None
 
-    async def invoke(self, request: dict[str, object], user: User | None) -> Answer[object]:
+    async def invoke(self, request: Request) -> Answer[object]:
         """This alone runs on the caller's loop. All else runs in the background."""
         bridge = background.bridge()
-        request["resend_key"] = next(self._resend_keys)
-        try:
-            call = OpenCall(request, _cancel_id(request.get("cancel_key"), user), bridge)
-        except NOT_JSON as error:
-            return failures.not_json("The input", error)
+        call = OpenCall(request, next(self._resend_keys), bridge)
 
         bridge.calls_in_flight += 1
         try:
@@ -91,7 +83,10 @@ class Invoker:
             bridge.calls_in_flight -= 1
 
     def cancel(self, cancel_key: str, user: User | None) -> None:
-        cancel_id = _cancel_id(cancel_key, user)
+        if not cancel_key:
+            return
+
+        cancel_id = cancel_id_of(cancel_key, user)
         for call in self._calls:
             call.is_cancelled |= call.cancel_id == cancel_id
         for_user = {"on_behalf_of": user} if user else {}
@@ -99,13 +94,13 @@ class Invoker:
 
     async def close(self) -> None:
         """Waits for the calls in flight. If that wait is cancelled, they are given up."""
+        self.is_closed = True
         try:
             while self._calls:
                 self._is_idle.clear()
                 await self._is_idle.wait()
         finally:
             self._timer.cancel()
-            self._has_had_answer = False
             self.fail_all(failure("OUTCOME_UNKNOWN", "The client was closed during the call."))
 
     def is_awaited(self, call_id: int) -> bool:
@@ -122,7 +117,7 @@ class Invoker:
             self._settle(call, answer)
             return
 
-        left = min(self._time_left(call) + SWEEP_MS, call.timeout_ms)
+        left = self._most_time_left(call)
         if self._clocks.learn(answer.error) and left >= 1:
             self._send(call, left)
         # If a resent call is refused, its first sending may still have run, so the refusal is not
@@ -166,7 +161,16 @@ class Invoker:
     def _time_left(self, call: OpenCall) -> float:
         return call.timeout_ms - (self._now - call.started_at)
 
+    def _most_time_left(self, call: OpenCall) -> float:
+        """The clock may have ticked just after the call began, which must not end a short one."""
+        return min(self._time_left(call) + SWEEP_MS, call.timeout_ms)
+
     def _start(self, call: OpenCall) -> None:
+        # A later call could keep `close` waiting for good, or leave with nobody to settle it.
+        if self.is_closed:
+            call.deliver(failures.closed(), is_last=True)
+            return
+
         self._calls[call] = None
         call.started_at = self._now
 
@@ -185,12 +189,12 @@ class Invoker:
         call.heard_at, call.must_resend = self._now, False
         self._by_id[call.id] = call
 
-        request = call.request(timeout_ms, self._clocks.now())
-        size, limit = len(request), self._bus.max_payload
+        message = call.message(timeout_ms, self._clocks.now())
+        size, limit = len(message), self._bus.max_payload
         if size > limit:
             self._settle(call, call.unless_it_ran(failures.too_large("The request", size, limit)))
         elif size <= COUNTED_BYTES or self._large.offer(call.id, size):
-            self._caller.send(call.id, request, is_alone=len(self._by_id) == 1)
+            self._caller.send(call.id, message, is_alone=len(self._by_id) == 1)
 
     def _send_waiting(self, call_id: int) -> None:
         call = self._by_id[call_id]
@@ -226,7 +230,10 @@ class Invoker:
         self._link_check = None
 
         for call in [it for it in self._calls if not it.id]:
-            self._send(call, call.timeout_ms)
+            if (left := self._most_time_left(call)) >= 1:
+                self._send(call, left)
+            else:
+                self._settle(call, failures.not_connected())
 
     def _sweep(self) -> None:
         self._notice_stall()

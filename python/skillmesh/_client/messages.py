@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from .._answer import Answer
 
@@ -60,7 +60,7 @@ JobOp = Literal["get", "wait", "cancel"]
 class _Card(TypedDict):
     name: str
     description: str
-    parameters: dict[str, object]
+    parameters: dict[str, Any]
 
 
 class Card(_Card, total=False):
@@ -135,8 +135,8 @@ class _Job(TypedDict):
 class Job(_Job, total=False):
     waiting_for: str
     approval_id: str
-    progress: dict[str, object]
-    result: Answer[object]
+    progress: dict[str, Any]
+    result: Answer[Any]
 
 
 class _Decision(TypedDict):

@@ -5,14 +5,52 @@ from __future__ import annotations
 import asyncio
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Optional
 
 from .._answer import Answer, Failure
 from .._errors import failure
 from .._json import encode
 from .background import Bridge
+from .messages import User
 
-CancelId = tuple[object, object]
+if TYPE_CHECKING:
+    from typing_extensions import TypeGuard
+
+CancelId = tuple[str, Optional[str]]
+"""A cancel key, and the id of the user whose it is."""
+
+
+class Request(NamedTuple):
+    """What stays the same for each sending of a call."""
+
+    fields: bytes
+    """JSON, without its opening brace. Later changes to the input do not reach it."""
+    timeout_ms: float
+    cancel_id: CancelId | None
+
+
+def request_of(fields: dict[str, object], user: User | None) -> Request:
+    """The fields must have `skill`. Raises one of NOT_JSON."""
+    # Any other timeout stays in the request, for the router to refuse.
+    timeout = fields.get("timeout_ms")
+    if _is_timeout(timeout):
+        del fields["timeout_ms"]
+    else:
+        timeout = math.inf
+
+    key = fields.get("cancel_key")
+    cancel_id = None if key is None else cancel_id_of(str(key), user)
+    return Request(encode(fields).encode()[1:], timeout, cancel_id)
+
+
+def _is_timeout(value: object) -> TypeGuard[float]:
+    if isinstance(value, bool) or not isinstance(value, (int, float)):
+        return False
+    return 0 < value < 2**53 and value % 1 == 0
+
+
+def cancel_id_of(cancel_key: str, user: User | None) -> CancelId:
+    return cancel_key, user["id"] if user else None
 
 
 class Hold(NamedTuple):
@@ -36,27 +74,15 @@ class OpenCall:
     is_cancelled = False
     """A cancelled call is never sent again, since no router keeps a cancellation."""
 
-    def __init__(
-        self, request: dict[str, object], cancel_id: CancelId | None, bridge: Bridge
-    ) -> None:
-        """Raises one of NOT_JSON."""
-        self.cancel_id = cancel_id
+    def __init__(self, request: Request, resend_key: str, bridge: Bridge) -> None:
+        self._fields, self.timeout_ms, self.cancel_id = request
         self.answer: asyncio.Future[Answer[object]] = bridge.loop.create_future()
         """It belongs to the caller's loop. The background only reads whether it is cancelled."""
+        self._resend_key = resend_key
         self._back = bridge.back
-        self.timeout_ms = math.inf
 
-        # A timeout that is no whole number stays in the request, for the router to refuse.
-        timeout = request.get("timeout_ms")
-        if isinstance(timeout, (int, float)) and timeout is not True and timeout % 1 == 0:
-            self.timeout_ms = timeout
-            del request["timeout_ms"]
-
-        # As JSON, so that later changes to the input do not reach a second sending.
-        self._fields = encode(request).encode()[1:]
-
-    def request(self, timeout_ms: float, sent_at: Mapping[str, int]) -> bytes:
-        stamps = f'{{"id":{self.id},"sent_at":{encode(sent_at)},'
+    def message(self, timeout_ms: float, sent_at: Mapping[str, int]) -> bytes:
+        stamps = f'{{"id":{self.id},"resend_key":"{self._resend_key}","sent_at":{encode(sent_at)},'
         if timeout_ms != math.inf:
             stamps += f'"timeout_ms":{int(timeout_ms)},'
         if self.losses:

@@ -30,17 +30,19 @@ class Session:
         self.clocks = RouterClocks()
         self.invoker = Invoker(bus, agent, self.clocks)
         self.requests = Requests(bus)
-        self.is_closed = False
 
         bus.on_error.append(lambda cause: log.warning("NATS reports an error: %s.", cause))
         bus.on_connection_change.append(_log_connection)
+
+    @property
+    def is_closed(self) -> bool:
+        return self.invoker.is_closed
 
     @cached_property
     def scopes(self) -> Scopes:
         return Scopes(self.bus)
 
     async def close(self) -> None:
-        self.is_closed = True
         try:
             await self.invoker.close()
         finally:

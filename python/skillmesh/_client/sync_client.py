@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Coroutine, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._answer import Answer, Outcome
 from . import background
@@ -51,7 +51,7 @@ class SyncClient:
 
     def invoke(
         self, skill: str, input: object = None, **options: Unpack[InvokeOptions]
-    ) -> Answer[object]:
+    ) -> Answer[Any]:
         """Calls a skill. With `async_`, it starts a job, and `data` is `{"job_id": ...}`."""
         return run_blocking(self, lambda mesh: mesh.invoke(skill, input, **options))
 
@@ -90,7 +90,7 @@ class SyncClient:
 
     def context(
         self, op: ContextOp, zone: Zone, **options: Unpack[ContextOptions]
-    ) -> Outcome[dict[str, object]]:
+    ) -> Outcome[dict[str, Any]]:
         """Gets, sets or ends one of this agent's zones, and gives the values that it then holds."""
         return run_blocking(self, lambda mesh: mesh.context(op, zone, **options))
 

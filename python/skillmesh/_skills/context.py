@@ -6,7 +6,7 @@ import logging
 import threading
 from contextlib import AbstractContextManager
 from decimal import Decimal
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from .._answer import Answer
 
@@ -71,8 +71,8 @@ class Context(Protocol[Deps]):
     def progress(self, progress: dict[str, object]) -> None:
         """Says how far a job is. For any other call it does nothing."""
 
-    def invoke(self, skill: str, inputs: object, **options: object) -> Answer[object]:
+    def invoke(self, skill: str, inputs: object, **options: object) -> Answer[Any]:
         """Calls one of the manifest's `calls`, and returns its answer. Look at `ok`."""
 
-    async def ainvoke(self, skill: str, inputs: object, **options: object) -> Answer[object]:
+    async def ainvoke(self, skill: str, inputs: object, **options: object) -> Answer[Any]:
         """The same, for a skill that is async."""

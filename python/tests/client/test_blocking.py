@@ -64,13 +64,49 @@ async def test_it_works_inside_a_running_loop(blocking):
     assert blocking.invoke("echo", {"a": 1}).data == {"a": 1}
 
 
-def test_a_call_from_within_a_call_raises_and_does_not_hang(blocking):
+def test_an_input_is_read_on_the_callers_thread(blocking):
     class Input(pydantic.BaseModel):
         @pydantic.computed_field
         def more(self) -> bool:
             return blocking.invoke("echo").ok
 
-    assert "would wait for itself" in blocking.invoke("echo", Input()).error.message
+    assert blocking.invoke("echo", Input()).data == {"more": True}
+
+
+def test_a_call_from_the_clients_own_thread_raises_and_does_not_hang(blocking):
+    async def as_a_log_handler_might(_):
+        blocking.invoke("echo")
+
+    with pytest.raises(RuntimeError, match="would wait for itself"):
+        run_blocking(blocking, as_a_log_handler_might)
+
+
+def test_close_returns_while_threads_keep_calling(shop):
+    mesh, answers = connect_sync(server=shop.server), []
+
+    def keep_calling():
+        while (answer := mesh.invoke("look", {"ms": 20})).ok:
+            answers.append(answer)
+        return answer.error.message
+
+    with ThreadPoolExecutor(8) as threads:
+        ends = [threads.submit(keep_calling) for _ in range(8)]
+        eventually(lambda: len(answers) > 16)
+        mesh.close()
+        mesh.close()
+
+    assert {it.result() for it in ends} == {"The client is closed, so nothing was sent."}
+
+
+def test_a_thread_that_outlives_the_main_one_connects_by_name(shop):
+    code = f"""
+import threading, skillmesh
+def work():
+    threading.main_thread().join()
+    print(skillmesh.connect_sync(server="localhost:{shop.port}").invoke("echo").ok)
+threading.Thread(target=work).start()
+"""
+    shop.start([sys.executable, "-c", code]).wait_for("True")
 
 
 async def test_adapters_can_use_either_client_either_way(blocking, mesh):

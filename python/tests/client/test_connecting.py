@@ -1,8 +1,11 @@
 import base64
 import json
+import signal
 import subprocess
+import sys
 import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import nacl.signing
@@ -141,13 +144,17 @@ def test_tls(server, pem, monkeypatch):
 
 
 @pytest.mark.parametrize("scheme", ["ws", "wss"])
-def test_a_websocket(server, pem, scheme):
+def test_a_websocket(server, pem, scheme, monkeypatch):
     security = tls_block(pem) if scheme == "wss" else "no_tls: true"
     stage = server(f'{LOGIN}\nwebsocket {{ host: "127.0.0.1", port: -1, {security} }}')
     address = stage.nats.wait_for("websocket clients on").split("://")[1].strip()
 
     tls = {"ca": pem["ca"]} if scheme == "wss" else None
     assert_connects(server=f"{scheme}://ada:{IN_URL}@{address}", tls=tls)
+
+    stage.nats.child.send_signal(signal.SIGSTOP)
+    monkeypatch.setattr("skillmesh._bus.link.CONNECT_SECONDS", 0.1)
+    assert "Timeout" in refusal(server=f"{scheme}://{address}", tls=tls)
 
 
 @pytest.mark.parametrize(
@@ -191,6 +198,35 @@ def test_it_outlasts_a_server_that_refuses_it_for_a_while(server, caplog):
 
     assert caplog.text.count("Give credentials") == 1
     assert "s3cret" not in caplog.text
+
+
+def test_a_server_that_hangs_up_each_time_is_named_and_dialled_slowly(server, caplog):
+    def losses():
+        return [it.created for it in caplog.records if "was lost" in it.msg]
+
+    url = server("max_subscriptions: 1").server
+    with ThreadPoolExecutor() as threads, connect_sync(server=url) as mesh:
+        # This takes a second subscription.
+        threads.submit(mesh.list)
+        eventually(lambda: len(losses()) >= 4)
+
+    assert "maximum subscriptions exceeded" in caplog.text
+    assert losses()[3] - losses()[0] >= 0.4
+
+
+def test_a_worker_that_is_forked_during_an_outage_is_told_so(server):
+    stage = server("")
+    code = f"""
+import os, skillmesh
+mesh = skillmesh.connect_sync()
+os.kill({stage.nats.child.pid}, 9)
+while "no connection" not in mesh.invoke("echo", timeout_ms=1).error.message:
+    pass
+if os.fork() == 0:
+    print("Told:", mesh.invoke("echo").error.code, mesh.list().error.code, flush=True)
+"""
+    told = stage.start([sys.executable, "-c", code]).wait_for("Told:")
+    assert told.split()[1:] == ["SKILL_UNAVAILABLE"] * 2
 
 
 def test_it_moves_to_a_server_that_the_first_has_told_of(stage):

@@ -38,11 +38,23 @@ async def test_a_model_arrives_with_all_its_digits(mesh):
     assert str((await mesh.invoke("echo", {"price": Decimal(price)})).data["price"]) == price
 
 
+async def test_values_are_read_when_the_method_is_called(mesh, key):
+    values, calls, writes = {}, [], []
+    for n in range(3):
+        values["n"] = n
+        calls.append(mesh.invoke("echo", values))
+        writes.append(mesh.context("set", "task", task_id=f"{key}-{n}", values=values))
+
+    for works in (calls, writes):
+        assert [it.data["n"] for it in await asyncio.gather(*works)] == [0, 1, 2]
+
+
 async def test_a_bad_call_fails_alone_in_its_batch(mesh):
     loop = {}
     loop["self"] = loop
     bad = [mesh.invoke("echo", {"a": it}) for it in ({1}, b"", float("inf"), loop)]
     bad += [mesh.invoke("echo", timeout_ms=it) for it in (0, -5, 1.5, "9", True, float("nan"))]
+    bad += [mesh.invoke("echo", timeout_ms=10**5000)]
     bad += [mesh.invoke("echo", cancel_key=["k"]), mesh.invoke(None)]
 
     first, *answers, last = await asyncio.gather(mesh.invoke("echo"), *bad, mesh.invoke("echo"))
@@ -54,13 +66,13 @@ async def test_a_bad_call_fails_alone_in_its_batch(mesh):
 @pytest.mark.parametrize("option", ["idempotency_kye", "on_behalf_of", "resent"])
 async def test_an_unknown_option_raises(mesh, option):
     for client in (mesh, mesh.on_behalf_of({"id": "ada"})):
-        for work in (
-            client.invoke("echo", **{option: None}),
-            client.find("order", **{option: None}),
-            client.context("get", "task", **{option: None}),
+        for method, *arguments in (
+            (client.invoke, "echo"),
+            (client.find, "order"),
+            (client.context, "get", "task"),
         ):
             with pytest.raises(TypeError, match=f"no option {option}"):
-                await work
+                await method(*arguments, **{option: None})
 
 
 async def test_many_calls_each_get_their_own_answer(mesh):
@@ -101,6 +113,13 @@ async def test_groups_are_a_list_of_names(mesh):
     for groups in ("admins", [1]):
         with pytest.raises(SetupError, match="list of names"):
             mesh.on_behalf_of({"id": "ada", "groups": groups})
+
+
+async def test_closing_waits_for_a_call_whose_task_has_not_begun(shop):
+    async with connect(server=shop.server) as mesh:
+        call = asyncio.create_task(mesh.invoke("look", {"ms": 50}))
+
+    assert (await call).ok
 
 
 async def test_closing_ends_a_wait(shop, key):

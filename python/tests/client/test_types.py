@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import typing
 from collections.abc import Mapping, Sequence
 
@@ -30,9 +29,7 @@ def data_of(name):
 def assert_fits(hint, schema):
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
 
-    if type(None) in arguments:
-        assert_fits(arguments[0], schema)
-    elif Failure in arguments:
+    if Failure in arguments:
         assert "allOf" in schema
     elif origin is typing.Union:
         assert len(arguments) == len(schema["anyOf"])
@@ -79,7 +76,6 @@ def test_data(hint, schema):
     assert_fits(hint, schema)
 
 
-@pytest.mark.skipif(sys.version_info < (3, 10), reason="It evaluates `str | None`.")
 @pytest.mark.parametrize(
     ("options", "name", "not_options"),
     [
@@ -89,7 +85,9 @@ def test_data(hint, schema):
     ],
 )
 def test_options(options, name, not_options):
-    hints = {key.rstrip("_"): it for key, it in typing.get_type_hints(options).items()}
+    # Python 3.9 cannot evaluate `str | None`.
+    texts = {key.rstrip("_"): it.__forward_arg__ for key, it in options.__annotations__.items()}
+    hints = {key: eval(it.removesuffix(" | None"), vars(messages)) for key, it in texts.items()}
     properties = schema(name)["properties"]
     for key in (*not_options.split(), "on_behalf_of"):
         del properties[key]
