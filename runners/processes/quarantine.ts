@@ -28,6 +28,9 @@ export class Quarantine {
   /** `host` must run a request with `isolate` in a process of its own. */
   around(host: Host): Host {
     const runApart = async (run: Run): Promise<Verdict> => {
+      // The shared process is set up first, or the other could take a port or a lock that it needs.
+      await run.queue(Promise.allSettled([host.start?.()]));
+
       run.request.isolate = true;
       let verdict = await host.run(run);
 

@@ -152,7 +152,7 @@ class Announcer:
         if not error.retryable:
             self._deferred.pop(skill.key, None)
             skill.log.error("skill_rejected", **why)
-            self._hosting.on_rejected(skill, error.message)
+            self._hosting.on_rejected(skill, f"{error.message} {error.suggestion}")
         elif self._deferred.get(skill.key) != error.message:
             self._deferred[skill.key] = error.message
             skill.log.warn("skill_deferred", **why)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import time
 from collections import deque
 from collections.abc import Callable
@@ -11,6 +12,10 @@ from typing import cast
 
 # A flood of lines holds the event loop for no longer than this, so that heartbeats go on.
 TURN_SECONDS = 0.02
+
+# A line is cut between two words, since neither half of a secret would be masked.
+LONGEST_WORD = 4096
+WHOLE_WORDS = re.compile(rb".*[\s\"',&]", re.DOTALL)
 
 Take = Callable[[bytes], None]
 
@@ -37,14 +42,15 @@ class Lines(asyncio.Protocol):
 
         self._rest += rest
         self._lines += ((self._take, it) for it in lines)
-        if len(self._rest) > self._limit:
-            self._end_piece()
+        if len(self._rest) > self._limit + LONGEST_WORD:
+            words = WHOLE_WORDS.match(self._rest, len(self._rest) - LONGEST_WORD)
+            self._end_piece(words.end() if words else len(self._rest))
         self._hand_over()
 
     def connection_lost(self, error: Exception | None) -> None:
         self._is_closed = True
         if self._rest:
-            self._end_piece()
+            self._end_piece(len(self._rest))
         self._hand_over()
 
     async def finish(self, seconds: float) -> None:
@@ -56,9 +62,9 @@ class Lines(asyncio.Protocol):
         self.connection_lost(None)
         await self._all_taken.wait()
 
-    def _end_piece(self) -> None:
-        self._lines.append((self._take_piece, bytes(self._rest)))
-        self._rest.clear()
+    def _end_piece(self, length: int) -> None:
+        self._lines.append((self._take_piece, bytes(self._rest[:length])))
+        del self._rest[:length]
 
     def _hand_over(self) -> None:
         due = time.monotonic() + TURN_SECONDS

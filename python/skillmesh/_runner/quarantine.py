@@ -31,10 +31,12 @@ IDLE_SECONDS = 30
 # After these, the skill has not shown what it makes of its input.
 UNFINISHED = ("EXECUTION_TIMEOUT", "CANCELLED", "SKILL_CRASHED")
 
+Fingerprint = tuple["Skill", bytes]
 
-def _fingerprint(call: Call) -> bytes:
-    text = json.dumps([call.skill.key, call.request["input"]], sort_keys=True)
-    return hashlib.sha256(text.encode()).digest()
+
+def _fingerprint(call: Call) -> Fingerprint:
+    text = json.dumps(call.request["input"], sort_keys=True)
+    return call.skill, hashlib.sha256(text.encode()).digest()
 
 
 def _has_finished(call: Call) -> bool:
@@ -54,7 +56,7 @@ class Quarantine:
         self._start_worker = start_worker
         self._loop = asyncio.get_running_loop()
         # When each was noted, the oldest first.
-        self._suspects: OrderedDict[bytes, float] = OrderedDict()
+        self._suspects: OrderedDict[Fingerprint, float] = OrderedDict()
         self._seats = asyncio.Semaphore(MOST_SPARES)
         self._idle: dict[Worker, asyncio.TimerHandle] = {}
 
@@ -79,7 +81,7 @@ class Quarantine:
         spawn(self._run(call, fingerprint))
         return True
 
-    async def _run(self, call: Call, fingerprint: bytes) -> None:
+    async def _run(self, call: Call, fingerprint: Fingerprint) -> None:
         async with self._seats:
             # Another call may have cleared the input meanwhile.
             is_wanted = fingerprint in self._suspects and not call.has_ended
@@ -106,6 +108,10 @@ class Quarantine:
         except StartFailed as error:
             skill.log.warn("skill_not_isolated", cause=str(error))
             worker.close()
+
+            # Otherwise each of these calls would start a process in vain, until its note ends.
+            for fingerprint in [it for it in self._suspects if it[0] is skill]:
+                del self._suspects[fingerprint]
             return None
         return worker
 

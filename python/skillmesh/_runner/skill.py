@@ -56,7 +56,6 @@ class Skill:
 
         self.config = Config(_field(manifest, "config", {}, "an object"))
         self.secrets = Secrets(self.config.secrets)
-        privacy.secrets.add(self.config.secrets)
         self.log = log.child(privacy.mask, skill_name=self.name, version=self.version)
 
         self._worker: Worker | None = None
@@ -64,6 +63,10 @@ class Skill:
         # The calls that have come while its process is being started again.
         self._waiting: dict[str, Call] = {}
         self._has_warned_of_metric = False
+
+    @property
+    def _usable_worker(self) -> Worker | None:
+        return self._worker if self._worker and self._worker.is_usable else None
 
     def serve_on(self, worker: Worker, quarantine: Quarantine) -> None:
         self._worker, self._quarantine = worker, quarantine
@@ -77,15 +80,16 @@ class Skill:
             )
 
     def run(self, call: Call) -> None:
-        if not (self._quarantine and self._quarantine.takes(call)):
+        # The shared process is set up first, or a spare could take a port or a lock that it needs.
+        if not (self._usable_worker and self._quarantine and self._quarantine.takes(call)):
             self.run_shared(call)
 
     def run_shared(self, call: Call) -> None:
         if call.has_ended:
             return
 
-        if self._worker and self._worker.is_usable:
-            self._worker.run(call)
+        if worker := self._usable_worker:
+            worker.run(call)
         else:
             self._waiting[call.id] = call
 
@@ -97,9 +101,9 @@ class Skill:
 
         if not isinstance(duration_ms, int) or not 1 <= duration_ms <= LONGEST_PROFILE_MS:
             return failure("REQUEST_INVALID", f"duration_ms: expected 1 to {LONGEST_PROFILE_MS}")
-        if not (self._worker and self._worker.is_usable):
+        if not (worker := self._usable_worker):
             return failure("SKILL_UNAVAILABLE", f"The process of {self.name} is starting again.")
-        return await self._worker.profile(duration_ms)
+        return await worker.profile(duration_ms)
 
     def count(self, name: object, by: object) -> None:
         """Only declared counters exist, so no input can add a series."""

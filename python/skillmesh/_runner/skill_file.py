@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, cast
 from .._answer import as_outcome
 from .._errors import SetupError
 from .._json import Json
+from .config import Config
 from .quarantine import Quarantine
 from .skill import Skill
 from .tasks import spawn
@@ -64,10 +65,18 @@ class SkillFile:
     async def load(self) -> list[Json]:
         """What it exports. Raises SetupError if it cannot be loaded."""
         self._digest = self._read_digest()
-        try:
-            return await self._open()
-        except StartFailed as error:
-            raise SetupError(f"{self.path} cannot be loaded.\n{error.stack}") from None
+
+        # It may print a secret as it is imported, and only its manifests say what is one.
+        with self._log.held_back():
+            try:
+                exported = await self._open()
+            except StartFailed as error:
+                raise SetupError(f"{self.path} cannot be loaded.\n{error.stack}") from None
+
+            for manifest in manifests_by_label(exported).values():
+                if isinstance(manifest, dict):
+                    self._privacy.secrets.add(Config(manifest.get("config")).secrets)
+        return exported
 
     def take(self, exported: list[Json], origins: dict[str, str]) -> None:
         """Keeps the skills that can be hosted, and raises SetupError if there is none.
