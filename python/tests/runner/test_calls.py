@@ -2,15 +2,17 @@
 
 import asyncio
 import json
+import os
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from skillmesh import connect, connect_sync
+from skillmesh import connect
 
 from ..support.processes import eventually
 from .tools import (
+    HURRIED,
     SKILLS,
     StandIn,
     code_of,
@@ -22,17 +24,13 @@ from .tools import (
 )
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="module", autouse=True)
 def runner(shared_stage):
     env = {"SKILLMESH_METRICS_PORT": "0", "SKILLMESH_SECRET_KEY": "for routers only"}
-    limits = {"worker.STUCK_SECONDS": 0.2, "skill_file.RESTART_EVERY_SECONDS": 0}
-    return start_runner(shared_stage, SKILLS, env=env, limits=limits)
-
-
-@pytest.fixture(scope="module")
-def mesh(shared_stage, runner):
-    with connect_sync(agent="tester", server=shared_stage.server) as mesh:
-        yield mesh
+    limits = {**HURRIED, "worker.STUCK_SECONDS": 0.2}
+    runner = start_runner(shared_stage, SKILLS, env=env, limits=limits)
+    yield runner
+    runner.stop()
 
 
 @pytest.fixture
@@ -102,7 +100,13 @@ def test_secrets_and_bound_values_stay_out_of_errors_and_the_log(mesh, runner):
     assert (crash["msg"], crash["call_id"]) == ("skill_crashed", crashed.call_id)
     assert logged(runner, "read ***"), "Another skill of the file has logged the secret."
     assert logged(runner, "logged ***")[0]["key"] == "***"
-    eventually(lambda: "printed *** ***" in [it["text"] for it in logged(runner, "skill_printed")])
+
+    def printed():
+        return [it["text"] for it in logged(runner, "skill_printed")]
+
+    eventually(lambda: len([it for it in printed() if it.endswith("finis")]) == 2)
+    pieces = {piece for line in printed() for piece in line.split(",") if piece}
+    assert pieces == {"imported ***", "printed *** ***", "***", "finis"}
     assert not [it for it in runner.lines if "hush-hush" in it or "users-own" in it]
 
 
@@ -115,19 +119,24 @@ async def test_holding_the_gil_stops_no_heartbeat_and_kills_no_call(
     shared_stage, runner, meanwhile, tmp_path
 ):
     other, holder = tmp_path / "other", tmp_path / "holder"
+    os.mkfifo(fifo := tmp_path / "fifo")
 
     async with StandIn(shared_stage, runner) as router:
         half_way = meanwhile("work", {"file": str(other), "until": str(holder)})
         eventually(lambda: marks(other))
-        holding = meanwhile("hold_the_gil", {"file": str(holder), "seconds": 3})
+        holding = meanwhile("hold_the_gil", {"file": str(holder), "fifo": str(fifo)})
         eventually(lambda: marks(holder))
 
         beats = await router.nats.subscribe("skill.heartbeat.default")
         behind = meanwhile("work", {"file": f"{tmp_path}/behind"})
         given_up = meanwhile("work", {"file": f"{tmp_path}/given_up"}, timeout_ms=300)
-        first, second = [json.loads((await beats.next_msg(30)).data) for _ in range(2)]
+        try:
+            given_up.result()
+            while json.loads((await beats.next_msg(30)).data)["in_flight"] < 3:
+                pass
+        finally:
+            fifo.write_text("")
 
-    assert second["seq"] == first["seq"] + 1 and second["in_flight"] >= 2
     assert [code_of(it.result()) for it in (half_way, holding, behind)] == ["ok"] * 3
     assert half_way.result().data == behind.result().data
     assert code_of(given_up.result()) == "EXECUTION_TIMEOUT"
@@ -159,6 +168,19 @@ def test_a_crash_interrupts_the_files_calls_and_the_process_is_replaced(
 
     assert bystander.result().data not in (answer.data, None)
     assert mesh.invoke("work", innocent).data == answer.data
+
+
+def test_a_suspect_that_cannot_be_set_up_twice_runs_in_the_shared_process(mesh, runner, tmp_path):
+    inputs = {"crash_if": f"{tmp_path}/crash"}
+    (tmp_path / "crash").touch()
+    assert code_of(mesh.invoke("only_one", inputs)) == "EXECUTION_ERROR"
+
+    # The first comes before the shared process is back, whose lock a spare must not take.
+    processes = [mesh.invoke("only_one", inputs).data for _ in range(3)]
+    assert processes == [mesh.invoke("pid", {}).data] * 3
+
+    runner.wait_for("skill_not_isolated")
+    assert len(logged(runner, "skill_not_isolated")) == 1
 
 
 def test_a_stuck_process_is_replaced_and_ends_after_its_other_calls(

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -11,9 +12,20 @@ from skillmesh import connect_sync
 from ..support.manual import examples
 from ..support.processes import PATIENCE_SECONDS
 from ..support.stage import CLI, Stage
-from .tools import start_runner, until_served
+from .tools import logged, start_runner, until_served
 
-ONE = "from skillmesh import skill\n@skill({})\ndef one(): return 1\n"
+UNHOSTABLE = """
+    from skillmesh import skill
+
+    @skill(isolation=True)
+    def isolated(): pass
+
+    @skill(owner="a.b")
+    def dotted(): pass
+
+    @skill(version="1")
+    def short(): pass
+"""
 
 
 def ending_of(runner):
@@ -24,22 +36,23 @@ def ending_of(runner):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("text", "messages"),
     [
-        ("def broken(:", "SyntaxError"),
-        ("import os; os._exit(3)", "ended with exit code 3"),
-        ("def plain(): pass", "has no skill. Put @skill on a function"),
-        (ONE.format("isolation=True"), 'host the file with "skillmesh runner"'),
-        (ONE.format("owner='a.b'"), "one: owner: expected"),
-        (ONE.format("version='1'"), "one: version: expected"),
+        ("print('Last words'); import os; os._exit(3)", ["ended with exit code 3"]),
+        ("def broken(:", ["SyntaxError"]),
+        ("def plain(): pass", ["has no skill. Put @skill on a function"]),
+        (UNHOSTABLE, ['with "skillmesh runner"', "dotted: owner: exp", "short: version: exp"]),
     ],
+    ids=["exits", "broken", "empty", "refused"],
 )
-def test_a_file_with_nothing_to_host_ends_the_command(shared_stage, text, message):
+def test_a_file_with_nothing_to_host_ends_the_command(shared_stage, text, messages):
     file = shared_stage.write({"it.py": text}) / "it.py"
-    code, printed = ending_of(start_runner(shared_stage, file, wait=False))
+    runner = start_runner(shared_stage, file, wait=False)
+    code, printed = ending_of(runner)
 
     assert code == 1
-    assert message in printed and str(file) in printed
+    assert all(it in printed for it in [str(file), *messages]), printed
+    assert bool(logged(runner, "skill_printed")) == ("print" in text)
 
 
 @pytest.mark.parametrize(
@@ -58,15 +71,33 @@ def test_wrong_usage(shared_stage, arguments, env, code, message):
     assert (ended, message in printed) == (code, True), printed
 
 
-def test_the_manuals_example(shared_stage):
+def test_the_manuals_example_and_an_edit_of_its_contract(shared_stage):
     [example] = examples("docs/python-runner.md")
     (shared_stage.folder / "skills.py").write_text(example)
     # The runner must not take a file in its working directory for the module of that name.
-    (shared_stage.folder / "nats.py").write_text("raise SystemExit('The wrong nats.')")
-    runner = start_runner(shared_stage, "skills.py")
+    (decoy := shared_stage.folder / "nats.py").write_text("raise SystemExit('The wrong nats.')")
+    try:
+        runner = start_runner(shared_stage, "skills.py")
+    finally:
+        decoy.unlink()
 
     assert shared_stage.cli("call", "count_words", '{"text": "one two"}')["data"] == 2
     assert runner.stop() == 0
+
+    (shared_stage.folder / "skills.py").write_text(example.replace("text", "words"))
+    code, printed = ending_of(start_runner(shared_stage, "skills.py", wait=False))
+    assert (code, "input_schema. Give the changed skill a new version" in printed) == (1, True)
+
+
+def test_no_socket_takes_the_place_of_a_closed_stderr():
+    script = """
+import os, socket
+for fd in range(3): os.close(fd)
+from skillmesh._runner.log import Stderr
+Stderr()
+os._exit(socket.socket().fileno())
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 3
 
 
 def test_a_mesh_with_credentials_and_tls(tmp_path):

@@ -1,6 +1,7 @@
 """A runner's life, among real routers and servers that stop, die and come back."""
 
 import asyncio
+import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from skillmesh import connect, connect_sync
 
 from ..support.processes import eventually
 from .tools import (
+    HURRIED,
     SKILLS,
     StandIn,
     code_of,
@@ -23,12 +25,6 @@ from .tools import (
 
 
 @pytest.fixture
-def mesh(shared_stage):
-    with connect_sync(server=shared_stage.server) as mesh:
-        yield mesh
-
-
-@pytest.fixture
 def threads():
     with ThreadPoolExecutor() as threads:
         yield threads
@@ -36,7 +32,7 @@ def threads():
 
 def test_it_outlives_its_server_and_its_router(stage, threads, tmp_path):
     stage.nats.stop()
-    runner = start_runner(stage, SKILLS, wait=False)
+    runner = start_runner(stage, SKILLS, limits=HURRIED, wait=False)
     runner.wait_for("waiting_for_nats")
     stage.start_nats()
     runner.wait_for("waiting_for_router")
@@ -127,7 +123,9 @@ async def test_a_frozen_runner_starts_nothing_late_and_a_killed_one_leaves_no_or
         assert (code_of(given_up), marks(tmp_path / "late")) == ("EXECUTION_TIMEOUT", [])
 
         # A process that holds the GIL cannot notice by itself that its parent has gone.
-        await mesh.invoke("hold_the_gil", {"file": f"{tmp_path}/f", "seconds": 120}, async_=True)
+        os.mkfifo(tmp_path / "fifo")
+        inputs = {"file": f"{tmp_path}/f", "fifo": f"{tmp_path}/fifo"}
+        await mesh.invoke("hold_the_gil", inputs, async_=True)
         eventually(lambda: marks(tmp_path / "f"))
 
     runner.kill()
@@ -158,7 +156,7 @@ def test_a_file_that_has_changed_when_its_process_starts_again(shared_stage, mes
 
     file = shared_stage.folder / "edited.py"
     edit(EDITED.format(returned="old", parameters=""))
-    runner = start_runner(shared_stage, file, limits={"skill_file.RESTART_EVERY_SECONDS": 0})
+    runner = start_runner(shared_stage, file, limits=HURRIED)
     assert until_served(mesh, "kept").data == "old"
 
     edit("def broken(:")
@@ -171,6 +169,7 @@ def test_a_file_that_has_changed_when_its_process_starts_again(shared_stage, mes
     assert code_of(mesh.invoke("changed", {})) == "SKILL_UNAVAILABLE"
     assert [it["skill_name"] for it in logged(runner, "skill_withdrawn")] == ["changed"]
     assert logged(runner, "skill_file_changed")
+    runner.kill()
 
 
 FAULTY = """
@@ -207,9 +206,8 @@ FAULTY = """
 def test_a_faulty_skill_stops_no_other(shared_stage, mesh, tmp_path):
     twin = "from skillmesh import skill\n@skill\ndef sound(): return 2\n@skill\ndef own(): pass"
     folder = shared_stage.write({"faulty.py": FAULTY, "twin.py": twin})
-    limits = {"skill_file.RESTART_EVERY_SECONDS": 0, "skill_file.FIRST_PAUSE_SECONDS": 0.05}
     env = {"TRIAL_FILE": f"{tmp_path}/late"}
-    runner = start_runner(shared_stage, *sorted(folder.iterdir()), env=env, limits=limits)
+    runner = start_runner(shared_stage, *sorted(folder.iterdir()), env=env, limits=HURRIED)
 
     assert "its setup ends the process" in runner.wait_for("skill_withdrawn")
     assert until_served(mesh, "sound").data is None

@@ -8,7 +8,7 @@ import pytest
 
 from ..support.processes import eventually
 from ..support.stage import Stage
-from .tools import SKILLS, StandIn, code_of, logged, marks, request, start_runner
+from .tools import HURRIED, SKILLS, StandIn, code_of, logged, marks, request, start_runner
 
 CAPACITY = 12
 
@@ -197,7 +197,8 @@ async def test_announcements(routerless):
         await router.nats.flush()
 
         file = routerless.write({"many.py": MANY}) / "many.py"
-        runner = start_runner(routerless, file, env={"SKILLMESH_STAGED": "true"}, wait=False)
+        env = {"SKILLMESH_STAGED": "true"}
+        runner = start_runner(routerless, file, env=env, limits=HURRIED, wait=False)
 
         first = await announced(131)
         assert max(len(it["skills"]) for it in first) <= 100

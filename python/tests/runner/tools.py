@@ -21,6 +21,13 @@ for name, value in json.loads(sys.argv.pop(1)).items():
 runpy.run_module("skillmesh", run_name="__main__")
 """
 
+# These pauses are for a real mesh's sake, and a test would only wait them out.
+HURRIED = {
+    "channel.HEARTBEAT_SECONDS": 0.1,
+    "skill_file.RESTART_EVERY_SECONDS": 0,
+    "skill_file.FIRST_PAUSE_SECONDS": 0.05,
+}
+
 
 def start_runner(stage, *arguments, env=None, limits=None, wait=True):
     """Its PATH has nothing but Python, and so no node."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import fcntl
 import os
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from skillmesh import Context, SkillError, skill
+
+print("imported", os.environ["TRIAL_KEY"])
 
 
 def mark(file, word):
@@ -51,10 +54,10 @@ async def work(file: str, ctx: Context, until: str = "", seconds: float = 0) -> 
 
 
 @skill(timeout_ms=60_000)
-async def hold_the_gil(file: str, seconds: int):
-    """No other thread of the process runs meanwhile, and neither does its event loop."""
+async def hold_the_gil(file: str, fifo: str):
+    """Until the FIFO is opened, no other thread of the process runs, nor does its event loop."""
     mark(file, "began")
-    ctypes.PyDLL(None).sleep(seconds)
+    ctypes.PyDLL(None).open(fifo.encode(), os.O_RDONLY)
 
 
 @skill(timeout_ms=200, breaker=False)
@@ -68,6 +71,21 @@ def segfault():
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     ctypes.string_at(0)
+
+
+def take_lock():
+    lock = open(f"{os.getppid()}.lock", "w")
+    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    return lock
+
+
+@skill(setup=take_lock, breaker=False)
+def only_one(crash_if: str) -> int:
+    """It cannot be set up in two processes at once."""
+    if Path(crash_if).exists():
+        Path(crash_if).unlink()
+        os._exit(1)
+    return os.getpid()
 
 
 @skill
@@ -105,6 +123,8 @@ def close_account(account: Annotated[str, AfterValidator(str.lower)], file: str)
 )
 def leak(token: str, ctx: Context, crash: bool = False):
     print(f"printed {ctx.deps} {token}")
+    # A line so long is logged in pieces.
+    print(f"{ctx.deps}," * 20_000 + "finis")
     ctx.log.info("logged %s", token, extra={"key": ctx.deps})
     if crash:
         raise RuntimeError(f"{'x' * 266} {ctx.deps}{ctx.deps}")

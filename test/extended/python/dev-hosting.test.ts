@@ -8,7 +8,7 @@ import type { Json } from '../../support/wire.js';
 import { defining, fileOf, project } from './dev-project.js';
 
 const SKILLS = `
-import asyncio, logging, os, time
+import asyncio, fcntl, logging, os, time
 from pathlib import Path
 from typing import Annotated
 from pydantic import AfterValidator
@@ -44,6 +44,18 @@ async def touch(file: str): Path(file).touch()
 @skill
 def leave(code: int): return os._exit(code) if code else os.getpid()
 
+def take_lock():
+    lock = open(__file__)
+    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    return lock
+
+@skill(setup=take_lock)
+def only_one(crash_once: str):
+    if crash_once and not os.path.exists(crash_once):
+        Path(crash_once).touch()
+        os._exit(1)
+    return os.getpid()
+
 @skill(setup=lambda: Path(__file__).with_name("set-up").touch())
 def unused(): pass
 
@@ -56,6 +68,7 @@ def pay(amount: Annotated[int, AfterValidator(abs)]): return amount
 @skill(config={"key": "\${SHOP_KEY}"}, setup=lambda config: config["key"])
 def leak(ctx: Context):
     print("printed", ctx.deps)
+    print(f"{ctx.deps}," * 20_000 + "finis")
     logging.warning("logged %s", ctx.deps)
     raise ValueError(ctx.deps)
 
@@ -145,6 +158,15 @@ test('an input that has brought the shared process down does not do so again', a
   expect(await beside()).toBe(pid);
 });
 
+test('a suspect that cannot be set up twice leaves its lock to the shared process', async () => {
+  const suspect = { crash_once: join(dir, 'crashed') };
+  expect(codeOf(await call('only_one', suspect))).toBe('EXECUTION_ERROR');
+
+  const pids = [await call('only_one', suspect), await call('only_one', { crash_once: '' })];
+  const { data } = await call('pid');
+  expect(pids).toMatchObject([{ data }, { data }]);
+});
+
 test('a validator takes no call past confirm', async () => {
   expect((await call('pay', { amount: -5 })).data).toBe(5);
   expect(codeOf(await call('pay', { amount: -500 }))).toBe('INPUT_INVALID_FORMAT');
@@ -155,7 +177,11 @@ test('a secret is masked in errors, logs and what is printed', async () => {
   await expect.poll(async () => codeOf(await call('neighbour'))).toBe('ok');
   const told = () => JSON.stringify(mesh.lines);
 
-  await expect.poll(told).toMatch(/printed \S+/);
+  await expect.poll(told).toContain('finis');
+  expect(told()).toMatch(/printed \S+/);
+  // A long line is logged in pieces, and each of them starts with a whole secret.
+  for (const { text } of mesh.logged('skill_printed'))
+    expect(text).toMatch(/^(printed|\*{3}|finis)/);
   expect(told()).toMatch(/logged \S+/);
   expect(told()).toContain('overheard ***');
   expect(told() + JSON.stringify(await call('leak'))).not.toContain('open-sesame');
