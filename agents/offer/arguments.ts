@@ -14,12 +14,21 @@ const refuse = (cause: string) =>
     suggestion: 'Call again, with the arguments as one JSON object.',
   });
 
+/** A number keeps 15 digits, but many longer ones round to one that short. Almost none rounds to 12. */
+const hasManyDigits = (value: number) => Number(value.toPrecision(12)) !== value;
+
 /**
- * Whether `JSON.parse` may have lost digits of this number. Past 2^53 that is assumed, except for a
+ * Whether `JSON.parse` may have lost digits of this integer. Past 2^53 that is assumed, except for a
  * short quantity such as 6.02e23 that is too large to be a 64-bit id.
  */
 export const mayBeRounded = (value: unknown): boolean =>
-  isApproximate(value) && (Math.abs(value) < 1e21 || Number(value.toPrecision(12)) !== value);
+  isApproximate(value) && (Math.abs(value) < 1e21 || hasManyDigits(value));
+
+/** The same, for a decimal too. */
+const mayHaveLostDigits = (value: unknown): boolean =>
+  typeof value === 'number' && !Number.isInteger(value)
+    ? hasManyDigits(value)
+    : mayBeRounded(value);
 
 /** The path of the first number that may have lost digits. */
 function roundedIn(value: unknown, isSuspect: typeof mayBeRounded): string[] | undefined {
@@ -32,6 +41,10 @@ function roundedIn(value: unknown, isSuspect: typeof mayBeRounded): string[] | u
   }
   return undefined;
 }
+
+/** Whether a value would be refused for its digits if it were given as an object. */
+export const holdsSuspectNumber = (value: unknown): boolean =>
+  roundedIn(value, mayHaveLostDigits) !== undefined;
 
 const lostDigits = (path: string[]) =>
   failure(
@@ -46,7 +59,7 @@ const lostDigits = (path: string[]) =>
  */
 export function readArguments(
   args: unknown,
-  isSuspect = mayBeRounded,
+  isSuspect = mayHaveLostDigits,
 ): { ok: true; data: JsonObject; warnings: Warning[] } | Failure {
   const isText = typeof args === 'string';
   let written: unknown;

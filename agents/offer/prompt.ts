@@ -2,6 +2,7 @@ import { listIn, propertiesOf, type Schema, schemasIn } from '../../contracts/sc
 import { isObject, type JsonObject } from '../../util/json.js';
 import { parseJson, toJson } from '../../util/json-text.js';
 import { holdsBigNumber } from '../../util/numbers.js';
+import { holdsSuspectNumber } from './arguments.js';
 import type { Tool } from './tool.js';
 
 export const INSTRUCTIONS =
@@ -69,7 +70,8 @@ export function callIn(reply: string): { name: string; args: unknown } | undefin
     const { skill, input } = parseJson<JsonObject>(json);
     // Pass the input as JSON text where an object would lose information: that a long number is
     // exact, or that the input was a quoted string.
-    const needsText = holdsBigNumber(input) || typeof input === 'string';
+    const needsText =
+      holdsBigNumber(input) || holdsSuspectNumber(input) || typeof input === 'string';
     return { name: `${skill}`, args: needsText ? toJson(input) : input };
   } catch {
     // Pass the broken JSON on as the arguments, so that the model gets an error that says what is

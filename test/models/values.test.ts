@@ -14,6 +14,7 @@ const properties = {
   id: { type: 'integer', maximum: 10n ** 30n },
   tags: { type: 'array' },
   note: { type: 'string' },
+  weight: { type: 'number' },
 };
 const mesh = await startMesh({
   skills: [
@@ -93,6 +94,21 @@ it('a long decimal keeps its digits, and a large quantity is no id', async () =>
   expect((await throughAiSdk('echo', '{"atoms": 6.02e23}')).answer.data).toEqual({
     atoms: 6.02e23,
   });
+});
+
+it('a decimal that an SDK may have rounded is refused, and passes as a string', async () => {
+  const long = '1.234567890123456789';
+  const rounded = await throughAiSdk('parcel', `{"weight": ${long}}`);
+  expect(rounded.told.value).toMatch(/INPUT_INVALID_FORMAT.*at weight .*as a string/);
+
+  await throughAiSdk('parcel', `{"weight": "${long}"}`);
+  await throughAiSdk('parcel', '{"weight": 52.5200065999}');
+  expect(got.map(({ weight }) => `${weight}`)).toEqual([long, '52.5200065999']);
+});
+
+it.each(['openai', 'prompt'])('a decimal of 15 digits passes ask: %s', async (format) => {
+  await throughAsk('parcel', ['{"weight": 52.5200065999123}'], format);
+  expect(got).toEqual([{ weight: 52.5200065999123 }]);
 });
 
 it('the command prints all the digits', async () => {
