@@ -33,6 +33,8 @@ class ToolCall:
     """
     position: int = 0
     """Tells the call from others with the same id and `reply`."""
+    may_be_rounded: bool = False
+    """Whether the arguments came from a parser that rounds long decimals."""
 
     def key(self, skill: str, input: Json, session_id: str | None) -> str:
         """The same in any process.

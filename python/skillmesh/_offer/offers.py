@@ -16,6 +16,7 @@ from .calls import ToolCall, read_arguments
 from .offer import Offer, tools_of
 from .options import Caller, Context, Options, caller_of
 from .result import Result, result_of
+from .rounding import lost_digits, rounded_in
 from .tags import refusal_by_tags
 from .text import clip, sha256
 
@@ -118,6 +119,9 @@ class Offers(Generic[Context]):
             return result_of(read)
 
         arguments, warnings = read
+        if tool_call.may_be_rounded and (path := rounded_in(arguments)) is not None:
+            return result_of(lost_digits(path))
+
         input = tool.input_of(arguments)
         key = tool_call.key(tool.skill, input, caller.session_id)
         call = Call(tool, input, key, offer.decision_id)

@@ -43,6 +43,14 @@ class Caller:
         """The user's id and the session. Groups are left out, as they may change during a pause."""
         return [self.on_behalf_of["id"] if self.on_behalf_of else None, self.session_id]
 
+    def check_owner(self, owner: object, error: type[Exception]) -> None:
+        """For anyone else, a stored call would be a new one, with other rights."""
+        if owner != self.owner:
+            raise error(
+                "This call was made for another user or session. "
+                "Resume the run with the user and the session that it began with."
+            )
+
 
 def caller_of(options: Options[Context], context: Context) -> Caller:
     def read(option: PerRun[Value, Context]) -> Value | None:

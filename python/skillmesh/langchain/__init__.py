@@ -3,7 +3,7 @@
 from .._offer import FindError, PendingApproval, needs_extra
 
 with needs_extra("langchain"):
-    from .graph import MeshTools, tools_condition
-    from .middleware import MeshMiddleware
+    from ._graph import MeshTools, tools_condition
+    from ._middleware import MeshMiddleware
 
 __all__ = ["FindError", "MeshMiddleware", "MeshTools", "PendingApproval", "tools_condition"]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from .._json import NOT_JSON, Json, decode
 from .._offer import Caller, Tool
 from .._offer.schemas import list_in, object_in
-from ._pause import pause_in, pausing_agent_name
+from ._pause import check_origin, pause_in, pausing_agent_name
 
 # The SDK begins a name with `mcp_` when it adds a server's name to that of its tool.
 _SKILL_NAME = re.compile(r"(?!mcp_)[\w-]{1,64}", re.ASCII)
@@ -70,6 +70,12 @@ class SavedRun:
         states = (self._state, *_nested_states(self._state))
         items = (item for state in states for item in list_in(state.get("generated_items")))
         return [object_in(item).get("raw_item") for item in items]
+
+    def check_held_calls(self, agent_name: str, caller: Caller) -> None:
+        for state in (self._state, *_nested_states(self._state)):
+            step = object_in(object_in(state.get("current_step")).get("data"))
+            for call in map(object_in, list_in(step.get("interruptions"))):
+                check_origin(object_in(call.get("tool_origin")), agent_name, caller)
 
     def paused_tools(self, agent_name: str, caller: Caller) -> Iterator[Tool]:
         for state in _nested_states(self._state):

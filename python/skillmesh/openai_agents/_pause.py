@@ -23,6 +23,8 @@ from agents import (
     RunResultStreaming,
     ToolApprovalItem,
     ToolErrorFormatter,
+    ToolOrigin,
+    ToolOriginType,
     TResponseInputItem,
     Usage,
     UserError,
@@ -37,7 +39,7 @@ from agents.agent_tool_state import (
 from agents.tool_context import ToolContext
 from openai.types.responses import ResponseFunctionToolCall
 
-from .._json import decode, encode
+from .._json import Json, decode, encode
 from .._offer import Caller, Pause, PendingApproval, Tool
 from .._offer.schemas import list_in, object_in
 
@@ -45,6 +47,7 @@ Invoke = Callable[[ToolContext[object], str], Awaitable[object]]
 _Result = RunResult | RunResultStreaming
 
 _APPROVED = "skillmesh: approved by the program"
+_FOR = " for "
 
 
 def approval_of(interruption: ToolApprovalItem) -> PendingApproval | None:
@@ -62,12 +65,16 @@ def pausing_agent_name(agent_name: str, tool_name: str) -> str:
 def pause_in(input: object, caller: Caller) -> Pause:
     """Reads a pausing agent's input, which names the user and the session that may go on."""
     owner, pause = _read(input)
-    if owner != caller.owner:
-        raise UserError(
-            "This run was paused for another user or session. "
-            "Resume it with the on_behalf_of and session_id that it began with."
-        )
+    caller.check_owner(owner, UserError)
     return pause
+
+
+def check_origin(origin: Json, agent_name: str, caller: Caller) -> None:
+    """Refuses a held-back call of this agent's skills that was made for someone else."""
+    start = pausing_agent_name(agent_name, str(origin.get("agent_tool_name"))) + _FOR
+    name = str(origin.get("agent_name"))
+    if name.startswith(start):
+        caller.check_owner(decode(name.removeprefix(start)), UserError)
 
 
 def _read(input: object) -> tuple[object, Pause]:
@@ -108,6 +115,14 @@ class Pauser:
             params_json_schema=self.tool.parameters,
             strict_json_schema=False,
             on_invoke_tool=invoke,
+            _tool_origin=self._origin(),
+        )
+
+    def _origin(self) -> ToolOrigin:
+        """A saved run keeps this with a call that the program's own `needs_approval` holds back."""
+        name = f"{self._agent.name}{_FOR}{encode(self._caller.owner)}"
+        return ToolOrigin(
+            ToolOriginType.AGENT_AS_TOOL, agent_name=name, agent_tool_name=self.tool.name
         )
 
     async def pause(self, context: ToolContext[object], pause: Pause) -> None:

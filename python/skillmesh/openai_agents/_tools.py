@@ -67,6 +67,7 @@ async def with_skills(
     own_names = await _tool_names(agent)
     offer = await offers.for_turn(caller, user_texts(items), reserved=own_names)
     if run:
+        run.check_held_calls(agent.name, caller)
         offer = offer.including(run.paused_tools(agent.name, caller))
 
     generated = run.generated_items if run else []

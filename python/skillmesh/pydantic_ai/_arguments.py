@@ -1,3 +1,5 @@
+"""Reads a call's arguments in Pydantic AI's place."""
+
 from __future__ import annotations
 
 from .._answer import Failure

@@ -38,6 +38,11 @@ class Reply:
         """A server that counts its calls may count its responses too, so the time is added."""
         return f"{self.response.provider_response_id} {self.response.timestamp.timestamp()}"
 
+    def call(self, id: str, name: str, arguments: object) -> ToolCall:
+        """Some providers' clients, such as Gemini's, give a dict in place of the model's text."""
+        is_parsed = any(isinstance(it, dict) for it in self._arguments_of(id))
+        return ToolCall(id, name, arguments, self.id, may_be_rounded=is_parsed)
+
     def offer(self) -> Offer:
         text = self._saved().get("offer")
         return Offer.loads(text) if text else Offer()
@@ -53,18 +58,20 @@ class Reply:
             return pause
 
         # If the program changed them before the pause, the history still has the model's own.
-        written = [it.args for it in self.response.tool_calls if it.tool_call_id == call.id]
-        return pause if read_arguments(call.arguments) in map(read_arguments, written) else None
+        written = map(read_arguments, self._arguments_of(call.id))
+        return pause if read_arguments(call.arguments) in written else None
 
     def save(self, call_id: str, pause: Pause, offer: Offer) -> None:
         pauses = self._saved().get("pauses", {}) | {call_id: pause.dumps()}
         self._add(offer=offer.dumps(), pauses=pauses)
 
     def claim_for(self, caller: Caller) -> None:
-        """For anyone but the first caller its calls would be new ones, with other rights."""
-        if self._saved().get("owner", caller.owner) != caller.owner:
-            raise UserError("Resume a run with the user and the session that it had.")
+        """The first caller owns its calls."""
+        caller.check_owner(self._saved().get("owner", caller.owner), UserError)
         self._add(owner=caller.owner)
+
+    def _arguments_of(self, call_id: str) -> list[object]:
+        return [it.args for it in self.response.tool_calls if it.tool_call_id == call_id]
 
     def _saved(self) -> dict[str, Any]:
         saved: dict[str, Any] = (self.response.metadata or {}).get(self.toolset_id, {})

@@ -20,7 +20,7 @@ from pydantic_ai.tools import AgentDepsT
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 from typing_extensions import Self, Unpack
 
-from .._offer import AnyClient, Image, Offer, Offers, Options, Pause, Result, ToolCall
+from .._offer import AnyClient, Image, Offer, Offers, Options, Pause, Result
 from ._arguments import ArgumentReader
 from ._history import Reply, pauses_in, user_texts
 from ._other_tools import forgive_unknown_names, leaves_of, other_names
@@ -101,9 +101,7 @@ class MeshToolset(AbstractToolset[AgentDepsT]):
     ) -> ToolReturn | ToolDenied:
         caller = self._offers.caller(ctx)
         reply = Reply.last_in(ctx.messages, self.id)
-        call = ToolCall(
-            ctx.tool_call_id or "", name, ArgumentReader.as_written(tool_args), reply.id
-        )
+        call = reply.call(ctx.tool_call_id or "", name, ArgumentReader.as_written(tool_args))
 
         if paused := reply.pause_of(call):
             result = await self._offers.resume(caller, paused)

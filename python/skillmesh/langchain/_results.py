@@ -7,8 +7,8 @@ from typing import Any, Literal, TypedDict
 from langchain_core.messages import BaseMessage, ToolMessage
 
 from .._offer import Image, Result
-from .numbers import storable
-from .replies import METADATA_KEY
+from ._replies import METADATA_KEY
+from ._storable import storable
 
 Block = dict[str, Any]
 

@@ -11,9 +11,9 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime, get_runtime
 
 from .._offer import Caller, Offer, Offers
-from .pausing import PausableCall
-from .replies import Turn, as_written, last_record, owner_of
-from .thread import Thread
+from ._pausing import PausableCall
+from ._replies import Turn, as_written, last_record
+from ._thread import Thread
 
 OwnTool = BaseTool | dict[str, Any]
 
@@ -67,11 +67,7 @@ def with_skill(
     # LangGraph keeps no context in a checkpoint. If the program left it out on resuming, the call
     # would go with the agent's own rights, and under a key that the mesh has not seen.
     caller = offers.caller(get_runtime())
-    if owner_of(caller) != record["owner"]:
-        raise ValueError(
-            "This tool call was made for another user or session. "
-            "Resume the run with the context and config that it started with."
-        )
+    caller.check_owner(record["owner"], ValueError)
 
     offer = Offer.loads(record["offer"])
     name, id = request.tool_call["name"], request.tool_call["id"] or ""

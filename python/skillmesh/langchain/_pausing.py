@@ -21,10 +21,9 @@ from langgraph.types import interrupt
 
 from .._json import Json
 from .._offer import Caller, Offer, Offers, Pause, Result, ToolCall
-from .._offer.result import result_of
-from .numbers import lost_digits, rounded_in, storable
-from .results import MessageFields, fields_of
-from .thread import Thread
+from ._results import MessageFields, fields_of
+from ._storable import storable
+from ._thread import Thread
 
 HOW_TO_RESUME = "Resume with True to send the call again, or with False to reject it."
 
@@ -62,8 +61,6 @@ class PausableCall:
 
     async def _call(self, earlier: Sequence[Pause]) -> Result | Pause:
         """An earlier pause counts as rejected: only resuming with True sends its call again."""
-        if number := rounded_in(self.tool_call.arguments):
-            return result_of(lost_digits(number))
         return await self.offers.call(self.caller, self.offer, self.tool_call, earlier)
 
     def _config(self) -> RunnableConfig:

@@ -7,6 +7,7 @@ graph needs no state of the mesh's.
 from __future__ import annotations
 
 import json
+import re
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,9 +19,11 @@ from langchain_core.messages.tool import tool_call
 from .. import _offer
 from .._json import Json
 from .._offer import Caller, Offer, Tool
-from .numbers import LONG_NUMBER, rounded_in, storable
+from .._offer.rounding import TRUSTED_DIGITS, rounded_in
+from ._storable import storable
 
 METADATA_KEY = "skillmesh"
+LONG_NUMBER = re.compile(rf"[\d.]{{{TRUSTED_DIGITS + 1}}}")
 
 
 class Verbatim(TypedDict):
@@ -35,11 +38,6 @@ class Record(TypedDict):
     offer: str
     owner: list[str | None]
     verbatim: dict[str, Verbatim]
-
-
-def owner_of(caller: Caller) -> list[str | None]:
-    """The user's id and the session. Groups are left out, as they may change during a pause."""
-    return [caller.on_behalf_of["id"] if caller.on_behalf_of else None, caller.session_id]
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ def with_record(reply: AIMessage, turn: Turn, streamed: list[ToolCallChunk]) -> 
     record = Record(
         id=uuid.uuid4().hex,
         offer=turn.offer.dumps(),
-        owner=owner_of(turn.caller),
+        owner=turn.caller.owner,
         verbatim=verbatim,
     )
     return reply.model_copy(
@@ -117,7 +115,7 @@ def _exact_text(arguments: Json, text: str | None) -> str | None:
         return text
     if text and LONG_NUMBER.search(text) and _object_in(text) == arguments:
         return text
-    if storable(arguments) != arguments and not rounded_in(arguments):
+    if storable(arguments) != arguments and rounded_in(arguments) is None:
         return json.dumps(arguments)
     return None
 
@@ -143,4 +141,8 @@ def as_written(call: ToolCall, record: Record) -> _offer.ToolCall:
     kept = record["verbatim"].get(id)
     arguments = kept["text"] if kept and kept["stand_in"] == call["args"] else call["args"]
     # LangChain's cache gives one reply, ids and all, to several conversations.
-    return _offer.ToolCall(f"{record['id']} {id}", call["name"], arguments, reply=record["id"])
+    unique_id = f"{record['id']} {id}"
+    is_parsed = not isinstance(arguments, str)
+    return _offer.ToolCall(
+        unique_id, call["name"], arguments, record["id"], may_be_rounded=is_parsed
+    )

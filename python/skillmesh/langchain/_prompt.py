@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 
-from .results import Block, is_result
+from ._results import Block, is_result
 
 NO_RESULT = "This call has no result: it was malformed or interrupted. It may or may not have run."
 IMAGES_HEADING = "These images are part of the tool results above, in order."

@@ -17,10 +17,10 @@ from langgraph.types import Send
 from typing_extensions import Unpack
 
 from .._offer import AnyClient, Offer, Offers, Options
-from .prompt import for_model
-from .replies import with_record
-from .steps import OwnTool, messages_in, tools_in, turn_for, with_skill
-from .streamed import streamed_arguments
+from ._prompt import for_model
+from ._replies import with_record
+from ._steps import OwnTool, messages_in, tools_in, turn_for, with_skill
+from ._streamed import streamed_arguments
 
 Function = Callable[..., object]
 

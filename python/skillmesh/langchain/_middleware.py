@@ -14,10 +14,10 @@ from langgraph.types import Command
 from typing_extensions import Unpack
 
 from .._offer import AnyClient, Offers, Options
-from .prompt import for_model
-from .replies import Turn, with_record
-from .steps import tools_in, turn_for, with_skill
-from .streamed import StreamedArguments, streamed_arguments
+from ._prompt import for_model
+from ._replies import Turn, with_record
+from ._steps import tools_in, turn_for, with_skill
+from ._streamed import StreamedArguments, streamed_arguments
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
