@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from contextlib import closing
@@ -5,9 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from skillmesh import connect_sync
+
 from ..support.model import Model
 from ..support.stage import Stage
 from .shop import Shop, Wire
+
+# Importing the frameworks makes so many objects that collecting at the default pace takes seconds.
+gc.set_threshold(50_000)
 
 # Set before any framework is imported, and inherited by the programs that the tests start.
 # Left alone, the Agents SDK sends traces to OpenAI, and Pydantic AI checks for updates.
@@ -34,6 +40,9 @@ def model(monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", model.url)
         monkeypatch.setenv("OPENAI_API_BASE", model.url)
         monkeypatch.setenv("OPENAI_API_KEY", model.key)
+        # The model needs no TLS, and each HTTP client would take 30 ms to load the certificates.
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", os.devnull)
         yield model
 
 
@@ -52,3 +61,9 @@ def shop(shop_mesh, monkeypatch):
     shop = Shop(*shop_mesh)
     monkeypatch.setenv("NATS_URL", shop.server)
     return shop
+
+
+@pytest.fixture
+def mesh(shop):
+    with connect_sync(agent="support") as mesh:
+        yield mesh

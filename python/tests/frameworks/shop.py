@@ -54,7 +54,6 @@ class Shop:
         self._runs.write_text("")
         wire.catch_up()
         wire.events.clear()
-        self._earlier = {it["approval_id"] for it in self._approval("list")["approvals"]}
 
     def runs(self, skill):
         """The input of each time that the skill's code ran."""
@@ -74,7 +73,7 @@ class Shop:
 
     def pending(self):
         approvals = self._approval("list")["approvals"]
-        return [it for it in approvals if it["approval_id"] not in self._earlier]
+        return [it for it in approvals if self.order in json.dumps(it)]
 
     def approve(self, approval_id):
         self._approval("approve", approval_id=approval_id)

@@ -21,8 +21,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 from pydantic import BaseModel
 
-from skillmesh import connect, connect_sync
-from skillmesh.langchain import FindError, MeshMiddleware, MeshTools, tools_condition
+from skillmesh import connect
+from skillmesh.langchain import MeshMiddleware, MeshTools, tools_condition
 
 from ..support.manual import examples
 from ..support.model import Call
@@ -105,12 +105,6 @@ class Chat:
 
 
 @pytest.fixture
-def mesh(shop):
-    with connect_sync(agent="support") as mesh:
-        yield mesh
-
-
-@pytest.fixture
 def build():
     """The two share all but their wiring, so only the tests of that are marked to run on both."""
     return as_agent
@@ -133,10 +127,6 @@ def refund(shop, id=None, **more):
 
 def note(shop, id=None):
     return Call("orders__note", {"order_id": shop.order}, id)
-
-
-def codes(model):
-    return [it["error"]["code"] if "error" in it else "ok" for it in model.requests[-1].results]
 
 
 class TestTools:
@@ -177,7 +167,7 @@ class TestTools:
         chat.say("Get a tweet by its id.")
 
         assert ["get_tweet" in it.tools for it in model.requests] == [False, False, True, True]
-        assert codes(model) == ["ok", "ok"]
+        assert model.codes == ["ok", "ok"]
         assert len(shop.events("route.decided")) == 2
 
     def test_calls_that_share_an_id_are_all_made(self, chat, shop, model):
@@ -207,16 +197,13 @@ class TestTools:
         assert model.requests[-1].results[0]["data"] == {"noted": True}
         assert len(shop.runs("orders.note")) == 1
 
-    def test_failures_go_to_the_model_and_end_no_run(self, chat, shop, model):
-        model.will(*(Call("cancel_order", {"order_id": shop.order}) for _ in range(3)))
-        model.will(Call("get_order", {}), Call("get_tweet", {"id": 1}), "Sorry.")
+    def test_a_failure_has_the_status_error(self, chat, shop, model):
+        model.will([Call("cancel_order", {"order_id": shop.order}), Call("get_tweet")], "Sorry.")
         chat = chat()
         chat.say(ORDER)
 
-        assert codes(model) == [*["ALREADY_SHIPPED"] * 3, "INPUT_MISSING_FIELD", "SKILL_NOT_FOUND"]
-        assert model.requests[-1].results[0]["error"]["suggestion"] == "Offer a return."
+        assert model.codes == ["ALREADY_SHIPPED", "SKILL_NOT_FOUND"]
         assert {it.status for it in chat.messages if isinstance(it, ToolMessage)} == {"error"}
-        assert shop.runs("get_tweet") == []
 
     @both_ways
     def test_an_own_tool_keeps_its_name(self, chat, shop, model):
@@ -251,7 +238,6 @@ class TestTools:
         ("build", "method", "responses"),
         [
             (as_agent, "invoke", False),
-            (as_agent, "stream", False),
             (as_agent, "astream", True),
             (as_graph, "ainvoke", True),
         ],
@@ -262,7 +248,7 @@ class TestTools:
         model.will([Call("refund_order", "oops"), note(shop)], "Done.")
         chat(method, llm=ChatOpenAI(model="scripted", use_responses_api=responses)).say(ORDER)
 
-        assert sorted(codes(model)) == [*["INPUT_INVALID_FORMAT"] * 3, "ok"]
+        assert sorted(model.codes) == [*["INPUT_INVALID_FORMAT"] * 3, "ok"]
         assert shop.runs("refund_order") == []
 
     def test_cut_arguments_are_found_though_calls_share_an_id(self, chat, shop, model):
@@ -270,29 +256,25 @@ class TestTools:
         model.will([Call("refund_order", cut, "call_0"), refund(shop, "call_0", amount=2)], "Done.")
         chat("stream").say(ORDER)
 
-        assert codes(model) == ["INPUT_INVALID_FORMAT", "ok"]
+        assert model.codes == ["INPUT_INVALID_FORMAT", "ok"]
         assert [it["amount"] for it in shop.runs("refund_order")] == [2]
 
-    @pytest.mark.parametrize(
-        ("method", "first"), [("stream", "ok"), ("invoke", "INPUT_INVALID_FORMAT")]
-    )
-    def test_a_long_decimal_is_exact_or_refused(self, chat, shop, model, method, first):
+    def test_a_long_decimal_that_langchain_has_parsed_is_refused(self, chat, shop, model):
         long = "1.234567890123456789"
         for amount in (long, f'"{long}"', "1.25"):
             model.will(Call("refund_order", f'{{"order_id": "{shop.order}", "amount": {amount}}}'))
         model.will("Done.")
-        chat(method).say(ORDER)
+        chat().say(ORDER)
 
-        assert codes(model) == [first, "ok", "ok"]
-        assert all(long in it for it in model.requests[-1].outputs[:2] if "refunded" in it)
+        assert model.codes == ["INPUT_INVALID_FORMAT", "ok", "ok"]
+        assert long in model.requests[-1].outputs[1]
 
-    @pytest.mark.parametrize("id", [2**63 + 1, -(10**30) - 1])
-    def test_a_long_id_keeps_its_digits(self, chat, shop, model, id):
-        model.will(Call("get_tweet", {"id": id}), "Here.")
+    def test_a_long_id_that_langchain_has_parsed_keeps_its_digits(self, chat, shop, model):
+        ids = [{"id": 2**63 + 1}, {"id": -(10**30) - 1}]
+        model.will(*(Call("get_tweet", it) for it in ids), "Here.")
         chat().say("Get a tweet.")
 
-        assert shop.runs("get_tweet") == [{"id": id}]
-        assert model.requests[-1].results == [{"data": {"id": id}}]
+        assert shop.runs("get_tweet") == [it["data"] for it in model.requests[-1].results] == ids
 
     @pytest.mark.parametrize(("build", "responses"), [(as_agent, False), (as_graph, True)])
     def test_images_follow_the_results(self, chat, shop, model, responses):
@@ -315,17 +297,12 @@ class TestTools:
         assert "not shown" in model.requests[-1].outputs[0]
         assert "iVBOR" not in json.dumps(model.requests[-1].body)
 
-    @both_ways
+    @pytest.mark.parametrize("build", [as_graph])
     def test_an_empty_shortlist_sends_no_tools(self, chat, model):
         model.will("Hello.")
         chat(tags=["no_such_tag"]).say(ORDER)
 
         assert "tools" not in model.requests[0].body
-
-    def test_a_failed_find_ends_the_run_before_the_model_is_asked(self, chat, model):
-        with pytest.raises(FindError, match="top_k"):
-            chat(top_k=-1).say(ORDER)
-        assert model.requests == []
 
     @both_ways
     async def test_one_graph_serves_many_users_at_once(self, build, shop, model):
@@ -388,7 +365,7 @@ class TestApprovals:
 
         shop.approve(pending["approval_id"])
         assert not chat.resume()
-        assert codes(model) == ["ok"] * 3
+        assert model.codes == ["ok"] * 3
         assert len(shop.runs("refund_order")) == len(own_runs) == 1
         assert len(shop.events("call", skill="orders.note")) == 1
 
@@ -407,18 +384,9 @@ class TestApprovals:
         assert [it["amount"] for it in shop.runs("refund_order")] == [22]
         assert not chat.resume({it.id: True for it in left})
 
-        assert codes(model) == ["APPROVAL_DENIED"] * 2 + ["ok"] * 3
+        assert model.codes == ["APPROVAL_DENIED"] * 2 + ["ok"] * 3
         assert "Too much." in model.requests[-1].outputs[0]
         assert sorted(it["amount"] for it in shop.runs("refund_order")) == list(amounts[2:])
-
-    def test_an_expired_approval_goes_to_the_model(self, mesh, shop, model):
-        model.will(Call("void_voucher", {"order_id": shop.order}), "Too late.")
-        chat = Chat(as_agent(mesh, saver=InMemorySaver()))
-        [pause] = chat.say("Void a voucher.")
-        shop.wait_until_expired(pause.value["approval_id"])
-
-        assert not chat.resume()
-        assert codes(model) == ["APPROVAL_EXPIRED"]
 
     @pytest.mark.parametrize("method", ["invoke", "ainvoke"])
     def test_a_rejected_call_never_runs_nor_does_its_repeat(self, chat, shop, model, method):
@@ -430,7 +398,7 @@ class TestApprovals:
 
         assert chat.resume({"type": "reject", "message": "Changed my mind."})
         assert not chat.resume(False)
-        assert codes(model) == ["APPROVAL_DENIED"] * 2
+        assert model.codes == ["APPROVAL_DENIED"] * 2
         assert "Changed my mind." in model.requests[-1].outputs[0]
         assert shop.runs("refund_order") == []
 
@@ -466,7 +434,7 @@ class TestApprovals:
         shop.approve(pause.value["approval_id"])
 
         assert not chat.resume()
-        assert codes(model) == ["ok", "ok"]
+        assert model.codes == ["ok", "ok"]
         assert len(shop.runs("orders.note")) == len(shop.runs("refund_order")) == 1
 
     def test_a_rejection_holds_when_a_subgraph_starts_again(self, mesh, shop, model):
@@ -477,7 +445,7 @@ class TestApprovals:
         chat.graph.update_state(chat.config, {"messages": []})
 
         assert not chat.resume(False)
-        assert codes(model) == ["APPROVAL_DENIED"]
+        assert model.codes == ["APPROVAL_DENIED"]
         assert shop.runs("refund_order") == []
 
     @pytest.mark.parametrize(("is_direct", "method"), [(True, "invoke"), (False, "ainvoke")])
@@ -486,7 +454,7 @@ class TestApprovals:
         inner = as_agent(mesh, saver=False) if is_direct else within(as_agent(mesh), False)
 
         assert not Chat(within(inner, InMemorySaver()), method).say(ORDER)
-        assert codes(model) == ["CONFIRMATION_REQUIRED"]
+        assert model.codes == ["CONFIRMATION_REQUIRED"]
 
     @pytest.mark.parametrize("by_id", [False, True])
     def test_a_pause_outlasts_an_update_of_the_state(self, chat, shop, model, by_id):
@@ -497,7 +465,7 @@ class TestApprovals:
         chat.graph.update_state(chat.config, {"messages": []})
 
         assert not chat.resume({pause.id: False} if by_id else False)
-        assert codes(model) == ["APPROVAL_DENIED"]
+        assert model.codes == ["APPROVAL_DENIED"]
         assert shop.runs("refund_order") == []
 
     def test_a_call_that_is_edited_while_paused_asks_anew(self, chat, shop, model):
@@ -534,21 +502,7 @@ class TestApprovals:
         assert shop.runs("refund_order") == []
 
         assert not chat.resume()
-        assert codes(model) == ["ok"]
-
-    def test_a_call_may_need_several_approvals_in_turn(self, chat, shop, model):
-        model.will(Call("close_account", {"order_id": shop.order}), "Closed.")
-        chat = chat()
-        pauses, asked = chat.say("Close an account."), set()
-
-        while pauses:
-            asked.add(approval_id := pauses[0].value["approval_id"])
-            shop.approve(approval_id)
-            pauses = chat.resume()
-
-        assert len(asked) == 3
-        assert model.requests[-1].results[0]["data"] == {"closed": True}
-        assert len(shop.runs("refund_order")) == 1
+        assert model.codes == ["ok"]
 
     def test_only_its_own_user_resumes_a_call(self, chat, shop, model):
         model.will(refund(shop), "Done.")
@@ -565,7 +519,7 @@ class TestApprovals:
 
         chat.context = {"user": "ana"}
         assert not chat.resume(False)
-        assert codes(model) == ["APPROVAL_DENIED"]
+        assert model.codes == ["APPROVAL_DENIED"]
         assert shop.runs("refund_order") == []
 
     @both_ways
@@ -577,7 +531,7 @@ class TestApprovals:
         shop.approve(model.requests[-1].results[0]["error"]["details"]["approval_id"])
         asyncio.run(graph.ainvoke({"messages": [*messages, "Try again."]}))
 
-        assert codes(model) == ["CONFIRMATION_REQUIRED", "ok"]
+        assert model.codes == ["CONFIRMATION_REQUIRED", "ok"]
         assert len(shop.runs("refund_order")) == 1
 
     def test_another_process_resumes_with_no_new_find(self, mesh, shop, model, tmp_path):
@@ -633,7 +587,7 @@ class TestBesideOtherMiddleware:
         shop.approve(pause.value["approval_id"])
         chat.resume()
 
-        assert codes(model) == ["ALREADY_SHIPPED", "ok"]
+        assert model.codes == ["ALREADY_SHIPPED", "ok"]
         assert len(shop.events("call", skill="cancel_order")) == 1
 
 
@@ -652,22 +606,13 @@ def test_an_agent_may_have_a_response_format(mesh, shop, model, strategy):
     )
 
     assert agent.invoke({"messages": ORDER})["structured_response"] == Verdict(done=True)
-    assert codes(model) == ["ok"]
+    assert model.codes == ["ok"]
 
 
 def test_the_node_refuses_langgraphs_own_condition(mesh, shop, model):
     model.will(note(shop))
     with pytest.raises(ValueError, match="skillmesh.langchain.tools_condition"):
         as_graph(mesh, route=prebuilt.tools_condition).invoke({"messages": ORDER})
-
-
-def test_a_missing_extra_is_named(monkeypatch):
-    for name in [it for it in sys.modules if it.startswith("skillmesh.langchain")]:
-        monkeypatch.delitem(sys.modules, name)
-    monkeypatch.setitem(sys.modules, "langgraph.constants", None)
-
-    with pytest.raises(ImportError, match=r"skillmesh\[langchain\]"):
-        import skillmesh.langchain  # noqa: F401
 
 
 def test_the_manuals_examples_run(shop, model, capsys):

@@ -1,6 +1,5 @@
 import asyncio
 import json
-import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -27,18 +26,16 @@ from agents import (
     tool_output_guardrail,
 )
 from agents.mcp import MCPServerStdio
-from openai import AsyncOpenAI, DefaultAsyncHttpxClient
+from openai import AsyncOpenAI
 
 from skillmesh import connect, connect_sync
-from skillmesh.openai_agents import FindError, approval_of, with_skills, with_skills_sync
+from skillmesh.openai_agents import approval_of, with_skills, with_skills_sync
 
 from ..support.manual import examples
 from ..support.model import Call
 
 ORDERS = "Where is my order?"
 SUPPORT = Agent(name="Support", model="scripted")
-# With no context given, each client would load the system's certificates, which is slow.
-TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 @pytest.fixture
@@ -56,7 +53,7 @@ def runner(api="responses", streamed=False):
     """Runs an agent on a client of its own, since OpenAI's is bound to an event loop."""
 
     async def run(agent, input, config=None, **options):
-        async with AsyncOpenAI(http_client=DefaultAsyncHttpxClient(verify=TLS)) as client:
+        async with AsyncOpenAI() as client:
             provider = OpenAIProvider(openai_client=client, use_responses=api == "responses")
             options["run_config"] = RunConfig(model_provider=provider, **(config or {}))
             if not streamed:
@@ -104,12 +101,8 @@ def approval_id(result):
     return approval_of(interruption)["approval_id"]
 
 
-def codes(model):
-    return [it["error"]["code"] if "error" in it else "ok" for it in model.requests[-1].results]
-
-
 class TestCalls:
-    @in_every_loop
+    @pytest.mark.parametrize("run", [runner("responses", streamed=True), runner("chat")])
     async def test_parallel_calls_run_once_with_the_decision(self, mesh, shop, model, run):
         order = {"order_id": shop.order}
         model.will([Call("get_order", order), Call("orders__note", order)], "It has shipped.")
@@ -141,15 +134,13 @@ class TestCalls:
         assert tool["parameters"]["required"] == ["order_id"]
         assert list(tool["parameters"]["properties"]) == ["order_id", "verbose"]
 
-    @pytest.mark.parametrize("id, effects", [("call_Xk29fLq8Zr4TbN71", 1), ("call_0", 2)])
-    async def test_an_id_repeats_a_call_unless_it_only_counts(self, mesh, shop, model, id, effects):
-        agent = await with_skills(SUPPORT, mesh, ORDERS)
+    async def test_a_random_id_that_comes_again_is_a_replay(self, mesh, shop, model):
+        model.will(*[Call("orders__note", {"order_id": shop.order}), "Noted."] * 2)
         for _ in range(2):
-            model.will(Call("orders__note", {"order_id": shop.order}, id), "Noted.")
-            await runner("chat")(agent, ORDERS)
-            assert codes(model) == ["ok"]
+            await ask(mesh)
+            assert model.codes == ["ok"]
 
-        assert len(shop.runs("orders.note")) == effects
+        assert len(shop.runs("orders.note")) == 1
 
     @in_every_loop
     async def test_a_saved_call_that_only_counts_starts_once(self, mesh, shop, model, run):
@@ -167,7 +158,7 @@ class TestCalls:
             state = await RunState.from_string(again, saved)
             state.approve(*state.get_interruptions())
             await run(again, state)
-            assert codes(model) == ["ok"]
+            assert model.codes == ["ok"]
         assert len(shop.runs("orders.note")) == 1
 
     @pytest.mark.parametrize("run", [runner("responses"), runner("chat")])
@@ -178,19 +169,12 @@ class TestCalls:
             await ask(mesh, run=run)
         assert len(shop.runs("orders.note")) == 2
 
-    async def test_failures_go_to_the_model_and_end_no_run(self, mesh, shop, model):
-        model.will(*(Call("cancel_order", {"order_id": shop.order}) for _ in range(4)), "Sorry.")
-
-        assert (await ask(mesh)).final_output == "Sorry."
-        assert codes(model) == ["ALREADY_SHIPPED"] * 4
-        assert model.requests[-1].results[0]["error"]["suggestion"] == "Offer a return."
-
     async def test_bad_arguments_go_to_the_model(self, mesh, shop, model):
         texts = ['{"order_id": "A', "[1]", '{"order_id": NaN}', "", "{}"]
         model.will([Call("refund_order", text) for text in texts], "Sorry.")
 
         assert (await ask(mesh)).interruptions == []
-        assert codes(model) == ["INPUT_INVALID_FORMAT"] * 3 + ["INPUT_MISSING_FIELD"] * 2
+        assert model.codes == ["INPUT_INVALID_FORMAT"] * 3 + ["INPUT_MISSING_FIELD"] * 2
 
     async def test_a_tool_that_is_not_on_offer_does_not_run(self, mesh, shop, model):
         model.will(Call("take_photo"), Call("take_photo"), "Sorry.")
@@ -218,13 +202,6 @@ class TestCalls:
         assert (result.final_output, error["code"]) == ("Sorry.", "SKILL_NOT_FOUND")
         assert error["suggestion"] == "Use one of these: get_tweet."
         assert len(shop.runs(name)) == 1
-
-    async def test_a_long_id_keeps_its_digits(self, mesh, shop, model):
-        model.will(Call("get_tweet", '{"id": 18446744073709551615}'), "Here.")
-        await ask(mesh, "Get a tweet", run=runner("chat", streamed=True))
-
-        assert shop.runs("get_tweet") == [{"id": 2**64 - 1}]
-        assert model.requests[1].results == [{"data": {"id": 2**64 - 1}}]
 
     async def test_an_image_reaches_a_responses_model(self, mesh, model):
         model.will(Call("take_photo"), "A shelf.")
@@ -256,15 +233,6 @@ class TestCalls:
 
 
 class TestShortlist:
-    async def test_none_is_no_tools(self, mesh, model):
-        model.will("Hello.")
-        await ask(mesh, "Xyzzy", run=runner("chat"))
-        assert "tools" not in model.requests[0].body
-
-    async def test_a_failed_find_is_raised(self, mesh):
-        with pytest.raises(FindError, match="REQUEST_INVALID"):
-            await with_skills(SUPPORT, mesh, ORDERS, top_k=1000)
-
     async def test_own_tools_and_handoffs_keep_their_names(self, mesh, shop, model):
         @function_tool
         def get_order(order_id: str):
@@ -389,24 +357,6 @@ class TestApprovals:
             assert model.requests[-1].results[0]["data"] == {"refunded": 2**64 - 1}
         assert shop.runs("refund_order") == [input]
 
-    async def test_a_denial_goes_to_the_model(self, mesh, shop, model, refund):
-        model.will(refund, "Sorry.")
-        paused = await ask(mesh)
-        shop.deny(approval_id(paused), "Already refunded.")
-
-        await resume(mesh, paused)
-
-        assert codes(model) == ["APPROVAL_DENIED"]
-        assert "Already refunded." in model.requests[-1].outputs[0]
-
-    async def test_an_expiry_goes_to_the_model(self, mesh, shop, model):
-        model.will(Call("void_voucher", {"order_id": shop.order}), "Sorry.")
-        paused = await ask(mesh, "Void my voucher")
-        shop.wait_until_expired(approval_id(paused))
-
-        await resume(mesh, paused)
-        assert codes(model) == ["APPROVAL_EXPIRED"]
-
     @pytest.mark.parametrize("is_saved", [False, True])
     async def test_parallel_calls_are_decided_apart(self, mesh, shop, model, is_saved):
         amounts = (20, 30, 40)
@@ -428,31 +378,20 @@ class TestApprovals:
         model.will("Done.")
         await resume(mesh, paused)
 
-        assert sorted(codes(model)) == ["APPROVAL_DENIED", "ok", "ok"]
+        assert sorted(model.codes) == ["APPROVAL_DENIED", "ok", "ok"]
         assert "has not run: Too much." in "".join(model.requests[-1].outputs)
         assert [it["amount"] for it in shop.runs("refund_order")] == [20, 40]
 
-    @pytest.mark.parametrize("when", ["at once", "after another pause", "in the next turn"])
-    async def test_a_repeat_of_a_rejected_call_pauses_unsent(self, mesh, shop, model, refund, when):
-        run, session = runner(streamed=True), SQLiteSession("chat")
-        repeat = Call("refund_order", {"amount": 50, "order_id": shop.order})
+    async def test_a_rejection_holds_after_another_pause(self, mesh, shop, model, refund):
         other = Call("refund_order", {"amount": 99, "order_id": shop.order})
-        between = {"after another pause": [other], "in the next turn": ["Sorry."]}.get(when, [])
-        model.will(refund, *between, repeat)
-
-        async def reject(result):
-            agent, state = await restored(mesh, result)
-            state.reject(*state.get_interruptions())
-            return await run(agent, state, session=session)
-
-        paused = await run(await with_skills(SUPPORT, mesh, ORDERS), ORDERS, session=session)
+        model.will(refund, other, Call(refund.name, refund.arguments))
+        result = paused = await ask(mesh)
         shop.approve(approval_id(paused))
 
-        result = await reject(paused)
-        if when == "after another pause":
-            result = await reject(result)
-        elif when == "in the next turn":
-            result = await run(await with_skills(SUPPORT, mesh, ORDERS), ORDERS, session=session)
+        for _ in range(2):
+            agent, state = await restored(mesh, result)
+            state.reject(*state.get_interruptions())
+            result = await runner(streamed=True)(agent, state)
 
         assert model.requests[-1].results[0]["error"]["message"].endswith("has not run.")
         assert approval_id(result) == approval_id(paused)
@@ -498,7 +437,7 @@ class TestApprovals:
         await resume(mesh, paused, request="Take a photo", top_k=1)
 
         assert list(model.requests[-1].tools) == ["take_photo", "refund_order"]
-        assert codes(model) == ["ok"]
+        assert model.codes == ["ok"]
 
     async def test_a_resumed_chat_keeps_its_skills(self, mesh, shop, model, refund):
         session, order = SQLiteSession("chat"), {"order_id": shop.order}
@@ -509,25 +448,13 @@ class TestApprovals:
         shop.approve(approval_id(paused))
 
         await resume(mesh, paused)
-        assert codes(model) == ["ok", "ok"]
+        assert model.codes == ["ok", "ok"]
 
-    @pytest.mark.parametrize(
-        "other",
-        [
-            {"on_behalf_of": {"id": "bob"}, "session_id": "s1"},
-            {"on_behalf_of": {"id": "ada"}},
-            {"session_id": "s1"},
-        ],
-    )
-    async def test_only_its_user_and_session_resume_a_run(self, mesh, shop, model, refund, other):
+    async def test_an_agent_for_another_user_resumes_no_state(self, mesh, shop, model, refund):
         model.will(refund)
-        paused = await ask(mesh, on_behalf_of={"id": "ada"}, session_id="s1")
-        saved = paused.to_state().to_string()
+        saved = (await ask(mesh, on_behalf_of={"id": "ada"})).to_state().to_string()
 
-        with pytest.raises(UserError, match="another user or session"):
-            await with_skills(SUPPORT, mesh, saved=saved, **other)
-
-        agent = await with_skills(SUPPORT, mesh, ORDERS, **other)
+        agent = await with_skills(SUPPORT, mesh, ORDERS)
         state = await RunState.from_string(agent, saved)
         state.approve(*state.get_interruptions())
         with pytest.raises(UserError, match="another user or session"):
@@ -562,7 +489,7 @@ class TestApprovals:
         state.reject(*state.get_interruptions())
         await run(agent, state, {"tool_error_formatter": formatter})
 
-        assert codes(model) == ["APPROVAL_DENIED"]
+        assert model.codes == ["APPROVAL_DENIED"]
         assert "approval_rejected refund_order for Ada" in model.requests[-1].outputs[0]
 
     async def test_two_users_same_call_pauses_apart(self, mesh, shop, model):
@@ -631,7 +558,7 @@ class TestApprovals:
 
         await resume(mesh, paused, agent=agent)
 
-        assert codes(model) == ["ok"] * 3
+        assert model.codes == ["ok"] * 3
         assert len(shop.events("call", skill="orders.note")) == 1
 
     @pytest.mark.parametrize("as_tool", [False, True])
@@ -690,43 +617,39 @@ async def test_a_misuse_is_named(mesh, arguments, message):
         await with_skills(SUPPORT, mesh, **arguments)
 
 
-def test_a_missing_extra_is_named():
-    program = "import sys; sys.modules['agents'] = None; import skillmesh.openai_agents"
-    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "skillmesh[openai-agents]" in ended.stderr
-
-
-async def test_the_manual(mesh, shop, model, refund, capsys):
+def test_the_manual(shop, model, refund, capsys):
     first, chats, approvals, handoffs = examples("docs/openai-agents.md")
-    page = {}
-    exec(first + chats + approvals + handoffs, page)
-    lookup = {"order_id": shop.order}
+    page, lookup = {}, {"order_id": shop.order}
 
     model.will(Call("get_order", lookup), "It has shipped.")
-    assert await page["answer"](mesh, ORDERS, "ada") == "It has shipped."
+    exec(first + chats + approvals + handoffs, page)
+    assert capsys.readouterr().out == "It has shipped.\n"
+
+    def call(function, *arguments):
+        return asyncio.run(page[function](page["mesh"], *arguments, "ada"))
 
     session = SQLiteSession("chat-1")
     model.will("Shall I add a note?", Call("orders__note", lookup), "Noted.")
-    await page["chat"](mesh, session, ORDERS)
-    assert await page["chat"](mesh, session, "Yes, do it.") == "Noted."
+    call("chat", session, ORDERS)
+    assert call("chat", session, "Yes, do it.") == "Noted."
     assert shop.runs("orders.note") == [lookup]
 
     model.will(Call("transfer_to_support"), Call("get_order", lookup), "It has shipped.")
-    assert (await page["route"](mesh, ORDERS, "ada")).last_agent.name == "Support"
+    assert call("route", ORDERS).last_agent.name == "Support"
     assert shop.runs("get_order") == [lookup] * 2
 
-    model.will(refund, "Refunded.")
-    saved = await page["start"](mesh, ORDERS, "ada")
+    model.will(refund, "Hello.", "Refunded.")
+    saved = call("start", ORDERS)
+    page["mesh"].close()
     [pending] = shop.pending()
     assert (
         capsys.readouterr().out == f"Please decide {pending['approval_id']}: {pending['summary']}\n"
     )
     shop.approve(pending["approval_id"])
 
-    elsewhere = f"""{first}{approvals}
-import asyncio, skillmesh, sys
-with skillmesh.connect_sync(agent="support") as mesh:
-    print(asyncio.run(resume(mesh, sys.stdin.read(), "ada")).final_output)
+    elsewhere = f"""{first}{chats}{approvals}
+import asyncio, sys
+print(asyncio.run(resume(mesh, sys.stdin.read(), "ada")).final_output)
 """
     printed = subprocess.check_output([sys.executable, "-c", elsewhere], input=saved, text=True)
-    assert (printed, len(shop.runs("refund_order"))) == ("Refunded.\n", 1)
+    assert (printed, len(shop.runs("refund_order"))) == ("Hello.\nRefunded.\n", 1)

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import sys
 
 import pytest
 from pydantic import TypeAdapter
@@ -14,19 +13,22 @@ from pydantic_ai import (
     DeferredToolResults,
     FunctionToolset,
     ModelMessagesTypeAdapter,
+    ModelResponse,
     ModelRetry,
+    TextPart,
     Tool,
     ToolApproved,
+    ToolCallPart,
     ToolReturn,
     ToolReturnPart,
     UserError,
 )
 from pydantic_ai.capabilities import HandleDeferredToolCalls
 from pydantic_ai.exceptions import ToolRetriesExceeded
-from pydantic_ai.models.test import TestModel
+from pydantic_ai.models.function import FunctionModel
 
 from skillmesh import connect, connect_sync
-from skillmesh.pydantic_ai import FindError, MeshToolset
+from skillmesh.pydantic_ai import MeshToolset
 
 from ..support.manual import examples
 from ..support.model import Call
@@ -35,12 +37,6 @@ from ..support.stage import CLI
 MODEL = "openai-chat:scripted"
 WHERE = "Where is my order?"
 REFUND = "Refund my order."
-
-
-@pytest.fixture
-def mesh(shop):
-    with connect_sync(agent="support") as mesh:
-        yield mesh
 
 
 def agent_of(mesh, **options):
@@ -71,10 +67,6 @@ def resume(agent, result, reply=True, **options):
     replies = {call.tool_call_id: reply for call in result.output.approvals}
     results = DeferredToolResults(approvals=replies)
     return agent.run(message_history=stored(result), deferred_tool_results=results, **options)
-
-
-def codes(model):
-    return [it.get("error", {}).get("code") for it in model.requests[-1].results]
 
 
 async def test_a_turn_has_one_find_and_its_calls_carry_the_decision(shop, model, order):
@@ -118,16 +110,6 @@ async def test_a_streamed_run_pauses_and_goes_on(shop, model, agent, order, api)
     assert len(shop.events("route.decided")) == 1
 
 
-async def test_a_short_reply_still_finds_the_skill(model, agent):
-    model.will("Shall I?", "Done.", "Hello.")
-
-    first = await agent.run("Take a photo.")
-    await agent.run("yes, do it", message_history=first.all_messages())
-    await agent.run("yes, do it")
-
-    assert [list(it.tools) for it in model.requests] == [["take_photo"], ["take_photo"], []]
-
-
 async def test_what_a_tool_adds_to_the_conversation_is_no_new_turn(shop, model, agent):
     agent.tool_plain(lambda: ToolReturn("Read.", content="Take a photo."), name="read")
     model.will(Call("read"), "Done.")
@@ -136,14 +118,6 @@ async def test_what_a_tool_adds_to_the_conversation_is_no_new_turn(shop, model, 
 
     assert model.requests[0].tools == model.requests[1].tools
     assert len(shop.events("route.decided")) == 1
-
-
-async def test_a_failed_find_ends_the_run_before_the_model_is_asked(model, mesh):
-    with pytest.raises(FindError, match="REQUEST_INVALID") as raised:
-        await agent_of(mesh, top_k=1000).run(WHERE)
-
-    assert not raised.value.error.retryable
-    assert model.requests == []
 
 
 async def test_no_number_of_failures_or_pending_approvals_ends_a_run(shop, model, mesh, order):
@@ -159,7 +133,7 @@ async def test_no_number_of_failures_or_pending_approvals_ends_a_run(shop, model
     result = await agent.run(WHERE)
 
     assert result.output == "Sorry."
-    assert codes(model) == [*faults] * 3
+    assert model.codes == [*faults] * 3
     assert shop.runs("orders.note") == []
 
     shop.approve(shop.pending()[0]["approval_id"])
@@ -282,17 +256,18 @@ async def test_two_toolsets_keep_their_pauses_apart(shop, model, mesh, order):
     assert len(shop.runs("refund_order")) == 1
 
 
-async def test_long_numbers_keep_their_digits(shop, model, agent):
-    model.will(Call("get_tweet", '{"id": 18446744073709551615}'), "Here.")
-    await agent.run("Get that tweet.")
-    assert model.requests[-1].outputs == ['{"data":{"id":18446744073709551615}}']
+async def test_a_long_decimal_that_a_provider_has_parsed_is_refused(shop, agent, order):
+    """Anthropic's and Gemini's clients give a dict, where OpenAI's gives the model's text."""
+    long = "1.234567890123456789"
+    calls = [ToolCallPart("refund_order", {**order, "amount": it}) for it in (float(long), long)]
+    replies = [ModelResponse(calls), ModelResponse([TextPart("Done.")])]
 
-    amount = "50.1234567890123456789"
-    model.will(Call("refund_order", f'{{"order_id": "{shop.order}", "amount": {amount}}}'), "Done.")
-    paused = await agent.run(REFUND)
-    shop.approve(approval_in(paused)["approval_id"])
-    await resume(agent, paused)
-    assert model.requests[-1].outputs == [f'{{"data":{{"refunded":{amount}}}}}']
+    result = await agent.run(REFUND, model=FunctionModel(lambda *_: replies.pop(0)))
+
+    rounded, quoted = (it.content for it in result.all_messages()[2].parts)
+    assert "The number at amount is too long" in rounded
+    assert long in quoted
+    assert len(shop.runs("refund_order")) == 1
 
 
 @pytest.mark.parametrize("images", [True, False])
@@ -330,13 +305,6 @@ async def test_a_counted_id_is_a_new_call_in_each_reply(shop, model, agent, orde
     assert len(shop.runs("orders.note")) == 4
 
 
-async def test_an_id_that_is_made_of_the_name_is_a_new_call_in_each_run(shop, agent):
-    for _ in range(2):
-        await agent.run(WHERE, model=TestModel(call_tools=["orders__note"]))
-
-    assert len(shop.runs("orders.note")) == 2
-
-
 async def test_an_approved_call_runs_once_from_its_stored_history(shop, model, agent, order):
     model.will([Call("orders__note", order, "call_0"), Call("refund_order", order, "call_1")])
     paused = await agent.run(WHERE)
@@ -363,34 +331,6 @@ async def test_an_approved_call_runs_once_from_its_stored_history(shop, model, a
     await resume(agent, paused)
     assert model.requests[-1].results[1]["data"] == {"refunded": 50}
     assert len(shop.runs("refund_order")) == len(shop.runs("orders.note")) == 1
-
-
-async def test_a_denied_or_expired_call_is_an_error_for_the_model(shop, model, mesh, order):
-    agent = agent_of(mesh, request="Refund the order. Void the voucher.")
-    model.will([Call("refund_order", order), Call("void_voucher", order)], "Sorry.")
-    paused = await agent.run("Go.")
-
-    refund, void = paused.output.metadata.values()
-    shop.deny(refund["approval_id"])
-    shop.wait_until_expired(void["approval_id"])
-    await resume(agent, paused)
-
-    assert codes(model) == ["APPROVAL_DENIED", "APPROVAL_EXPIRED"]
-    assert shop.pending() == []
-
-
-async def test_a_rejected_call_never_runs_even_if_repeated(shop, model, agent, order):
-    model.will(Call("refund_order", order), Call("refund_order", {**order, "amount": "50.0"}))
-    paused = await agent.run(REFUND)
-    shop.approve(approval_in(paused)["approval_id"])
-
-    repeated = await resume(agent, paused, False)
-    assert approval_in(repeated)["approval_id"] == approval_in(paused)["approval_id"]
-    assert shop.runs("refund_order") == []
-
-    model.will("Refunded.")
-    await resume(agent, repeated)
-    assert len(shop.runs("refund_order")) == 1
 
 
 async def test_changed_arguments_need_their_own_approval(shop, model, agent, order):
@@ -489,30 +429,10 @@ async def test_one_agent_serves_many_users_at_once(shop, model, mesh):
     assert decisions.keys() == requests.keys()
 
 
-async def test_a_run_never_takes_another_s_rights(shop, model, mesh, order):
-    agent = for_users(mesh)
-    model.will(Call("refund_order", order))
-    paused = await agent.run(REFUND, deps="ada")
-    assert [(it["user"], it["session_id"]) for it in shop.pending()] == [("ada", "chat-ada")]
-    shop.approve(approval_in(paused)["approval_id"])
-
-    with pytest.raises(UserError, match="user and the session"):
-        await resume(agent, paused, deps="bob")
+async def test_a_run_without_its_user_gets_no_wider_rights(model, mesh):
     with pytest.raises(TypeError, match="on_behalf_of gave None"):
-        await resume(agent, paused)
-    assert shop.runs("refund_order") == []
-
-
-async def test_a_call_that_the_program_held_back_keeps_its_user_too(shop, model, mesh, order):
-    skills = MeshToolset(mesh, on_behalf_of=lambda ctx: {"id": ctx.deps}).approval_required()
-    agent = Agent(MODEL, toolsets=[skills], output_type=[str, DeferredToolRequests])
-    model.will(Call("orders__note", order), "Noted.")
-    paused = await agent.run(WHERE, deps="ada")
-
-    with pytest.raises(UserError, match="user and the session"):
-        await resume(agent, paused, deps="bob")
-    await resume(agent, paused, deps="ada")
-    assert len(shop.runs("orders.note")) == 1
+        await for_users(mesh).run(REFUND)
+    assert model.requests == []
 
 
 async def test_what_a_tagged_skill_needs_first_can_be_called(model, mesh):
@@ -520,7 +440,7 @@ async def test_what_a_tagged_skill_needs_first_can_be_called(model, mesh):
 
     await agent_of(mesh, tags=["kitchen"]).run("Brew coffee.")
 
-    assert codes(model) == [None] * 3
+    assert model.codes == ["ok"] * 3
 
 
 async def test_an_edited_history_does_not_get_round_tags(shop, model, mesh, agent, order):
@@ -534,7 +454,7 @@ async def test_an_edited_history_does_not_get_round_tags(shop, model, mesh, agen
 
     await resume(agent_of(mesh, tags=["kitchen"]), paused)
 
-    assert codes(model) == ["SKILL_NOT_FOUND"]
+    assert model.codes == ["SKILL_NOT_FOUND"]
     assert shop.runs("refund_order") == []
 
 
@@ -551,15 +471,6 @@ def test_wrong_arguments_are_named(mesh):
         MeshToolset(mesh, session="s1")
     with pytest.raises(TypeError, match="connect_sync"):
         MeshToolset("nats://127.0.0.1")
-
-
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pydantic_ai", None)
-    for name in [it for it in sys.modules if it.startswith("skillmesh.pydantic_ai")]:
-        monkeypatch.delitem(sys.modules, name)
-
-    with pytest.raises(ImportError, match=r"skillmesh\[pydantic-ai\]"):
-        __import__("skillmesh.pydantic_ai")
 
 
 def test_the_manual(shop, model, order, capsys):

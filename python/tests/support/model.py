@@ -220,6 +220,11 @@ class Model(ThreadingHTTPServer):
         """Adds replies: text, a Call, a list of Calls, or a function of the Request giving one."""
         self._replies.extend(replies)
 
+    @property
+    def codes(self):
+        """The error's code, or "ok", of each result that the model was last sent."""
+        return [it["error"]["code"] if "error" in it else "ok" for it in self.requests[-1].results]
+
     def new_id(self, prefix):
         """For a reply or one of its items."""
         return prefix + uuid.uuid4().hex
