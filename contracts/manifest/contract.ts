@@ -31,12 +31,19 @@ const CONTRACT = [
 
 const ANNOTATIONS = ['title', 'description', 'examples', '$comment', 'x-expected'];
 
+function byJson(a: unknown, b: unknown): number {
+  const [one, other] = [canonicalJson(a), canonicalJson(b)];
+  return one === other ? 0 : one < other ? -1 : 1;
+}
+
 export function withoutText(schema: Schema): Schema {
   const bare = jsonCopy(schema);
 
   eachSchema(bare, (part) => {
     for (const keyword of ANNOTATIONS) delete part[keyword];
     if (Array.isArray(part.required)) part.required.sort();
+    // Choices that come from a Python set have another order at each start.
+    if (Array.isArray(part.enum)) part.enum.sort(byJson);
   });
   return bare;
 }

@@ -23,12 +23,12 @@ async function start() {
   return { ...mesh, first: router, client, served, cli, host };
 }
 
-test('a contract is immutable, and its text is not', async () => {
+test('a contract is immutable, and its text and the order of its choices are not', async () => {
   const mesh = await start();
-  const schema = (description: string) => ({
-    properties: { id: { type: 'integer', description } },
+  const schema = (description: string, choices = [1, 2]) => ({
+    properties: { id: { type: 'integer', description, enum: choices } },
   });
-  await mesh.host(pay('1.0.0', { input_schema: schema('Old.') }));
+  await mesh.host(pay('1.0.0', { input_schema: schema('Old.', [2, 1]) }));
 
   await mesh.host(pay('1.0.0', BREAKING));
   expect(mesh.logged('skill_rejected')).toMatchObject([{ error_code: 'VERSION_CONFLICT' }]);

@@ -101,7 +101,7 @@ class Quarantine:
         """None if it cannot be set up, as when it needs a port that the shared process holds."""
         worker = self._take_idle() or self._start_worker(_crashed)
         try:
-            if manifests_by_label(await worker.read()).get(skill.label) != skill.written:
+            if not skill.was_written_as(manifests_by_label(await worker.read()).get(skill.label)):
                 raise StartFailed("Its manifest has changed since the runner started.")
             if not worker.hosts(skill):
                 await worker.set_up(skill)

@@ -39,7 +39,7 @@ class Skill:
             raise SetupError(f"isolation: {NO_ISOLATION}")
 
         self.label = label
-        self.written = manifest
+        self._written = _with_sorted_enums(manifest)
         self.name = _field(manifest, "name", "", "a string")
         self.version = _field(manifest, "version", DEFAULT_VERSION, "a string")
         self.owner = _field(manifest, "owner", DEFAULT_OWNER, "a string")
@@ -67,6 +67,9 @@ class Skill:
     @property
     def _usable_worker(self) -> Worker | None:
         return self._worker if self._worker and self._worker.is_usable else None
+
+    def was_written_as(self, manifest: object) -> bool:
+        return _with_sorted_enums(manifest) == self._written
 
     def serve_on(self, worker: Worker, quarantine: Quarantine) -> None:
         self._worker, self._quarantine = worker, quarantine
@@ -116,6 +119,18 @@ class Skill:
     def _take_waiting(self) -> list[Call]:
         waiting, self._waiting = self._waiting, {}
         return list(waiting.values())
+
+
+def _with_sorted_enums(value: object) -> object:
+    """Choices that come from a set have another order in each process."""
+    if isinstance(value, list):
+        return list(map(_with_sorted_enums, value))
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: sorted(it, key=repr) if key == "enum" and type(it) is list else _with_sorted_enums(it)
+        for key, it in value.items()
+    }
 
 
 def _field(manifest: Json, name: str, default: Value, expected: str) -> Value:

@@ -191,7 +191,7 @@ class SkillFile:
 
         manifests = manifests_by_label(exported)
         for skill in list(self.skills):
-            if manifests.get(skill.label) != skill.written:
+            if not skill.was_written_as(manifests.get(skill.label)):
                 cause = "its manifest has changed since the runner started"
                 skill.log.error("skill_withdrawn", cause=cause, remedy="Restart the runner.")
                 self.give_up(skill, cause)

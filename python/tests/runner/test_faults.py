@@ -134,6 +134,7 @@ async def test_a_frozen_runner_starts_nothing_late_and_a_killed_one_leaves_no_or
 
 EDITED = """
     import os
+    from typing import Literal
     from skillmesh import skill
 
     @skill(breaker=False)
@@ -141,7 +142,7 @@ EDITED = """
         os._exit(3)
 
     @skill
-    def kept():
+    def kept(letter: Literal[tuple(set("abcdefghijklm"))] = "a"):
         return "{returned}"
 
     @skill
