@@ -18,6 +18,16 @@ export class LongDecimal extends Number {
   }
 }
 
+/** A number that is also known by a text, such as "19.90". Guards find it equal to both. */
+export class QuotedNumber extends LongDecimal {
+  constructor(
+    number: AnyNumber,
+    readonly quoted: string,
+  ) {
+    super(`${number}`);
+  }
+}
+
 export type LongNumber = bigint | LongDecimal;
 export type AnyNumber = number | LongNumber;
 

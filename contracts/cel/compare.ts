@@ -1,4 +1,4 @@
-import { type AnyNumber, compareNumbers } from '../../util/numbers.js';
+import { type AnyNumber, compareNumbers, QuotedNumber } from '../../util/numbers.js';
 import { noOverload } from './overloads.js';
 import { type CelMap, Duration, entriesOf, isMap, numberIn, Timestamp } from './values.js';
 
@@ -36,7 +36,8 @@ export function compare(sign: string, a: unknown, b: unknown): number {
 /** Values of different types are unequal, except for numbers. */
 export function areEqual(a: unknown, b: unknown): boolean {
   if (a === b) return true;
-  if (typeof a === 'string') return false;
+  if (typeof a === 'string') return b instanceof QuotedNumber && b.quoted === a;
+  if (typeof b === 'string') return areEqual(b, a);
 
   if (Array.isArray(a) && Array.isArray(b)) {
     return a.length === b.length && a.every((item, at) => areEqual(item, b[at]));

@@ -5,6 +5,7 @@ import { Caller } from '../messages/user.js';
 import { didYouMean } from '../names.js';
 import { valueAt } from '../schema/walk.js';
 import type { InputDescription } from './contract.js';
+import { withDecimals } from './decimals.js';
 import { guardView, withServiceDefaults } from './guard-view.js';
 
 const CALLER_FIELDS = Object.keys(Caller.properties);
@@ -50,7 +51,8 @@ export function callCondition(text: string): CallCondition {
       : 'a value is not of the kind that it expects, or it takes too long';
   }
 
-  return (skill, input, caller) => {
+  return (skill, sent, caller) => {
+    const input = fields.length > 0 ? withDecimals(skill, sent) : sent;
     const now = timestampAt(Date.now());
     const filled = withServiceDefaults(skill, input);
     const { completed, doubts } = guardView(skill, input, fields);

@@ -1,14 +1,16 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { DAY_MS, dayOf, isRealDay } from '../../util/days.js';
-import { isObject, isSameValue, type JsonObject, pathText } from '../../util/json.js';
+import { isObject, type JsonObject, pathText } from '../../util/json.js';
 import { jsonCopy } from '../../util/json-text.js';
 import { compareNumbers, isNumber } from '../../util/numbers.js';
 import { firstCharacters } from '../../util/text.js';
 import type { Warning } from '../answer.js';
+import { areEqual } from '../cel/compare.js';
 import { Closed, ExactNumber, Label } from '../fields.js';
 import { choices } from '../schema/expectation.js';
 import type { Problem } from '../schema/problems.js';
 import type { InputDescription } from './contract.js';
+import { withDecimals } from './decimals.js';
 import { guardView } from './guard-view.js';
 
 const Days = Type.Integer({ minimum: 0, maximum: 100_000 });
@@ -113,7 +115,7 @@ function unmet(value: unknown, rule: InputRule, now: number): string | undefined
   if (rule.cap !== undefined && !(isNumber(value) && compareNumbers(value, rule.cap) <= 0)) {
     return `a number of at most ${rule.cap}`;
   }
-  if (rule.allow && !rule.allow.some((allowed) => isSameValue(allowed, value)))
+  if (rule.allow && !rule.allow.some((allowed) => areEqual(allowed, value)))
     return choices(rule.allow);
 
   return (
@@ -125,7 +127,7 @@ function unmet(value: unknown, rule: InputRule, now: number): string | undefined
 /** The fields that break a rule when this skill gets the input. On a list, a rule holds for each item. */
 export function brokenRules(skill: InputDescription, input: unknown, rules: InputRules): Problem[] {
   const fields = Object.keys(rules).map((field) => field.split('.'));
-  const { completed, doubts: problems } = guardView(skill, input, fields);
+  const { completed, doubts: problems } = guardView(skill, withDecimals(skill, input), fields);
   const now = Date.now();
 
   for (const [field, rule] of Object.entries(rules)) {

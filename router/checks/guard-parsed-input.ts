@@ -85,7 +85,7 @@ export const guardParsedInput = {
 
         if (conditions.length === 0 && rules.length === 0) return undefined;
 
-        guardsOf.set(request, { conditions, caller: callerOf(call), rules });
+        guardsOf.set(request, { skill: skill.manifest, conditions, caller: callerOf(call), rules });
         request.guarded = true;
         return undefined;
       },

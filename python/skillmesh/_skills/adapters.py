@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any, cast
@@ -15,6 +16,9 @@ CoreSchema = Mapping[str, Any]
 
 # These hold the author's values, which may look like schemas.
 NOT_SCHEMAS = ("default", "metadata", "expected", "members", "custom_error_context")
+
+# pydantic also reads a count of seconds as a date.
+TIMESTAMP = re.compile(r"[-+]?[\d.]+")
 
 
 def adapter_for(hint: object) -> TypeAdapter[object]:

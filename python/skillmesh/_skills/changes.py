@@ -6,9 +6,9 @@ are read from the objects that the function gets, since a serializer could hide 
 
 from __future__ import annotations
 
+import dataclasses
 import datetime
 import math
-import re
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -22,7 +22,7 @@ from uuid import UUID
 from pydantic import AnyUrl, BaseModel, NameEmail, RootModel, TypeAdapter
 
 from .._json import Json, LongDecimal, encode
-from .adapters import fields_of, key_of, parts_of
+from .adapters import TIMESTAMP, fields_of, key_of, parts_of
 
 ADDRESSES = (IPv4Address, IPv4Network, IPv6Address, IPv6Network)
 WRITTEN_AS_TEXT = (UUID, PurePath, AnyUrl, NameEmail, *ADDRESSES)
@@ -30,8 +30,6 @@ TIMES = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta)
 
 # Types that have several spellings, any of which guards judge as it was sent.
 READERS: dict[type, TypeAdapter[object]] = {it: TypeAdapter(it) for it in (*TIMES, Decimal)}
-# pydantic also reads a count of seconds as a date, which no guard would.
-TIMESTAMP = re.compile(r"[-+]?[\d.]+")
 
 
 class Changes:
@@ -72,6 +70,8 @@ class Changes:
         sent_fields = sent if isinstance(sent, dict) else {}
         if (fields := self._fields_of(parsed, sent_fields)) is not None:
             return self._object(sent_fields, fields)
+        if isinstance(sent, dict):
+            return self._object(sent, _attributes_of(parsed, sent))
         if isinstance(parsed, (list, tuple, deque, set, frozenset)):
             return self._array(sent if isinstance(sent, list) else [], parsed)
         return sent if _is_spelling_of(sent, parsed) else _scalar(parsed, otherwise=sent)
@@ -92,10 +92,7 @@ class Changes:
         """The fields of an object, under the names that a caller gives them."""
         if isinstance(parsed, Mapping):
             return {name: it for key, it in parsed.items() for name in self._names(key, sent)}
-        if sent and isinstance(parsed, tuple):
-            return dict(zip(getattr(parsed, "_fields", ()), parsed))
 
-        # An object of a class that no hint names, such as a client, is no part of the input.
         keys = next((self._keys[it] for it in type(parsed).__mro__ if it in self._keys), None)
         if keys is None:
             return None
@@ -110,6 +107,23 @@ class Changes:
             return [encode(written)]
         names = [written, *self._dict_keys.get(written, ())]
         return [it for it in names if it in sent][:1] or names
+
+
+def _attributes_of(parsed: object, sent: Json) -> Json:
+    """For an object that a validator has made of a dict, of a class that no hint names.
+
+    Only what was sent or is declared as a field counts, since it may be a client that holds a key.
+    """
+    names = {key: key for key in sent if not key.startswith("_")}
+    if isinstance(parsed, BaseModel):
+        for name, field in type(parsed).model_fields.items():
+            alias = field.validation_alias
+            names[alias if isinstance(alias, str) else name] = name
+    elif dataclasses.is_dataclass(parsed):
+        names.update({it.name: it.name for it in dataclasses.fields(parsed)})
+    elif isinstance(parsed, tuple):
+        names.update({it: it for it in getattr(parsed, "_fields", ())})
+    return {key: getattr(parsed, name, None) for key, name in names.items()}
 
 
 def _scalar(parsed: object, otherwise: object) -> object:
@@ -134,7 +148,11 @@ def _is_spelling_of(sent: object, parsed: object) -> bool:
     if isinstance(sent, LongDecimal) and type(parsed) is float:
         # It has been rounded, perhaps onto a limit.
         return False
+    if isinstance(sent, str) and isinstance(parsed, Decimal):
+        # A router does not know every text that `Decimal` reads, such as "9_00".
+        return False
     if isinstance(parsed, datetime.date) and TIMESTAMP.fullmatch(str(sent)):
+        # No guard reads it as a date.
         return False
 
     reader = READERS.get(type(parsed))

@@ -71,7 +71,7 @@ class Inputs:
         self.schema = (
             fields["input_schema"] if "input_schema" in fields else self._write_schema(signature)
         )
-        self._has_secrets = (
+        self.has_secrets = (
             "bind" in fields or has_sensitive_mark(self.schema) or any(map(is_secret, parts))
         )
 
@@ -97,7 +97,7 @@ class Inputs:
         try:
             return cast(Arguments, _read(adapter, part))
         except ValidationError as error:
-            problems = problems_of(error.errors(), sent, masked=self._has_secrets)
+            problems = problems_of(error.errors(), sent, masked=self.has_secrets)
         # The error quotes the input, so it must not become this one's context in a log.
         raise InvalidInput(problems)
 
@@ -213,7 +213,7 @@ def _copy_of(value: object) -> object:
         return {key: _copy_of(it) for key, it in value.items()}
     if isinstance(value, list):
         return list(map(_copy_of, value))
-    if isinstance(value, LongDecimal) and (exact := Decimal(str(value))) == int(exact):
+    if _is_long(value) and (exact := Decimal(str(value))) == int(exact):
         return int(exact)
     return value
 
@@ -221,4 +221,12 @@ def _copy_of(value: object) -> object:
 def _has_long_decimal(value: object) -> bool:
     if isinstance(value, (dict, list)):
         return any(map(_has_long_decimal, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, LongDecimal)
+    return _is_long(value)
+
+
+def _is_long(value: object) -> bool:
+    """Past 2**53, even a float that prints as it was sent makes another `int`.
+
+    pydantic refuses to make one past 2**63.
+    """
+    return isinstance(value, LongDecimal) or (type(value) is float and 2**53 < abs(value) <= 2**63)

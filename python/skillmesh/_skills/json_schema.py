@@ -120,6 +120,14 @@ class _InputSchema(_Schema):
         written = super().generate_inner(schema)
         return {**written, "writeOnly": True} if is_secret(schema) else written
 
+    def decimal_schema(self, schema: core.DecimalSchema) -> JsonSchemaValue:
+        """The mark has a router's guards read the text as a number."""
+        written = super().decimal_schema(schema)
+        for branch in written.get("anyOf", [written]):
+            if branch.get("type") == "string":
+                branch["x-decimal"] = True
+        return written
+
     def str_schema(self, schema: core.StringSchema) -> JsonSchemaValue:
         written = super().str_schema(schema)
         if schema.get("strip_whitespace", self._config.str_strip_whitespace):

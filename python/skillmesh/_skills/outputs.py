@@ -13,8 +13,17 @@ from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
 from .._json import LongDecimal
-from .adapters import CoreSchema, adapter_for, has_model_validator, is_authors, parts_of, reason_of
-from .json_schema import output_schema_of
+from .adapters import (
+    CoreSchema,
+    adapter_for,
+    has_model_validator,
+    is_authors,
+    is_secret,
+    parts_of,
+    reason_of,
+)
+from .json_schema import has_sensitive_mark, output_schema_of
+from .lossless import lossless_validator
 from .problems import InvalidOutput, Problem, Unusable, problems_of
 from .results import SkillResult
 from .signature import UNIONS
@@ -31,6 +40,8 @@ class Outputs:
             raise Unusable(f"the return hint has no JSON form ({reason_of(error)})") from error
 
         parts = list(parts_of(self._adapter.core_schema))
+        self.has_secrets = has_sensitive_mark(self.schema) or any(map(is_secret, parts))
+        self._validator = lossless_validator(self._adapter.core_schema)
         self._has_any = any(it["type"] == "any" for it in parts)
         self._has_float = any(it["type"] == "float" for it in parts)
         self._trusts_types = any(map(_cannot_run_twice, parts))
@@ -51,7 +62,7 @@ class Outputs:
 
     def _validate(self, result: object) -> object:
         try:
-            return self._adapter.validate_python(result, by_name=True)
+            return self._validator.validate_python(result, by_name=True)
         except ValidationError as error:
             problems = problems_of(error.errors(), result, masked=True)
         raise InvalidOutput(problems)

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, TypedDict
+
+from .results import SkillError
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -34,6 +37,24 @@ class InvalidOutput(Exception):
     def __init__(self, problems: Sequence[Problem]) -> None:
         words = _in_words(problems[:MOST_LISTED], "the output")
         super().__init__(f"The skill's output breaks its contract. {words}")
+
+
+class ValidatorCrash(Exception):
+    """Stands for an exception whose message may quote a secret."""
+
+
+@contextmanager
+def crashes_without_message(has_secrets: bool) -> Iterator[None]:
+    """Masking would not do, since a message may quote a secret in part or in another form."""
+    try:
+        yield
+    except (InvalidInput, InvalidOutput, SkillError):
+        raise
+    except Exception as error:
+        if not has_secrets:
+            raise
+        crash = ValidatorCrash(f"{type(error).__name__}, whose message may quote a secret")
+        raise crash.with_traceback(error.__traceback__) from None
 
 
 def _in_words(problems: Sequence[Problem], whole: str) -> str:

@@ -12,7 +12,7 @@ from .docstrings import descriptions_of
 from .fields import REFUSED, Functions, Keywords, ManifestFields
 from .inputs import Inputs
 from .outputs import Outputs
-from .problems import Unusable, did_you_mean
+from .problems import Unusable, crashes_without_message, did_you_mean
 from .signature import Arguments, Function, Signature, innermost
 
 
@@ -69,7 +69,8 @@ class Skill:
 
     def parse(self, sent: Json) -> Arguments:
         """Raises `InvalidInput`. Any other exception comes from one of the author's validators."""
-        return self._inputs.parse(sent)
+        with crashes_without_message(self._inputs.has_secrets):
+            return self._inputs.parse(sent)
 
     def as_judged(self, sent: Json, arguments: Arguments) -> Json | None:
         """The fields that parsing has changed, as guards would read them, or else None."""
@@ -77,7 +78,10 @@ class Skill:
 
     def dump(self, result: object) -> object:
         """What `execute` returned, ready for `_json.encode`. Raises `InvalidOutput`."""
-        return self._outputs.dump(result) if self._outputs else result
+        if not self._outputs:
+            return result
+        with crashes_without_message(self._inputs.has_secrets or self._outputs.has_secrets):
+            return self._outputs.dump(result)
 
 
 def _fields_in(keywords: Mapping[str, object]) -> Json:

@@ -249,6 +249,46 @@ def pay(amount: Decimal = Decimal(900)) -> Decimal:
     return amount
 
 
+@skill(confirm="input.a == 900 || input.a in [7, 0.1]")
+def barred(a: Decimal): ...
+
+
+@skill(confirm="input.a != 900", input_rules={"a": {"allow": [900, 5]}})
+def expected(a: Decimal): ...
+
+
+class Order(BaseModel):
+    price: Annotated[Decimal, AfterValidator(abs)]
+    rate: float = 0.1
+    link: Optional[HttpUrl] = None
+    at: Optional[datetime.datetime] = None
+    cat: Optional[Cat] = None
+
+
+ORDER_GUARDS = {
+    "unrelated": {"confirm": 'input.note == "stop"'},
+    "related": {
+        "confirm": """input.orders.exists(it, it.price > 100 || it.rate != 0.1
+            || (it.link != null && !it.link.startsWith("https://example.com"))
+            || (it.at != null && timestamp(it.at) < timestamp("2020-01-01T00:00:00Z"))
+            || (it.cat != null && it.cat.lives < 9))"""
+    },
+    "ruled": {
+        "input_rules": {
+            "orders.price": {"cap": 100, "allow": ["19.90", 100]},
+            "orders.rate": {"cap": 0.1},
+            "orders.link": {"allow_domains": ["example.com"]},
+            "orders.at": {"date_window": {"future_days": 0}},
+        }
+    },
+}
+for name, guards in ORDER_GUARDS.items():
+
+    @skill(name=f"order_{name}", **guards)
+    def order(orders: list[Order], note: str = "") -> list[Decimal]:
+        return [it.price for it in orders]
+
+
 class Transfer(BaseModel, extra="allow"):
     amount: int = Field(alias="Amount")
 
@@ -260,6 +300,10 @@ def transfer(it: Transfer):
 
 class Login(BaseModel, str_strip_whitespace=True):
     pin: Annotated[SecretStr, BeforeValidator(lambda it: str(int(it)))]
+
+
+@skill
+def look_up(key: Annotated[SecretStr, BeforeValidator(lambda it: {}[it.upper()])]): ...
 
 
 @skill(confirm=True)

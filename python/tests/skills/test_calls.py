@@ -115,8 +115,13 @@ def test_numbers_keep_their_digits_in_a_strict_model(amount):
     assert (paid["amount"], paid["id"], str(paid["extra"][0])) == (amount, 2**63 - 1, amount)
 
 
-def test_a_whole_number_with_a_point_keeps_its_digits():
-    assert call(taking(list[int]), '{"it": [12345678901234567.0]}') == [12345678901234567]
+@pytest.mark.parametrize(
+    "text", ["12345678901234567.0", "1234567890123456800.0", "-1.2345678901234568e18"]
+)
+def test_a_whole_number_with_a_point_keeps_its_digits(text):
+    sent, whole = f'{{"it": [{text}]}}', [int(Decimal(text))]
+    assert call(taking(list[int]), sent) == whole
+    assert call(giving(list[int], decode(sent)["it"]), {}) == whole
 
 
 @dataclasses.dataclass
@@ -176,6 +181,22 @@ def test_any_kind_of_secret_is_masked_under_any_schema(hint, keywords):
         call(skill(sign_in, **keywords), {"pin": "Hunter2"})
 
 
+def test_a_crash_of_a_validator_quotes_no_secret():
+    secret = "Hunter2"
+    look_up = BeforeValidator(lambda it: {}[it[:6]])
+    hint = Annotated[SecretStr, look_up]
+
+    for function, sent in (taking(hint), {"it": secret}), (giving(hint, secret), {}):
+        with pytest.raises(Exception, match="KeyError") as crashed:
+            call(function, sent)
+        logged = "".join(traceback.format_exception(None, crashed.value, crashed.tb))
+        assert "{}[it[:6]]" in logged
+        assert secret[:6] not in logged
+
+    with pytest.raises(KeyError, match="Hunter"):
+        call(taking(Annotated[str, look_up]), {"it": secret})
+
+
 class Colour(enum.Enum):
     RED = "red"
 
@@ -210,6 +231,22 @@ class Vault(BaseModel):
     key: SecretStr = SecretStr("ours")
 
 
+class Recipient:
+    def __init__(self, to):
+        self.to = to.lower()
+        self.api_key = "ours"
+
+
+@dataclasses.dataclass
+class Copy:
+    to: str
+    count: int = 900
+
+
+def made_by(function):
+    return Annotated[dict, AfterValidator(lambda it: function(**it))]
+
+
 ID = "3f2504e0-4f89-11d3-9a0c-0305e82c3301"
 
 
@@ -226,7 +263,6 @@ ID = "3f2504e0-4f89-11d3-9a0c-0305e82c3301"
         (HttpUrl, "https://example.com/"),
         (Colour, "red"),
         (Decimal, 19.9),
-        (Decimal, "19.90"),
         (Decimal, decode(f'{{"n": {LONG}}}')["n"]),
         (SecretStr, "Hunter2"),
         (set[int], [2, 1, 2]),
@@ -255,6 +291,10 @@ def test_what_was_merely_parsed_is_no_change(hint, sent):
         (Mail, {"To": "A", "hidden": "B", "cc": "C"}, {"To": "a", "hidden": "b", "cc": "C"}),
         (list[Note], [{"To": "A"}], [{"To": "a"}]),
         (Letter, {"To": "A"}, {"To": "a"}),
+        (Decimal, "19.90", 19.9),
+        (made_by(Recipient), {"to": "A"}, {"to": "a"}),
+        (made_by(Copy), {"to": "a"}, {"to": "a", "count": 900}),
+        (made_by(Mail), {"To": "A"}, {"To": "a", "hidden": ""}),
         (InUtc, "2020-12-23T23:00:00-02:00", "2020-12-24T01:00:00Z"),
         (Fee, {}, {"cents": 900, "Cents": 900}),
         (HttpUrl, "https://example.com", "https://example.com/"),
@@ -292,6 +332,26 @@ def test_a_result_is_validated_once():
     assert call(giving(Union[Price, SkillResult], Price(Cents=100)), {}) == {"Cents": 110}
 
 
+@pytest.mark.parametrize(
+    ("hint", "result", "written"),
+    [
+        (Union[int, str], "007", "007"),
+        (Annotated[int, BeforeValidator(int)], "007", 7),
+        (list[int], (5.0, Decimal(6), enum.IntEnum("Level", "LOW").LOW), [5, 6, 1]),
+        (bool, 1, True),
+        (Decimal, "19.90", "19.90"),
+        (dict[int, datetime.date], {"7": "2020-01-02"}, {"7": "2020-01-02"}),
+    ],
+)
+def test_a_result_may_stand_for_its_hint(hint, result, written):
+    assert call(giving(hint, result), {}) == written
+
+
+def test_a_models_own_validation_stays_as_it_was():
+    skill_of(giving(Price, None))
+    assert Price(Cents="007").cents == 17
+
+
 def test_an_iterator_in_a_result_loses_no_items():
     assert call(giving(list[Price], iter([{"cents": 100}])), {}) == [{"Cents": 110}]
     nested = giving(dict[str, list[Price]], {"a": iter([{"cents": 100}])})
@@ -302,6 +362,16 @@ def test_an_iterator_in_a_result_loses_no_items():
     ("hint", "result", "message"),
     [
         (int, "hunter2", "the output: Input should be a valid integer"),
+        (int, "007", "the output: Input should be a valid integer"),
+        (Optional[float], b"1.10", "a valid number"),
+        (set[bool], {"no"}, "a valid boolean"),
+        (enum.IntEnum("Level", "LOW"), "01", "a valid number"),
+        (dict[int, str], {"007": "a"}, "its plain spelling"),
+        (list[Price], [{"Cents": "007"}], "[0].Cents: Input should be a valid integer"),
+        (Reading, {"value": "1.10"}, "value: Input should be a valid number"),
+        (dict[datetime.date, int], {86400: 1}, "ISO 8601"),
+        (datetime.date, "86400", "ISO 8601"),
+        (datetime.datetime, 1577836800, "ISO 8601"),
         (None, "hunter2", "the output: Input should be None"),
         (list[Note], [{}], "[0].To: Field required"),
         (Payment, Payment.model_construct(on="hunter2", amount=1, id=1), "expected `date`"),

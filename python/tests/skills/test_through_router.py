@@ -129,6 +129,42 @@ def test_neither_a_validator_nor_a_default_evades_a_guard(mesh):
     assert mesh.invoke("pay").error.code == "INPUT_OUT_OF_RANGE"
 
 
+@pytest.mark.parametrize("amount", [900, "900", "900.0", "9e2", " 900", "7", "0.10"])
+def test_a_decimal_is_a_number_to_a_condition(mesh, amount):
+    assert mesh.invoke("barred", {"a": amount}).error.code == "CONFIRMATION_REQUIRED"
+
+
+@pytest.mark.parametrize("amount", ["+900", "0900", "9_00", "٩٠٠", "900.", ".1"])
+def test_an_odd_spelling_of_a_decimal_evades_no_condition(mesh, amount):
+    assert mesh.invoke("barred", {"a": amount}).error.code == "INPUT_INVALID_FORMAT"
+
+
+def test_a_decimal_as_text_passes_a_guard_that_it_meets(mesh):
+    for amount in ("901", "+901", "900.00000000000000000001"):
+        data_of(mesh.invoke("barred", {"a": amount}))
+    for amount in (900, "900", "900.00", "9E+2"):
+        data_of(mesh.invoke("expected", {"a": amount}))
+
+    assert mesh.invoke("expected", {"a": "5"}).error.code == "CONFIRMATION_REQUIRED"
+    assert mesh.invoke("expected", {"a": "6"}).error.code == "INPUT_OUT_OF_RANGE"
+
+
+@pytest.mark.parametrize("guards", sample.ORDER_GUARDS)
+def test_an_ordinary_model_passes_the_guards_that_it_meets(mesh, guards):
+    def order(*orders):
+        return mesh.invoke(f"order_{guards}", {"orders": orders})
+
+    full = {"link": "https://example.com", "at": "2021-01-02T23:00:00.120-02:00", "cat": {}}
+    models = sample.Order(price="19.90", **full), sample.Order(price="1E+2")
+    assert data_of(order(*models)) == ["19.90", "1E+2"]
+
+    by_hand = {**full, "price": 100, "rate": 0.1, "cat": {"lives": 9}}
+    assert data_of(order(by_hand)) == ["100"]
+
+    for price in ("100.01", "-500"):
+        assert order({**by_hand, "price": price}).ok == (guards == "unrelated")
+
+
 def test_a_second_name_for_a_field_evades_no_guard(mesh):
     sent = {"Amount": 1, "note": "a"}
     assert data_of(mesh.invoke("transfer", {"it": sent})) == {"amount": 1, "note": "a"}
@@ -146,3 +182,7 @@ def test_a_secret_stays_out_of_answers(mesh):
     refused = mesh.invoke("sign_in", {"login": {"pin": "Hunter2"}})
     assert "login.pin: invalid literal" in refused.error.message
     assert "Hunter2" not in str(refused)
+
+    crashed = mesh.invoke("look_up", {"key": "Hunter2"}).error
+    assert (crashed.code, "KeyError" in crashed.message) == ("EXECUTION_ERROR", True)
+    assert "hunter2" not in crashed.message.lower()

@@ -226,6 +226,36 @@ test('a condition is not evaded by another spelling of a time or a number', asyn
   expect(await code({ account: '007' })).toBe('INPUT_INVALID_FORMAT');
 });
 
+test('a text that is read as a number, or the reverse, equals both in a condition', async () => {
+  const either = z.union([z.number(), z.string()]);
+  const input_schema = z.object({
+    count: either.pipe(z.coerce.number()).optional(),
+    id: z.string().transform(BigInt).optional(),
+    code: either.transform(String).optional(),
+    owner: z.string().transform(Number).optional(),
+  });
+  const when = [
+    'has(input.count) && input.count == 900',
+    'has(input.id) && input.id in [9007199254740993]',
+    'has(input.code) && input.code == "13"',
+    'has(input.owner) && input.owner != "7"',
+  ].join(' || ');
+  const mesh = await policyMesh(
+    [skill('book', { input_schema, execute: () => null })],
+    [{ name: 'closed', skills: ['book'], when, deny: true }],
+  );
+  const code = async (input: object) => codeOf(await mesh.call('book', input));
+
+  expect(await code({ count: '901', id: '9007199254740992', code: 14, owner: '7' })).toBe('ok');
+  for (const input of [
+    { count: '900' },
+    { count: '9e2' },
+    { id: '9007199254740993' },
+    { code: 13 },
+  ])
+    expect(await code(input)).toBe('INPUT_INVALID_FORMAT');
+});
+
 test('a shadow is held to the guards, and an undo is not refused', async () => {
   const [shadowed, undone]: string[][] = [[], []];
   const mesh = await policyMesh(
