@@ -77,7 +77,7 @@ def test_the_manuals_example_and_an_edit_of_its_contract(shared_stage):
     # The runner must not take a file in its working directory for the module of that name.
     (decoy := shared_stage.folder / "nats.py").write_text("raise SystemExit('The wrong nats.')")
     try:
-        runner = start_runner(shared_stage, "skills.py")
+        runner = start_runner(shared_stage, "skills.py", as_typed=True)
     finally:
         decoy.unlink()
 

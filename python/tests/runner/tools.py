@@ -10,9 +10,11 @@ from ..support.processes import eventually
 
 SKILLS = Path(__file__).with_name("trial_skills.py")
 
-# For a limit that would take a test too long to reach.
+# It lowers the limits that would take a test too long to reach. It also hides the optional aiohttp,
+# which nats-py imports if it can, and which would double the time that a runner takes to start.
 WITH_LIMITS = """
 import importlib, json, runpy, sys
+sys.modules["aiohttp"] = None
 for name, value in json.loads(sys.argv.pop(1)).items():
     module, constant = name.split(".")
     module = importlib.import_module(f"skillmesh._runner.{module}")
@@ -29,9 +31,9 @@ HURRIED = {
 }
 
 
-def start_runner(stage, *arguments, env=None, limits=None, wait=True):
+def start_runner(stage, *arguments, env=None, limits=None, wait=True, as_typed=False):
     """Its PATH has nothing but Python, and so no node."""
-    program = ["-c", WITH_LIMITS, json.dumps(limits)] if limits else ["-m", "skillmesh"]
+    program = ["-m", "skillmesh"] if as_typed else ["-c", WITH_LIMITS, json.dumps(limits or {})]
     env = {"PATH": str(Path(sys.executable).parent), "TRIAL_KEY": "hush-hush-4711", **(env or {})}
     runner = stage.start([sys.executable, *program, "run", *arguments], env)
 
