@@ -25,7 +25,7 @@ export const mayBeRounded = (value: unknown): boolean =>
   isApproximate(value) && (Math.abs(value) < 1e21 || hasManyDigits(value));
 
 /** The same, for a decimal too. */
-const mayHaveLostDigits = (value: unknown): boolean =>
+export const mayHaveLostDigits = (value: unknown): boolean =>
   typeof value === 'number' && !Number.isInteger(value)
     ? hasManyDigits(value)
     : mayBeRounded(value);
@@ -42,7 +42,7 @@ function roundedIn(value: unknown, isSuspect: typeof mayBeRounded): string[] | u
   return undefined;
 }
 
-/** Whether a value would be refused for its digits if it were given as an object. */
+/** Whether a value could be refused for its digits if it were given as an object. */
 export const holdsSuspectNumber = (value: unknown): boolean =>
   roundedIn(value, mayHaveLostDigits) !== undefined;
 
@@ -59,7 +59,7 @@ const lostDigits = (path: string[]) =>
  */
 export function readArguments(
   args: unknown,
-  isSuspect = mayHaveLostDigits,
+  isSuspect = mayBeRounded,
 ): { ok: true; data: JsonObject; warnings: Warning[] } | Failure {
   const isText = typeof args === 'string';
   let written: unknown;

@@ -13,7 +13,7 @@ import {
   type IntendedCall,
   invokeWithApproval,
 } from './approval.js';
-import { readArguments } from './arguments.js';
+import { mayBeRounded, mayHaveLostDigits, readArguments } from './arguments.js';
 import { estimateTokens, fit } from './budget.js';
 import { FORMATS, type OfferFormat } from './formats.js';
 import { toolNames } from './names.js';
@@ -87,7 +87,7 @@ function readCall(
     });
   }
 
-  const read = readArguments(args);
+  const read = readArguments(args, chosen.takesDecimals ? mayHaveLostDigits : mayBeRounded);
   if (!read.ok) return read;
 
   const intended = { skill: chosen.skill, input: chosen.inputOf(read.data) };

@@ -1,6 +1,12 @@
 import type { Card } from '../../contracts/messages/cards.js';
 import { compactSchema } from '../../contracts/schema/compact.js';
-import { listIn, propertiesOf, type Schema } from '../../contracts/schema/walk.js';
+import {
+  eachSchema,
+  listIn,
+  propertiesOf,
+  type Schema,
+  schemasIn,
+} from '../../contracts/schema/walk.js';
 import type { JsonObject } from '../../util/json.js';
 import { clip } from '../../util/text.js';
 import { fieldNames } from './names.js';
@@ -18,6 +24,7 @@ export interface Candidate {
   name: string;
   /** Forms of the same tool, from the briefest to the most detailed. */
   details: Tool[];
+  takesDecimals: boolean;
   /** Gives renamed fields their own names again. */
   inputOf(args: JsonObject): JsonObject;
 }
@@ -27,6 +34,20 @@ const BRIEF = 160;
 function line(label: string, texts: string[] = []): string {
   const sentences = texts.map((it) => (/[\p{L}\p{N}]$/u.test(it) ? `${it}.` : it));
   return texts.length > 0 ? `${label}: ${sentences.join(' ')}` : '';
+}
+
+/**
+ * Whether a field takes a number or a text, as Python's `Decimal` does, so that every digit may count.
+ * For other skills a long decimal is a float, which a model often copies from an earlier result.
+ */
+function takesDecimals(schema: Schema): boolean {
+  let found = false;
+
+  eachSchema(schema, ({ anyOf }) => {
+    const types = schemasIn(anyOf).map(({ type }) => type);
+    found ||= types.includes('number') && types.includes('string');
+  });
+  return found;
 }
 
 function renamed(schema: Schema, aliases: Map<string, string>): Tool['parameters'] {
@@ -93,6 +114,7 @@ export function candidateOf(card: Card, names: Map<string, string>): Candidate {
       tool(full, guided),
       tool(full, [...guided, examples]),
     ],
+    takesDecimals: takesDecimals(schema),
     inputOf: (args) =>
       Object.fromEntries(
         Object.entries(args).map(([key, value]) => [fields.get(key) ?? key, value]),

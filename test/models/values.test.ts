@@ -16,9 +16,11 @@ const properties = {
   note: { type: 'string' },
   weight: { type: 'number' },
 };
+const amount = { anyOf: [{ type: 'number' }, { type: 'string' }] };
 const mesh = await startMesh({
   skills: [
     skill('parcel', { input_schema: { properties }, execute: (input) => got.push(input) && input }),
+    skill('pay', { input_schema: { properties: { amount } }, execute: (it) => got.push(it) && it }),
     skill('echo'),
   ],
 });
@@ -98,17 +100,22 @@ it('a long decimal keeps its digits, and a large quantity is no id', async () =>
 
 it('a decimal that an SDK may have rounded is refused, and passes as a string', async () => {
   const long = '1.234567890123456789';
-  const rounded = await throughAiSdk('parcel', `{"weight": ${long}}`);
-  expect(rounded.told.value).toMatch(/INPUT_INVALID_FORMAT.*at weight .*as a string/);
+  const rounded = await throughAiSdk('pay', `{"amount": ${long}}`);
+  expect(rounded.told.value).toMatch(/INPUT_INVALID_FORMAT.*at amount .*as a string/);
 
-  await throughAiSdk('parcel', `{"weight": "${long}"}`);
-  await throughAiSdk('parcel', '{"weight": 52.5200065999}');
-  expect(got.map(({ weight }) => `${weight}`)).toEqual([long, '52.5200065999']);
+  await throughAiSdk('pay', `{"amount": "${long}"}`);
+  await throughAiSdk('pay', '{"amount": 52.5200065999}');
+  expect(got).toEqual([{ amount: long }, { amount: 52.5200065999 }]);
+});
+
+it('a float passes with all its digits', async () => {
+  await throughAiSdk('parcel', `{"weight": ${Math.PI}}`);
+  expect(got).toEqual([{ weight: Math.PI }]);
 });
 
 it.each(['openai', 'prompt'])('a decimal of 15 digits passes ask: %s', async (format) => {
-  await throughAsk('parcel', ['{"weight": 52.5200065999123}'], format);
-  expect(got).toEqual([{ weight: 52.5200065999123 }]);
+  await throughAsk('pay', ['{"amount": 52.5200065999123}'], format);
+  expect(got).toEqual([{ amount: 52.5200065999123 }]);
 });
 
 it('the command prints all the digits', async () => {

@@ -16,7 +16,7 @@ from .calls import ToolCall, read_arguments
 from .offer import Offer, tools_of
 from .options import Caller, Context, Options, caller_of
 from .result import Result, result_of
-from .rounding import lost_digits, rounded_in
+from .rounding import lost_digits, rounded_in, takes_decimals
 from .tags import refusal_by_tags
 from .text import clip, sha256
 
@@ -119,7 +119,8 @@ class Offers(Generic[Context]):
             return result_of(read)
 
         arguments, warnings = read
-        if tool_call.may_be_rounded and (path := rounded_in(arguments)) is not None:
+        may_lose_digits = tool_call.may_be_rounded and takes_decimals(tool.parameters)
+        if may_lose_digits and (path := rounded_in(arguments)) is not None:
             return result_of(lost_digits(path))
 
         input = tool.input_of(arguments)

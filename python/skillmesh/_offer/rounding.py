@@ -6,9 +6,22 @@ import math
 
 from .._answer import Failure
 from .._errors import failure
+from .schemas import Schema, each_schema, schemas_in
 
 # A float keeps 15, but many longer decimals round to one that short. Almost none rounds to 12.
 TRUSTED_DIGITS = 12
+
+
+def takes_decimals(schema: Schema) -> bool:
+    """Whether a field takes a number or a text, as a `Decimal` does, so that every digit may count.
+
+    For other skills a long decimal is a float, which a model often copies from an earlier result.
+    """
+    for part in each_schema(schema):
+        types = [it.get("type") for it in schemas_in(part.get("anyOf"))]
+        if "number" in types and "string" in types:
+            return True
+    return False
 
 
 def rounded_in(value: object, path: str = "") -> str | None:

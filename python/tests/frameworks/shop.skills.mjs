@@ -40,6 +40,12 @@ export const skills = [
     execute: ({ amount }) => ({ refunded: amount }),
   }),
   noted({
+    name: 'transfer',
+    description: 'Transfers a sum.',
+    input_schema: object({ amount: { anyOf: [{ type: 'number' }, { type: 'string' }] } }),
+    execute: (input) => input,
+  }),
+  noted({
     name: 'cancel_order',
     description: 'Cancels an order.',
     errors: ['ALREADY_SHIPPED'],

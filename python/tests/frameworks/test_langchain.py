@@ -262,12 +262,18 @@ class TestTools:
     def test_a_long_decimal_that_langchain_has_parsed_is_refused(self, chat, shop, model):
         long = "1.234567890123456789"
         for amount in (long, f'"{long}"', "1.25"):
-            model.will(Call("refund_order", f'{{"order_id": "{shop.order}", "amount": {amount}}}'))
+            model.will(Call("transfer", f'{{"amount": {amount}}}'))
         model.will("Done.")
-        chat().say(ORDER)
+        chat().say("Transfer a sum.")
 
         assert model.codes == ["INPUT_INVALID_FORMAT", "ok", "ok"]
         assert long in model.requests[-1].outputs[1]
+
+    def test_a_float_passes_with_all_its_digits(self, chat, shop, model):
+        model.will(refund(shop, "call_0", amount=3.141592653589793), "Done.")
+        chat().say(ORDER)
+
+        assert [it["amount"] for it in shop.runs("refund_order")] == [3.141592653589793]
 
     def test_a_long_id_that_langchain_has_parsed_keeps_its_digits(self, chat, shop, model):
         ids = [{"id": 2**63 + 1}, {"id": -(10**30) - 1}]

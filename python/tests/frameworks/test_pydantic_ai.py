@@ -256,18 +256,18 @@ async def test_two_toolsets_keep_their_pauses_apart(shop, model, mesh, order):
     assert len(shop.runs("refund_order")) == 1
 
 
-async def test_a_long_decimal_that_a_provider_has_parsed_is_refused(shop, agent, order):
+async def test_a_long_decimal_that_a_provider_has_parsed_is_refused(shop, agent):
     """Anthropic's and Gemini's clients give a dict, where OpenAI's gives the model's text."""
     long = "1.234567890123456789"
-    calls = [ToolCallPart("refund_order", {**order, "amount": it}) for it in (float(long), long)]
+    calls = [ToolCallPart("transfer", {"amount": it}) for it in (float(long), long)]
     replies = [ModelResponse(calls), ModelResponse([TextPart("Done.")])]
 
-    result = await agent.run(REFUND, model=FunctionModel(lambda *_: replies.pop(0)))
+    result = await agent.run("Transfer a sum.", model=FunctionModel(lambda *_: replies.pop(0)))
 
     rounded, quoted = (it.content for it in result.all_messages()[2].parts)
     assert "The number at amount is too long" in rounded
     assert long in quoted
-    assert len(shop.runs("refund_order")) == 1
+    assert shop.runs("transfer") == [{"amount": long}]
 
 
 @pytest.mark.parametrize("images", [True, False])
