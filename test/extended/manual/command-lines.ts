@@ -12,7 +12,8 @@ export const linesOf = (script: string): string[] =>
 
 /** The words after `skillmesh`, up to a pipe, a redirection or a comment. */
 function argumentsOf(line: string): string[] | undefined {
-  if (!/(^|\s)skillmesh\s/.test(line)) return;
+  // `python -m skillmesh` is another program.
+  if (!/(^|\s)(?<!-m )skillmesh\s/.test(line)) return;
 
   const words = parse(line).map((word) => (word.op === 'glob' ? word.pattern : word));
   const after = words.slice(words.indexOf('skillmesh') + 1);
