@@ -13,7 +13,7 @@ START_PY = [str(Path(__file__).parents[2] / "start.py")]
 ORDINARY = """
     from __future__ import annotations
     import dataclasses, email.utils, pickle
-    import yaml, beside
+    import nats, beside
     from skillmesh import skill
 
     @dataclasses.dataclass
@@ -22,7 +22,7 @@ ORDINARY = """
 
     @skill
     def move(point: Point) -> Point:
-        assert email.utils.parseaddr and yaml.safe_load
+        assert email.utils.parseaddr and nats.connect
         return pickle.loads(pickle.dumps(Point(point.x + beside.STEP)))
 
     if __name__ == "__main__":
@@ -30,7 +30,7 @@ ORDINARY = """
 """
 
 
-@pytest.mark.parametrize("name", ["my tools-v1.2.PY", "email.py", "yaml.py"])
+@pytest.mark.parametrize("name", ["my tools-v1.2.PY", "email.py", "nats.py"])
 def test_a_file_may_have_any_name_and_hides_no_module(spawn, name):
     hiding = dict.fromkeys(["calendar.py", "logging.py", "queue.py", "secrets.py"], "1 / 0")
     parent = spawn({name: ORDINARY, "beside.py": "STEP = 2", **hiding}).host(name)
