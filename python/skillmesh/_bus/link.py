@@ -50,7 +50,7 @@ class Link(Client):
         self._draining: asyncio.Task[None] | None = None
 
     async def open(self, address: Address, settings: Settings, name: str) -> None:
-        connecting = self.connect(
+        connect = self.connect(
             address.url,
             name=name,
             tls=settings.tls,
@@ -61,12 +61,19 @@ class Link(Client):
             error_cb=self._on_error,
             **settings.login,
         )
+        connecting = asyncio.create_task(connect)
         try:
-            # nats-py's own limit does not cover the handshake of a WebSocket.
-            await asyncio.wait_for(connecting, CONNECT_SECONDS)
+            # nats-py's own limit does not cover the handshake of a WebSocket. Before Python 3.12,
+            # `wait_for` loses a cancellation or an error when the two come together.
+            await asyncio.wait([connecting], timeout=CONNECT_SECONDS)
+            if not connecting.done():
+                raise asyncio.TimeoutError
+            connecting.result()
             if not self.is_connected:
                 raise ConnectionError("the server closed the connection")
         except BaseException:
+            connecting.cancel()
+            await asyncio.gather(connecting, return_exceptions=True)
             await self.close()
             raise
 
