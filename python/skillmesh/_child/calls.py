@@ -13,13 +13,13 @@ from .channel import Channel, TooLarge
 from .executors import Executor, Job, MainThread, SharedLoop
 from .files import LoadedFiles
 from .log import BoundLogger, RunnerLog
-from .results import not_json, unstarted
+from .protocol import STUCK_SECONDS, unstarted
+from .results import not_json
 from .skill import HostedSkill
 
 WATCH_SECONDS = 0.05
 # Work that goes on for this long after its abort is named in the log.
 ABORT_GRACE_SECONDS = 1
-STUCK_SECONDS = 10
 REMEDY = "Look at ctx.aborted, and do not block in an async function, so that it stops in time."
 
 

@@ -14,10 +14,9 @@ from typing import cast
 
 from .._errors import failure
 from .._json import Json, decode, encode
+from .protocol import MAX_MESSAGE_BYTES
 
 CHANNEL_FD = 3
-# The runner kills a child that sends more. `contracts/limits.ts` has the same limit.
-MAX_MESSAGE_BYTES = 64 * 2**20
 
 
 class TooLarge(ValueError):

@@ -24,11 +24,10 @@ from .files import LoadedFiles
 from .loading import cache_no_users_bytecode, import_file, import_folder
 from .log import RunnerLog
 from .loop import new_loop
-from .results import unstarted
+from .protocol import TEARDOWN_SECONDS, unstarted
 from .skill import HostedSkill
 from .tracebacks import stack_of, summary_of
 
-TEARDOWN_SECONDS = 5
 # No call has this depth, so setup and teardown never wait for a call's thread.
 LIFECYCLE_DEPTH = -1
 

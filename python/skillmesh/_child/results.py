@@ -21,10 +21,6 @@ class Refusal(Exception):
         self.result = result
 
 
-def unstarted(result: Json) -> Json:
-    return {**result, "started": False}
-
-
 def not_json(flaw: BaseException) -> Json:
     return failure("OUTPUT_INVALID", f"The skill's output is not JSON: {text_of(flaw)}.")
 

@@ -15,7 +15,8 @@ from .call import Call
 from .code import Code, Function
 from .context import CallContext
 from .executors import Executor
-from .results import Refusal, from_raised, from_returned, refuse_problems, unstarted
+from .protocol import unstarted
+from .results import Refusal, from_raised, from_returned, refuse_problems
 
 log = logging.getLogger("skill")
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, cast
 
 from .._answer import Outcome
 from .._bus import subjects
+from .._child.protocol import unstarted
 from .._errors import failure
 from .._json import Json, encode
 from .clock import clock_ms
-from .messages import Request, timed_out, too_old, unstarted
+from .messages import Request, timed_out, too_old
 from .meter import Meter
 
 if TYPE_CHECKING:

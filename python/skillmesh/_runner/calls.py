@@ -6,11 +6,12 @@ import asyncio
 import math
 from typing import TYPE_CHECKING
 
+from .._child.protocol import unstarted
 from .._errors import cancelled, failure
 from .._json import Json, decode, encode
 from .call import Call
 from .ledger import Ledger
-from .messages import MAX_NESTING, Request, turned_away, unstarted
+from .messages import MAX_NESTING, Request, turned_away
 from .tasks import spawn
 
 if TYPE_CHECKING:

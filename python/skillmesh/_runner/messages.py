@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from .._child.protocol import unstarted
 from .._errors import failure
 from .._json import Json
 
@@ -51,11 +52,6 @@ def is_request(value: object) -> bool:
         and "input" in value
         and ("op" not in value or value["op"] in OPS)
     )
-
-
-def unstarted(failed: Json) -> Json:
-    """Promises that the call had no effect, so that it may be sent again."""
-    return {**failed, "started": False}
 
 
 def turned_away(why: str) -> Json:

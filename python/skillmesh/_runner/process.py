@@ -11,11 +11,10 @@ from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
+from .._child.protocol import MAX_MESSAGE_BYTES
 from .._json import Json, encode
 from .lines import Lines
 
-# No NATS server takes a larger message, however it is configured.
-MAX_MESSAGE_BYTES = 64 * 2**20
 LONGEST_PRINTED_LINE = 16 * 1024
 # A process that has left the group may hold the pipes open.
 LAST_OUTPUT_SECONDS = 0.5

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
+from .._child.protocol import STUCK_SECONDS, TEARDOWN_SECONDS
 from .._errors import failure
 from .._json import Json, decode
 from .messages import from_problems, turned_away
@@ -20,10 +21,7 @@ if TYPE_CHECKING:
     from .skill import Skill
 
 START_SECONDS = 120
-TEARDOWN_SECONDS = 5
 PROFILE_GRACE_SECONDS = 5
-# Work that goes on for so long after its skill's own timeout is taken never to end.
-STUCK_SECONDS = 10
 MOST_UNREAD_BYTES = 256 * 2**20
 
 # A skill's output goes on unparsed. Parsing a large one would hold up the heartbeats.
