@@ -175,7 +175,7 @@ class Worker:
     def _retire(self, cause: str) -> None:
         """Another process takes the new calls. This one ends once only stuck calls remain."""
         if not self.spent.is_set():
-            self._log.error("skill_process_retired", cause=cause)
+            self._log.error("skill_process_replaced", cause=cause)
             self.spent.set()
 
         for call in list(self._calls.values()):

@@ -191,7 +191,7 @@ def test_a_stuck_process_is_replaced_and_ends_after_its_other_calls(
     eventually(lambda: marks(tmp_path / "f"))
 
     assert code_of(mesh.invoke("never_return", {})) == "EXECUTION_TIMEOUT"
-    runner.wait_for("skill_process_retired")
+    runner.wait_for("skill_process_replaced")
     assert mesh.invoke("pid", {}).data not in (old, None)
 
     (tmp_path / "go").touch()
